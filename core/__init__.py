@@ -1,0 +1,1 @@
+"""Declarations and small tools that every other folder shares."""

@@ -1,0 +1,1 @@
+"""Every metric, defined once, in one module for each kind of answer."""

@@ -1,0 +1,65 @@
+"""Settings: `slackwater.toml` in the home folder, overridden by options.
+
+Each module here but `fields` declares the `Section` that is named after it.
+"""
+
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from slackwater.core.errors import InputError
+from slackwater.core.registry import Registry
+from slackwater.core.settings.fields import Section
+
+FILE_NAME = "slackwater.toml"
+S = TypeVar("S", bound=Section)
+
+
+def section_name(section: type[Section]) -> str:
+    return section.__module__.rpartition(".")[2]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What the user set, by section. `settings[ForecastSettings]` gives one, typed and checked."""
+
+    given: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+
+    @classmethod
+    def read(cls, home: Path) -> "Settings":
+        path = home / FILE_NAME
+        if not path.is_file():
+            return cls()
+        try:
+            given = tomllib.loads(path.read_text("utf-8-sig"))
+        except ValueError as error:
+            raise InputError.at(path, str(error)) from None
+        known = [name for name in Registry("", __name__, "").names() if name != "fields"]
+        for name, values in given.items():
+            if name not in known or not isinstance(values, dict):
+                raise InputError.at(path, f"{name!r} is not a section; use {', '.join(known)}")
+        return cls(given)
+
+    def override(self, section: type[Section], **options: Any) -> "Settings":
+        """These settings with some of one section's replaced. None leaves a setting as it is."""
+        name = section_name(section)
+        chosen = {key: value for key, value in options.items() if value is not None}
+        changed = Settings({**self.given, name: {**self.given.get(name, {}), **chosen}})
+        changed[section]  # bad options are refused before any work starts
+        return changed
+
+    def __getitem__(self, section: type[S]) -> S:
+        name = section_name(section)
+        try:
+            return section.model_validate(self.given.get(name, {}))
+        except ValidationError as error:
+            fault = error.errors()[0]
+            place = ".".join([name, *map(str, fault["loc"])])
+            cause = fault["msg"].removeprefix("Value error, ")
+            if fault["type"] == "extra_forbidden":
+                cause = f"no such setting; use {', '.join(section.model_fields)}"
+            raise InputError(f"setting {place}: {cause}") from None

@@ -1,0 +1,1 @@
+"""What history says about each workload: profiles, periods and tenant history."""

@@ -1,0 +1,1 @@
+"""Steps that join computation to the warehouse, as Python calls and Dagster assets."""

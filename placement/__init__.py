@@ -1,0 +1,1 @@
+"""Capacity plans, fair shares and the replay engine."""

@@ -1,0 +1,1 @@
+"""Models that predict usage, arrivals and performance, and the bundle that carries them."""

@@ -1,0 +1,1 @@
+"""The Parquet record, its DuckDB catalog, and the readers that fill them."""

@@ -1,0 +1,1 @@
+"""Periods in usage, and the periodic shapes fitted to them."""

@@ -1,0 +1,61 @@
+"""The `[plan]` section: the question that a capacity plan answers."""
+
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field, field_validator
+
+from slackwater.core.hosts import HostType, parse_host
+from slackwater.core.settings.fields import Duration, Section, Share
+from slackwater.core.units import HOUR, format_share
+
+HIGHEST_RISK = 0.5
+
+
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str | float | int) else value
+
+
+class PlanSettings(Section):
+    host: Annotated[tuple[str, ...], BeforeValidator(_listed)] = Field(
+        (), description="Host types, such as cpu=64,memory=512Gi; default: the hosts table"
+    )
+    risk: Share = Field(0.01, description="Highest share of host time in overload, such as 1%")
+    hosts: int | None = Field(
+        None, ge=1, le=100_000, description="Plan on this many hosts, whatever the risk"
+    )
+    horizon: Duration = Field(7 * 24 * HOUR, description="How long the plan must hold, such as 7d")
+    policy: str = Field("joint", description="How workloads are sized and matched")
+    spare: int = Field(0, ge=0, le=1000, description="Hosts that may fail")
+
+    @property
+    def host_types(self) -> tuple[HostType, ...]:
+        return tuple(map(parse_host, self.host))
+
+    @field_validator("host")
+    @classmethod
+    def _readable(cls, texts: tuple[str, ...]) -> tuple[str, ...]:
+        for text in texts:
+            parse_host(text)
+        return texts
+
+    @field_validator("risk")
+    @classmethod
+    def _possible(cls, risk: float) -> float:
+        if not risk > 0:
+            raise ValueError(
+                "no history can show a risk of 0%; give a small one such as 0.1%, "
+                "or reserve in full with the request policy"
+            )
+        if risk > HIGHEST_RISK:
+            raise ValueError(
+                f"{format_share(risk)} is no risk to plan for: it is the share of host time "
+                f"in overload, and at most {format_share(HIGHEST_RISK)}"
+            )
+        return risk
+
+    @field_validator("horizon")
+    @classmethod
+    def _long_enough(cls, horizon: int) -> int:
+        if horizon < HOUR:
+            raise ValueError("a plan must hold for at least 1h")
+        return horizon

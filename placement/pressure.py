@@ -1,0 +1,28 @@
+"""The joint policy's cost: the weighted sum, over hosts and scenarios, of exp(k x load / capacity).
+
+It is a smooth stand-in for overload that already grows as a host nears its capacity. Because
+exp(a + b) = exp(a) exp(b), what a newcomer adds to every host is one matrix-vector product.
+"""
+
+import numpy as np
+
+STEEPNESS = 10.0
+HIGHEST_FILL = 3.0  # keeps a product of two pressures inside float32
+
+
+def pressure(
+    load: np.ndarray, capacity: np.ndarray | float, steepness: float = STEEPNESS
+) -> np.ndarray:
+    """Each scenario's cost. `capacity` broadcasts against `load`."""
+    return np.exp(steepness * np.minimum(load / capacity, HIGHEST_FILL), dtype=np.float32)
+
+
+def added_cost(
+    load: np.ndarray, usage: np.ndarray, capacity: np.ndarray | float, weights: np.ndarray
+) -> np.ndarray:
+    """What one workload's scenarios would add to each host's cost; the lowest is the best host.
+
+    `load` is hosts x scenarios, and `capacity` is one number or one for each host.
+    """
+    capacity = np.reshape(capacity, (-1, 1))
+    return (pressure(load, capacity) * (pressure(usage, capacity) - 1)) @ weights

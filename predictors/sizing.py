@@ -1,0 +1,72 @@
+"""How much room a workload needs, by the rules that plans and online policies share.
+
+`usage` is workloads x steps, with NaN in the gaps. A size is NaN where there is no reading.
+"""
+
+import numpy as np
+
+from slackwater.core.units import DAY
+
+OVERCOMMIT_RATIO = 4.0  # OpenStack Nova's default for CPU
+PERCENTILE = 0.95  # Resource Central and Coach
+MAX_PERCENTILE = 0.99  # the percentile inside "max", of Take it to the limit
+SIGMAS = 5.0
+DAILY_WINDOWS = 6
+MEMORY_MARGIN = 1.15  # on the peak, as in Kubernetes' VPA
+
+
+def peak(usage: np.ndarray) -> np.ndarray:
+    """Each workload's highest reading."""
+    return np.fmax.reduce(usage, axis=-1, initial=np.nan)
+
+
+def percentile(usage: np.ndarray, level: float = PERCENTILE) -> np.ndarray:
+    """Each workload's quantile, interpolated linearly. Far faster than `np.nanquantile`."""
+    if not usage.shape[-1]:
+        return peak(usage)
+    ordered = np.sort(usage, axis=-1)  # NaN sorts last
+    last = np.maximum(np.count_nonzero(~np.isnan(usage), axis=-1, keepdims=True) - 1, 0)
+    below = (level * last).astype(int)
+    low = np.take_along_axis(ordered, below, -1)
+    high = np.take_along_axis(ordered, np.minimum(below + 1, last), -1)
+    return (low + (high - low) * (level * last - below))[..., 0]
+
+
+def window_of_day(
+    time_s: np.ndarray | int, windows: int = DAILY_WINDOWS
+) -> np.ndarray | np.integer:
+    """Which of the day's equal windows each epoch second lies in."""
+    return np.asarray(time_s) % DAY * windows // DAY
+
+
+def window_percentiles(
+    usage: np.ndarray,
+    start_s: int,
+    step_s: int,
+    level: float = PERCENTILE,
+    windows: int = DAILY_WINDOWS,
+) -> np.ndarray:
+    """Workloads x windows of the day. A window without readings takes the highest of the rest."""
+    window = window_of_day(start_s + step_s * np.arange(usage.shape[1]), windows)
+    sizes = np.stack([percentile(usage[:, window == w], level) for w in range(windows)], axis=1)
+    return np.where(np.isnan(sizes), peak(sizes)[:, None], sizes)
+
+
+def n_sigma(load: np.ndarray, sigmas: float = SIGMAS) -> np.ndarray:
+    """Mean plus `sigmas` sample deviations of each host's summed usage, which has no gaps."""
+    return load.mean(axis=-1) + sigmas * load.std(axis=-1, ddof=min(load.shape[-1] - 1, 1))
+
+
+def overcommitted(requests: np.ndarray, ratio: float = OVERCOMMIT_RATIO) -> np.ndarray:
+    """The room that requests take when each core is sold `ratio` times."""
+    return requests / ratio
+
+
+def memory_size(peaks: np.ndarray, requests: np.ndarray, held: bool) -> np.ndarray:
+    """Running out of memory kills, so it is never sized by a percentile.
+
+    Readings count only if they are the memory really `held`, or if there is no request.
+    """
+    measured = MEMORY_MARGIN * peaks
+    first, second = (measured, requests) if held else (requests, measured)
+    return np.where(np.isnan(first), second, first)

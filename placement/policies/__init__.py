@@ -1,0 +1,1 @@
+"""Online policies: who goes next, how much it gets and where it goes."""

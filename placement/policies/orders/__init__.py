@@ -1,0 +1,1 @@
+"""Who goes next. Each module holds one `Order` in `POLICY`."""

@@ -1,0 +1,1 @@
+"""Where it goes. Each module holds one `Placement` in `POLICY`."""

@@ -1,0 +1,98 @@
+"""A policy from its name: `easy+flexible+requests:fit=best@perfect`.
+
+Parts are joined by `+`, in any order. Each is a built-in name, an entry point of the group
+`slackwater.policies`, or the import path of a class; options follow a colon. What follows `@`
+says which predictions it gets.
+"""
+
+import inspect
+import pkgutil
+from dataclasses import dataclass
+from importlib.metadata import entry_points
+from typing import Any, Literal, get_args
+
+from pydantic import TypeAdapter, ValidationError
+
+from slackwater.core.errors import InputError
+from slackwater.core.registry import Registry
+from slackwater.placement.policies.base import Choice, Order, Placement, Sizing, Subject
+
+ENTRY_POINTS = "slackwater.policies"
+ORDERS: Registry[type[Order]] = Registry("order", f"{__package__}.orders", "POLICY")
+SIZINGS: Registry[type[Sizing]] = Registry("sizing", f"{__package__}.sizings", "POLICY")
+PLACEMENTS: Registry[type[Placement]] = Registry("placement", f"{__package__}.placements", "POLICY")
+_REGISTRIES: tuple[Registry[Any], ...] = (ORDERS, SIZINGS, PLACEMENTS)
+_DEFAULTS = {Order: "fifo", Sizing: "rigid", Placement: "requests"}
+
+Foresight = Literal["none", "ours", "perfect"]
+
+
+@dataclass(frozen=True)
+class Policy:
+    """The three choices. They keep state, so one object serves one replay."""
+
+    order: Order
+    sizing: Sizing
+    placement: Placement
+    foresight: Foresight = "ours"
+
+    @classmethod
+    def parse(cls, text: str) -> "Policy":
+        names, _, foresight = (part.strip() for part in text.partition("@"))
+        if foresight not in ("", *get_args(Foresight)):
+            raise InputError(f"policy {text!r}: write none, ours or perfect after @")
+        given = [_build(part.strip()) for part in names.split("+")]
+        chosen: list[Any] = []
+        for kind, default in _DEFAULTS.items():
+            of_kind = [choice for choice in given if isinstance(choice, kind)]
+            if len(of_kind) > 1:
+                raise InputError(f"policy {text!r} names more than one {kind.__name__.lower()}")
+            chosen.append(of_kind[0] if of_kind else _build(default))
+        sees: Any = "perfect" if any(c.sees_future for c in chosen) else foresight or "ours"
+        return cls(chosen[0], chosen[1], chosen[2], sees)
+
+    @property
+    def choices(self) -> tuple[Choice, ...]:
+        return self.order, self.sizing, self.placement
+
+    @property
+    def uses(self) -> frozenset[Subject]:
+        return frozenset(subject for choice in self.choices for subject in choice.uses)
+
+
+def _find(name: str) -> object:
+    for registry in _REGISTRIES:
+        if name.replace("_", "-") in registry.names():
+            return registry.get(name)
+    installed = entry_points(group=ENTRY_POINTS)
+    try:
+        if name in installed.names:
+            return installed[name].load()
+        if "." in name:
+            return pkgutil.resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(f"cannot import the policy {name!r}: {error}") from None
+    known = [f"{registry.kind}s: {', '.join(registry.names())}" for registry in _REGISTRIES]
+    known += [f"installed: {', '.join(sorted(installed.names))}"] if installed else []
+    raise InputError(f"unknown policy {name!r}; choose from {'; '.join(known)}")
+
+
+def _build(part: str) -> Choice:
+    name, _, options = part.partition(":")
+    found = _find(name)
+    if not (isinstance(found, type) and issubclass(found, tuple(_DEFAULTS))):
+        raise InputError(f"policy {name!r} is not a subclass of Order, Sizing or Placement")
+    parameters = inspect.signature(found, eval_str=True).parameters
+    values = {}
+    for option in filter(None, options.split(",")):
+        key, _, value = (piece.strip() for piece in option.partition("="))
+        if key not in parameters:
+            known = ", ".join(parameters) or "none"
+            raise InputError(f"policy {name!r} has no option {key!r}; it has {known}")
+        kind = parameters[key].annotation
+        try:
+            adapter = TypeAdapter(str if kind is inspect.Parameter.empty else kind)
+            values[key] = adapter.validate_python(value)
+        except ValidationError as error:
+            raise InputError(f"policy {name!r}: {key}: {error.errors()[0]['msg']}") from None
+    return found(**values)

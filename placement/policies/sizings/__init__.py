@@ -1,0 +1,1 @@
+"""How much it gets. Each module holds one `Sizing` in `POLICY`."""

@@ -1,0 +1,1 @@
+"""The event-driven replay of a trace on a set of hosts."""

@@ -1,0 +1,144 @@
+"""What is on each host now, and the limits that no policy can break."""
+
+import math
+
+import numba
+import numpy as np
+
+from slackwater.placement.replay.hosts import Hosts
+from slackwater.placement.replay.job import CPU, GPU, MEMORY, SLOTS, Job
+
+ROUNDING = 1 + 1e-9  # ten tenths of a core fit in one
+
+
+@numba.njit(cache=True)
+def _with_room(
+    capacity: np.ndarray,
+    used: np.ndarray,
+    gpu_room: np.ndarray,
+    demand: np.ndarray,
+    allowed: np.ndarray,
+    cpu_ratio: float,
+    most: int,
+) -> np.ndarray:
+    found = np.empty(most, np.int64)
+    count = 0
+    cpu_ratio *= ROUNDING
+    for host in range(len(capacity)):
+        if (
+            used[host, CPU] + demand[CPU] <= capacity[host, CPU] * cpu_ratio
+            and used[host, MEMORY] + demand[MEMORY] <= capacity[host, MEMORY] * ROUNDING
+            and used[host, SLOTS] < capacity[host, SLOTS]
+            and demand[GPU] <= gpu_room[host] * ROUNDING
+            and allowed[host]
+        ):
+            found[count] = host
+            count += 1
+            if count == most:
+                break
+    return found[:count]
+
+
+@numba.njit(cache=True)
+def _book(used: np.ndarray, host: int, demand: np.ndarray, sign: int) -> None:
+    for resource in range(len(demand)):
+        used[host, resource] += sign * demand[resource]
+    if used[host, SLOTS] == 0:  # so that rounding errors do not pile up
+        for resource in range(len(demand)):
+            used[host, resource] = 0.0
+
+
+def components_in(room: np.ndarray, demand: np.ndarray) -> np.ndarray:
+    """How many components fit in each row of `room`, which is hosts x resources."""
+    needed = demand > 0
+    return np.floor(np.maximum(room[:, needed] / demand[needed], 0).min(axis=1) * ROUNDING)
+
+
+class Cluster:
+    """`used` sums the requests on each host, and `residents` counts each job's components there.
+
+    A share of a GPU must fit within one device, so free shares on two devices do not add up.
+    """
+
+    def __init__(self, hosts: Hosts) -> None:
+        self.capacity = hosts.capacity
+        self.labels = hosts.labels
+        self.used = np.zeros_like(self.capacity)
+        self.residents: list[dict[Job, int]] = [{} for _ in hosts.names]
+        self._whole_gpus = self.capacity[:, GPU].copy()
+        self._gpu_room = self._whole_gpus.copy()  # the largest GPU demand that fits
+        self._shared_gpus: list[list[list[Job]]] = [[] for _ in hosts.names]
+
+    def __len__(self) -> int:
+        return len(self.capacity)
+
+    @property
+    def free(self) -> np.ndarray:
+        """Hosts x resources: capacity less requests. CPU is negative where it is overcommitted."""
+        return self.capacity - self.used
+
+    def candidates(self, job: Job, cpu_ratio: float = 1.0, most: int | None = None) -> np.ndarray:
+        """The first `most` hosts that can take a component, with cores sold `cpu_ratio` times."""
+        allowed = job.allowed
+        if job.spread and job.hosts:
+            allowed = allowed.copy()
+            allowed[job.hosts] = False
+        most = most or len(allowed)
+        return _with_room(
+            self.capacity, self.used, self._gpu_room, job.demand, allowed, cpu_ratio, most
+        )
+
+    def room(self, job: Job, cpu_ratio: float = 1.0) -> float:
+        """How many more components fit; an upper bound if they share GPUs."""
+        hosts = self.candidates(job, cpu_ratio)
+        if job.spread:
+            return len(hosts)
+        room = self.capacity[hosts] * (cpu_ratio, 1, 1, 1) - self.used[hosts]
+        return components_in(room, job.demand).sum()
+
+    def add(self, job: Job, host: int) -> None:
+        _book(self.used, host, job.demand, 1)
+        residents = self.residents[host]
+        residents[job] = residents.get(job, 0) + 1
+        if job.demand[GPU]:
+            self._take_gpus(job, host)
+
+    def remove(self, job: Job, host: int) -> None:
+        _book(self.used, host, job.demand, -1)
+        residents = self.residents[host]
+        if (left := residents.pop(job) - 1) > 0:
+            residents[job] = left
+        if job.demand[GPU]:
+            self._return_gpus(job, host)
+
+    def _take_gpus(self, job: Job, host: int) -> None:
+        wanted, shared = job.demand[GPU], self._shared_gpus[host]
+        if wanted >= 1:
+            self._whole_gpus[host] -= math.ceil(wanted)
+        elif fitting := [users for users in shared if wanted <= _share_left(users) * ROUNDING]:
+            min(fitting, key=_share_left).append(job)
+        else:
+            self._whole_gpus[host] -= 1
+            shared.append([job])
+        self._update_gpu_room(host)
+
+    def _return_gpus(self, job: Job, host: int) -> None:
+        wanted, shared = job.demand[GPU], self._shared_gpus[host]
+        if wanted >= 1:
+            self._whole_gpus[host] += math.ceil(wanted)
+        else:
+            users = next(users for users in shared if job in users)
+            users.remove(job)
+            if not users:
+                shared.remove(users)
+                self._whole_gpus[host] += 1
+        self._update_gpu_room(host)
+
+    def _update_gpu_room(self, host: int) -> None:
+        self._gpu_room[host] = max(
+            [self._whole_gpus[host], *map(_share_left, self._shared_gpus[host])]
+        )
+
+
+def _share_left(users: list[Job]) -> float:
+    return 1 - sum(job.demand[GPU] for job in users)

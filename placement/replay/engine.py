@@ -1,0 +1,207 @@
+"""The event loop. At each moment: jobs end, jobs arrive, the policy acts, speeds are updated."""
+
+import math
+from collections.abc import Callable, Generator, Sequence
+from heapq import heappop, heappush
+
+import numpy as np
+
+from slackwater.core.errors import InputError
+from slackwater.placement.policies.base import Choice, Resize
+from slackwater.placement.policies.policy import Policy
+from slackwater.placement.replay.cluster import Cluster
+from slackwater.placement.replay.job import Job
+from slackwater.placement.replay.outcome import Log, Outcome
+from slackwater.placement.replay.predictions import PerfectPredictions, Predictions
+from slackwater.placement.replay.scenario import Scenario
+from slackwater.placement.replay.view import View
+
+# Yields a job and the hosts on offer for one component; is sent one of them, or None.
+Decisions = Generator[tuple[Job, np.ndarray], int | None, None]
+
+
+def replay(
+    scenario: Scenario, policy: Policy | str, predictions: Predictions | None = None, seed: int = 0
+) -> Outcome:
+    """Run a scenario until nothing more can happen."""
+    engine = Engine(scenario, policy, predictions, seed)
+    decisions, choose = engine.decisions(), engine.policy.placement.choose
+    decision = next(decisions, None)
+    while decision:
+        host = choose(*decision)
+        try:
+            decision = decisions.send(host)
+        except StopIteration:
+            break
+    return engine.outcome()
+
+
+class Engine:
+    """One replay, which pauses at each placement decision. `replay` is the usual way to run it."""
+
+    def __init__(
+        self,
+        scenario: Scenario,
+        policy: Policy | str,
+        predictions: Predictions | None = None,
+        seed: int = 0,
+    ) -> None:
+        self.policy = policy = Policy.parse(policy) if isinstance(policy, str) else policy
+        if predictions is None:
+            perfect = policy.foresight == "perfect"
+            predictions = PerfectPredictions(scenario) if perfect else Predictions()
+        self._scenario = scenario
+        self._cluster = Cluster(scenario.hosts)
+        random = np.random.default_rng(seed)
+        self.view = View(self._cluster, predictions, random, float(policy.placement.cpu_ratio))
+        self._log = Log(len(scenario.jobs))
+        self._run_s = scenario.jobs["run_s"].to_list()
+        self._ends: list[tuple[float, int]] = []  # a heap; entries not in `_due_s` are stale
+        self._due_s: dict[int, float] = {}
+        self._placed_s: dict[int, list[float]] = {}  # beside each running job's `hosts`
+        self._changed: dict[int, Job] = {}
+        for choice in policy.choices:
+            choice.view = self.view
+            choice.begin()
+        self._on_submitted = [predictions.submitted, *self._listeners("submitted")]
+        self._on_started = [predictions.started, *self._listeners("started")]
+        self._on_ended = [predictions.ended, *self._listeners("ended")]
+        self._on_placed, self._on_removed = self._listeners("placed"), self._listeners("removed")
+
+    def _listeners(self, event: str) -> list[Callable[..., None]]:
+        silent = getattr(Choice, event)
+        return [getattr(c, event) for c in self.policy.choices if getattr(type(c), event) != silent]
+
+    def outcome(self) -> Outcome:
+        return self._log.outcome(self._scenario.jobs)
+
+    def decisions(self) -> Decisions:
+        view, ends, alarms = self.view, self._ends, self.view.alarms
+        order, resizes = self.policy.order, self.policy.sizing.resizes
+        arrivals = self._scenario.arrivals()
+        job = next(arrivals, None)
+        while (now_s := self._next_moment(job)) < math.inf:
+            view.now_s = now_s
+            while alarms and alarms[0] <= now_s:
+                heappop(alarms)
+            while ends and ends[0][0] <= now_s:
+                due_s, index = heappop(ends)
+                if self._due_s.get(index) == due_s:
+                    self._end(view.running[index])
+            while job and job.submitted_s <= now_s:
+                if job.service:
+                    view.predictions.submitted(job)
+                    yield from self._grow(Resize(job, job.size, job.size))
+                else:
+                    self._submit(job)
+                job = next(arrivals, None)
+            for resize in resizes(order):
+                if resize.most < len(resize.job.hosts):
+                    self._shrink(resize.job, resize.most, resize.hosts)
+                else:
+                    yield from self._grow(resize)
+            if self._changed:
+                self._update_speeds()
+
+    def _next_moment(self, arrival: Job | None) -> float:
+        ends, alarms = self._ends, self.view.alarms
+        while ends and self._due_s.get(ends[0][1]) != ends[0][0]:
+            heappop(ends)
+        moment = arrival.submitted_s if arrival else math.inf
+        if ends and ends[0][0] < moment:
+            moment = ends[0][0]
+        if alarms and alarms[0] < moment:
+            moment = alarms[0]
+        return moment
+
+    def _submit(self, job: Job) -> None:
+        self.view.queued += 1
+        for listener in self._on_submitted:
+            listener(job)
+
+    def _grow(self, resize: Resize) -> Decisions:
+        job, least, most, named = resize
+        cluster, ratio, had = self._cluster, self.view.cpu_ratio, len(job.hosts)
+        if least - had > 1 and not job.service and cluster.room(job, ratio) < least - had:
+            return
+        looks_at = None if named else self.policy.placement.looks_at
+        for added in range(min(most, job.core + job.elastic) - had):
+            hosts = cluster.candidates(job, ratio, looks_at)
+            if named:
+                hosts = hosts[hosts == named[added]]
+            host = (yield job, hosts) if len(hosts) else None
+            if host is None:
+                host = self._force(job) if job.service else None
+            elif host != hosts[0] and host not in hosts:
+                raise InputError(f"the policy chose host {host}, which was not on offer")
+            if host is None:
+                break
+            self._place(job, int(host))
+        if len(job.hosts) < least or (job.waiting and len(job.hosts) < job.core):
+            self._shrink(job, had)
+        elif job.waiting:
+            self._start(job)
+
+    def _force(self, job: Job) -> int | None:
+        """A service goes past the policy's limit on CPU, though never past the other limits."""
+        hosts = self._cluster.candidates(job, math.inf)
+        if not len(hosts):
+            return None
+        self._log.forced[job.index] = True
+        return hosts[np.argmin(self.policy.placement.load(hosts))]
+
+    def _place(self, job: Job, host: int) -> None:
+        self._cluster.add(job, host)
+        job.hosts.append(host)
+        self._placed_s.setdefault(job.index, []).append(self.view.now_s)
+        self._touch(job, host)
+        for listener in self._on_placed:
+            listener(job, host)
+
+    def _shrink(self, job: Job, count: int, named: Sequence[int] | None = None) -> None:
+        now_s = self.view.now_s
+        for removed in range(len(job.hosts) - count):
+            position = -1 - job.hosts[::-1].index(named[removed]) if named else -1
+            host, placed_s = job.hosts.pop(position), self._placed_s[job.index].pop(position)
+            self._cluster.remove(job, host)
+            if now_s > placed_s:
+                self._log.spans.extend((job.index, host, placed_s, now_s))
+            self._touch(job, host)
+            for listener in self._on_removed:
+                listener(job, host)
+
+    def _touch(self, job: Job, host: int) -> None:
+        self._changed[job.index] = job
+        if self._scenario.speeds.depends_on_neighbours:
+            self._changed.update((other.index, other) for other in self._cluster.residents[host])
+
+    def _start(self, job: Job) -> None:
+        view = self.view
+        job.waiting = False
+        job.started_s = job.changed_s = self._log.started_s[job.index] = view.now_s
+        view.running[job.index] = job
+        view.queued -= not job.service
+        for listener in self._on_started:
+            listener(job)
+
+    def _end(self, job: Job) -> None:
+        index = job.index
+        self._shrink(job, 0)
+        del self.view.running[index], self._due_s[index], self._placed_s[index]
+        self._changed.pop(index, None)
+        job.done_s, job.speed = self._run_s[index], 0.0
+        self._log.ended_s[index] = self.view.now_s
+        for listener in self._on_ended:
+            listener(job)
+
+    def _update_speeds(self) -> None:
+        now_s, speed_of = self.view.now_s, self._scenario.speeds.of
+        for index, job in self._changed.items():
+            speed = speed_of(job, self._cluster) if len(job.hosts) >= job.core else 0.0
+            if speed == job.speed:
+                continue
+            job.done_s, job.changed_s, job.speed = job.progress_s(now_s), now_s, speed
+            left_s = max(self._run_s[index] - job.done_s, 0.0)
+            self._due_s[index] = due_s = now_s + left_s / speed if speed else math.inf
+            heappush(self._ends, (due_s, index))
+        self._changed.clear()

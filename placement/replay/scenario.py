@@ -1,0 +1,77 @@
+"""Everything that a replay is given, the future included."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from slackwater.placement.replay.hosts import Hosts
+from slackwater.placement.replay.job import Job
+from slackwater.placement.replay.speeds import Speeds
+
+# Columns of a scenario's jobs, with their defaults. Resources are for one component.
+_DEFAULTS: dict[str, tuple[Any, type[pl.DataType]]] = {
+    "submitted_s": (0, pl.Float64),
+    "run_s": (None, pl.Float64),  # at speed 1
+    "cpu": (1, pl.Float64),
+    "memory": (0, pl.Float64),
+    "gpu": (0, pl.Float64),
+    "core": (1, pl.Int64),
+    "elastic": (0, pl.Int64),
+    "spread": (False, pl.Boolean),
+    "service": (False, pl.Boolean),
+    "tenant": ("", pl.String),
+    "name": (None, pl.String),
+    "allowed": (None, pl.String),
+    "time_limit_s": (None, pl.Float64),
+    "target": (None, pl.Float64),
+}
+_SHOWN = [
+    "workload",
+    "submitted_s",
+    "core",
+    "elastic",
+    "spread",
+    "service",
+    "tenant",
+    "name",
+    "time_limit_s",
+    "target",
+]
+
+
+@dataclass(frozen=True, eq=False)
+class Scenario:
+    """`jobs` is in order of arrival; a job's row number is its `Job.index`."""
+
+    jobs: pl.DataFrame
+    hosts: Hosts
+    speeds: Speeds = field(default_factory=Speeds)
+
+    @classmethod
+    def of(cls, jobs: pl.DataFrame | Mapping[str, Any], hosts: Hosts, **rest: Any) -> "Scenario":
+        """From any of the columns, of which only `run_s` is needed. Others are kept."""
+        frame = pl.DataFrame(jobs, strict=False)
+        if "workload" not in frame:
+            frame = frame.with_columns(workload=pl.format("job-{}", pl.int_range(pl.len())))
+        filled = {
+            name: pl.coalesce(name if name in frame else None, pl.lit(default, kind)).cast(kind)
+            for name, (default, kind) in _DEFAULTS.items()
+        }
+        frame = frame.with_columns(**filled).sort("submitted_s", maintain_order=True)
+        return cls(frame, hosts, **rest)
+
+    def demands(self) -> np.ndarray:
+        """Jobs x resources, for one component."""
+        return self.jobs.select("cpu", "memory", "gpu", slots=1.0).to_numpy(
+            order="c", writable=True
+        )
+
+    def arrivals(self) -> Iterator[Job]:
+        """Jobs are made as they are needed, so that only those in the system take memory."""
+        masks = map(self.hosts.mask, self.jobs["allowed"])
+        rows = zip(self.demands(), masks, self.jobs.select(_SHOWN).iter_rows(), strict=True)
+        for index, (demand, allowed, shown) in enumerate(rows):
+            yield Job(index, demand, allowed, *shown)

@@ -102,10 +102,18 @@ class Placement(Choice):
         """The lowest wins, and the first of equals."""
         return hosts
 
-    def load(self, hosts: np.ndarray) -> np.ndarray:
-        """How full hosts are. A service that is accepted nowhere goes to the least loaded."""
+    def predicted_peak(self, hosts: np.ndarray) -> np.ndarray:
+        """The cores that this policy expects hosts to need, as they are now."""
+        return self.view.cluster.used[hosts, CPU] / self.cpu_ratio
+
+    def load(self, job: Job, hosts: np.ndarray) -> np.ndarray:
+        """How full hosts would be with one more component, as a share of their cores."""
         cluster = self.view.cluster
-        return cluster.used[hosts, CPU] / cluster.capacity[hosts, CPU]
+        return (cluster.used[hosts, CPU] + job.demand[CPU]) / cluster.capacity[hosts, CPU]
+
+    def least_loaded(self, job: Job, hosts: np.ndarray) -> int:
+        """Where a service goes when it is accepted nowhere. That counts as a failure."""
+        return hosts[self.load(job, hosts).argmin()]
 
     def choose(self, job: Job, hosts: np.ndarray) -> int | None:
         """A host for one component, or None."""

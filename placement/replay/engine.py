@@ -53,7 +53,8 @@ class Engine:
         self._scenario = scenario
         self._cluster = Cluster(scenario.hosts)
         random = np.random.default_rng(seed)
-        self.view = View(self._cluster, predictions, random, float(policy.placement.cpu_ratio))
+        ratio = float(policy.placement.cpu_ratio)
+        self.view = View(self._cluster, predictions, random, scenario.usage, ratio)
         self._log = Log(len(scenario.jobs))
         self._run_s = scenario.jobs["run_s"].to_list()
         self._ends: list[tuple[float, int]] = []  # a heap; entries not in `_due_s` are stale
@@ -65,7 +66,7 @@ class Engine:
             choice.begin()
         self._on_submitted = [predictions.submitted, *self._listeners("submitted")]
         self._on_started = [predictions.started, *self._listeners("started")]
-        self._on_ended = [predictions.ended, *self._listeners("ended")]
+        self._on_ended = self._listeners("ended")
         self._on_placed, self._on_removed = self._listeners("placed"), self._listeners("removed")
 
     def _listeners(self, event: str) -> list[Callable[..., None]]:
@@ -79,8 +80,11 @@ class Engine:
         view, ends, alarms = self.view, self._ends, self.view.alarms
         order, resizes = self.policy.order, self.policy.sizing.resizes
         arrivals = self._scenario.arrivals()
+        audits = self._scenario.audit_times()[::-1]
         job = next(arrivals, None)
         while (now_s := self._next_moment(job)) < math.inf:
+            while audits and audits[-1] < now_s:
+                self._audit(audits.pop())
             view.now_s = now_s
             while alarms and alarms[0] <= now_s:
                 heappop(alarms)
@@ -114,6 +118,11 @@ class Engine:
             moment = alarms[0]
         return moment
 
+    def _audit(self, time_s: float) -> None:
+        self.view.now_s = time_s
+        hosts = np.arange(len(self._cluster))
+        self._log.predicted_peaks[time_s] = self.policy.placement.predicted_peak(hosts)
+
     def _submit(self, job: Job) -> None:
         self.view.queued += 1
         for listener in self._on_submitted:
@@ -125,7 +134,7 @@ class Engine:
         if least - had > 1 and not job.service and cluster.room(job, ratio) < least - had:
             return
         looks_at = None if named else self.policy.placement.looks_at
-        for added in range(min(most, job.core + job.elastic) - had):
+        for added in range((most if named else min(most, job.core + job.elastic)) - had):
             hosts = cluster.candidates(job, ratio, looks_at)
             if named:
                 hosts = hosts[hosts == named[added]]
@@ -148,7 +157,7 @@ class Engine:
         if not len(hosts):
             return None
         self._log.forced[job.index] = True
-        return hosts[np.argmin(self.policy.placement.load(hosts))]
+        return self.policy.placement.least_loaded(job, hosts)
 
     def _place(self, job: Job, host: int) -> None:
         self._cluster.add(job, host)
@@ -191,6 +200,7 @@ class Engine:
         self._changed.pop(index, None)
         job.done_s, job.speed = self._run_s[index], 0.0
         self._log.ended_s[index] = self.view.now_s
+        self.view.predictions.ended(job, self.view.now_s)
         for listener in self._on_ended:
             listener(job)
 

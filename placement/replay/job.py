@@ -29,6 +29,7 @@ class Job:
     service: bool
     tenant: str
     name: str | None
+    category: str | None
     time_limit_s: float | None
     target: float | None
 

@@ -12,10 +12,12 @@ class Outcome:
     """`jobs` is the scenario's, with `started_s` and `ended_s` (null if it never did) and `forced`.
 
     `spans` has a row for each stay of a component on a host: job, host, start_s, end_s.
+    `predicted_peaks` holds, for some moments, the cores that the policy expected each host to need.
     """
 
     jobs: pl.DataFrame
     spans: pl.DataFrame
+    predicted_peaks: dict[float, np.ndarray]
 
 
 class Log:
@@ -26,6 +28,7 @@ class Log:
         self.ended_s = array("d", [np.nan]) * count
         self.forced = np.zeros(count, bool)
         self.spans = array("d")
+        self.predicted_peaks: dict[float, np.ndarray] = {}
 
     def outcome(self, jobs: pl.DataFrame) -> Outcome:
         spans = pl.DataFrame(
@@ -36,4 +39,5 @@ class Log:
             ended_s=pl.Series(np.array(self.ended_s), nan_to_null=True),
             forced=self.forced,
         )
-        return Outcome(jobs, spans.cast({"job": pl.Int64, "host": pl.Int64}))
+        spans = spans.cast({"job": pl.Int64, "host": pl.Int64})
+        return Outcome(jobs, spans, self.predicted_peaks)

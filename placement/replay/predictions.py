@@ -2,8 +2,11 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from slackwater.core.units import DAY
-from slackwater.placement.replay.job import Job
+from slackwater.placement.replay.job import CPU, Job
+from slackwater.placement.replay.outlook import Outlook
 from slackwater.placement.replay.scenario import Scenario
 
 
@@ -15,25 +18,53 @@ class RunTime(NamedTuple):
 
 
 class Predictions:
-    """No predictions: only what users declare."""
+    """No predictions: only what users declare. Answers are fixed when a job is submitted."""
+
+    outlook: Outlook | None = None
 
     def run_time(self, job: Job) -> RunTime:
-        """Fixed when the job is submitted."""
         limit_s = job.time_limit_s or DAY
         return RunTime(limit_s, limit_s)
+
+    def run_times(self, job: Job) -> np.ndarray:
+        """Equally likely run times."""
+        return np.array([self.run_time(job).q50])
+
+    def cpu(self, job: Job) -> float:
+        """Cores that one component stays under, for a job that is not in the outlook."""
+        return job.demand[CPU]
+
+    def row(self, job: Job) -> int | None:
+        """A job's row in the outlook."""
+        return self.outlook.row_of.get(job.workload) if self.outlook else None
+
+    def scenarios(self, job: Job) -> np.ndarray | float:
+        """One component's CPU use in each of the outlook's scenarios, or one number for all."""
+        row = self.row(job)
+        if self.outlook is None or row is None:
+            return self.cpu(job)
+        return self.outlook.usage[row] / job.size
 
     def submitted(self, job: Job) -> None: ...
 
     def started(self, job: Job) -> None: ...
 
-    def ended(self, job: Job) -> None: ...
+    def ended(self, job: Job, now_s: float) -> None: ...
 
 
 class PerfectPredictions(Predictions):
     """The future itself: the limit of what predictions can be worth."""
 
-    def __init__(self, scenario: Scenario) -> None:
-        self._run_s = scenario.jobs["run_s"].to_list()
+    def __init__(self, scenario: Scenario, outlook: Outlook | None = None) -> None:
+        self._run_s = scenario.jobs["run_s"].to_numpy()
+        self._cpu = scenario.jobs["cpu_use"].to_numpy()
+        self.outlook = outlook
+        if outlook is None and scenario.fleet is not None:
+            self.outlook = Outlook.from_future(scenario.replayed_readings())
 
     def run_time(self, job: Job) -> RunTime:
-        return RunTime(self._run_s[job.index], self._run_s[job.index])
+        run_s = float(self._run_s[job.index])
+        return RunTime(run_s, run_s)
+
+    def cpu(self, job: Job) -> float:
+        return self._cpu[job.index]

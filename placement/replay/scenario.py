@@ -2,14 +2,19 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from slackwater.core.fleet import Fleet
 from slackwater.placement.replay.hosts import Hosts
 from slackwater.placement.replay.job import Job
 from slackwater.placement.replay.speeds import Speeds
+from slackwater.placement.replay.usage import Usage
+
+AUDITS = 25
 
 # Columns of a scenario's jobs, with their defaults. Resources are for one component.
 _DEFAULTS: dict[str, tuple[Any, type[pl.DataType]]] = {
@@ -24,9 +29,13 @@ _DEFAULTS: dict[str, tuple[Any, type[pl.DataType]]] = {
     "service": (False, pl.Boolean),
     "tenant": ("", pl.String),
     "name": (None, pl.String),
+    "category": (None, pl.String),
     "allowed": (None, pl.String),
     "time_limit_s": (None, pl.Float64),
     "target": (None, pl.Float64),
+    "cpu_use": (None, pl.Float64),  # where there are no readings; the request by default
+    "recorded_s": (None, pl.Float64),  # see Usage
+    "scored": (True, pl.Boolean),  # false in the warm-up
 }
 _SHOWN = [
     "workload",
@@ -37,6 +46,7 @@ _SHOWN = [
     "service",
     "tenant",
     "name",
+    "category",
     "time_limit_s",
     "target",
 ]
@@ -44,11 +54,17 @@ _SHOWN = [
 
 @dataclass(frozen=True, eq=False)
 class Scenario:
-    """`jobs` is in order of arrival; a job's row number is its `Job.index`."""
+    """`jobs` is in order of arrival; a job's row number is its `Job.index`.
+
+    `fleet` has the CPU readings of the jobs that it names. Hosts are scored during `window_s`,
+    by default from the first arrival to the last end.
+    """
 
     jobs: pl.DataFrame
     hosts: Hosts
     speeds: Speeds = field(default_factory=Speeds)
+    fleet: Fleet | None = None
+    window_s: tuple[float, float] | None = None
 
     @classmethod
     def of(cls, jobs: pl.DataFrame | Mapping[str, Any], hosts: Hosts, **rest: Any) -> "Scenario":
@@ -61,7 +77,27 @@ class Scenario:
             for name, (default, kind) in _DEFAULTS.items()
         }
         frame = frame.with_columns(**filled).sort("submitted_s", maintain_order=True)
-        return cls(frame, hosts, **rest)
+        return cls(frame.with_columns(cpu_use=pl.coalesce("cpu_use", "cpu")), hosts, **rest)
+
+    @cached_property
+    def usage(self) -> Usage | None:
+        return Usage(self.fleet, self.jobs) if self.fleet else None
+
+    def replayed_readings(self) -> Fleet:
+        """The readings from the first arrival on."""
+        assert self.fleet is not None
+        first = (self.jobs["submitted_s"][0] - self.fleet.start_s) // self.fleet.step_s
+        return self.fleet.window(int(first), self.fleet.steps)
+
+    def audit_times(self) -> list[float]:
+        """Moments at which a policy's predicted peaks are noted, to be held against readings."""
+        if not self.fleet or self.window_s is None:
+            return []
+        step_s = self.fleet.step_s
+        steps = np.linspace(*self.window_s, AUDITS, endpoint=False) / step_s
+        return [
+            time_s for time_s in np.unique(np.ceil(steps)) * step_s if time_s < self.window_s[1]
+        ]
 
     def demands(self) -> np.ndarray:
         """Jobs x resources, for one component."""

@@ -1,6 +1,8 @@
 """All that a policy can see."""
 
 import heapq
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,6 +10,7 @@ import numpy as np
 from slackwater.placement.replay.cluster import Cluster
 from slackwater.placement.replay.job import Job
 from slackwater.placement.replay.predictions import Predictions
+from slackwater.placement.replay.usage import Usage
 
 
 @dataclass(slots=True, eq=False)
@@ -20,11 +23,24 @@ class View:
     cluster: Cluster
     predictions: Predictions
     random: np.random.Generator
+    _usage: Usage | None = None
     cpu_ratio: float = 1.0
     now_s: float = 0.0
     running: dict[int, Job] = field(default_factory=dict)
     queued: int = 0
     alarms: list[float] = field(default_factory=list)
+
+    def has_readings(self, job: Job) -> bool:
+        return self._usage is not None and self._usage.rows[job.index] >= 0
+
+    def recent_cpu(
+        self, jobs: Sequence[Job], span_s: float, until_s: float = math.inf
+    ) -> np.ndarray:
+        """Jobs x steps: the latest readings before now, or before `until_s`. Gaps are NaN."""
+        if self._usage is None:
+            return np.full((len(jobs), 1), np.nan)
+        steps = math.ceil(span_s / self._usage.step_s)
+        return self._usage.recent(jobs, self.now_s, min(until_s, self.now_s), steps)
 
     def wake_at(self, time_s: float) -> None:
         """Schedule again then, even if nothing arrives or ends."""

@@ -1,0 +1,1 @@
+"""Comparing policies: from a trace to scenarios, and from replays to figures."""

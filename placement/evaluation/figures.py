@@ -1,0 +1,117 @@
+"""The figures of one replay."""
+
+import numpy as np
+import polars as pl
+
+from slackwater.core.metrics import scheduling
+from slackwater.core.units import DAY
+from slackwater.placement.evaluation.timeline import Grid, load_of_readings, stays, timeline
+from slackwater.placement.replay.job import CPU
+from slackwater.placement.replay.outcome import Outcome
+from slackwater.placement.replay.scenario import Scenario
+
+Figures = dict[str, float | None]
+PEAK_HORIZON_S = DAY
+TARGET_ROUNDING = 1 + 1e-6
+
+
+def measure(scenario: Scenario, outcome: Outcome) -> tuple[Figures, pl.DataFrame]:
+    """The figures that apply, and a timeline of demand, excess, hosts in use and jobs queued."""
+    jobs = outcome.jobs
+    first_s, last_s = jobs.select(pl.min("submitted_s"), pl.max("ended_s")).row(0)
+    grid = Grid.over(scenario, *(scenario.window_s or (first_s, last_s or first_s)))
+    placed = stays(scenario, outcome)
+    steps = timeline(scenario, placed, grid)
+    figures = (
+        _of_hosts(scenario, steps, _demand_turned_away(scenario, jobs, grid))
+        | _of_jobs(jobs)
+        | _of_peaks(scenario, outcome, placed)
+    )
+    return figures, steps.with_columns(queued=_queued(jobs, steps["time_s"].to_numpy()))
+
+
+def _of_hosts(scenario: Scenario, steps: pl.DataFrame, turned_away: float) -> Figures:
+    mean = steps.mean().row(0, named=True)
+    served, demand = mean["demand"] - mean["excess"], mean["demand"] + turned_away
+    count = len(scenario.hosts)
+    return {
+        "utilization": served / scenario.hosts.capacity[:, CPU].sum(),
+        "utilization_in_use": served / mean["cores_in_use"] if mean["in_use"] else None,
+        "hosts_in_use": mean["in_use"],
+        "empty_hosts": max(1 - mean["in_use"] / count, 0),
+        "overload": mean["overloaded"] / count,
+        "unserved": (mean["excess"] + turned_away) / demand if demand else 0.0,
+    }
+
+
+def _demand_turned_away(scenario: Scenario, jobs: pl.DataFrame, grid: Grid) -> float:
+    """Mean cores used by the services for which no host had the memory, GPUs or a slot."""
+    lost = jobs.with_row_index("job").filter("service", pl.col("started_s").is_null())
+    if lost.is_empty():
+        return 0.0
+    end_s = pl.col("submitted_s") + pl.col("run_s")
+    spans = lost.select("job", host=0, start_s="submitted_s", end_s=end_s)
+    as_if_placed = stays(scenario, Outcome(jobs, spans, {}))
+    return timeline(scenario, as_if_placed, grid)["demand"].to_numpy().mean()
+
+
+def _of_jobs(jobs: pl.DataFrame) -> Figures:
+    unfinished = jobs["ended_s"].is_null()
+    figures: Figures = {
+        "placement_failures": float((unfinished | jobs["forced"]).sum()),
+        "unplaced": float(unfinished.sum()),
+    }
+    queued = jobs.filter("scored", ~pl.col("service")).select(
+        "run_s",
+        "target",
+        wait_s=pl.col("started_s") - pl.col("submitted_s"),
+        turnaround_s=pl.col("ended_s") - pl.col("submitted_s"),
+    )
+    if len(aimed := queued.drop_nulls("target")):
+        in_time = aimed["turnaround_s"] <= aimed["run_s"] * TARGET_ROUNDING
+        figures["targets_met"] = in_time.sum() / len(aimed)
+    return figures | waiting_figures(queued.drop_nulls("turnaround_s"))
+
+
+def waiting_figures(jobs: pl.DataFrame) -> Figures:
+    """From each job's `wait_s`, `turnaround_s` and `run_s`."""
+    if jobs.is_empty():
+        return {}
+    wait_s, turnaround_s, run_s = jobs.select("wait_s", "turnaround_s", "run_s").to_numpy().T
+    return {
+        "wait_s": wait_s.mean(),
+        "wait_p95_s": np.quantile(wait_s, 0.95),
+        "wait_max_s": wait_s.max(),
+        "turnaround_s": turnaround_s.mean(),
+        "turnaround_p50_s": np.median(turnaround_s),
+        "slowdown": scheduling.bounded_slowdown(turnaround_s, run_s).mean(),
+    }
+
+
+def _of_peaks(scenario: Scenario, outcome: Outcome, placed: pl.DataFrame) -> Figures:
+    """Predicted peaks against the next day's real peak of the workloads that were then present."""
+    cases, count = [np.zeros((3, 0))], len(scenario.hosts)
+    for time_s, predicted in outcome.predicted_peaks.items():
+        present = placed.filter(pl.col("start_s") <= time_s, pl.col("end_s") > time_s)
+        grid = Grid.over(scenario, time_s, time_s + PEAK_HORIZON_S)
+        peak = load_of_readings(scenario, present, grid).max(axis=1)
+        peak = peak + np.bincount(present["host"], present["flat"], count)
+        limits = np.bincount(present["host"], present["cpu"], count)
+        cases.append(np.stack([predicted, peak, limits])[:, limits > 0])
+    predicted, peak, limits = np.hstack(cases)
+    if not len(limits):
+        return {}
+    return {
+        "violation_rate": scheduling.violation_rate(predicted, peak),
+        "violation_severity": scheduling.violation_severity(predicted, peak),
+        "savings": scheduling.savings(predicted, limits),
+    }
+
+
+def _queued(jobs: pl.DataFrame, times_s: np.ndarray) -> np.ndarray:
+    queueing = jobs.filter(~pl.col("service"))
+    arrived, started = (
+        np.searchsorted(np.sort(queueing[column].to_numpy()), times_s, side="right")
+        for column in ("submitted_s", "started_s")
+    )
+    return arrived - started

@@ -1,0 +1,18 @@
+"""Spreading, blind to platforms and neighbours."""
+
+import numpy as np
+
+from slackwater.placement.policies.base import Placement
+from slackwater.placement.replay.job import Job
+
+
+class LeastLoaded(Placement):
+    """The host with the smallest share of its cores requested; a random one of equals."""
+
+    def choose(self, job: Job, hosts: np.ndarray) -> int | None:
+        load = self.load(job, hosts)
+        least = hosts[load == load.min()]
+        return least[self.view.random.integers(len(least))]
+
+
+POLICY = LeastLoaded

@@ -1,0 +1,1 @@
+"""What is known about a workload at the moment it is submitted."""

@@ -1,0 +1,131 @@
+"""What similar workloads have done so far. Training and the client share this one state."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from slackwater.features.arrivals import kernels
+from slackwater.features.arrivals.jobs import CONTEXT, FIELDS
+
+CAPACITY = 2**18  # groups remembered, which bounds memory
+_SIZE = ("nodes", "cpu_request", "memory_request", "gpu_request")
+# The ways in which two workloads can be alike. The first two are those of the usual rule.
+GROUPINGS = {
+    "tenant": ("tenant",),
+    "similar": ("tenant", "name", "cpu_request", "time_limit_s"),
+    "identical": ("tenant", "name", "category", *_SIZE, "time_limit_s"),
+    "name": ("tenant", "name"),
+    "stem": ("tenant", "stem", "category"),
+    "limit": ("tenant", "time_limit_s"),
+    "size": ("tenant", *_SIZE),
+    "deployment": ("tenant", "deployment"),
+    "sequence": ("tenant", "name", "cpu_request", "time_limit_s", "previous"),
+    "trigger": ("tenant", "name", "cpu_request", "time_limit_s", "finished"),
+    "hour": ("tenant", "name", "hour"),
+    "everyone": ("category", "cpu_request", "time_limit_s"),
+}
+
+
+def groupings_for(jobs: np.ndarray) -> dict[str, int]:
+    """Each grouping's fields as bits, less those that these jobs make the same as another."""
+    constant = (jobs == jobs[:1]).all(axis=0)
+    idle = {field for field, same in zip(FIELDS, constant, strict=True) if same}
+    idle -= {"tenant", *CONTEXT}
+    chosen: dict[str, int] = {}
+    for name, fields in GROUPINGS.items():
+        bits = sum(1 << FIELDS.index(field) for field in fields if field not in idle)
+        if bits not in chosen.values():
+            chosen[name] = bits
+    return chosen
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    """One label's recent values in every group of similar workloads, and their siblings in flight.
+
+    `timed` says that the label is the run time, so that a running sibling's age bounds it.
+    """
+
+    groupings: tuple[str, ...]
+    keys: np.ndarray
+    edges: np.ndarray
+    timed: bool
+    index: np.ndarray
+    groups: np.ndarray
+
+    @classmethod
+    def empty(
+        cls,
+        groupings: Mapping[str, int],
+        edges: Sequence[float],
+        timed: bool,
+        capacity: int = CAPACITY,
+    ) -> "History":
+        groups = np.zeros((capacity + 1, kernels.WIDTH))  # untouched rows take no memory
+        groups[0] = np.nan
+        groups[0, [kernels.COUNT, kernels.WAITING, kernels.RUNNING, kernels.START_SUM]] = 0
+        groups[0, [kernels.LAST_KIND, kernels.ENDED_KIND]] = 0
+        three_edges = np.array([*edges, np.inf, np.inf][:3], np.float64)
+        keys, index = np.array([*groupings.values()]), np.zeros((capacity + 1, 2), np.int64)
+        return cls(tuple(groupings), keys, three_edges, timed, index, groups)
+
+    @property
+    def feature_names(self) -> list[str]:
+        shared = [f"{name}.{item}" for name in self.groupings for item in kernels.GROUP_FEATURES]
+        return [*kernels.OWN_FEATURES, *shared]
+
+    @property
+    def width(self) -> int:
+        return kernels.OWN + kernels.EACH * len(self.keys)
+
+    def describe(self, job: np.ndarray) -> np.ndarray:
+        """The features of a workload that is being submitted."""
+        out = np.empty(self.width, np.float32)
+        kernels.describe(self.index, self.groups, self.keys, self.edges, self.timed, job, out)
+        return out
+
+    def record(self, job: np.ndarray, event: int, now: float, value: float = np.nan) -> None:
+        kernels.record(self.index, self.groups, self.keys, self.edges, job, event, now, value)
+
+    def warm_up(self) -> None:
+        """Load the compiled code now, so that no live event waits for it."""
+        job = np.zeros(len(FIELDS))
+        self.describe(job)
+        History.empty({"tenant": 1}, (), False, kernels.WAYS).record(job, kernels.SUBMIT, 0.0)
+
+    def replay(
+        self, jobs: np.ndarray, times: np.ndarray, values: np.ndarray, wanted: np.ndarray
+    ) -> np.ndarray:
+        """Record a whole trace, and give the features of the `wanted` rows at their submission.
+
+        `times` holds each job's submission, start and end, with NaN for what has not happened.
+        Within one instant, submissions come first, so they see nothing of that instant's ends.
+        """
+        order = np.argsort(times, axis=None, kind="stable")[: np.count_nonzero(~np.isnan(times))]
+        places = np.full(len(jobs), -1)
+        places[wanted] = np.arange(len(wanted))
+        out = np.empty((len(wanted), self.width), np.float32)
+        state = self.index, self.groups, self.keys, self.edges, self.timed
+        kernels.replay(*state, jobs, order, times, values, places, out)
+        return out
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """Everything needed to restore it, without the unused rows."""
+        return {
+            "groupings": np.array(self.groupings),
+            "keys": self.keys,
+            "edges": self.edges,
+            "timed": np.array(self.timed),
+            "index": self.index,
+            "groups": self.groups[: self.index[-1, 1] + 1],
+        }
+
+    @classmethod
+    def restore(cls, arrays: Mapping[str, np.ndarray]) -> "History":
+        """A history that shares no changing state with `arrays`."""
+        index, used = arrays["index"].copy(), arrays["groups"]
+        groups = np.zeros((len(index), kernels.WIDTH))
+        groups[: len(used)] = used
+        names, timed = tuple(arrays["groupings"].tolist()), bool(arrays["timed"])
+        return cls(names, arrays["keys"], arrays["edges"], timed, index, groups)

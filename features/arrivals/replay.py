@@ -1,0 +1,149 @@
+"""Run a `workloads` table through the tracker, keeping each workload's features at submission."""
+
+from collections import OrderedDict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from slackwater.core.tables.inputs import WORKLOADS
+from slackwater.features.arrivals.deployments import Deployments
+from slackwater.features.arrivals.examples import Examples, spread
+from slackwater.features.arrivals.history import History, groupings_for
+from slackwater.features.arrivals.jobs import (
+    ABSENT,
+    CPU,
+    DEPLOYMENT,
+    LIMIT,
+    STARTED,
+    SUBMITTED,
+    encode_all,
+    epoch_seconds,
+)
+from slackwater.features.arrivals.kernels import END, OBSERVE, START, SUBMIT
+from slackwater.features.arrivals.targets import (
+    CPU_MEAN,
+    CPU_P95,
+    LIFETIME,
+    OF_DEPLOYMENTS,
+    WORKLOAD_CLASS,
+    Target,
+)
+from slackwater.features.arrivals.tracker import CLASS_VALUES, Flight, Tracker
+
+MOST_EXAMPLES = 300_000  # for each target; every workload still goes into the history
+
+
+@dataclass(frozen=True)
+class _Cases:
+    """Workloads or deployments. `times` is events x cases, with NaN for what has not happened."""
+
+    rows: np.ndarray
+    jobs: np.ndarray
+    times: np.ndarray
+
+
+class Replay:
+    """Iterate for the examples of each target that has labels; then `tracker()` is complete."""
+
+    def __init__(self, workloads: pl.DataFrame, most_examples: int = MOST_EXAMPLES) -> None:
+        table = WORKLOADS.conform(workloads.select(c for c in WORKLOADS.schema if c in workloads))
+        self._table, self._most = table, most_examples
+        rows = np.argsort(epoch_seconds(table["submitted"]), kind="stable")
+        self._all = _Cases(rows, encode_all(table)[rows], _event_times(table)[:, rows])
+        self._censored = table["censored_start"].fill_null(False).to_numpy()[rows]
+        last_reading = epoch_seconds(table["last_reading"])
+        self._now = np.nanmax(np.append(self._all.times, last_reading), initial=0)
+        self._flying = np.flatnonzero(np.isnan(self._all.times[END]))
+        self._flying_features = np.empty((len(self._flying), 0), np.float32)
+        self._histories: dict[str, History] = {}
+        self._deployments = Deployments()
+
+    def __iter__(self) -> Iterator[Examples]:
+        times = self._all.times
+        run_time = np.where(self._censored, np.nan, times[END] - times[START])
+        if not np.isnan(run_time).all():
+            yield self._examples(LIFETIME, self._all, run_time)
+        for target, values in self._usage_labels():
+            if not np.isnan(values).all():
+                yield self._examples(target, self._all, values)
+        deployments, sizes = self._deployment_cases()
+        for target, values in zip(OF_DEPLOYMENTS, sizes.T, strict=True):
+            if not np.isnan(values).all():
+                yield self._examples(target, deployments, values)
+
+    def tracker(self) -> Tracker:
+        names = self._table["workload"].gather(self._all.rows[self._flying])
+        jobs, censored = self._all.jobs[self._flying], self._censored[self._flying]
+        flights = map(Flight, jobs, self._flying_features, censored.tolist())
+        instant = np.array_equal(self._all.times[SUBMIT], self._all.times[START])
+        by_name = OrderedDict(zip(names, flights, strict=True))
+        return Tracker(self._histories, instant, by_name, self._deployments)
+
+    def _usage_labels(self) -> Iterator[tuple[Target, np.ndarray]]:
+        request = np.where(self._all.jobs[:, CPU] > 0, self._all.jobs[:, CPU], np.nan)
+        for target in (CPU_MEAN, CPU_P95):
+            share = self._table[target.name].to_numpy()[self._all.rows] / request
+            yield target, np.where((share >= 0) & (share < np.inf), share, np.nan)
+        classes = self._table[WORKLOAD_CLASS.name].replace_strict(CLASS_VALUES, default=np.nan)
+        yield WORKLOAD_CLASS, classes.to_numpy()[self._all.rows]
+
+    def _deployment_cases(self) -> tuple[_Cases, np.ndarray]:
+        """A case for each deployment. Its size is learned at the first submission after its day."""
+        jobs = self._all.jobs
+        firsts: list[int] = []
+        closed = []
+        arrivals = np.flatnonzero(~self._censored) if (jobs[:, DEPLOYMENT] != ABSENT).any() else []
+        for row in arrivals:
+            job = jobs[row]
+            now = job[SUBMITTED]
+            closed += [(done.row, now, *done.sizes) for done in self._deployments.close(now)]
+            if opened := self._deployments.add(job):
+                opened.row = len(firsts)
+                firsts.append(row)
+        times, sizes = np.full((3, len(firsts)), np.nan), np.full((len(firsts), 2), np.nan)
+        ends = np.array(closed).reshape(-1, 4)
+        times[SUBMIT] = jobs[firsts, SUBMITTED]
+        times[END, ends[:, 0].astype(int)], sizes[ends[:, 0].astype(int)] = ends[:, 1], ends[:, 2:]
+        cases = _Cases(self._all.rows[firsts], jobs[firsts], times)
+        for deployment in self._deployments.values():
+            deployment.first = cases.jobs[deployment.row]  # replay fills in its context
+        return cases, sizes
+
+    def _examples(self, target: Target, cases: _Cases, values: np.ndarray) -> Examples:
+        timed, times = target == LIFETIME, cases.times
+        usable = ~np.isnan(times[START]) & ~self._censored if timed else ~np.isnan(values)
+        chosen = np.flatnonzero(usable)[spread(usable.sum(), self._most)]
+        others = np.setdiff1d(self._flying, chosen) if timed else chosen[:0]
+        wanted = np.concatenate([chosen, others])
+
+        history = History.empty(groupings_for(cases.jobs), target.edges, timed)
+        cases.jobs[:, STARTED] = np.nan
+        features = history.replay(cases.jobs, times, values, wanted)
+        for row in np.flatnonzero(np.isnan(times[END]) & ~np.isnan(values)):
+            history.record(cases.jobs[row], OBSERVE, self._now, values[row])  # its usage so far
+        self._histories[target.name] = history
+        if timed:
+            order = np.argsort(wanted)
+            self._flying_features = features[order[np.searchsorted(wanted[order], self._flying)]]
+        return Examples(
+            target,
+            np.array(history.feature_names),
+            self._now,
+            cases.rows[chosen],
+            features[: len(chosen)],
+            times[SUBMIT, chosen],
+            times[START, chosen],
+            np.nan_to_num(times[END, chosen], nan=self._now),
+            np.nan_to_num(values[chosen], nan=np.inf),
+            cases.jobs[chosen, LIMIT],
+        )
+
+
+def _event_times(table: pl.DataFrame) -> np.ndarray:
+    """Submissions, starts and ends, none before the one that it follows."""
+    submitted, started, ended = (epoch_seconds(table[n]) for n in ("submitted", "started", "ended"))
+    started = submitted if np.isnan(started).all() else np.maximum(started, submitted)
+    ended = np.where(table["censored_end"].fill_null(False).to_numpy(), np.nan, ended)
+    return np.array([submitted, started, np.maximum(ended, np.fmax(started, submitted))])

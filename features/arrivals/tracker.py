@@ -1,0 +1,154 @@
+"""Everything that features are read from: each target's history, and what is in flight."""
+
+import math
+from collections import OrderedDict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from slackwater.core.errors import InputError
+from slackwater.features.arrivals.deployments import Deployment, Deployments
+from slackwater.features.arrivals.history import History
+from slackwater.features.arrivals.jobs import CPU, FIELDS, STARTED, SUBMITTED
+from slackwater.features.arrivals.kernels import END, START, SUBMIT
+from slackwater.features.arrivals.targets import (
+    LIFETIME,
+    OF_DEPLOYMENTS,
+    OF_WORKLOADS,
+    WORKLOAD_CLASS,
+)
+
+MOST_IN_FLIGHT = 250_000
+CLASS_VALUES = {name: float(value) for value, name in enumerate(WORKLOAD_CLASS.buckets)}
+
+
+class Flight(NamedTuple):
+    job: np.ndarray
+    features: np.ndarray  # of its lifetime, as they were at submission
+    censored: bool  # it began before the trace, so its lifetime will never be known
+
+
+@dataclass(eq=False)
+class Tracker:
+    """`instant` says that workloads start when submitted, so an end needs no start before it."""
+
+    histories: dict[str, History]
+    instant: bool = False
+    flights: OrderedDict[str, Flight] = field(default_factory=OrderedDict)
+    deployments: Deployments = field(default_factory=Deployments)
+
+    def __post_init__(self) -> None:
+        self._most = max(MOST_IN_FLIGHT, 2 * len(self.flights))
+        self._of_workloads = {
+            t.name: self.histories[t.name] for t in OF_WORKLOADS if t.name in self.histories
+        }
+        self._of_deployments = [
+            (size, self.histories[t.name])
+            for size, t in enumerate(OF_DEPLOYMENTS)
+            if t.name in self.histories
+        ]
+
+    def submit(self, workload: str, job: np.ndarray, censored: bool = False) -> None:
+        if workload in self.flights:
+            return
+        now = job[SUBMITTED]
+        lifetimes = self.histories.get(LIFETIME.name)
+        features = lifetimes.describe(job) if lifetimes else np.empty(0, np.float32)
+        self.flights[workload] = Flight(job, features, censored)
+        for history in self._of_workloads.values():
+            history.record(job, SUBMIT, now)
+        if self._of_deployments and not censored:
+            self._deploy(job, now)
+        if len(self.flights) > self._most:  # its end was surely lost
+            self._record_end(self.flights.popitem(last=False)[1].job, now, {})
+
+    def start(self, workload: str, now: float) -> None:
+        flight = self.flights.get(workload)
+        if flight and math.isnan(flight.job[STARTED]):
+            for history in self._of_workloads.values():
+                history.record(flight.job, START, now)
+
+    def end(self, workload: str, now: float, labels: Mapping[str, Any]) -> None:
+        if not (flight := self.flights.get(workload)):
+            return
+        values = _label_values(flight.job, labels)
+        if self.instant:
+            self.start(workload, flight.job[SUBMITTED])
+        if not flight.censored and now >= flight.job[STARTED]:
+            values[LIFETIME.name] = now - flight.job[STARTED]
+        del self.flights[workload]
+        self._record_end(flight.job, now, values)
+
+    def began(self, flight: Flight) -> float:
+        """When a workload in flight started; NaN while it waits."""
+        unannounced = self.instant and math.isnan(flight.job[STARTED])
+        return float(flight.job[SUBMITTED if unannounced else STARTED])
+
+    def _record_end(self, job: np.ndarray, now: float, values: Mapping[str, float]) -> None:
+        for name, history in self._of_workloads.items():
+            history.record(job, END, now, values.get(name, math.nan))
+
+    def _deploy(self, job: np.ndarray, now: float) -> None:
+        closed = list(self.deployments.close(now))
+        opened = self.deployments.add(job)
+        for size, history in self._of_deployments:
+            if opened:
+                history.record(opened.first, SUBMIT, now)
+            for deployment in closed:
+                history.record(deployment.first, END, now, deployment.sizes[size])
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """The whole state, by name."""
+        flights, open_ = self.flights.values(), self.deployments.values()
+        names = pl.Series(list(self.flights), dtype=pl.String).cast(pl.Binary)
+        arrays = {
+            "instant": np.array(self.instant),
+            "flights.names": np.frombuffer(b"".join(names), np.uint8),
+            "flights.name_ends": np.cumsum(names.bin.size().to_numpy(), dtype=np.int64),
+            "flights.jobs": np.array([f.job for f in flights]).reshape(-1, len(FIELDS)),
+            "flights.features": np.array([f.features for f in flights], np.float32),
+            "flights.censored": np.array([f.censored for f in flights], bool),
+            "deployments.jobs": np.array([d.first for d in open_]).reshape(-1, len(FIELDS)),
+            "deployments.sizes": np.array([d.sizes for d in open_]).reshape(-1, 2),
+        }
+        for target, history in self.histories.items():
+            arrays |= {f"{target}.{name}": array for name, array in history.arrays().items()}
+        return arrays
+
+    @classmethod
+    def restore(cls, arrays: Mapping[str, np.ndarray]) -> "Tracker":
+        """A tracker that shares no changing state with `arrays`."""
+        targets = [name.partition(".")[0] for name in arrays if name.endswith(".index")]
+        histories = {target: History.restore(within(arrays, target)) for target in targets}
+        saved = within(arrays, "flights")
+        text, ends = saved["names"].tobytes(), saved["name_ends"].tolist()
+        names = [text[first:end].decode() for first, end in zip([0, *ends], ends, strict=False)]
+        flights = map(Flight, saved["jobs"].copy(), saved["features"], saved["censored"].tolist())
+        deployments = Deployments()
+        for first, sizes in zip(*within(arrays, "deployments").values(), strict=True):
+            deployments.keep(Deployment(first.copy(), sizes.tolist()))
+        by_name = OrderedDict(zip(names, flights, strict=True))
+        return cls(histories, bool(arrays["instant"]), by_name, deployments)
+
+
+def within(arrays: Mapping[str, np.ndarray], prefix: str) -> dict[str, np.ndarray]:
+    """The arrays named `prefix.something`, by that something."""
+    names = [name for name in arrays if name.startswith(f"{prefix}.")]
+    return {name.removeprefix(f"{prefix}."): arrays[name] for name in names}
+
+
+def _label_values(job: np.ndarray, labels: Mapping[str, Any]) -> dict[str, float]:
+    values = {}
+    for name, label in labels.items():
+        if label is None:
+            continue
+        if name == WORKLOAD_CLASS.name:
+            if label not in CLASS_VALUES:
+                raise InputError(f"{name} must be {' or '.join(CLASS_VALUES)}, not {label!r}")
+            values[name] = CLASS_VALUES[label]
+        elif job[CPU] > 0 and 0 <= label < math.inf:
+            values[name] = float(label / job[CPU])
+    return values

@@ -1,0 +1,1 @@
+"""Resource Central: models of what a new VM or job will do."""

@@ -1,0 +1,41 @@
+"""A predicted quantity's whole distribution, known at cuts and interpolated between them."""
+
+import math
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from operator import neg
+from typing import NamedTuple
+
+
+class Distribution(NamedTuple):
+    """`over[i]` is the chance of exceeding `cuts[i]`. Nothing exceeds `cap`.
+
+    Between cuts the chance falls evenly with log(1 + value). Past the last, it halves whenever
+    the value doubles.
+    """
+
+    cuts: Sequence[float]
+    over: Sequence[float]
+    cap: float = math.inf
+
+    def _span(self, cut: int) -> tuple[float, float, float, float]:
+        low, before = (self.cuts[cut - 1], self.over[cut - 1]) if cut else (0.0, 1.0)
+        return math.log1p(low), math.log1p(self.cuts[cut]), before, self.over[cut]
+
+    def chance_over(self, value: float) -> float:
+        if value >= self.cap:
+            return 0.0
+        cut = bisect_right(self.cuts, value)
+        if cut == len(self.cuts):
+            return self.over[-1] * self.cuts[-1] / value
+        low, high, before, after = self._span(cut)
+        return before + (after - before) * (math.log1p(value) - low) / (high - low)
+
+    def exceeded_with(self, chance: float) -> float:
+        """The lowest value that is exceeded with no more than this chance."""
+        cut = bisect_left(self.over, -chance, key=neg)
+        if cut == len(self.cuts):
+            return min(self.cuts[-1] * self.over[-1] / chance, self.cap)
+        low, high, before, after = self._span(cut)
+        along = (before - chance) / (before - after) if before > after else 0.0
+        return min(math.expm1(low + (high - low) * along), self.cuts[cut], self.cap)

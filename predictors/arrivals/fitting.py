@@ -1,0 +1,92 @@
+"""Fit one target's model, and calibrate it on cases that it has not seen."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from slackwater.core.units import HOUR
+from slackwater.features.arrivals.examples import Examples
+from slackwater.features.arrivals.targets import LIFETIME
+from slackwater.predictors.arrivals.model import Model, rule_buckets
+from slackwater.predictors.arrivals.network import Network, fit_network
+from slackwater.predictors.arrivals.trees import fit_trees
+
+PROBES = 64
+TREE_COLUMNS = 64
+EVEN_BLEND = np.array([0.5, 0.5])
+LONGEST_GRACE_S = HOUR / 2
+
+
+def fit_model(examples: Examples) -> Model:
+    passed, tried = examples.outcomes(examples.target.cuts)
+    network = fit_network(examples.features, passed, tried)
+    probes = examples.sample(PROBES).features.copy()
+    trees, expected = fit_trees(examples, _strongest_columns(network), probes)
+    expected = np.hstack([expected, network.logits(probes)])
+    columns = rule_columns(examples)
+    rule = _rule_chances(examples, columns)
+    grace = _grace(examples) if examples.target == LIFETIME else math.inf
+    return Model(
+        examples.target, trees, network, EVEN_BLEND, rule, columns, probes, expected, grace
+    )
+
+
+def calibrated(model: Model, unseen: Examples) -> Model:
+    """The model with the blend of its learners that best fits unseen cases, held near even."""
+    from scipy.optimize import minimize
+    from scipy.special import log_expit
+
+    edges, edge_cuts = model.target.edges, model.target.edge_cuts
+    odds = np.array([model.log_odds(row) for row in unseen.features])
+    odds = odds.reshape(len(unseen), len(edges) + len(model.target.cuts))
+    reached = log_expit(odds[:, len(edges) :].clip(-15, 15)).cumsum(axis=1)[:, edge_cuts]
+    stayed = np.diff(reached, prepend=0)
+    network = (stayed - np.log(-np.expm1(stayed))).clip(-15, 15)
+    passed, tried = unseen.outcomes(edges)
+    signed = np.column_stack([odds[:, : len(edges)][tried], network[tried]])
+    signed *= np.where(passed[tried], 1, -1)[:, None]
+
+    def loss(blend: np.ndarray) -> float:
+        # Runs of like jobs make cases far from independent, so the pull grows with their number.
+        pull = 20 * np.square(blend - EVEN_BLEND).sum() + 0.02 * len(signed) * np.var(blend)
+        return (pull - log_expit(signed @ blend).sum()) / max(len(signed), 1)
+
+    return replace(model, blend=minimize(loss, EVEN_BLEND, bounds=[(0, 2)] * 2).x)
+
+
+def rule_columns(examples: Examples) -> np.ndarray:
+    names = examples.names.tolist()
+    tenant = names.index("tenant.last_bucket")
+    has_similar = "similar.last_bucket" in names
+    return np.array([names.index("similar.last_bucket") if has_similar else tenant, tenant])
+
+
+def _strongest_columns(network: Network) -> np.ndarray:
+    """The features that the network leans on most; trees on all would take thrice as long."""
+    strength = np.linalg.norm(network.first[:-1], axis=1) * (network.scale > 0)
+    return np.sort(np.argsort(-strength, kind="stable")[:TREE_COLUMNS])
+
+
+def _rule_chances(examples: Examples, columns: np.ndarray) -> np.ndarray:
+    """For each answer of the rule, how often each edge was then passed."""
+    buckets = len(examples.target.buckets)
+    said = rule_buckets(examples.features[:, columns]) % (buckets + 1)
+    passed, tried = examples.outcomes(examples.target.edges)
+    # Two imagined cases, spread over the buckets, keep a rule with little behind it modest.
+    imagined = 2 * np.arange(buckets, 0, -1) / buckets
+    return np.array(
+        [
+            ((passed & tried)[said == answer].sum(axis=0) + imagined[1:])
+            / (tried[said == answer].sum(axis=0) + imagined[:-1])
+            for answer in range(buckets + 1)
+        ]
+    )
+
+
+def _grace(examples: Examples) -> float:
+    """How far past its limit a job may run; infinite where limits are not seen to be enforced."""
+    limited = examples.limit > 0
+    overrun = (np.minimum(examples.value, examples.watched) - examples.limit)[limited]
+    grace = max(np.quantile(overrun, 0.997, method="higher"), 0) if len(overrun) else math.inf
+    return float(grace) if grace <= LONGEST_GRACE_S else math.inf

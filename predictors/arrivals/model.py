@@ -1,0 +1,95 @@
+"""One target's trained model, as plain arrays."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from slackwater.features.arrivals.targets import LIFETIME, Target
+from slackwater.features.arrivals.tracker import within
+from slackwater.predictors.arrivals import scoring
+from slackwater.predictors.arrivals.distribution import Distribution
+from slackwater.predictors.arrivals.estimate import Estimate, Lifetime
+from slackwater.predictors.arrivals.network import Network
+from slackwater.predictors.arrivals.trees import Trees
+
+THRESHOLD = 0.6  # Resource Central's
+_UNFIXED = np.empty(0)
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Trees and a network, whose log-odds are weighted by `blend`.
+
+    If `use_rule`, the bucket is that of the last similar workload instead. `rule` has a row for
+    each such bucket, and a last for none, with the chance of then passing each edge. `grace` is
+    how long a job may outrun its limit. The training libraries gave `expected` for `probes`.
+    """
+
+    target: Target
+    trees: Trees
+    network: Network
+    blend: np.ndarray
+    rule: np.ndarray
+    rule_columns: np.ndarray
+    probes: np.ndarray
+    expected: np.ndarray
+    grace: float = math.inf
+    use_rule: bool = False
+    threshold: float = THRESHOLD
+
+    @cached_property
+    def _weights(self) -> tuple[np.ndarray, ...]:
+        return (*self.trees, *self.network)
+
+    @cached_property
+    def _edge_cuts(self) -> np.ndarray:
+        return np.array(self.target.edge_cuts)
+
+    def log_odds(self, features: np.ndarray) -> np.ndarray:
+        return scoring.log_odds(features, *self._weights)
+
+    def estimate(self, features: np.ndarray, limit: float, exceeds: float = 0.0) -> Estimate:
+        """The answer for one workload. `limit` is its time limit, or negative."""
+        fixed, chosen = _UNFIXED, None
+        if self.use_rule:
+            last = int(rule_buckets(features[None, self.rule_columns])[0])
+            fixed, chosen = self.rule[last], None if last < 0 or exceeds else last
+        over = scoring.survival(self.log_odds(features), self._edge_cuts, self.blend, fixed)
+        cap = limit + self.grace if limit > 0 else math.inf
+        distribution = Distribution(self.target.cuts, over.tolist(), cap)
+        kind = Lifetime if self.target is LIFETIME else Estimate
+        return kind(self.target, distribution, self.threshold, chosen, exceeds)
+
+    def answers_as_trained(self) -> bool:
+        found = np.array([self.log_odds(probe) for probe in self.probes])
+        return np.allclose(found, self.expected, rtol=1e-3, atol=1e-3)
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return (
+            {f"trees.{name}": array for name, array in self.trees._asdict().items()}
+            | {f"network.{name}": array for name, array in self.network._asdict().items()}
+            | {name: np.asarray(getattr(self, name)) for name in (*_ARRAYS, *_SCALARS)}
+        )
+
+    @classmethod
+    def restore(cls, target: Target, arrays: Mapping[str, np.ndarray]) -> "Model":
+        return cls(
+            target,
+            Trees(**within(arrays, "trees")),
+            Network(**within(arrays, "network")),
+            *(arrays[name] for name in _ARRAYS),
+            *(arrays[name].item() for name in _SCALARS),
+        )
+
+
+_ARRAYS = ("blend", "rule", "rule_columns", "probes", "expected")
+_SCALARS = ("grace", "use_rule", "threshold")
+
+
+def rule_buckets(last_buckets: np.ndarray) -> np.ndarray:
+    """The last similar workload's bucket, else the tenant's last, else -1, from those columns."""
+    similar, tenant = last_buckets.T
+    return np.nan_to_num(np.where(np.isnan(similar), tenant, similar), nan=-1).astype(int)

@@ -1,0 +1,75 @@
+"""Boosted trees that give the chance of passing each bucket's edge, flattened into arrays."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from slackwater.features.arrivals.examples import Examples, spread
+
+MOST_ROWS = 100_000
+FEWEST_OF_A_KIND = 10  # with fewer cases on either side of an edge, the overall rate is used
+LEAF = -1
+
+
+class Trees(NamedTuple):
+    """`links` has a row for each node: feature or LEAF, left, right, and where NaN goes.
+
+    `values` holds a node's threshold, or a leaf's log-odds. `roots` has a row for each tree: its
+    first node and its edge.
+    """
+
+    links: np.ndarray
+    values: np.ndarray
+    roots: np.ndarray
+    base: np.ndarray
+
+
+def fit_trees(
+    examples: Examples, columns: np.ndarray, probes: np.ndarray
+) -> tuple[Trees, np.ndarray]:
+    """The trees on some columns, and the log-odds that scikit-learn itself gives the `probes`."""
+    passed, tried = examples.outcomes(examples.target.edges)
+    edges = passed.shape[1]
+    base, expected = np.zeros(edges), np.zeros((len(probes), edges))
+    links, values, roots = [np.empty((0, 4))], [np.empty(0)], []
+    nodes = 0
+    for edge in range(edges):
+        rows = np.flatnonzero(tried[:, edge])[spread(tried[:, edge].sum(), MOST_ROWS)]
+        labels, inputs = passed[rows, edge], examples.features[np.ix_(rows, columns)]
+        varied = np.fmax.reduce(inputs, initial=-np.inf) > np.fmin.reduce(inputs, initial=np.inf)
+        if min(labels.sum(), (~labels).sum()) < FEWEST_OF_A_KIND or not varied.any():
+            expected[:, edge] = base[edge] = np.log((labels.sum() + 0.1) / ((~labels).sum() + 0.1))
+            continue
+        booster = _booster(len(rows)).fit(inputs[:, varied], labels)
+        expected[:, edge] = booster.decision_function(probes[:, columns[varied]])
+        base[edge] = booster._baseline_prediction.item()
+        for (tree,) in booster._predictors:
+            links.append(_links(tree.nodes, columns[varied], nodes))
+            values.append(np.where(*(tree.nodes[k] for k in ("is_leaf", "value", "num_threshold"))))
+            roots.append((nodes, edge))
+            nodes += len(tree.nodes)
+    flat = np.vstack(links).astype(np.int32), np.concatenate(values)
+    return Trees(*flat, np.array(roots, np.int32).reshape(-1, 2), base), expected
+
+
+def _booster(rows: int) -> Any:
+    from sklearn.ensemble import HistGradientBoostingClassifier
+
+    return HistGradientBoostingClassifier(
+        max_iter=100 if rows > 10_000 else 50,
+        learning_rate=0.07 if rows > 10_000 else 0.1,
+        max_leaf_nodes=int(np.clip(rows**0.5 / 6, 4, 48)),
+        min_samples_leaf=int(np.clip(rows / 50, 5, 40)),
+        max_features=0.3,
+        l2_regularization=5,
+        max_bins=63,
+        early_stopping=False,
+        random_state=0,
+    )
+
+
+def _links(nodes: np.ndarray, columns: np.ndarray, offset: int) -> np.ndarray:
+    left, right = nodes["left"] + offset, nodes["right"] + offset
+    feature = np.where(nodes["is_leaf"], LEAF, columns[nodes["feature_idx"]])
+    missing = np.where(nodes["missing_go_to_left"], left, right)
+    return np.column_stack([feature, left, right, missing])

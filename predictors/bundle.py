@@ -1,0 +1,108 @@
+"""The bundle on disk: named parts and a manifest of their checksums. See docs/bundle.md."""
+
+import hashlib
+import io
+import json
+import os
+import tempfile
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from slackwater.core.errors import InputError
+
+FORMAT, VERSION = "slackwater-bundle", 1
+MANIFEST = "manifest.json"
+
+
+def pack_arrays(arrays: Mapping[str, np.ndarray]) -> bytes:
+    """A lightly compressed .npz file, whose bytes depend only on the arrays."""
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, array, allow_pickle=False)
+    return packed.getvalue()
+
+
+def unpack(name: str, content: bytes) -> Any:
+    """A part as a frame, a dict of arrays or a JSON value, by its extension."""
+    if name.endswith(".parquet"):
+        return pl.read_parquet(content)
+    if name.endswith(".npz"):
+        return dict(np.load(io.BytesIO(content), allow_pickle=False))
+    return json.loads(content)
+
+
+def write_bundle(folder: Path, parts: Mapping[str, bytes], about: Mapping[str, Any]) -> None:
+    """Write beside `folder` and swap it in, so that a failure leaves the old bundle whole."""
+    folder = folder.resolve()
+    require_replaceable(folder)
+    files = {name: _checksum(content) for name, content in sorted(parts.items())}
+    manifest = {"format": FORMAT, "version": VERSION, "about": about, "files": files}
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=f".{folder.name}-", dir=folder.parent) as scratch:
+        new = Path(scratch, "new")
+        new.mkdir()
+        for name, content in parts.items():
+            (new / name).write_bytes(content)
+        (new / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", "utf-8")
+        if folder.exists():
+            os.replace(folder, Path(scratch, "old"))
+        os.replace(new, folder)
+
+
+def require_replaceable(folder: Path) -> None:
+    """Refuse a place that holds anything but an earlier bundle's own files."""
+    if not folder.exists():
+        return
+    if not folder.is_dir():
+        raise InputError.at(folder, "is a file, and a bundle is a folder")
+    if folder.resolve() == Path.cwd():
+        raise InputError.at(folder, "is the working folder; name a folder for the bundle alone")
+    ours = {MANIFEST, *_manifest(folder)["files"]} if (folder / MANIFEST).exists() else set()
+    if others := sorted({path.name for path in folder.iterdir()} - ours):
+        raise InputError.at(folder, f"holds {others[0]}, which is not part of a bundle")
+
+
+def read_bundle(folder: Path) -> tuple[dict[str, bytes], dict[str, Any]]:
+    """Every part, verified, and what the manifest says about them."""
+    manifest = _manifest(folder)
+    parts = {}
+    for name, checksum in manifest["files"].items():
+        try:
+            parts[name] = (folder / name).read_bytes()
+        except OSError as error:
+            raise InputError.at(folder / name, f"{error.strerror}; export it again") from None
+        if _checksum(parts[name]) != checksum:
+            raise InputError.at(folder / name, "is damaged (wrong checksum); export it again")
+    return parts, manifest["about"]
+
+
+def _manifest(folder: Path) -> dict[str, Any]:
+    path = folder / MANIFEST
+    try:
+        manifest = json.loads(path.read_bytes())
+    except OSError as error:
+        cause = f"not a bundle ({MANIFEST}: {error.strerror}); `slackwater export` writes one"
+        raise InputError.at(folder, cause) from None
+    except ValueError:
+        raise InputError.at(path, "is damaged (not JSON)") from None
+    match manifest:
+        case {"format": "slackwater-bundle", "version": int(version)} if version != VERSION:
+            advice = "upgrade Slackwater" if version > VERSION else "export to a new folder"
+            cause = f"has format version {version}, and this release reads {VERSION}; {advice}"
+            raise InputError.at(path, cause)
+        case {"format": "slackwater-bundle", "version": 1, "about": {}, "files": {**files}} if all(
+            name == Path(name).name for name in files
+        ):
+            return manifest
+    raise InputError.at(path, "is damaged, or is not the manifest of a Slackwater bundle")
+
+
+def _checksum(content: bytes) -> dict[str, object]:
+    return {"bytes": len(content), "sha256": hashlib.sha256(content).hexdigest()}

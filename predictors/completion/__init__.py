@@ -1,0 +1,1 @@
+"""Performance matrices: know a new workload from a few measurements."""

@@ -1,0 +1,80 @@
+"""From a performance target to the cheapest configuration that meets it."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from slackwater.core.errors import InputError
+from slackwater.predictors.completion.row import Row
+
+_COUNTED = re.compile(r"(?:(.*?)\s*\*\s*)?(\d{1,9})")
+
+
+def parse_setting(setting: str) -> tuple[str, int]:
+    """The machine type and node count in `c4*8`, `c4` or a bare `8`."""
+    match = _COUNTED.fullmatch(setting)
+    return (match[1] or "", max(int(match[2]), 1)) if match else (setting, 1)
+
+
+@dataclass(frozen=True)
+class Choice:
+    """`bound` is the value at the asked confidence, and `chance` that of meeting the target."""
+
+    setting: str
+    machine: str
+    nodes: int
+    value: float
+    bound: float
+    chance: float
+    cost: float
+    meets: bool
+
+
+def ranked(
+    row: Row,
+    target: float,
+    prices: Mapping[str, float] | None = None,
+    confidence: float = 0.9,
+    slowdown: float = 1.0,
+    *,
+    timed: bool = True,
+) -> list[Choice]:
+    """Every priced setting: those that meet the target by cost, then the others, nearest first.
+
+    `prices` gives one node's price by machine type; without them every node costs 1. If values
+    are `timed`, the cost is price x nodes x value. If not, as for a latency, it is price x nodes.
+    """
+    if not 0 < target < np.inf:
+        raise InputError(f"the target must be a number above zero, not {target}")
+    if not 0 < confidence < 1:
+        raise InputError(f"the confidence must lie between 0 and 100%, not {confidence:.0%}")
+    values, bounds = row.value * slowdown, row.bound(confidence) * slowdown
+    chances = row.chance(target / slowdown) if np.isfinite(slowdown) else np.zeros(len(values))
+    choices = []
+    for setting, value, bound, chance in zip(
+        row.settings, values.tolist(), bounds.tolist(), chances.tolist(), strict=True
+    ):
+        machine, nodes = parse_setting(setting)
+        if prices is None or machine in prices:
+            cost = (1 if prices is None else prices[machine]) * nodes * (value if timed else 1)
+            meets = bound <= target * (1 + 1e-9)
+            choices.append(Choice(setting, machine, nodes, value, bound, chance, cost, meets))
+    if not choices:
+        machines = sorted({parse_setting(setting)[0] for setting in row.settings})
+        raise InputError(f"no price is given for any measured machine: {', '.join(machines[:8])}")
+    return sorted(
+        choices, key=lambda c: (0, c.cost, c.bound) if c.meets else (1, -c.chance, c.value)
+    )
+
+
+def cheapest(
+    row: Row,
+    target: float,
+    prices: Mapping[str, float] | None = None,
+    confidence: float = 0.9,
+    slowdown: float = 1.0,
+) -> Choice:
+    """The cheapest setting that meets the target or, with `meets` false, the nearest."""
+    return ranked(row, target, prices, confidence, slowdown)[0]

@@ -1,0 +1,100 @@
+"""Every cell of a table of measurements, measured or inferred."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import polars as pl
+
+from slackwater.core.progress import track
+from slackwater.predictors.completion.completer import Completer
+from slackwater.predictors.completion.interference import Interference, both_ways
+from slackwater.predictors.completion.matrix import (
+    CELL,
+    INTERFERENCE,
+    Matrix,
+    combine_repeats,
+    matrices,
+)
+from slackwater.predictors.completion.models import AUTO, MODELS
+from slackwater.predictors.completion.row import Row
+
+
+def learnable(matrix: Matrix) -> Matrix:
+    """The matrix in the form that a `Completer` is fitted on."""
+    return both_ways(matrix) if matrix.axis == INTERFERENCE else matrix
+
+
+def complete(measurements: pl.DataFrame, model: str = AUTO) -> pl.DataFrame:
+    """Every workload in every setting of every axis."""
+    if model != AUTO:
+        MODELS.get(model)
+    parts = []
+    for matrix in with_every_workload(measurements).values():
+        rows = learnable(matrix)
+        unfinished = rows.values[np.isnan(rows.values).any(axis=1)]
+        counts = set(np.isfinite(unfinished).sum(axis=1).tolist()) or {0}
+        parts.append(cells_of(matrix, Completer.fit(rows, model, counts), measurements))
+    return pl.concat(parts)
+
+
+def with_every_workload(measurements: pl.DataFrame) -> dict[str, Matrix]:
+    """The matrices, each with a row even for a workload that only another axis has."""
+    return matrices(measurements, measurements["workload"].unique().to_list())
+
+
+def cells_of(matrix: Matrix, completer: Completer, measurements: pl.DataFrame) -> pl.DataFrame:
+    """One axis's cells. A measured cell's interval is the range of its repeats."""
+    names = track(matrix.workloads, f"Completing {matrix.axis}")
+    if matrix.axis == INTERFERENCE:
+        model = Interference(matrix, completer)
+        profiles = [model.profile(name) for name in names]
+        rows: Iterable[Row] = model.pairs(profiles, profiles)
+        unknown = np.array([profile.suffers.fallback for profile in profiles])
+        fallback = unknown[:, None] | unknown
+    else:
+        rows = map(completer.complete_values, matrix.values, names)
+        fallback = np.broadcast_to(
+            np.isnan(matrix.values).all(axis=1)[:, None], matrix.values.shape
+        )
+    probes = np.isfinite(learnable(matrix).values).sum(axis=1)
+    grades = [completer.grade(count) for count in probes]
+    measured, inferred = pl.col("measured"), pl.col("measured").not_()
+    return (
+        _frame(matrix, rows)
+        .with_columns(
+            fallback=fallback.ravel(),
+            model=_each(matrix, [grade.model for grade in grades]),
+            calibrated=_each(matrix, [grade.tested for grade in grades]),
+            unit=pl.lit(matrix.unit, pl.String),
+        )
+        .join(combine_repeats(measurements), on=CELL, how="left", maintain_order="left")
+        .with_columns(
+            *(pl.coalesce(f"{name}_right", name).alias(name) for name in ("value", "low", "high")),
+            fallback=pl.col("fallback") & ~measured,
+            model=pl.when(inferred).then("model"),
+            calibrated=pl.when(inferred).then("calibrated"),
+        )
+        .drop("value_right", "low_right", "high_right")
+    )
+
+
+def _each(matrix: Matrix, by_workload: Sequence[object]) -> pl.Series:
+    positions = np.repeat(np.arange(len(by_workload)), len(matrix.settings))
+    return pl.Series(by_workload).gather(positions)
+
+
+def _frame(matrix: Matrix, rows: Iterable[Row]) -> pl.DataFrame:
+    numbers = np.hstack([(row.value, *row.interval(), row.fails) for row in rows])
+    columns = np.tile(np.arange(len(matrix.settings)), len(matrix.workloads))
+    return pl.DataFrame(
+        {
+            "workload": _each(matrix, matrix.workloads),
+            "axis": matrix.axis,
+            "setting": pl.Series(matrix.settings).gather(columns),
+            "value": numbers[0],
+            "low": numbers[1],
+            "high": numbers[2],
+            "measured": ~np.isnan(matrix.values).ravel(),
+            "cannot_run": numbers[3],
+        }
+    )

@@ -1,0 +1,129 @@
+"""Fit on the known workloads once, then complete any number of rows from a few probes each."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+
+import numpy as np
+import polars as pl
+
+from slackwater.core.errors import InputError
+from slackwater.core.metrics.completion import relative_error
+from slackwater.predictors.completion.backtest import PROBE_COUNTS, trials
+from slackwater.predictors.completion.failures import failure_chances
+from slackwater.predictors.completion.history import History
+from slackwater.predictors.completion.matrix import Matrix
+from slackwater.predictors.completion.models import AUTO, MODELS, UNTESTED
+from slackwater.predictors.completion.prior import Prior
+from slackwater.predictors.completion.probes import best_probes
+from slackwater.predictors.completion.row import LEVELS, Row
+
+FEWEST_CELLS = 20  # a backtest with fewer calibrates nothing
+# Student's t with two degrees of freedom: wide, for when nothing could be tested.
+_UNTESTED_ERRORS = (2 * LEVELS - 1) / np.sqrt(2 * LEVELS * (1 - LEVELS))
+
+
+@dataclass(frozen=True, eq=False)
+class Grade:
+    """The model for rows with about this many probes, and its standardised errors at `LEVELS`."""
+
+    probes: int
+    model: str
+    errors: np.ndarray
+    tested: bool = True
+
+
+def grades_from(tried: pl.DataFrame) -> list[Grade]:
+    """For each count of probes in a backtest, the model with the least error, calibrated."""
+    grades = []
+    for (count,), cells in sorted(tried.partition_by("probes", as_dict=True).items()):
+        by_model = cells.partition_by("model", maintain_order=True)
+        best = min(by_model, key=trial_error)
+        if len(best) >= FEWEST_CELLS:
+            errors = ((best["actual"] - best["centre"]) / best["spread"]).to_numpy()
+            # Weibull's positions are those of conformal prediction: wider on little data.
+            quantiles = np.quantile(errors, LEVELS, method="weibull")
+            grades.append(Grade(count, best["model"][0], quantiles))
+    return grades
+
+
+def trial_error(cells: pl.DataFrame) -> float:
+    return relative_error(cells["actual"].exp().to_numpy(), cells["centre"].exp().to_numpy())
+
+
+def _nearest(counts: Iterable[int], count: int) -> int:
+    """Having no probe is unlike having any, so 0 and the other counts stand in last."""
+    return min(counts, key=lambda n: ((n == 0) != (count == 0), abs(np.log1p(n) - np.log1p(count))))
+
+
+@dataclass(frozen=True, eq=False)
+class Completer:
+    history: History
+    priors: Mapping[str, Prior]
+    grades: Mapping[int, Grade]
+
+    @classmethod
+    def fit(cls, matrix: Matrix, model: str = AUTO, probes: Iterable[int] = ()) -> "Completer":
+        """Choose and calibrate by a backtest. Knowing rows' counts of `probes` shortens it."""
+        history = History.of(matrix)
+        possible = [n for n in PROBE_COUNTS if n < np.isfinite(history.logs).sum(axis=1).max()]
+        counts = sorted({_nearest(possible, count) for count in probes}) or possible
+        models = MODELS.names() if model == AUTO else [model]
+        return cls.from_trials(history, trials(history, models, counts), model)
+
+    @classmethod
+    def from_trials(cls, history: History, tried: pl.DataFrame, model: str = AUTO) -> "Completer":
+        if model != AUTO:
+            tried = tried.filter(pl.col("model") == model)
+        untested = Grade(2, UNTESTED if model == AUTO else model, _UNTESTED_ERRORS, tested=False)
+        grades = grades_from(tried) or [untested]
+        priors = {name: MODELS.get(name)(history) for name in sorted({g.model for g in grades})}
+        return cls(history, priors, {grade.probes: grade for grade in grades})
+
+    @property
+    def settings(self) -> list[str]:
+        return self.history.matrix.settings
+
+    def grade(self, probes: int) -> Grade:
+        return self.grades[_nearest(self.grades, probes)]
+
+    def complete(self, known: Mapping[str, float], name: str = "") -> Row:
+        """The row of a workload with these measurements, where inf means that it cannot run."""
+        return self.complete_values(self.values(known), name)
+
+    def complete_values(self, values: np.ndarray, name: str = "") -> Row:
+        """The same from a value for each setting, NaN where it is unknown."""
+        measured, columns = ~np.isnan(values), np.flatnonzero(np.isfinite(values))
+        logs, grade = np.log(values[columns]), self.grade(len(columns))
+        centre, spread, fails = np.zeros((3, len(values)))
+        if len(columns) < len(values):
+            kin = self.history.kin(name)
+            [centre], [spread] = self.priors[grade.model].predict(
+                columns[None], logs[None], kin[None]
+            )
+            fails = np.where(measured, np.isinf(values), failure_chances(self.history, values, kin))
+        centre[columns], spread[columns] = logs, 0
+        margins = np.outer(spread, grade.errors)
+        return Row(self.settings, centre, margins, fails, measured, not measured.any())
+
+    def advise(self, known: Mapping[str, float] | None = None, count: int = 2) -> list[str]:
+        """The settings to measure next, best first."""
+        options = np.arange(len(self.settings))[:, None]
+        probes = best_probes(self.history, self.values(known or {}), options)
+        return [self.settings[probe.option] for probe in islice(probes, count)]
+
+    def values(self, known: Mapping[str, float]) -> np.ndarray:
+        values = np.full(len(self.settings), np.nan)
+        for setting, value in known.items():
+            if setting not in self._columns:
+                axis = self.history.matrix.axis
+                raise InputError(f"no workload was measured in the {axis} setting {setting!r}")
+            if not value > 0:
+                raise InputError(f"the value for {setting!r} must be above zero, not {value}")
+            values[self._columns[setting]] = value
+        return values
+
+    @cached_property
+    def _columns(self) -> dict[str, int]:
+        return {setting: column for column, setting in enumerate(self.settings)}

@@ -1,0 +1,94 @@
+"""The well-measured workloads that models learn from."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from slackwater.core.errors import NotApplicable
+from slackwater.predictors.completion import moments
+from slackwater.predictors.completion.matrix import INTERFERENCE, Matrix
+from slackwater.predictors.completion.names import Kinship, resemblance
+
+MOST_REFERENCES = 400
+# On the interference axis a row holds what a workload suffers, then what it causes.
+SUFFERS, CAUSES = "suffers:", "causes:"
+
+
+def reference_rows(values: np.ndarray) -> np.ndarray:
+    """The rows worth learning from: the best measured, and any that alone covers a setting."""
+    known = ~np.isnan(values)
+    counts = known.sum(axis=1)
+    best_first = np.argsort(-counts, kind="stable")
+    typical = counts[best_first[min(4, (len(counts) - 1) // 2)]]
+    chosen = best_first[counts[best_first] > typical / 3][:MOST_REFERENCES]
+    runs = np.isfinite(values)
+    uncovered = runs.any(axis=0) & ~runs[chosen].any(axis=0)
+    return np.union1d(chosen, best_first[runs[best_first][:, uncovered].argmax(axis=0)])
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    """A matrix of reference workloads, with the statistics that several models share.
+
+    `tuned` holds settings that a model chose on the whole history; its folds inherit them.
+    """
+
+    matrix: Matrix
+    tuned: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, matrix: Matrix) -> "History":
+        if not np.isfinite(matrix.values).any():
+            raise NotApplicable(f"no {matrix.axis} measurement has a finite value to learn from")
+        return cls(matrix.take(reference_rows(matrix.values)))
+
+    def without(self, hidden: np.ndarray) -> tuple["History", np.ndarray]:
+        """A history that never saw the masked rows, even as co-runners, and its columns' mask."""
+        rest = self.matrix.take(~hidden)
+        columns = np.isfinite(rest.values).any(axis=0) | np.isinf(rest.values).any(axis=0)
+        if rest.axis == INTERFERENCE:
+            names = self.matrix.take(hidden).workloads
+            columns &= ~np.isin(rest.settings, [s + n for s in (SUFFERS, CAUSES) for n in names])
+        return History(rest.take_settings(columns), self.tuned), columns
+
+    @cached_property
+    def logs(self) -> np.ndarray:
+        return self.matrix.logs
+
+    @cached_property
+    def sides(self) -> np.ndarray:
+        """Sides x settings: which settings rise and fall together with a workload's level."""
+        settings = np.array(self.matrix.settings)
+        if self.matrix.axis != INTERFERENCE:
+            return np.ones((1, len(settings)))
+        causes = np.char.startswith(settings, CAUSES)
+        return np.array([side for side in (~causes, causes) if side.any()], float)
+
+    @cached_property
+    def resemblance(self) -> np.ndarray:
+        names = self.matrix.settings
+        if self.matrix.axis == INTERFERENCE:
+            names = [name.partition(":")[2] for name in names]
+        return resemblance(names) * (self.sides.T @ self.sides)
+
+    @cached_property
+    def additive(self) -> moments.Additive:
+        return moments.additive(self.logs, self.resemblance)
+
+    @cached_property
+    def moments(self) -> moments.Moments:
+        same = self.sides.T @ self.sides
+        return moments.moments(self.logs, self.additive, self.resemblance, same)
+
+    @cached_property
+    def kinship(self) -> Kinship:
+        return Kinship(self.matrix.workloads)
+
+    def kin(self, name: str) -> np.ndarray:
+        """How alike each reference's name is. A workload is no evidence for itself: -inf."""
+        kin = self.kinship(name)
+        if name in self.matrix.workloads and len(kin) > 1:
+            kin[self.matrix.workloads.index(name)] = -np.inf
+        return kin

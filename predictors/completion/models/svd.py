@@ -1,0 +1,90 @@
+"""Collaborative filtering as in Quasar: surprise's SVD, on logs, tuned by cross-validation.
+
+A new row is folded in: its bias and factors are solved for, with the settings' factors fixed.
+"""
+
+import itertools
+from dataclasses import dataclass
+
+import numpy as np
+
+from slackwater.predictors.completion.history import History
+from slackwater.predictors.completion.prior import Prior
+
+Options = dict[str, float]
+GRID: list[Options] = [
+    {"n_factors": factors, "lr_all": rate, "reg_all": penalty}
+    for factors, rate, penalty in itertools.product((3, 12), (0.01, 0.03), (0.02, 0.2))
+]
+FOLDS = 3
+TUNING_SIDE = 32  # tuning looks at no more than this many workloads and settings
+UPDATES = 1_000_000  # a large matrix needs fewer passes
+
+
+@dataclass(frozen=True, eq=False)
+class Factors:
+    """logs = mean + workloads @ settings.T. The first factor is the workload's bias."""
+
+    mean: np.ndarray
+    workloads: np.ndarray
+    settings: np.ndarray
+
+    @property
+    def fitted(self) -> np.ndarray:
+        return self.mean + self.workloads @ self.settings.T
+
+
+def factorise(logs: np.ndarray, options: Options, epochs: int | None = None) -> Factors:
+    from surprise import SVD, Trainset
+
+    rows, columns = np.nonzero(~np.isnan(logs))
+    # Gradient descent diverges unless ratings have about the spread that it was designed for.
+    scale = max(logs[rows, columns].std() / 2, 1e-3)
+    by_row: dict[int, list] = {row: [] for row in range(logs.shape[0])}
+    by_column: dict[int, list] = {column: [] for column in range(logs.shape[1])}
+    ratings = (logs[rows, columns] / scale).tolist()
+    for row, column, rating in zip(rows.tolist(), columns.tolist(), ratings, strict=True):
+        by_row[row].append((column, rating))
+        by_column[column].append((row, rating))
+    train = Trainset(by_row, by_column, *logs.shape, len(rows), (-np.inf, np.inf), {}, {})
+    epochs = epochs or int(np.clip(UPDATES / len(rows), 20, 100))
+    model = SVD(n_epochs=epochs, reg_bu=0, reg_bi=0, random_state=0, **options).fit(train)
+    return Factors(
+        scale * (train.global_mean + model.bi),
+        scale * np.column_stack([model.bu, model.pu]),
+        np.column_stack([np.ones(logs.shape[1]), model.qi]),
+    )
+
+
+def tune(logs: np.ndarray) -> tuple[Options, float]:
+    """The grid's best options on held-out cells, and their mean squared error there."""
+    random = np.random.default_rng(0)
+    if np.count_nonzero(~np.isnan(logs)) > TUNING_SIDE**2:
+        side = round(TUNING_SIDE / np.sqrt(np.mean(~np.isnan(logs))))
+        logs = logs[np.ix_(*(random.permutation(size)[:side] for size in logs.shape))]
+    cells = random.permutation(np.flatnonzero(~np.isnan(logs)))
+    if len(cells) < FOLDS:
+        return GRID[0], 1.0
+    errors = np.empty((len(GRID), len(cells)))
+    for fold in range(FOLDS):
+        hidden = cells[fold::FOLDS]
+        shown = logs.copy()
+        shown.flat[hidden] = np.nan
+        for at, options in enumerate(GRID):
+            guesses = factorise(shown, options).fitted.flat[hidden]
+            errors[at, fold::FOLDS] = guesses - logs.flat[hidden]
+    best = np.nan_to_num(np.abs(errors).mean(axis=1), nan=np.inf).argmin()
+    return GRID[best], float(np.mean(errors[best] ** 2))
+
+
+def learn(history: History) -> Prior:
+    if "svd" not in history.tuned:
+        history.tuned["svd"] = tune(history.logs)
+    options, noise = history.tuned["svd"]
+    factors = factorise(history.logs, options)
+    if not np.isfinite(factors.fitted).all():  # what suited a sample diverged on the whole
+        factors = factorise(history.logs, options | {"lr_all": options["lr_all"] / 10})
+    fitted = factors.fitted
+    deviations = fitted - fitted.mean(axis=0)
+    covariance = deviations.T @ deviations / len(fitted) + (noise + 1e-6) * np.eye(len(fitted.T))
+    return Prior.single(fitted.mean(axis=0), covariance)

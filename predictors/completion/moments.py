@@ -1,0 +1,104 @@
+"""The mean and covariance of a matrix's rows, estimated through its gaps."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+PRIOR_ROWS = 2  # the additive model weighs as much as this many measured rows
+PRIOR_VARIANCE = 0.1  # one made-up squared error, so that tiny or constant data is not certain
+NAME_SHARE = 0.8  # of the prior's variance, the part that settings with like names share
+
+
+@dataclass(frozen=True, eq=False)
+class Moments:
+    """`filled` has each gap's expected value, and `doubt` is those guesses' mean variance."""
+
+    mean: np.ndarray
+    covariance: np.ndarray
+    filled: np.ndarray
+    doubt: float
+
+
+@dataclass(frozen=True, eq=False)
+class Additive:
+    """log value = the setting's `mean` + the workload's level + noise."""
+
+    mean: np.ndarray
+    mean_covariance: np.ndarray
+    level_variance: float
+    noise_variance: float
+
+
+def additive(logs: np.ndarray, resemblance: np.ndarray) -> Additive:
+    """Fit by expectation-maximisation. A setting seldom measured borrows from its namesakes."""
+    known = ~np.isnan(logs)
+    overall = logs[known].mean()
+    centred = np.where(known, logs - overall, 0)
+    similar = np.linalg.inv(_blend(resemblance))
+    level_variance = mean_variance = noise = logs[known].var() / 2 + PRIOR_VARIANCE
+    mean = np.zeros(logs.shape[1])
+    for _ in range(8):
+        level_doubt = 1 / (known.sum(axis=1) / noise + 1 / level_variance)
+        doubt = np.linalg.inv(np.diag(known.sum(axis=0) / noise) + similar / mean_variance)
+        for _ in range(4):
+            level = level_doubt * (known * (centred - mean)).sum(axis=1) / noise
+            mean = doubt @ (known * (centred - level[:, None])).sum(axis=0) / noise
+        errors = (centred - mean - level[:, None]) ** 2 + level_doubt[:, None] + np.diag(doubt)
+        noise = _variance(errors[known].sum(), known.sum())
+        level_variance = _variance((level**2 + level_doubt).sum(), len(level))
+        mean_variance = _variance(mean @ similar @ mean + (similar * doubt).sum(), len(mean))
+    return Additive(mean + overall, doubt, level_variance, noise)
+
+
+def moments(
+    logs: np.ndarray, start: Additive, resemblance: np.ndarray, same: np.ndarray
+) -> Moments:
+    """Expectation-maximisation, drawn towards `start`. Settings that are `same` share a level."""
+    prior = start.level_variance * same + start.noise_variance * _blend(resemblance)
+    mean, covariance = start.mean, prior
+    weight = len(logs) + PRIOR_ROWS
+    # The more is missing, the less each round moves.
+    for _ in range(1 + round(30 * np.isnan(logs).mean())):
+        filled, doubt = _expect(logs, mean, covariance)
+        mean = (filled.sum(axis=0) + PRIOR_ROWS * start.mean) / weight
+        deviations = filled - mean
+        covariance = (deviations.T @ deviations + doubt + PRIOR_ROWS * prior) / weight
+    unseen = np.isnan(logs).all(axis=0)
+    covariance = covariance + start.mean_covariance * np.outer(unseen, unseen)
+    return Moments(mean, covariance, filled, float(np.trace(doubt)) / logs.size)
+
+
+def _expect(
+    logs: np.ndarray, mean: np.ndarray, covariance: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Rows with their gaps filled, and the sum of the gaps' covariances.
+
+    Each row inverts the smaller of two blocks: that of its gaps, or that of its measurements.
+    """
+    gaps = np.isnan(logs)
+    deviations = np.where(gaps, 0, logs - mean)
+    precision = np.linalg.inv(covariance)
+    doubt, learned = np.zeros_like(covariance), np.zeros_like(covariance)
+    sparse = gaps.mean(axis=1) > 0.5
+    for row in np.flatnonzero(gaps.any(axis=1) & ~sparse):
+        block = np.ix_(gaps[row], gaps[row])
+        inverse = np.linalg.inv(precision[block])
+        deviations[row, gaps[row]] = -inverse @ (precision[gaps[row]] @ deviations[row])
+        doubt[block] += inverse
+    for row in np.flatnonzero(sparse):
+        seen = ~gaps[row]
+        block = np.ix_(seen, seen)
+        inverse = np.linalg.inv(covariance[block])
+        deviations[row] = inverse @ deviations[row, seen] @ covariance[seen]
+        learned[block] += inverse
+    if sparse.any():
+        doubt += sparse.sum() * covariance - covariance @ learned @ covariance
+    return mean + deviations, (doubt + doubt.T) / 2
+
+
+def _blend(resemblance: np.ndarray) -> np.ndarray:
+    return NAME_SHARE * resemblance + (1 - NAME_SHARE) * np.eye(len(resemblance))
+
+
+def _variance(squares: float, count: int) -> float:
+    return float(squares + PRIOR_VARIANCE) / (count + 1)

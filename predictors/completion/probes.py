@@ -1,0 +1,65 @@
+"""Which measurement tells most about the rest of a row."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from slackwater.predictors.completion.failures import failure_chances
+from slackwater.predictors.completion.history import History
+
+
+@dataclass(frozen=True)
+class Probe:
+    """`gain` is the share of the starting uncertainty that it removes, after those before it."""
+
+    option: int
+    gain: float
+    fails: float
+
+
+def best_probes(
+    history: History,
+    values: np.ndarray,
+    options: np.ndarray,
+    costs: np.ndarray | None = None,
+    name: str = "",
+) -> Iterator[Probe]:
+    """Every option that is not yet measured, greedily by expected gain for its cost.
+
+    `values` is the row so far, and `options` is options x the columns that each one measures.
+    Uncertainty is the sum of the standard deviations of the row's logs.
+    """
+    covariance = history.moments.covariance.copy()
+    for column in np.flatnonzero(np.isfinite(values)):
+        _learn(covariance, column)
+    fails = failure_chances(history, values, history.kin(name))[options].max(axis=1)
+    worth = (1 - fails) / (1 if costs is None else costs)
+    left = np.flatnonzero(np.isnan(values[options]).any(axis=1))
+    start = _uncertainty(np.diag(covariance))
+    while len(left):
+        now = _uncertainty(np.diag(covariance))
+        gains = now - _uncertainty(_variances_after(covariance, options[left]))
+        best = int(np.argmax(gains * worth[left]))
+        option = int(left[best])
+        yield Probe(option, float(gains[best] / start), float(fails[option]))
+        for column in options[option]:
+            _learn(covariance, column)
+        left = np.delete(left, best)
+
+
+def _uncertainty(variances: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.maximum(variances, 1e-18)).sum(axis=-1)
+
+
+def _learn(covariance: np.ndarray, column: int) -> None:
+    covariance -= np.outer(covariance[column], covariance[column]) / (
+        covariance[column, column] + 1e-12
+    )
+
+
+def _variances_after(covariance: np.ndarray, options: np.ndarray) -> np.ndarray:
+    """Options x settings: the variance left once the option is measured."""
+    blocks = covariance[options[:, :, None], options[:, None]] + 1e-12 * np.eye(options.shape[1])
+    links = covariance[options]
+    return np.diag(covariance) - (np.linalg.inv(blocks) @ links * links).sum(axis=1)

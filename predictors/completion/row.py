@@ -1,0 +1,73 @@
+"""What is known and believed about one workload on one axis."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+# The levels at which a backtest's standardised errors are kept.
+LEVELS = np.array([0.005, 0.025, 0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.95, 0.975, 0.995])
+
+
+@dataclass(frozen=True, eq=False)
+class Row:
+    """Each array has an item for each setting; that of `margins` has one for each of `LEVELS`.
+
+    If the workload runs in a setting, quantiles of the log of its value are `centre + margins`.
+    It cannot run with probability `fails`. A `fallback` rests on no measurement of the workload.
+    """
+
+    settings: list[str]
+    centre: np.ndarray
+    margins: np.ndarray
+    fails: np.ndarray
+    measured: np.ndarray
+    fallback: bool
+
+    @property
+    def value(self) -> np.ndarray:
+        """The best estimate; inf where it more likely than not cannot run."""
+        return np.where(self.fails > 0.5, np.inf, np.exp(self.centre))
+
+    def quantile(self, level: float | np.ndarray) -> np.ndarray:
+        """A quantile of the value, supposing that the workload runs."""
+        place = np.interp(level, LEVELS, np.arange(len(LEVELS)))
+        weights = np.maximum(1 - np.abs(np.arange(len(LEVELS)) - np.reshape(place, (-1, 1))), 0)
+        return np.exp(self.centre + (self.margins * weights).sum(axis=1))
+
+    def interval(self) -> tuple[np.ndarray, np.ndarray]:
+        """The central 90% of the values that it takes if it runs, widened to hold `value`."""
+        value = self.value
+        low = np.where(self.fails == 1, np.inf, np.minimum(self.quantile(0.05), value))
+        return low, np.maximum(self.quantile(0.95), value)
+
+    def bound(self, confidence: float) -> np.ndarray:
+        """What it runs and stays within at this confidence; inf if nothing is that sure."""
+        level = confidence / np.maximum(1 - self.fails, 1e-9)
+        sure = (level <= LEVELS[-1]) | (self.measured & (self.fails == 0))
+        return np.where(sure, self.quantile(level), np.inf)
+
+    def chance(self, limit: float) -> np.ndarray:
+        """The probability that it runs with a value of at most `limit`."""
+        rooms = np.log(limit) - self.centre + 1e-12
+        within = [
+            np.interp(room, margins, LEVELS, left=0) if margins.any() else room >= 0
+            for room, margins in zip(rooms, self.margins, strict=True)
+        ]
+        return (1 - self.fails) * np.array(within, float)
+
+    def take(self, columns: np.ndarray, settings: list[str] | None = None) -> "Row":
+        """Some settings by number, under new names if those are given."""
+        return replace(
+            self,
+            settings=[self.settings[at] for at in columns] if settings is None else settings,
+            centre=self.centre[columns],
+            margins=self.margins[columns],
+            fails=self.fails[columns],
+            measured=self.measured[columns],
+        )
+
+
+def add_margins(*margins: np.ndarray) -> np.ndarray:
+    """The margins of a sum of independent errors, which add in squares on either side."""
+    total = sum(part * np.abs(part) for part in margins)
+    return np.sign(total) * np.sqrt(np.abs(total))

@@ -1,0 +1,99 @@
+"""Moments in a series' past that looked like the present, and the peaks that followed them.
+
+Lags are whole readings, not whole hours. A job that runs every 62 minutes gives hourly peaks
+that rise and fall over many hours, and only its phase within the hour tells what comes next.
+"""
+
+import numba
+import numpy as np
+
+from slackwater.predictors.forecast.cases import Cases
+from slackwater.predictors.forecast.history import History
+
+
+def analogues(
+    history: History, cases: Cases, *, window_hours: int, reach_hours: int, count: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """What followed the `count` closest matches of each case's last hours, and how close they were.
+
+    The peaks are cases x leads x count and the distances cases x count, closest first. Both are
+    NaN where the past holds too few matches.
+    """
+    per_hour, unseen = history.per_hour, history.unseen_steps
+    reach = reach_hours * per_hour
+    peaks = np.full((*cases.leads.shape, count), np.nan, np.float32)
+    distances = np.full((len(cases), count), np.nan, np.float32)
+    past = np.full((len(cases), reach), np.nan, np.float32)
+    for case, (row, end) in enumerate(
+        zip(cases.rows, cases.origins * per_hour - unseen, strict=True)
+    ):
+        past[case, max(reach - end, 0) :] = history.readings[row, max(end - reach, 0) : end]
+    _follow(
+        past, cases.leads * per_hour + unseen, per_hour, window_hours * per_hour, peaks, distances
+    )
+    return peaks, distances
+
+
+@numba.njit(cache=True, fastmath={"reassoc", "contract"})
+def _distances(past: np.ndarray, window: int, distance: np.ndarray) -> None:
+    """Mean absolute difference between the last `window` readings and those that start at i."""
+    distance[:] = 0
+    total = np.float32(0)
+    for step in range(window):
+        weight = np.float32(step + window // 4 + 1)  # the latest readings count most
+        value = past[len(past) - window + step]
+        earlier = past[step:]
+        total += weight
+        for i in range(len(distance)):
+            distance[i] += weight * abs(earlier[i] - value)
+    for i in range(len(distance)):
+        distance[i] /= total
+
+
+@numba.njit(cache=True)
+def _fill_gaps(readings: np.ndarray) -> np.ndarray:
+    """The readings from the first one on, each gap holding the reading before it."""
+    first = 0
+    while first < len(readings) and np.isnan(readings[first]):
+        first += 1
+    for step in range(first + 1, len(readings)):
+        if np.isnan(readings[step]):
+            readings[step] = readings[step - 1]
+    return readings[first:]
+
+
+@numba.njit(cache=True)
+def _follow(
+    pasts: np.ndarray,
+    starts: np.ndarray,
+    per_hour: int,
+    window: int,
+    peaks: np.ndarray,
+    distances: np.ndarray,
+) -> None:
+    """`starts` counts steps from the present. A match that runs into the present repeats."""
+    scratch = np.empty(pasts.shape[1], np.float32)
+    for case in range(len(pasts)):
+        past = _fill_gaps(pasts[case])
+        size = len(past)
+        distance = scratch[: max(size - window - 2 * per_hour, 0)]
+        if len(distance) == 0:
+            continue
+        _distances(past, window, distance)
+        for rank in range(peaks.shape[2]):
+            best, least = -1, np.float32(np.inf)
+            for i in range(len(distance)):
+                if distance[i] <= least:
+                    best, least = i, distance[i]
+            if least == np.inf:
+                break
+            distances[case, rank] = least
+            # Its neighbours are the same moment again.
+            distance[max(best - per_hour // 2, 0) : best + per_hour // 2 + 1] = np.inf
+            lag = size - window - best
+            for lead in range(starts.shape[1]):
+                step, peak = size - lag + starts[case, lead] % lag, np.float32(0)
+                for _ in range(per_hour):
+                    peak = max(peak, past[step])
+                    step = step + 1 if step + 1 < size else size - lag
+                peaks[case, lead, rank] = peak

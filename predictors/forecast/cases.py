@@ -1,0 +1,62 @@
+"""Questions put to a shared model: this series, from this origin, so many hours ahead."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from slackwater.core.units import HOUR
+from slackwater.predictors.forecast.history import History
+
+LEADS_PER_CASE = 8
+_CASES_AT_ONCE, _HOURS_AT_ONCE = 512, 16_384
+
+
+@dataclass(frozen=True)
+class Cases:
+    """`origins` are hours of a history. `leads` is cases x leads; lead 0 is the origin's hour."""
+
+    rows: np.ndarray
+    origins: np.ndarray
+    leads: np.ndarray
+
+    @classmethod
+    def ahead(cls, history: History, hours: int) -> "Cases":
+        """Every coming hour of every series."""
+        count = len(history)
+        leads = np.broadcast_to(np.arange(hours), (count, hours))
+        return cls(np.arange(count), np.full(count, history.hours), leads)
+
+    @classmethod
+    def sample(cls, history: History, hours: int, count: int) -> "Cases":
+        """Past origins at which a series was alive, later ones more often, for training."""
+        rng = np.random.default_rng(0)
+        origins = np.arange(1, history.hours)
+        # From the middle of a coarse reading, the rest of that reading would be known.
+        on_tick = (history.start_s // HOUR + origins) % history.tick == 0
+        chance = (~np.isnan(history.peaks[:, :-1]) * (origins * on_tick)).ravel().cumsum()
+        if not chance.size or not chance[-1]:
+            return cls(np.zeros(0, int), np.zeros(0, int), np.zeros((0, LEADS_PER_CASE), int))
+        draws = np.sort(rng.integers(chance[-1], size=min(count, 2 * chance.size)))
+        rows, columns = np.divmod(np.searchsorted(chance, draws, side="right"), len(origins))
+        # However long the horizon, the first day gets half of the leads: it is the most learnable.
+        reach = np.resize([hours, min(hours, 24)], LEADS_PER_CASE)
+        leads = rng.integers(np.minimum(reach, history.hours - origins[columns, None]))
+        return cls(rows, origins[columns], leads)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def batches(self) -> Iterator["Cases"]:
+        """Parts that are small enough for the processor's cache."""
+        size = int(np.clip(_HOURS_AT_ONCE // self.leads.shape[1], 1, _CASES_AT_ONCE))
+        for first in range(0, len(self), size):
+            part = slice(first, first + size)
+            yield Cases(self.rows[part], self.origins[part], self.leads[part])
+
+    def outcomes(self, history: History) -> np.ndarray:
+        return history.peaks[self.rows[:, None], self.origins[:, None] + self.leads]
+
+    def at_leads(self, by_phase: np.ndarray) -> np.ndarray:
+        """Cases x leads x ..., from cases x phases x ... of a cycle that starts at the origin."""
+        return by_phase[np.arange(len(self))[:, None], self.leads % by_phase.shape[1]]

@@ -1,0 +1,174 @@
+"""What shared models know of a case: many simple guesses at the peak, and clues to which to trust.
+
+Everything here is computed from readings before the case's origin. Arrays are cases x leads, or
+cases x 1 where the lead makes no difference.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from slackwater.core.units import HOUR
+from slackwater.predictors.forecast.analogues import analogues
+from slackwater.predictors.forecast.cases import Cases
+from slackwater.predictors.forecast.history import History
+from slackwater.predictors.forecast.quantiles import (
+    LEVELS,
+    by_phase,
+    mean_size,
+    or_else,
+    quantiles,
+)
+
+DAY, WEEK, LOOKBACK = 24, 168, 672  # in hours
+Columns = list[np.ndarray]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A row for each lead of each case, in the series' units. Clues have no unit.
+
+    The first guesses are the last week's quantiles, one for each of `LEVELS`. `spread` is the
+    last week's typical deviation, and `scale` the history's.
+    """
+
+    guesses: np.ndarray
+    clues: np.ndarray
+    spread: np.ndarray
+    scale: np.ndarray
+
+
+def gather(history: History, cases: Cases) -> Evidence:
+    peaks = history.window(cases.rows, cases.origins, LOOKBACK)
+    scale = history.scale[cases.rows, None]
+    week = quantiles(peaks[:, -WEEK:])
+    median = or_else(week[:, :1], 0)
+    spread = or_else(mean_size(peaks[:, -WEEK:] - median), 0) + 0.02 * median + 1e-4 * scale
+    today = or_else(quantiles(peaks[:, -DAY:], [0.5]), median)
+    ever = quantiles(peaks, [0, 0.1, 0.5, 0.75, 0.9, 0.95, 0.99, 1])
+
+    daily, daily_errors = _daily(peaks, cases, ever)
+    matched, match_errors = _matched(history, cases)
+    guesses = [*_columns(week), *_columns(ever), 1.5 * ever[:, -1:], scale]
+    guesses += [*_recent(history, cases, peaks), *daily, *_weekly(peaks, cases), *matched]
+    guesses = [or_else(guess, median) for guess in guesses]
+    errors = [*daily_errors, *match_errors, *_changes(peaks, today, ever)]
+    clues = [np.arcsinh((guess - today) / spread) for guess in guesses]
+    clues += [np.log(or_else(error, spread) / spread + 0.05) for error in errors]
+    clues += [np.log(spread / scale), np.log(median / scale + 1e-3), ever[:, -1:] / scale]
+    clues += [*_bursts(peaks, ever), *_clock(history, cases)]
+    return Evidence(
+        _table(guesses, cases),
+        np.nan_to_num(_table(clues, cases), copy=False),
+        *_table([spread, scale], cases).T,
+    )
+
+
+def training_set(history: History, hours: int, count: int) -> tuple[Evidence, np.ndarray] | None:
+    """Evidence for up to `count` past cases, and the peaks that came; None if there are none."""
+    cases = Cases.sample(history, hours, count)
+    actual = cases.outcomes(history).ravel()
+    known = ~np.isnan(actual)
+    if not known.any():
+        return None
+    parts = [vars(gather(history, batch)).values() for batch in cases.batches()]
+    fields = (np.concatenate(field)[known] for field in zip(*parts, strict=True))
+    return Evidence(*fields), actual[known]
+
+
+def training_weights(evidence: Evidence) -> np.ndarray:
+    """What makes losses comparable, so that a few wild series do not teach the model alone."""
+    share = evidence.spread / evidence.scale
+    weights = 1 / (evidence.scale * (share + 0.3 * share.mean()))
+    return weights / np.mean(weights * evidence.spread)
+
+
+def _columns(values: np.ndarray) -> Columns:
+    """One array for each entry of the last axis."""
+    return [column.reshape(len(values), -1) for column in np.moveaxis(values, -1, 0)]
+
+
+def _table(columns: Columns, cases: Cases) -> np.ndarray:
+    table = np.empty((len(columns), *cases.leads.shape), np.float32)
+    for row, column in zip(table, columns, strict=True):
+        row[:] = column
+    return np.ascontiguousarray(table.reshape(len(columns), -1).T)
+
+
+def _recent(history: History, cases: Cases, peaks: np.ndarray) -> Columns:
+    """Guesses that the series stays as it has lately been."""
+    end = cases.origins[:, None] * history.per_hour - history.unseen_steps
+    steps = (end + np.arange(-history.per_hour, 0)).clip(0)
+    last_hour = history.readings[cases.rows[:, None], steps]
+    return [
+        or_else(last_hour[:, -1:], peaks[:, -1:]),
+        np.fmin.reduce(last_hour, axis=1, keepdims=True),
+        peaks[:, -1:],
+        *_columns(quantiles(peaks[:, -6:], [0, 0.5, 1])),
+        *_columns(quantiles(peaks[:, -DAY:], [0.1, 0.5, 0.9, 1])),
+        *_columns(quantiles(peaks[:, -3 * DAY :], [*LEVELS[:3], 1])),
+    ]
+
+
+def _daily(peaks: np.ndarray, cases: Cases, ever: np.ndarray) -> tuple[Columns, Columns]:
+    """Guesses from the same hour of earlier days, and how far off their median has been."""
+    days = by_phase(peaks[:, -14 * DAY :], DAY)
+    usual = or_else(quantiles(days, [0.25, 0.5, 0.75, 0.9, 1]), ever[:, None, [1, 2, 3, 4, 7]])
+    neighbours = (np.roll(usual, 1, axis=1) + np.roll(usual, -1, axis=1))[..., [1, 3, 4]] / 2
+    misses = peaks[:, -WEEK:] - np.tile(usual[..., 1], 7)
+    shifts = [(6, [0.5]), (DAY, [0.5, 0.9]), (WEEK, [0.9, 0.97])]
+    shift = np.hstack([quantiles(misses[:, -hours:], levels) for hours, levels in shifts])
+    shifted = np.maximum(usual[..., 1:2] + shift[:, None], 0)
+    guesses = [usual, neighbours, shifted, quantiles(days[..., -5:], [0.5, 1]), days[..., -1:]]
+    errors = [mean_size(misses), mean_size(misses[:, -DAY:])]
+    return _columns(cases.at_leads(np.concatenate(guesses, axis=-1))), errors
+
+
+def _weekly(peaks: np.ndarray, cases: Cases) -> Columns:
+    weeks = cases.at_leads(by_phase(peaks, WEEK))
+    return [weeks[..., -1], *_columns(quantiles(weeks, [0, 0.5, 1]))]
+
+
+def _matched(history: History, cases: Cases) -> tuple[Columns, Columns]:
+    """Guesses from what followed moments like the last 3 and 24 hours, and how alike those are."""
+    guesses, errors = [], []
+    for window, reach, count in ((3, 10 * DAY, 12), (DAY, 14 * DAY, 6)):
+        followed, distance = analogues(
+            history, cases, window_hours=window, reach_hours=reach, count=count
+        )
+        spread = _columns(quantiles(followed, [0, 0.25, 0.5, 0.75, 1]))
+        guesses += [followed[..., :2].mean(axis=-1), *spread]
+        errors += [distance[:, :1], distance[:, -1:], spread[3] - spread[1]]
+    return guesses, errors
+
+
+def _changes(peaks: np.ndarray, today: np.ndarray, ever: np.ndarray) -> Columns:
+    """How wrong it has been to expect the usual level, or the peak of some hours before."""
+    week = peaks[:, -WEEK:]
+    return [
+        mean_size(peaks - ever[:, 2:3]),
+        mean_size(peaks[:, -DAY:] - today),
+        mean_size(np.diff(peaks[:, -DAY - 1 :])),
+        *(mean_size(week - peaks[:, -WEEK - lag : -lag]) for lag in (1, 6, DAY, WEEK)),
+    ]
+
+
+def _bursts(peaks: np.ndarray, ever: np.ndarray) -> Columns:
+    """How long the series has been known, has kept its level and has gone without a burst."""
+    back = peaks[:, ::-1]
+    moved = np.abs(back - back[:, :1]) > 0.4 * (ever[:, 6:7] - ever[:, :1])
+    burst = back >= (ever[:, 2:3] + ever[:, -1:]) / 2
+    counts = [
+        np.count_nonzero(~np.isnan(peaks), axis=1),
+        np.where(moved.any(axis=1), moved.argmax(axis=1), LOOKBACK),
+        burst.argmax(axis=1),
+        burst.sum(axis=1),
+        burst[:, : 3 * DAY].sum(axis=1),
+    ]
+    return [np.log1p(count)[:, None] for count in counts]
+
+
+def _clock(history: History, cases: Cases) -> Columns:
+    hour = history.start_s // HOUR + cases.origins[:, None] + cases.leads
+    angle = hour % DAY * (2 * np.pi / DAY)
+    return [np.log1p(cases.leads), 1 / (1 + cases.leads), np.sin(angle), np.cos(angle)]

@@ -1,0 +1,48 @@
+"""What is said when a model cannot speak, and the rules that hold for every model's answer."""
+
+import numpy as np
+
+from slackwater.core.fleet import TOO_NEW_S
+from slackwater.core.units import HOUR
+from slackwater.predictors.forecast.history import History
+from slackwater.predictors.forecast.quantiles import or_else, quantiles, tidy
+
+HISTORY, TOO_NEW, SPARSE, NO_READINGS = "history", "too new", "sparse", "no readings"
+RECENT_HOURS = 14 * 24
+
+
+def basis(history: History) -> np.ndarray:
+    """What each series' forecast rests on."""
+    known = ~np.isnan(history.peaks)
+    age_s = (history.hours - known.argmax(axis=1)) * HOUR
+    sparse = known[:, -RECENT_HOURS:].sum(axis=1) < 24
+    return np.select(
+        [~known.any(axis=1), age_s < TOO_NEW_S, sparse], [NO_READINGS, TOO_NEW, SPARSE], HISTORY
+    )
+
+
+def complete(forecast: np.ndarray, history: History) -> np.ndarray:
+    """A model's answer with its blanks filled, made cautious where history is thin.
+
+    It stays NaN only for a series that has neither a reading nor a request.
+    """
+    rests_on = basis(history)
+    usual = or_else(quantiles(history.latest(RECENT_HOURS)), history.highest[:, None])
+    forecast = or_else(forecast, usual[:, None])
+    unread = rests_on == NO_READINGS
+    forecast[unread] = history.request[unread, None, None]
+    forecast = tidy(np.minimum(forecast, _ceiling(history)[:, None, None]))
+    # A few hours say little about rare peaks, so the top quantile keeps the whole reservation.
+    thin = (rests_on == TOO_NEW) | (rests_on == SPARSE)
+    reserved = or_else(history.request, 2 * history.highest)
+    forecast[thin, :, -1] = np.maximum(forecast[thin, :, -1], reserved[thin, None])
+    return forecast
+
+
+def _ceiling(history: History) -> np.ndarray:
+    """The request, in a fleet whose series reach it and stop there, as VMs do; else infinity."""
+    share = history.highest / history.request
+    exceeds = share > 1.001
+    stops = (share > 0.97) & ~exceeds
+    capped = stops.sum() >= 3 * max(exceeds.sum(), 1)
+    return np.where(capped & (share <= 1.001), history.scale, np.inf).astype(np.float32)

@@ -1,0 +1,1 @@
+"""The registered forecasters, one to a file."""

@@ -1,0 +1,42 @@
+"""The frame of a model that is fitted to each series apart."""
+
+from abc import abstractmethod
+
+import numpy as np
+
+from slackwater.core.progress import track
+from slackwater.core.units import HOUR
+from slackwater.predictors.forecast.base import Forecaster
+from slackwater.predictors.forecast.history import History
+from slackwater.predictors.forecast.quantiles import LEVELS
+
+FEWEST_HOURS, MOST_HOURS = 72, 8 * 168
+# Starting workers takes as long as fitting about this many series.
+SERIES_WORTH_WORKERS = 40
+
+
+class EachSeries(Forecaster):
+    slow = True
+
+    @abstractmethod
+    def predict_one(self, peaks: np.ndarray, start_s: int, hours: int) -> np.ndarray:
+        """Hours x `LEVELS`, from hourly peaks that vary, have no gaps and are scaled to 1."""
+
+    def predict(self, history: History, hours: int) -> np.ndarray:
+        from joblib import Parallel, delayed
+
+        workers = -1 if len(history) >= SERIES_WORTH_WORKERS else 1
+        jobs = (
+            delayed(self._predict_row)(peaks[-MOST_HOURS:], history.end_s, hours)
+            for peaks in history.peaks
+        )
+        results = Parallel(workers, return_as="generator")(jobs)
+        return np.stack(list(track(results, f"Fitting {type(self).__name__}", len(history))))
+
+    def _predict_row(self, peaks: np.ndarray, end_s: int, hours: int) -> np.ndarray:
+        known = np.flatnonzero(~np.isnan(peaks))
+        if len(known) < FEWEST_HOURS or np.ptp(peaks[known]) == 0:
+            return np.full((hours, len(LEVELS)), np.nan)
+        filled = np.interp(np.arange(known[0], len(peaks)), known, peaks[known])
+        size = filled.max()
+        return size * self.predict_one(filled / size, end_s - len(filled) * HOUR, hours)

@@ -1,0 +1,31 @@
+"""Each series' fitted periodic shape, plus the quantiles of its misses in the last week."""
+
+import numpy as np
+
+from slackwater.core.units import HOUR
+from slackwater.features.periods.fit import fit_shapes
+from slackwater.predictors.forecast.base import Forecaster
+from slackwater.predictors.forecast.history import History
+from slackwater.predictors.forecast.quantiles import quantiles
+
+RECENT_HOURS, SERIES_AT_ONCE = 168, 512
+
+
+class Periodic(Forecaster):
+    def predict(self, history: History, hours: int) -> np.ndarray:
+        starts = range(0, len(history), SERIES_AT_ONCE)
+        parts = (history.take(slice(first, first + SERIES_AT_ONCE)) for first in starts)
+        return np.concatenate([_forecast(part, hours) for part in parts])
+
+
+def _forecast(history: History, hours: int) -> np.ndarray:
+    # Shapes are fitted to the readings, as cycles under two hours cannot be seen in hourly peaks.
+    step_s = HOUR // history.per_hour
+    shapes = fit_shapes(history.readings, history.start_s, step_s)
+    times_s = history.end_s + np.arange(-RECENT_HOURS * HOUR, hours * HOUR, step_s)
+    curve = shapes.at(times_s).reshape(len(history), -1, history.per_hour).max(axis=-1)
+    misses = history.latest(RECENT_HOURS) - curve[:, :RECENT_HOURS]
+    return curve[:, RECENT_HOURS:, None] + quantiles(misses)[:, None]
+
+
+FORECASTER = Periodic

@@ -1,0 +1,30 @@
+"""Prophet with its default settings: a piecewise-linear trend, and daily and weekly harmonics."""
+
+import logging
+
+import numpy as np
+
+from slackwater.core.units import HOUR
+from slackwater.predictors.forecast.models._each import EachSeries
+from slackwater.predictors.forecast.quantiles import quantiles
+
+
+class Prophet(EachSeries):
+    def predict_one(self, peaks: np.ndarray, start_s: int, hours: int) -> np.ndarray:
+        for name in ("cmdstanpy", "prophet", "prophet.plot"):
+            logging.getLogger(name).disabled = True
+        import pandas as pd
+        import prophet
+
+        times = pd.to_datetime(start_s + HOUR * np.arange(len(peaks) + hours), unit="s")
+        model = prophet.Prophet().fit(pd.DataFrame({"ds": times[:-hours], "y": peaks}), seed=0)
+        # Prophet draws from numpy's global generator, which is the caller's to keep.
+        state = np.random.get_state()
+        np.random.seed(0)
+        try:
+            return quantiles(model.predictive_samples(pd.DataFrame({"ds": times[-hours:]}))["yhat"])
+        finally:
+            np.random.set_state(state)
+
+
+FORECASTER = Prophet

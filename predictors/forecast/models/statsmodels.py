@@ -1,0 +1,32 @@
+"""statsmodels' seasonal decomposition, with exponential smoothing of what the seasons leave."""
+
+import warnings
+
+import numpy as np
+
+from slackwater.predictors.forecast.models._each import EachSeries
+from slackwater.predictors.forecast.quantiles import quantiles
+
+DAY, WEEK = 24, 168  # in hours
+
+
+class Statsmodels(EachSeries):
+    def predict_one(self, peaks: np.ndarray, start_s: int, hours: int) -> np.ndarray:
+        from statsmodels.tsa.holtwinters import SimpleExpSmoothing
+        from statsmodels.tsa.seasonal import seasonal_decompose
+
+        season = np.zeros(len(peaks) + hours)
+        for period in (DAY, WEEK):
+            if len(peaks) >= 3 * period:
+                parts = seasonal_decompose(peaks - season[:-hours], period=period)
+                season += np.resize(parts.seasonal[:period], len(season))
+        rest = peaks - season[:-hours]
+        with warnings.catch_warnings(action="ignore"):  # a flat optimum is reported as a failure
+            level = SimpleExpSmoothing(rest, initialization_method="estimated").fit().level
+        # Smoothing's own intervals assume a random walk with normal steps; usage is neither.
+        leads = np.minimum(np.arange(1, hours + 1), len(peaks) // 2)
+        errors = np.array([quantiles(rest[lead:] - level[:-lead]) for lead in leads])
+        return (level[-1] + season[-hours:])[:, None] + errors
+
+
+FORECASTER = Statsmodels

@@ -1,0 +1,39 @@
+"""The levels that are forecast, and quantiles of samples that have gaps."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+QUANTILES = {"q50": 0.5, "q90": 0.9, "q95": 0.95, "q99": 0.99}
+LEVELS = np.array(list(QUANTILES.values()), np.float32)
+
+
+def quantiles(samples: np.ndarray, levels: Sequence[float] | np.ndarray = LEVELS) -> np.ndarray:
+    """`np.nanquantile` over the last axis, which the levels replace, but many times faster."""
+    ordered = np.sort(samples, axis=-1)
+    last = np.maximum(np.count_nonzero(~np.isnan(ordered), axis=-1, keepdims=True) - 1, 0)
+    position = last.astype(np.float32) * np.asarray(levels, np.float32)
+    below = position.astype(np.intp)
+    low = np.take_along_axis(ordered, below, -1)
+    high = np.take_along_axis(ordered, np.minimum(below + 1, last), -1)
+    return low + (high - low) * (position - below).astype(np.float32)
+
+
+def by_phase(peaks: np.ndarray, period: int) -> np.ndarray:
+    """Series x phase x cycles, from whole cycles of hours. Phase 0 is the hour that comes next."""
+    return peaks.reshape(len(peaks), -1, period).transpose(0, 2, 1)
+
+
+def mean_size(values: np.ndarray) -> np.ndarray:
+    """Each row's mean absolute value, as a column; NaN for a row that is all gaps."""
+    known = np.count_nonzero(~np.isnan(values), axis=1, keepdims=True).astype(np.float32)
+    return np.nansum(np.abs(values), axis=1, keepdims=True) / np.where(known, known, np.nan)
+
+
+def or_else(values: np.ndarray, fallback: np.ndarray | float) -> np.ndarray:
+    return np.where(np.isnan(values), fallback, values)
+
+
+def tidy(forecast: np.ndarray) -> np.ndarray:
+    """Quantiles that neither cross nor go below zero. Sorting never raises the pinball loss."""
+    return np.sort(np.maximum(forecast, 0), axis=-1).astype(np.float32, copy=False)

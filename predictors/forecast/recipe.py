@@ -1,0 +1,95 @@
+"""The default forecast: a blend of models chosen by backtest, then calibrated on its errors."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from slackwater.core.metrics.quantiles import pinball
+from slackwater.predictors.forecast.fallback import complete
+from slackwater.predictors.forecast.history import History
+from slackwater.predictors.forecast.quantiles import LEVELS
+from slackwater.predictors.forecast.trials import Trial
+
+AUTO, RULE = "auto", "by-hour"
+PARTS = 5
+MOST_HOURS_PER_TRIAL = 30_000
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Each model's weight, and how far each quantile is then moved, in units of `_gaps`."""
+
+    weights: Mapping[str, float]
+    shifts: np.ndarray = field(default_factory=lambda: np.zeros_like(LEVELS))
+
+    def apply(self, forecasts: Mapping[str, np.ndarray], history: History) -> np.ndarray:
+        blend = _blend(self.weights, forecasts)
+        return complete(blend + self.shifts * _gaps(blend), history)
+
+
+def choose(trials: Sequence[Trial], models: Sequence[str]) -> tuple[Recipe, list[Trial]]:
+    """The recipe for the future, and the trials with what choosing would have forecast in each.
+
+    A trial's recipe comes from earlier trials only, so that its score is held out. The first
+    trial has the first model. If the rule beat that record, the recipe is the rule.
+    """
+    scored = []
+    for done, trial in enumerate(trials):
+        recipe = _best(trials[:done], models) if done else Recipe({models[0]: 1})
+        scored.append(trial.adding(AUTO, recipe.apply(trial.forecasts, trial.past)))
+    if not trials:
+        return Recipe({RULE: 1}), scored
+    ours, rule = (sum(np.nansum(t.loss(t.forecasts[m])) for t in scored) for m in (AUTO, RULE))
+    return _best(trials, [RULE] if rule <= ours else models), scored
+
+
+def _best(trials: Sequence[Trial], models: Sequence[str]) -> Recipe:
+    actual, forecasts = _pooled(trials, models)
+    weights = _weights(actual, forecasts)
+    return Recipe(weights, _shifts(actual, _blend(weights, forecasts)))
+
+
+def _pooled(trials: Sequence[Trial], models: Sequence[str]) -> tuple[np.ndarray, dict]:
+    """The trials' known hours in one list, as shares of scale; a sample if there are very many."""
+    actual, forecasts = [], []
+    for trial in trials:
+        known = np.argwhere(~np.isnan(trial.actual))
+        rows, hours = np.random.default_rng(0).permutation(known)[:MOST_HOURS_PER_TRIAL].T
+        scale = trial.past.scale[rows]
+        actual.append(trial.actual[rows, hours] / scale)
+        forecasts.append([trial.forecasts[name][rows, hours] / scale[:, None] for name in models])
+    return np.concatenate(actual), dict(zip(models, np.concatenate(forecasts, axis=1), strict=True))
+
+
+def _weights(actual: np.ndarray, forecasts: Mapping[str, np.ndarray]) -> dict[str, float]:
+    """Add equal parts, each of the model that helps most. Coarse weights are hard to overfit."""
+    chosen: list[str] = []
+    total = np.zeros((len(actual), len(LEVELS)), np.float32)
+    for parts in range(1, PARTS + 1):
+        losses = {
+            name: pinball(actual, (total + forecast) / parts, LEVELS).sum()
+            for name, forecast in forecasts.items()
+        }
+        chosen.append(min(losses, key=losses.__getitem__))
+        total += forecasts[chosen[-1]]
+    return {name: count / PARTS for name, count in Counter(chosen).most_common()}
+
+
+def _shifts(actual: np.ndarray, forecast: np.ndarray) -> np.ndarray:
+    """The moves that would have given each quantile its promised coverage (split conformal)."""
+    errors = (actual[:, None] - forecast) / (_gaps(forecast) + 1e-6)
+    shifts = np.array([np.quantile(errors[:, i], level) for i, level in enumerate(LEVELS)])
+    # A handful of misses is weak evidence, so a rare level moves only part of the way.
+    misses = len(actual) * (1 - LEVELS)
+    return (shifts.clip(-0.5, 3) * misses / (misses + 10)).astype(np.float32)
+
+
+def _blend(weights: Mapping[str, float], forecasts: Mapping[str, np.ndarray]) -> np.ndarray:
+    return np.sum([weight * forecasts[name] for name, weight in weights.items()], axis=0)
+
+
+def _gaps(forecast: np.ndarray) -> np.ndarray:
+    """The distance between each quantile's neighbours: how unsure the forecast is there."""
+    return np.gradient(forecast, axis=-1)

@@ -1,0 +1,54 @@
+"""Models' forecasts from past origins, beside what happened."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from slackwater.core.backtest import folds, split
+from slackwater.core.fleet import Fleet
+from slackwater.core.metrics.quantiles import pinball
+from slackwater.core.progress import track
+from slackwater.core.units import HOUR
+from slackwater.predictors.forecast.base import FORECASTERS, Forecaster
+from slackwater.predictors.forecast.fallback import complete
+from slackwater.predictors.forecast.history import History
+from slackwater.predictors.forecast.quantiles import LEVELS
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One fold. `actual` is series x hours, and each of `forecasts` series x hours x levels."""
+
+    names: np.ndarray
+    past: History
+    actual: np.ndarray
+    forecasts: Mapping[str, np.ndarray]
+
+    def loss(self, forecast: np.ndarray) -> np.ndarray:
+        """Series x hours: pinball loss as a share of each series' scale; NaN in the gaps."""
+        return pinball(self.actual, forecast, LEVELS) / self.past.scale[:, None]
+
+    def adding(self, model: str, forecast: np.ndarray) -> "Trial":
+        return replace(self, forecasts={model: forecast, **self.forecasts})
+
+
+def run_trials(
+    fleet: Fleet, resource: str, models: Sequence[str], hours: int, count: int
+) -> list[Trial]:
+    """Up to `count` folds, earliest first. Shared models learn once, before the first of them."""
+    cuts = [(fold.past.steps, fold.future.steps) for fold in folds(fleet, hours * HOUR, count)]
+    # Models that learnt from a scrap of the history would be judged unfairly.
+    cuts = cuts[:1] + [cut for cut in cuts[1:] if 2 * cut[0] >= fleet.steps]
+    fitted: dict[str, Forecaster] = {}
+    trials = []
+    for origin, steps in track(cuts[::-1], f"Backtesting {resource} forecasts"):
+        fold = split(fleet, origin, steps)
+        past, actual = History.of(fold.past, resource), History.of(fold.future, resource).peaks
+        ahead = actual.shape[1]
+        fitted = fitted or {name: FORECASTERS.get(name)().fit(past, ahead) for name in models}
+        forecasts = {name: complete(fitted[name].predict(past, ahead), past) for name in models}
+        actual = np.where(np.isnan(past.highest)[:, None], np.nan, actual)
+        if not np.isnan(actual).all():
+            trials.append(Trial(fold.past.names, past.hourly(), actual, forecasts))
+    return trials

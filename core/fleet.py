@@ -125,7 +125,7 @@ class Fleet:
     def alive(self) -> np.ndarray:
         """Mask of the workloads with a reading in the last hour, or two steps if longer."""
         recent = alive_window_s(self.step_s) // self.step_s
-        return self.window(self.steps - recent, self.steps).present().any(axis=1)
+        return np.asarray(self.window(self.steps - recent, self.steps).present().any(axis=1))
 
     def age_s(self) -> np.ndarray:
         """Time from each workload's first reading to the end; 0 if it has none."""

@@ -1,0 +1,43 @@
+"""How a source is read."""
+
+from typing import Literal
+from zoneinfo import ZoneInfo
+
+from pydantic import Field, field_validator
+
+from slackwater.core.settings.fields import Duration, Section
+from slackwater.core.trace import MemoryKind
+from slackwater.core.units import DAY, HOUR
+
+
+class IngestSettings(Section):
+    format: str | None = Field(None, description="The reader to use; recognised if left out")
+    step: Duration = Field(300, description="Step of a new trace's grid, such as 5m")
+    memory_kind: MemoryKind | None = Field(
+        None, description="What memory readings mean: held, active or unknown"
+    )
+    columns: str | None = Field(
+        None, description="Your columns' names and units, such as workload=pod,memory=mem:MiB"
+    )
+    timezone: str = Field("UTC", description="Zone of the times that name none")
+    dates: Literal["day-first", "month-first"] | None = Field(
+        None, description="How to read 01/02/2024, where the file does not show it"
+    )
+    decimal: Literal["point", "comma"] | None = Field(
+        None, description="The decimal mark, where the file does not show it"
+    )
+
+    @field_validator("step")
+    @classmethod
+    def _tiles_hours(cls, step: int) -> int:
+        if step <= 0 or DAY % step or (HOUR % step and step % HOUR):
+            raise ValueError("the step must divide an hour, or be whole hours that divide a day")
+        return step
+
+    @field_validator("timezone")
+    @classmethod
+    def _is_a_zone(cls, name: str) -> str:
+        try:
+            return ZoneInfo(name).key
+        except (KeyError, ValueError, OSError):
+            raise ValueError(f"{name!r} is not a time zone; write one like Europe/Berlin") from None

@@ -1,0 +1,109 @@
+"""The home folder, and the one way to change it."""
+
+import os
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import polars as pl
+from filelock import FileLock
+
+from slackwater.core.errors import HomeError
+from slackwater.core.files import replacing
+from slackwater.core.units import DAY
+from slackwater.warehouse.draft import Draft, clear_abandoned, open_draft
+from slackwater.warehouse.manifest import Manifest, StoredFile
+
+# A DuckDB shell or a run that began before a commit still reads the files that it replaced.
+GRACE_S = DAY
+
+
+class Home:
+    def __init__(self, path: Path | str | None = None) -> None:
+        chosen = path or os.environ.get("SLACKWATER_HOME") or "slackwater-data"
+        self.path = Path(chosen).expanduser().resolve()
+        self.manifest_path = self.path / "manifest.json"
+        self.catalog_path = self.path / "warehouse.duckdb"
+        self._drafts = self.path / "drafts"
+
+    def manifest(self) -> Manifest:
+        if self.manifest_path.exists():
+            return Manifest.read(self.manifest_path)
+        if (self.path / "data").exists():
+            # Taking it for an empty home would, after the grace period, delete what is in there.
+            raise HomeError(
+                f"{self.path} has a data folder but no manifest.json; restore the manifest, or "
+                "choose another home"
+            )
+        return Manifest()
+
+    def report_path(self, trace: str) -> Path:
+        return self.path / "reports" / trace / "index.html"
+
+    def read(self, files: Sequence[StoredFile], columns: Sequence[str]) -> pl.DataFrame:
+        """The files' rows, with those of the columns that they have."""
+        parts = []
+        for file in files:
+            try:
+                scan = pl.scan_parquet(self.path / file.path, glob=False, hive_partitioning=False)
+                present = scan.collect_schema()
+                parts.append(scan.select(name for name in columns if name in present).collect())
+            except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+                raise HomeError(
+                    f"{self.path / file.path} is damaged or missing ({str(error).splitlines()[0]});"
+                    " restore it, or ingest the trace again with --replace"
+                ) from None
+        return pl.concat(parts, how="diagonal") if parts else pl.DataFrame()
+
+    def lock(self, name: str) -> FileLock:
+        """A lock that holds across processes, for use inside a draft."""
+        return FileLock(self._drafts / f"{name}.lock")
+
+    @contextmanager
+    def draft(self) -> Iterator[Draft]:
+        """A place to write. A home that did not exist is gone again unless there is a commit."""
+        was_new = not self.path.exists()
+        try:
+            self._drafts.mkdir(parents=True, exist_ok=True)
+            clear_abandoned(self._drafts)
+            with open_draft(self._drafts) as draft:
+                yield draft
+        except OSError as error:
+            place = error.filename or self.path
+            raise HomeError(f"{place}: {error.strerror or error}; nothing was changed") from None
+        finally:
+            if was_new:
+                with suppress(OSError):
+                    self._drafts.rmdir()
+                    self.path.rmdir()
+
+    @contextmanager
+    def commit(self, draft: Draft) -> Iterator[Manifest]:
+        """The manifest to edit. When the block ends, the edit takes effect all at once."""
+        with self.lock("commit"):
+            manifest = self.manifest()
+            if not self.manifest_path.exists():
+                self._swap(manifest, draft)
+            before = manifest.paths()
+            yield manifest
+            after = manifest.paths()
+            for path in after:
+                if (draft.folder / path).exists():
+                    (self.path / path).parent.mkdir(parents=True, exist_ok=True)
+                    os.replace(draft.folder / path, self.path / path)
+            for path in before - after:
+                with suppress(FileNotFoundError):
+                    os.utime(self.path / path)  # its grace period starts now
+            self._swap(manifest, draft)
+            self._delete_expired(after)
+
+    def _swap(self, manifest: Manifest, draft: Draft) -> None:
+        with replacing(self.manifest_path, draft.folder) as path:
+            path.write_text(manifest.model_dump_json(), "utf-8")
+
+    def _delete_expired(self, in_use: set[str]) -> None:
+        for path in self.path.glob("data/*/" + "[0-9a-f]" * 24 + "*"):
+            unused = path.relative_to(self.path).as_posix() not in in_use
+            if unused and path.stat().st_mtime < time.time() - GRACE_S:
+                path.unlink()

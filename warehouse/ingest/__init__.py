@@ -1,0 +1,1 @@
+"""From a source to the input tables of a trace."""

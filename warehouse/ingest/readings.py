@@ -1,0 +1,81 @@
+"""Storing staged readings by shard and time chunk, rewriting only the files that change."""
+
+import math
+from dataclasses import dataclass
+
+import polars as pl
+
+from slackwater.core.progress import track
+from slackwater.core.tables.inputs import READINGS
+from slackwater.warehouse.draft import Draft
+from slackwater.warehouse.ingest.grid import choose_step, overlay, to_grid
+from slackwater.warehouse.ingest.staging import BUCKETS, Staging
+from slackwater.warehouse.ingest.workloads import spans_of
+from slackwater.warehouse.manifest import StoredFile
+from slackwater.warehouse.trace import CHUNK_S, Trace, shard_of
+
+_SHARD_WORKLOADS = 256
+_SHARD_ROWS = 3_000_000
+
+
+@dataclass
+class StoredReadings:
+    files: list[StoredFile]
+    shards: int
+    step_s: int | None
+    spans: list[pl.DataFrame]
+    columns: set[str]
+
+
+def store_readings(
+    staging: Staging, old: Trace, draft: Draft, wanted_step_s: int
+) -> StoredReadings:
+    """The trace's readings once the staged ones are added."""
+    stored = StoredReadings(old.files(READINGS), old.stored.shards, old.info.step_s, [], set())
+    if not staging.rows:
+        return stored
+    staging.flush()
+    staging.refuse_strays(
+        [t for t in (old.info.start_time, old.info.end_time) if t and stored.files]
+    )
+    step_s = stored.step_s = choose_step(staging.samples(), wanted_step_s, old.info.step_s)
+    stored.shards = _shard_count(staging, old)
+    stored.files = []
+    for shard in track(range(stored.shards), "Storing readings"):
+        raw, new = staging.shard(shard, stored.shards), {}
+        if raw is not None:
+            gridded = to_grid(raw, step_s)
+            stored.spans.append(spans_of(gridded))
+            stored.columns |= set(gridded.columns)
+            chunked = gridded.with_columns(chunk=pl.col("time").dt.epoch("s") // CHUNK_S)
+            parts = chunked.partition_by("chunk", as_dict=True, include_key=False)
+            new = {key[0]: part for key, part in parts.items()}
+        stored.files += _store_shard(new, shard, stored.shards, old, draft)
+    return stored
+
+
+def _shard_count(staging: Staging, old: Trace) -> int:
+    """A power of two. It changes, rewriting the trace, only when it has become far too small."""
+    wanted = max(len(staging.workloads) / _SHARD_WORKLOADS, staging.rows / _SHARD_ROWS, 1)
+    count = min(2 ** math.ceil(math.log2(wanted)), BUCKETS)
+    return old.stored.shards if old.files(READINGS) and count < 4 * old.stored.shards else count
+
+
+def _store_shard(
+    new: dict[int, pl.DataFrame], shard: int, shards: int, old: Trace, draft: Draft
+) -> list[StoredFile]:
+    known = {f.chunk: f for f in old.files(READINGS) if f.shard == shard % old.stored.shards}
+    files = []
+    for chunk in sorted(known.keys() | new.keys()):
+        if chunk not in new and shards == old.stored.shards:
+            files.append(known[chunk])
+            continue
+        frame = new.get(chunk)
+        if chunk in known:
+            kept = old.home.read([known[chunk]], READINGS.schema.names())
+            ours = [name for name in kept["workload"].unique() if shard_of(name, shards) == shard]
+            kept = kept.filter(pl.col("workload").is_in(ours))
+            frame = kept if frame is None else overlay(kept, frame)
+        if frame is not None and len(frame):
+            files.append(draft.write_table(READINGS.name, frame, shard, chunk))
+    return files

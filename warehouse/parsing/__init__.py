@@ -1,0 +1,1 @@
+"""What readers share: finding a table in a file, and reading its numbers and times."""

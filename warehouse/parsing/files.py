@@ -1,0 +1,146 @@
+"""A source as a list of files, whether it is one file, a folder or an archive."""
+
+import bz2
+import gzip
+import hashlib
+import io
+import lzma
+import re
+import shutil
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+
+from slackwater.core.errors import InputError
+from slackwater.core.progress import track
+from slackwater.core.units import GIB, KIB, MIB, format_bytes
+
+HEAD_BYTES = 256 * KIB
+# An archive may unpack to this many times its size, or to a GiB if that is more.
+MOST_EXPANSION = 200
+MOST_MEMBERS = 200_000
+_OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_ARCHIVE = re.compile(r"\.(zip|tgz|tar(\.(gz|bz2|xz))?)$", re.IGNORECASE)
+_DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, lzma.LZMAError, zipfile.BadZipFile)
+
+
+@dataclass(frozen=True)
+class SourceFile:
+    """A file to read. `name` is its path within the source, which is how messages name it."""
+
+    name: str
+    path: Path
+
+    @property
+    def stem(self) -> str:
+        """The name without folders, compression or extension."""
+        name = PurePosixPath(self.name)
+        return (name.with_suffix("") if name.suffix.lower() in _OPENERS else name).stem
+
+    @cached_property
+    def is_parquet(self) -> bool:
+        with _blaming(self.name), self.path.open("rb") as stream:
+            return stream.read(4) == b"PAR1"
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        """Its bytes, decompressed as they are read."""
+        opener = _OPENERS.get(PurePosixPath(self.name).suffix.lower(), open)
+        with _blaming(self.name), opener(self.path, "rb") as stream:
+            yield stream
+
+    def head(self, size: int = HEAD_BYTES) -> bytes:
+        if self.is_parquet:
+            return b""
+        with self.open() as stream:
+            return stream.read(size)
+
+    def first_lines(self, count: int = 1, size: int = HEAD_BYTES) -> list[str]:
+        """Enough text to recognise a format by; empty for Parquet."""
+        text = io.StringIO(self.head(size).decode("utf-8-sig", "replace"), newline=None)
+        return [line.rstrip("\n") for line, _ in zip(text, range(count), strict=False)]
+
+    def ends_with_newline(self) -> bool:
+        with self.open() as stream:
+            stream.seek(-1, io.SEEK_END)
+            return stream.read(1) in b"\r\n"
+
+    def digest(self) -> str:
+        with _blaming(self.name), self.path.open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+@contextmanager
+def _blaming(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (*_DAMAGE, tarfile.TarError) as error:
+        raise InputError.at(name, f"it is truncated or damaged ({error})") from None
+    except PermissionError as error:
+        raise InputError.at(name, str(error.strerror)) from None
+
+
+def list_source(source: Path, ignored: Path | None = None) -> list[SourceFile]:
+    """The file, or the visible files below the folder, less those inside `ignored`."""
+    if source.is_file():
+        return [SourceFile(source.name, source)]
+    if not source.is_dir():
+        raise InputError.at(source, "there is no such file or folder")
+    files = [
+        SourceFile(path.relative_to(source).as_posix(), path)
+        for path in sorted(source.rglob("*"))
+        if path.is_file() and not (ignored and path.resolve().is_relative_to(ignored))
+    ]
+    return [file for file in files if not _is_hidden(file.name)]
+
+
+def unpack(files: list[SourceFile], scratch: Path) -> list[SourceFile]:
+    """The files, with each archive replaced by its members.
+
+    Members are stored under numbers, so no name in an archive is ever used as a path.
+    """
+    found = []
+    for file in files:
+        if not _ARCHIVE.search(file.name):
+            found.append(file)
+            continue
+        limit = room = max(GIB, MOST_EXPANSION * file.path.stat().st_size)
+        with _blaming(file.name):
+            for name, size, stream in track(_members(file), f"Unpacking {file.name}"):
+                room -= size
+                if room < 0 or len(found) >= MOST_MEMBERS:
+                    cause = f"it unpacks to over {format_bytes(limit)} or {MOST_MEMBERS:,} files"
+                    raise InputError.at(file.name, f"{cause}; unpack it yourself if that is right")
+                if not _is_hidden(name):
+                    found.append(
+                        SourceFile(f"{file.name}/{name}", scratch / f"{len(found)}.member")
+                    )
+                    with found[-1].path.open("wb") as target:
+                        shutil.copyfileobj(stream, target, MIB)
+    return sorted(found, key=lambda file: file.name)
+
+
+def _members(archive: SourceFile) -> Iterator[tuple[str, int, IO[bytes]]]:
+    if archive.name.lower().endswith(".zip"):
+        with zipfile.ZipFile(archive.path) as zipped:
+            for entry in zipped.infolist():
+                if entry.flag_bits & 1:
+                    raise InputError.at(archive.name, "it needs a password; unpack it yourself")
+                if not entry.is_dir():
+                    yield entry.filename, entry.file_size, zipped.open(entry)
+        return
+    with tarfile.open(archive.path) as tar:
+        for member in tar:
+            if member.isfile() and (stream := tar.extractfile(member)):
+                yield member.name, member.size, stream
+
+
+def _is_hidden(name: str) -> bool:
+    parts = [part for part in PurePosixPath(name).parts if part != ".."]
+    return any(part.startswith((".", "~$", "__MACOSX")) for part in parts)

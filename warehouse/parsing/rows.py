@@ -1,0 +1,88 @@
+"""Rows on their way from a file to a table, with an account of those that are set aside."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import polars as pl
+
+from slackwater.core.schema import Table
+from slackwater.warehouse.parsing.rules import faults
+
+_REJECTED = pl.Schema({"line": pl.Int64(), "reason": pl.String(), "malformed": pl.Boolean()})
+
+
+@dataclass(frozen=True)
+class Batch:
+    """What a reader yields: rows for a table, an account of source rows, or both.
+
+    `facts` are fields of `TraceInfo` that the format settles, such as `memory_kind`. `notes`
+    tell the user what was assumed or left out.
+    """
+
+    table: Table | None = None
+    frame: pl.DataFrame = field(default_factory=pl.DataFrame)
+    file: str = ""
+    read: int = 0
+    used: int = 0
+    rejected: pl.DataFrame = field(default_factory=_REJECTED.to_frame)
+    facts: Mapping[str, Any] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+
+class Rows:
+    """Some rows of one file. `frame` holds those still in use, and has a `line` column."""
+
+    def __init__(self, file: str, frame: pl.DataFrame) -> None:
+        self.file, self.frame, self.read = file, frame, len(frame)
+        self.notes: list[str] = []
+        self._rejected = [_REJECTED.to_frame()]
+
+    def add_unreadable(self, lines: list[int], reasons: list[str]) -> None:
+        """Count lines that could not even be split into fields."""
+        self.read += len(lines)
+        self._rejected.append(pl.DataFrame([lines, reasons, [True] * len(lines)], _REJECTED))
+
+    def reject(self, where: pl.Expr, reason: str | pl.Expr, *, malformed: bool = True) -> None:
+        """Set rows aside. Those that are sound but of no use are not `malformed`."""
+        mask = self.frame.select(where.fill_null(False)).to_series()
+        if mask.any():
+            text = pl.lit(reason) if isinstance(reason, str) else reason
+            found = self.frame.filter(mask).select("line", reason=text, malformed=malformed)
+            self._rejected.append(found.cast(_REJECTED))
+            self.frame = self.frame.filter(~mask)
+
+    def convert(self, name: str, values: pl.Series, expected: str) -> None:
+        """Replace a column with its parsed values, rejecting the rows that did not parse."""
+        self.frame = self.frame.with_columns(_parsed=values)
+        shown = pl.col(name).cast(pl.String).str.slice(0, 40)
+        reason = pl.concat_str(pl.lit(f"{name} is '"), shown, pl.lit(f"', not {expected}"))
+        self.reject(pl.col("_parsed").is_null() & pl.col(name).is_not_null(), reason)
+        self.frame = self.frame.drop(name).rename({"_parsed": name})
+
+    def tally(self) -> Batch:
+        """The account alone, for a reader that merges the rows into a table's rows later."""
+        rejected = pl.concat(self._rejected).sort("line")
+        return Batch(
+            None,
+            pl.DataFrame(),
+            self.file,
+            self.read,
+            len(self.frame),
+            rejected,
+            {},
+            (*self.notes,),
+        )
+
+    def finish(
+        self, table: Table, facts: Mapping[str, Any] | None = None, /, **columns: pl.Expr | str
+    ) -> Batch:
+        """Add the columns, keep those that the table declares, and apply the table's rules."""
+        frame = self.frame.with_columns(**columns)
+        kept = {name: dtype for name, dtype in table.schema.items() if name in frame}
+        self.frame = frame.select("line", *kept).cast(pl.Schema(kept))
+        for where, reason, malformed in faults(table, list(kept)):
+            self.reject(where, reason, malformed=malformed)
+        return Batch(
+            **vars(self.tally()) | {"table": table, "frame": self.frame, "facts": facts or {}}
+        )

@@ -1,0 +1,39 @@
+"""What makes a row of an input table unusable, whatever its format."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from slackwater.core.schema import Table
+from slackwater.core.tables.inputs import HOSTS, MEASUREMENTS, READINGS, WORKLOADS
+
+AXES = ("interference", "platform", "scale_up", "scale_out")
+Fault = tuple[pl.Expr, str, bool]
+
+
+def faults(table: Table, present: list[str]) -> Iterator[Fault]:
+    """Each rule as the rows that break it, the reason, and whether they count as malformed."""
+    for column in map(table.column, present):
+        value = pl.col(column.name)
+        if table is MEASUREMENTS and column.name == "value":
+            yield value.is_null(), "there is no value", False
+            yield value <= 0, "value is zero or less", True
+            continue
+        if column.required:
+            yield value.is_null(), f"{column.name} is empty", True
+        if column.kind in ("float", "int"):
+            yield value < 0, f"{column.name} is negative", True
+        if column.kind == "float":
+            yield value.is_infinite(), f"{column.name} is infinite", True
+    if table is READINGS:
+        values = [name for name in present if name not in ("workload", "time")]
+        yield pl.all_horizontal(pl.col(values).is_null()), "there is no value", False
+    if table is WORKLOADS:
+        events = [name for name in ("submitted", "started", "ended") if name in present]
+        for position, later in enumerate(events):
+            for earlier in events[:position]:
+                yield pl.col(later) < pl.col(earlier), f"{later} is before {earlier}", True
+    if table is MEASUREMENTS:
+        yield ~pl.col("axis").is_in(AXES), f"axis is not one of {', '.join(AXES)}", True
+    if table is HOSTS:
+        yield pl.col("cpu") == 0, "cpu is zero", True

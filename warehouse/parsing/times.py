@@ -1,0 +1,178 @@
+"""Times as people and exports write them, in UTC."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import polars as pl
+
+from slackwater.core.errors import InputError
+from slackwater.core.schema import TIME
+from slackwater.core.units import DAY
+from slackwater.warehouse.parsing.numbers import without_missing
+from slackwater.warehouse.parsing.rows import Rows
+
+TIME_UNITS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "excel": float(DAY)}
+_EXCEL_EPOCH_S = -25_569 * DAY
+# Epoch seconds from 1973 to 2286. Each finer unit has such a range, and no two overlap.
+_EPOCH_RANGE_S = (1e8, 1e10)
+_PARTS = (
+    r"(?i)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?(?<date>.+?)"
+    r"(?:(?:T|,?\s+(?:at\s+)?)(?<hour>\d\d?):(?<minute>\d\d)(?::(?<second>\d\d(?:[.,]\d+)?))?"
+    r"\s*(?:(?<half>[ap])\.?m\.?)?\s*(?<utc>Z|UTC|GMT)?\s*"
+    r"(?:(?<sign>[+-])(?<zone_hours>\d\d?):?(?<zone_minutes>\d\d)?(?: UTC)?)?)?$"
+)
+_COMPACT = r"^((?:19|20)\d\d)([01]\d)([0-3]\d)"
+_NUMERIC_DATE = r"^(\d\d?)([./-])(\d\d?)[./-](\d{4}|\d\d)$"
+
+
+def from_epoch(seconds: pl.Expr) -> pl.Expr:
+    """Times from seconds since 1970; null where the year would be beyond 1700 to 2250."""
+    sane = pl.when(seconds.abs() < 8.5e9).then(seconds)
+    return (sane.cast(pl.Float64) * 1e6).round().cast(pl.Int64).cast(TIME)
+
+
+@dataclass
+class Times:
+    """Parses one file's times, and remembers the order of day and month once it has shown it."""
+
+    timezone: str = "UTC"
+    dates: str | None = None
+
+    def parse(self, rows: Rows, units: Mapping[str, str | None]) -> None:
+        """Turn the named columns into times. A column's unit says what its bare numbers count."""
+        texts = [name for name in units if rows.frame.schema[name] == pl.String]
+        rows.frame = rows.frame.with_columns(without_missing(pl.col(name)) for name in texts)
+        parts = {name: _split(rows.frame[name]) for name in texts}
+        self._settle_order(rows, parts)
+        for name, unit in units.items():
+            column = rows.frame[name]
+            if name in parts:
+                known = parts[name].select("text", *self._readings(unit))
+                lookup = column.to_frame("text").join(
+                    known, on="text", how="left", maintain_order="left"
+                )
+            else:
+                lookup = _typed_readings(column, unit)
+            values = lookup["utc"].fill_null(self._localise(rows, lookup["local"]))
+            _refuse_bare_numbers(rows, name, values, unit)
+            rows.convert(name, values, "a time" if self.timezone == "UTC" else "a time in its zone")
+
+    def _settle_order(self, rows: Rows, parts: dict[str, pl.DataFrame]) -> None:
+        if self.dates or not parts:
+            return
+        found = pl.concat(part.with_columns(name=pl.lit(name)) for name, part in parts.items())
+        fields = pl.col("date").str.extract_groups(_NUMERIC_DATE).struct
+        first, second = fields[0].cast(pl.Int32), fields[2].cast(pl.Int32)
+        days = len(found.filter((first > 12) | (fields[1] == ".")))
+        months = len(found.filter(second > 12))
+        if days or months:
+            self.dates = "day-first" if days > months else "month-first"
+            return
+        for name, text in found.filter(first != second).select("name", "text").head(1).rows():
+            line = rows.frame.filter(pl.col(name) == text)["line"][0]
+            cause = f"{name} is '{text}', and no date in the file shows which number is the day"
+            raise InputError.at(rows.file, f"{cause}; give --dates day-first or month-first", line)
+
+    def _readings(self, unit: str | None) -> list[pl.Expr]:
+        """Each text as a `utc` time if it fixes its zone, or else as a `local` one."""
+        hour, minute = (pl.col(name).cast(pl.Int64).fill_null(0) for name in ("hour", "minute"))
+        second = pl.col("second").str.replace(",", ".").cast(pl.Float64).fill_null(0)
+        half = pl.col("half").str.to_lowercase()
+        hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "p"))
+        clock = pl.when(hour <= 24, minute < 60, second < 61).then(
+            hour * 3600 + minute * 60 + second
+        )
+        local = self._date().cast(pl.Int64) * DAY + clock
+        zone = pl.col("zone_hours").cast(pl.Int64) * 60
+        zone += pl.col("zone_minutes").cast(pl.Int64).fill_null(0)
+        offset = pl.when(pl.col("sign") == "-").then(-60 * zone).otherwise(60 * zone)
+        offset = offset.fill_null(pl.when(pl.col("utc").is_not_null()).then(0))
+        number = pl.col("text").str.replace(",", ".").cast(pl.Float64, strict=False)
+        counted_utc, counted_local = _counted(pl.when(local.is_null()).then(number), unit)
+        return [
+            from_epoch((local - offset).fill_null(counted_utc)).alias("utc"),
+            from_epoch(pl.when(offset.is_null()).then(local).fill_null(counted_local)).alias(
+                "local"
+            ),
+        ]
+
+    def _date(self) -> pl.Expr:
+        text = (
+            pl.col("date")
+            .str.replace(r"(?i)(\d)(st|nd|rd|th)\b", "${1}")
+            .str.replace(r"([A-Za-z]{3})[A-Za-z]+", "${1}")
+            .str.replace_all(r"[\s./,-]+", "-")
+        )
+        numeric = "%m-%d" if self.dates == "month-first" else "%d-%m"
+        formats = {r"^\d{4}-": ["%Y-%m-%d", "%Y-%b-%d"]} | {
+            ending: [f"{start}-{year}" for start in (numeric, "%d-%b", "%b-%d")]
+            for ending, year in ((r"-\d{4}$", "%Y"), (r"^\w{1,3}-.*-\d\d$", "%y"))
+        }
+        return pl.coalesce(
+            pl.when(text.str.contains(shape)).then(text.str.to_date(format, strict=False))
+            for shape, candidates in formats.items()
+            for format in candidates
+        )
+
+    def _localise(self, rows: Rows, local: pl.Series) -> pl.Series:
+        """When clocks go back, a workload's second reading of a time is the later hour."""
+        if self.timezone == "UTC":
+            return local
+        frame = rows.frame.select(pl.selectors.by_name("workload", require_all=False), "line")
+        first = pl.struct(pl.exclude("line")).is_first_distinct()
+        which = pl.when(first).then(pl.lit("earliest")).otherwise(pl.lit("latest"))
+        zoned = pl.col("local").dt.replace_time_zone(
+            self.timezone, ambiguous=which, non_existent="null"
+        )
+        frame = frame.with_columns(local=local.dt.replace_time_zone(None))
+        return frame.select(zoned.dt.convert_time_zone("UTC")).to_series()
+
+
+def _split(column: pl.Series) -> pl.DataFrame:
+    """The fields of each distinct text; readings repeat their times many times over."""
+    spelled = (
+        pl.col("text")
+        .str.replace(_COMPACT + r"T?([0-2]\d)([0-5]\d)([0-5]\d)(Z?)$", "$1-$2-$3 $4:$5:$6$7")
+        .str.replace(_COMPACT + "$", "$1-$2-$3")
+    )
+    texts = column.drop_nulls().unique(maintain_order=True).to_frame("text")
+    return texts.with_columns(spelled.str.extract_groups(_PARTS).struct.unnest())
+
+
+def _typed_readings(column: pl.Series, unit: str | None) -> pl.DataFrame:
+    """The same two readings of a Parquet column that is not text."""
+    value, nothing = pl.first(), pl.lit(None, TIME)
+    if isinstance(column.dtype, pl.Datetime) and column.dtype.time_zone:
+        utc, local = value.dt.convert_time_zone("UTC").cast(TIME), nothing
+    elif column.dtype in (pl.Datetime, pl.Date):
+        utc, local = nothing, value.cast(pl.Datetime("us")).dt.replace_time_zone("UTC")
+    elif column.dtype.is_numeric():
+        utc, local = map(from_epoch, _counted(value.cast(pl.Float64).fill_nan(None), unit))
+    else:
+        utc, local = nothing, nothing
+    return column.to_frame().with_columns(utc=utc, local=local)
+
+
+def _counted(number: pl.Expr, unit: str | None) -> tuple[pl.Expr, pl.Expr]:
+    """A bare number as seconds since 1970, in UTC or in local time."""
+    nothing = pl.lit(None, pl.Float64)
+    if unit == "excel":
+        return nothing, (number * DAY + _EXCEL_EPOCH_S).round()
+    if unit:
+        return number * TIME_UNITS[unit], nothing
+    scaled = [number / factor for factor in (1, 1e3, 1e6, 1e9)]
+    return pl.coalesce(pl.when(s.is_between(*_EPOCH_RANGE_S)).then(s) for s in scaled), nothing
+
+
+def _refuse_bare_numbers(rows: Rows, name: str, values: pl.Series, unit: str | None) -> None:
+    if unit or values.null_count() <= len(values) / 2:
+        return
+    number = pl.col(name).cast(pl.String).str.replace(",", ".").cast(pl.Float64, strict=False)
+    unread = rows.frame.filter(values.is_null() & rows.frame.select(number).to_series().is_finite())
+    if len(unread) > len(values) / 2:
+        raise InputError.at(
+            rows.file,
+            f"{name} is {unread[name][0]}, which is no time since 1973; if it counts seconds or "
+            f"spreadsheet days, give --columns {name}=COLUMN:s or {name}=COLUMN:excel",
+            unread["line"][0],
+        )

@@ -1,0 +1,81 @@
+"""What a reader is, and which one reads which file."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
+
+import polars as pl
+
+from slackwater.core.errors import InputError
+from slackwater.core.registry import Registry
+from slackwater.core.schema import Table
+from slackwater.core.settings.ingest import IngestSettings
+from slackwater.core.tables.inputs import USER_TABLES
+from slackwater.warehouse.parsing.columns import match_columns
+from slackwater.warehouse.parsing.files import SourceFile, list_source, unpack
+from slackwater.warehouse.parsing.rows import Batch
+from slackwater.warehouse.parsing.sheet import Sheet
+from slackwater.warehouse.parsing.user_table import explain_unrecognised, gather
+
+_DATA_SUFFIXES = {".csv", ".tsv", ".parquet"}
+
+
+@dataclass(frozen=True)
+class Reader:
+    """One format. `read` gets every file of a source that `recognises` accepted, in name order.
+
+    Readers are tried from the lowest `rank`, so one that accepts loosely should have a high one.
+    """
+
+    description: str
+    recognises: Callable[[SourceFile, IngestSettings], bool]
+    read: Callable[[Sequence[SourceFile], IngestSettings], Iterator[Batch]]
+    rank: int = 0
+
+
+READERS: Registry[Reader] = Registry("format", "slackwater.warehouse.sources", "READER")
+
+
+def assign_readers(
+    source: object, files: Sequence[SourceFile], settings: IngestSettings
+) -> tuple[dict[str, list[SourceFile]], list[SourceFile]]:
+    """The files of each format, and the others, which hold no data."""
+    readers = {settings.format: READERS.get(settings.format)} if settings.format else READERS.all()
+    order = sorted(readers, key=lambda name: readers[name].rank)
+    assigned: dict[str, list[SourceFile]] = {}
+    others = []
+    for file in files:
+        if name := next((n for n in order if readers[n].recognises(file, settings)), None):
+            assigned.setdefault(name, []).append(file)
+        elif len(files) == 1 or _looks_like_data(file):
+            cause = explain_unrecognised(file, USER_TABLES, settings)
+            if settings.format not in (None, "table"):
+                cause = f"it is not in the {settings.format} format"
+            raise InputError.at(file.name, cause)
+        else:
+            others.append(file)
+    if not assigned:
+        raise InputError.at(source, f"it holds no file in a known format ({', '.join(order)})")
+    return assigned, others
+
+
+def _looks_like_data(file: SourceFile) -> bool:
+    """Whether passing over an unrecognised file in a folder might lose rows."""
+    if _DATA_SUFFIXES.isdisjoint(PurePosixPath(file.name.lower()).suffixes):
+        return False
+    first = next(Sheet.candidates(file), None)
+    if first is None or "\ufffd" in "".join(first.header):
+        return True
+    names_a_column = any(match_columns(first.header, table, {}) for table in USER_TABLES)
+    return names_a_column or any(re.fullmatch(r"[\d.,:/ -]+", cell) for cell in first.header)
+
+
+def read_source(source: Path, table: Table, settings: IngestSettings | None = None) -> pl.DataFrame:
+    """One input table from a source in any format, without a home."""
+    settings = settings or IngestSettings()
+    with TemporaryDirectory() as scratch:
+        assigned, _ = assign_readers(source, unpack(list_source(source), Path(scratch)), settings)
+        batches = (b for n, files in assigned.items() for b in READERS.get(n).read(files, settings))
+        return gather(batches, table, source)

@@ -1,0 +1,126 @@
+"""One trace as it stood at one moment: its tables as frames, its readings as arrays."""
+
+import re
+import zlib
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import polars as pl
+
+from slackwater.core.errors import InputError, NotApplicable
+from slackwater.core.fleet import ATTRIBUTES, Fleet, alive_window_s, fleet_from_readings
+from slackwater.core.schema import Table
+from slackwater.core.tables.inputs import READINGS, TRACES, WORKLOADS
+from slackwater.core.trace import TraceInfo
+from slackwater.core.units import HOUR, WEEK
+from slackwater.warehouse.home import Home
+from slackwater.warehouse.manifest import StoredFile, StoredTrace
+
+CHUNK_S = WEEK
+LONGEST_HISTORY_S = 13 * WEEK
+CPU = ("cpu", "cpu_max")
+_NAME = re.compile(r"\w(?:[\w-]|[ .](?=[\w-])){0,63}")
+
+
+def check_trace_name(name: str) -> str:
+    """A trace's name is also a folder's and a Dagster partition's, so it is kept plain."""
+    if not _NAME.fullmatch(name):
+        raise InputError(
+            f"{name!r} cannot name a trace; use up to 64 letters, digits, _ and -, with single "
+            "dots or spaces between them"
+        )
+    return name
+
+
+def shard_of(workload: str, shards: int) -> int:
+    return zlib.crc32(workload.encode()) % shards
+
+
+class Trace:
+    def __init__(self, home: Home, name: str, stored: StoredTrace) -> None:
+        self.home, self.name, self.stored = home, name, stored
+
+    @classmethod
+    def open(cls, home: Home, name: str | None = None) -> "Trace":
+        """The named trace, or the only one."""
+        traces = home.manifest().traces
+        if not traces:
+            raise InputError(
+                f"{home.path} holds no trace; ingest one first, or name another --home"
+            )
+        if name is None and len(traces) == 1:
+            (name,) = traces
+        if name is None or name not in traces:
+            fault = "holds several traces" if name is None else f"has no trace {name!r}"
+            raise InputError(f"{home.path} {fault}; give --trace as one of {', '.join(traces)}")
+        return cls(home, name, traces[name])
+
+    def files(self, table: Table) -> list[StoredFile]:
+        return self.stored.tables.get(table.name, [])
+
+    def rows(self, table: Table) -> int:
+        return sum(file.rows for file in self.files(table))
+
+    def table(self, table: Table) -> pl.DataFrame:
+        return table.conform(self.home.read(self.files(table), table.schema.names()))
+
+    @cached_property
+    def info(self) -> TraceInfo:
+        rows = self.table(TRACES).to_dicts()
+        return TraceInfo(**rows[0]) if rows else TraceInfo()
+
+    def fleet(
+        self,
+        columns: Sequence[str] = CPU,
+        *,
+        history_s: int = LONGEST_HISTORY_S,
+        alive: bool = False,
+        workloads: Sequence[str] | None = None,
+    ) -> Fleet:
+        """Readings as arrays, for workloads in order of name, from a whole hour to the end.
+
+        Columns that none of them has are left out. `alive` keeps only the workloads that are
+        alive at the end; one that is alive at a backtest's origin may not be among them.
+        """
+        if not self.info.readings:
+            raise NotApplicable(
+                "the trace has no readings; ingest workload, time and cpu or memory"
+            )
+        step_s, end_s = self.info.step_s or 0, self._spans["last_s"].to_numpy().max()
+        end_s, tick = int(end_s) + step_s, max(HOUR, step_s)
+        start_s = (
+            int(max(self._spans["first_s"].to_numpy().min(), end_s - history_s)) // tick * tick
+        )
+        since_s = end_s - alive_window_s(step_s) if alive else start_s
+        spans = self._spans.filter(pl.col("last_s") >= since_s)
+        if workloads is not None:
+            spans = spans.filter(pl.col("workload").is_in(list(workloads)))
+        names = spans["workload"].to_list()
+        parts = self._parts(names, ["workload", "time", *columns, *ATTRIBUTES], start_s)
+        return fleet_from_readings(parts, names, start_s, end_s, step_s)
+
+    def shards(self) -> list[list[str]]:
+        """The workloads that have readings, in the groups that are stored together."""
+        groups: dict[int, list[str]] = {}
+        for name in self._spans["workload"]:
+            groups.setdefault(shard_of(name, self.stored.shards), []).append(name)
+        return [groups[shard] for shard in sorted(groups)]
+
+    @cached_property
+    def _spans(self) -> pl.DataFrame:
+        spans = self.home.read(self.files(WORKLOADS), ["workload", "first_reading", "last_reading"])
+        return (
+            spans.drop_nulls()
+            .sort("workload")
+            .select(
+                "workload",
+                first_s=pl.col("first_reading").dt.epoch("s"),
+                last_s=pl.col("last_reading").dt.epoch("s"),
+            )
+        )
+
+    def _parts(self, names: list[str], columns: list[str], start_s: int) -> Iterator[pl.DataFrame]:
+        shards = {shard_of(name, self.stored.shards) for name in names}
+        for file in self.files(READINGS):
+            if file.shard in shards and file.chunk >= start_s // CHUNK_S:
+                yield self.home.read([file], columns).filter(pl.col("workload").is_in(names))

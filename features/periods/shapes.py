@@ -16,7 +16,7 @@ LEVELS = (0.0, 0.05, 0.25, 0.5, 0.75, 0.9, 0.95, 0.99, 1.0)
 def pulse(phase: np.ndarray, parameters: np.ndarray) -> np.ndarray:
     """Parameters are low, high, start and width; the last two are shares of the period."""
     low, high, start, width = parameters
-    return np.where((phase - start) % 1 < width, high, low)
+    return np.where(phase - start + (phase < start) < width, high, low)
 
 
 def harmonics(phase: np.ndarray, parameters: np.ndarray) -> np.ndarray:
@@ -46,8 +46,16 @@ class Wave(NamedTuple):
     parameters: np.ndarray
 
     def at(self, times_s: np.ndarray) -> np.ndarray:
-        cycles = times_s / self.period_s
+        # The nudge puts a time that falls on an edge after it, whatever the rounding.
+        cycles = (times_s + 0.001) / self.period_s
         return FAMILIES[self.family](cycles - np.floor(cycles), self.parameters)
+
+    def on_grid(self, times_s: np.ndarray, step_s: int) -> np.ndarray:
+        """As `at`, for times a step apart: one cycle is repeated if it is whole steps."""
+        if self.period_s % step_s:
+            return self.at(times_s)
+        cycle = self.at(times_s[: int(self.period_s // step_s)])
+        return np.tile(cycle, len(times_s) // len(cycle) + 1)[: len(times_s)]
 
 
 @dataclass(frozen=True, eq=False)

@@ -147,6 +147,17 @@ class Fleet:
         """Each workload's last known request; NaN where it has none."""
         return self.attributes[f"{resource}_request"].to_numpy()
 
+    def by_step(self, attribute: str) -> np.ndarray:
+        """Workloads x steps: the last known value of a request or limit at each step."""
+        log = self.changes.select("workload", "time_s", attribute).drop_nulls()
+        row_of = {name: row for row, name in enumerate(self.names)}
+        rows = np.array([row_of[name] for name in log["workload"]], int)
+        steps = np.maximum((log["time_s"].to_numpy() - self.start_s) // self.step_s, 0)
+        newest = np.zeros((len(self), self.steps), np.int32)
+        np.maximum.at(newest, (rows, steps), np.arange(1, len(log) + 1, dtype=np.int32))
+        values = np.concatenate([[np.nan], log[attribute].to_numpy()]).astype(np.float32)
+        return values[np.maximum.accumulate(newest, axis=1)]
+
 
 def changes_in(readings: pl.DataFrame) -> pl.DataFrame:
     """The log of attribute changes in gridded readings that are sorted by workload and time."""

@@ -1,5 +1,6 @@
 """Progress of long work. Code reports it here; a front end decides whether it is shown."""
 
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -21,14 +22,14 @@ def track(items: Iterable[T], label: str, total: int | None = None) -> Iterable[
 @contextmanager
 def progress_bars() -> Iterator[None]:
     """Draw bars on standard error, if it is a terminal, for the work done inside."""
+    if _tracker.get() or not sys.stderr.isatty():
+        yield
+        return
     from rich.console import Console
     from rich.markup import escape
     from rich.progress import Progress
 
-    console = Console(stderr=True)
-    bars = Progress(
-        console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal
-    )
+    bars = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
 
     def tracker(items: Iterable[T], label: str, total: int | None) -> Iterator[T]:
         task = bars.add_task(escape(label), total=total)

@@ -2,13 +2,15 @@
 
 import re
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
+from typing import TypeVar
 
 import polars as pl
 
 from slackwater.core.errors import InputError, NotApplicable
 from slackwater.core.fleet import ATTRIBUTES, Fleet, alive_window_s, fleet_from_readings
+from slackwater.core.progress import track
 from slackwater.core.schema import Table
 from slackwater.core.tables.inputs import READINGS, TRACES, WORKLOADS
 from slackwater.core.trace import TraceInfo
@@ -16,6 +18,7 @@ from slackwater.core.units import HOUR, WEEK
 from slackwater.warehouse.home import Home
 from slackwater.warehouse.manifest import StoredFile, StoredTrace
 
+T = TypeVar("T")
 CHUNK_S = WEEK
 LONGEST_HISTORY_S = 13 * WEEK
 CPU = ("cpu", "cpu_max")
@@ -82,10 +85,6 @@ class Trace:
         Columns that none of them has are left out. `alive` keeps only the workloads that are
         alive at the end; one that is alive at a backtest's origin may not be among them.
         """
-        if not self.info.readings:
-            raise NotApplicable(
-                "the trace has no readings; ingest workload, time and cpu or memory"
-            )
         step_s, end_s = self.info.step_s or 0, self._spans["last_s"].to_numpy().max()
         end_s, tick = int(end_s) + step_s, max(HOUR, step_s)
         start_s = (
@@ -99,15 +98,20 @@ class Trace:
         parts = self._parts(names, ["workload", "time", *columns, *ATTRIBUTES], start_s)
         return fleet_from_readings(parts, names, start_s, end_s, step_s)
 
-    def shards(self) -> list[list[str]]:
-        """The workloads that have readings, in the groups that are stored together."""
+    def map_shards(self, work: Callable[[Fleet], T], columns: Sequence[str] = CPU) -> list[T]:
+        """`work`'s answer for each group of workloads that are stored together."""
         groups: dict[int, list[str]] = {}
         for name in self._spans["workload"]:
             groups.setdefault(shard_of(name, self.stored.shards), []).append(name)
-        return [groups[shard] for shard in sorted(groups)]
+        fleets = (self.fleet(columns, workloads=groups[n]) for n in track(sorted(groups), "Shards"))
+        return [work(fleet) for fleet in fleets if fleet.series]
 
     @cached_property
     def _spans(self) -> pl.DataFrame:
+        if not self.info.readings:
+            raise NotApplicable(
+                "the trace has no readings; ingest workload, time and cpu or memory"
+            )
         spans = self.home.read(self.files(WORKLOADS), ["workload", "first_reading", "last_reading"])
         return (
             spans.drop_nulls()

@@ -1,0 +1,54 @@
+"""The slackwater command: each file in commands/ is one subcommand."""
+
+import sys
+from collections.abc import Callable
+from typing import Annotated
+
+import typer
+
+from slackwater.core.errors import SlackwaterError
+from slackwater.core.registry import Registry
+
+COMMANDS: Registry[Callable[..., None]] = Registry("command", "slackwater.cli.commands", "command")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(version("slackwater"))
+        raise typer.Exit
+
+
+def _slackwater(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Learn how a cluster's workloads behave, predict them, and replay what that is worth.
+
+    Example: slackwater demo
+    """
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        callback=_slackwater,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+    )
+    for name, command in COMMANDS.all().items():
+        app.command(name)(command)
+    return app
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        build_app()(arguments, prog_name="slackwater")
+    except SlackwaterError as error:
+        from slackwater.cli.output import printable
+
+        typer.echo(f"error: {printable(str(error))}", err=True)
+        sys.exit(2)

@@ -1,0 +1,50 @@
+"""What each workload uses."""
+
+from slackwater.core.schema import Column, Table
+from slackwater.core.tables.inputs import RESOURCE, WORKLOAD
+
+_AMOUNT = "cores or bytes"
+
+PROFILES = Table(
+    "profiles",
+    "How much of a resource each workload uses, and how steadily.",
+    ("workload", "resource"),
+    (
+        WORKLOAD,
+        RESOURCE,
+        Column("readings", "int", "Steps that have a reading"),
+        Column("coverage", "float", "Steps with a reading, from its first to its last", "share"),
+        Column("alive", "bool", "It has a reading in the trace's last hour"),
+        Column("too_new", "bool", "It has under three days of history"),
+        Column("mean", "float", "Mean use", _AMOUNT),
+        Column("p50", "float", "Median of the steps' means", _AMOUNT),
+        Column("p95", "float", "95th percentile of the steps' means", _AMOUNT),
+        Column("p99", "float", "99th percentile of the steps' means", _AMOUNT),
+        Column("peak", "float", "Highest reading", _AMOUNT),
+        Column("peak_to_mean", "float", "Peak divided by mean"),
+        Column("burstiness", "float", "(deviation - mean) / (deviation + mean); -1 is constant"),
+        Column(
+            "idle_share", "float", "Steps below 2% of its request, or else of its peak", "share"
+        ),
+        Column("trend_per_day", "float", "Median slope between its daily means", _AMOUNT),
+        Column("request", "float", "Its last request", _AMOUNT),
+        Column(
+            "slack", "float", "Part of the request above p95; negative if it uses more", "share"
+        ),
+        Column("cpu_memory_correlation", "float", "Pearson correlation of its CPU and memory"),
+    ),
+)
+
+FLEET_LOAD = Table(
+    "fleet_load",
+    "The whole fleet's use and reservations, hour by hour.",
+    ("time", "resource"),
+    (
+        Column("time", "time", "Start of the hour"),
+        RESOURCE,
+        Column("mean", "float", "Mean of the total use", _AMOUNT),
+        Column("peak", "float", "Highest total of one step's means", _AMOUNT),
+        Column("requested", "float", "Mean total request of the workloads with a reading", _AMOUNT),
+        Column("workloads", "float", "Mean number of workloads with a reading"),
+    ),
+)

@@ -1,0 +1,115 @@
+"""Resource profiles: how much each workload uses, and how steadily."""
+
+import warnings
+
+import numpy as np
+import polars as pl
+
+from slackwater.core.fleet import Fleet
+from slackwater.core.units import HOUR
+
+IDLE_FRACTION = 0.02
+PERCENTILES = {"p50": 0.5, "p95": 0.95, "p99": 0.99}
+
+
+def profile(fleet: Fleet) -> pl.DataFrame:
+    """A row of `profiles` for each workload and resource that has a reading."""
+    resources = [resource for resource in ("cpu", "memory") if resource in fleet.series]
+    # A workload without readings, or one that is always zero, has no ratios: they stay NaN.
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        both = len(resources) == 2
+        correlation = _correlation(fleet["cpu"], fleet["memory"]) if both else np.nan
+        shared = {
+            "alive": fleet.alive(),
+            "too_new": fleet.too_new(),
+            "cpu_memory_correlation": correlation,
+        }
+        frames = [pl.DataFrame(_measure(fleet, resource) | shared) for resource in resources]
+    return pl.concat(frames).filter(pl.col("readings") > 0)
+
+
+def _measure(fleet: Fleet, resource: str) -> dict[str, object]:
+    usage, request = fleet[resource], fleet.request(resource)
+    known = ~np.isnan(usage)
+    count = known.sum(axis=1)
+    span = fleet.steps - known[:, ::-1].argmax(axis=1) - known.argmax(axis=1)
+    mean = np.nanmean(usage, axis=1, dtype=np.float64)
+    deviation = np.nanstd(usage, axis=1, dtype=np.float64)
+    peak = np.nanmax(fleet[f"{resource}_max"], axis=1)
+    percentiles = dict(zip(PERCENTILES, _quantiles(usage, [*PERCENTILES.values()]), strict=True))
+    idle_level = IDLE_FRACTION * np.where(request > 0, request, peak)
+    return percentiles | {
+        "workload": fleet.names.tolist(),
+        "resource": resource,
+        "readings": count,
+        "coverage": count / span,
+        "mean": mean,
+        "peak": peak,
+        "peak_to_mean": np.where(mean > 0, peak / mean, np.nan),
+        "burstiness": (deviation - mean) / (deviation + mean),
+        "idle_share": (usage <= idle_level[:, None]).sum(axis=1) / count,
+        "trend_per_day": _trend(usage, fleet.steps_per_day),
+        "request": request,
+        "slack": np.where(request > 0, 1 - percentiles["p95"] / request, np.nan),
+    }
+
+
+def _quantiles(values: np.ndarray, levels: list[float]) -> np.ndarray:
+    """Levels x rows. Unlike numpy's nanquantile, this does not loop over the rows in Python."""
+    ordered = np.sort(values, axis=1)
+    last = np.maximum((~np.isnan(values)).sum(axis=1) - 1, 0)
+    position, rows = np.outer(levels, last), np.arange(len(values))
+    low, high = (
+        ordered[rows, np.floor(position).astype(int)],
+        ordered[rows, np.ceil(position).astype(int)],
+    )
+    return low + (high - low) * (position % 1)
+
+
+def _trend(usage: np.ndarray, steps_per_day: int) -> np.ndarray:
+    """Theil and Sen's slope through whole days, which a daily cycle or one wild day cannot tilt."""
+    days = usage.shape[1] // steps_per_day
+    if days < 3:
+        return np.full(len(usage), np.nan)
+    by_day = usage[:, -days * steps_per_day :].reshape(len(usage), days, steps_per_day)
+    mostly_read = np.isnan(by_day).mean(axis=2) < 0.5
+    daily = np.where(mostly_read, np.nanmean(by_day, axis=2, dtype=np.float64), np.nan)
+    earlier, later = np.triu_indices(days, 1)
+    return _quantiles((daily[:, later] - daily[:, earlier]) / (later - earlier), [0.5])[0]
+
+
+def _correlation(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    both = ~(np.isnan(first) | np.isnan(second))
+
+    def centred(values: np.ndarray) -> np.ndarray:
+        mean = np.mean(values, axis=1, where=both, keepdims=True, dtype=np.float64)
+        return np.where(both, values - mean, 0)
+
+    x, y = centred(first), centred(second)
+    return np.clip(np.vecdot(x, y) / np.sqrt(np.vecdot(x, x) * np.vecdot(y, y)), -1, 1)
+
+
+def step_totals(fleet: Fleet) -> pl.DataFrame:
+    """Each step's totals over the workloads, which can be added up across shards."""
+    seconds = fleet.start_s + fleet.step_s * np.arange(fleet.steps)
+    frames = []
+    for resource in sorted({"cpu", "memory"} & set(fleet.series)):
+        known = ~np.isnan(fleet[resource])
+        requests = fleet.by_step(f"{resource}_request")
+        totals = {
+            "use": np.nansum(fleet[resource], axis=0, dtype=np.float64),
+            "requested": np.nansum(np.where(known, requests, 0), axis=0, dtype=np.float64),
+            "workloads": known.sum(axis=0),
+        }
+        frames.append(pl.DataFrame({"time_s": seconds, "resource": resource, **totals}))
+    return pl.concat(frames)
+
+
+def hourly_load(totals: pl.DataFrame) -> pl.DataFrame:
+    """The `fleet_load` table, from the step totals of every shard."""
+    steps = totals.group_by("time_s", "resource").sum().filter(pl.col("workloads") > 0)
+    hour = pl.from_epoch(pl.col("time_s") // HOUR * HOUR).dt.replace_time_zone("UTC")
+    hours = steps.group_by(hour.alias("time"), "resource").agg(
+        pl.col("requested", "workloads").mean(), mean=pl.mean("use"), peak=pl.max("use")
+    )
+    return hours.sort("resource", "time")

@@ -1,0 +1,1 @@
+"""The Python API: each file defines the function `slackwater.<its name>`."""

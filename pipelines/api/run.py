@@ -1,0 +1,49 @@
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from slackwater.core.progress import progress_bars
+from slackwater.core.settings import Settings
+from slackwater.pipelines.api.ingest import ingest
+from slackwater.pipelines.runner import HomePath, Runner
+from slackwater.pipelines.steps.report import STEP as REPORT
+from slackwater.warehouse.home import Home
+from slackwater.warehouse.ingest.source import Ingested
+
+
+@dataclass(frozen=True)
+class Run:
+    """What was read, where the report is, and the answer that the report opens with."""
+
+    ingested: Ingested
+    report: Path
+    answer: str
+
+
+def run(
+    source: Path | str,
+    *,
+    home: HomePath = None,
+    trace: str | None = None,
+    replace: bool = False,
+    settings: Mapping[str, Any] | None = None,
+) -> Run:
+    """Ingest a source, materialize all that applies through Dagster, and write the report.
+
+    `settings` overrides slackwater.toml, as in `{"plan": {"host": "cpu=32,memory=256Gi"}}`.
+    """
+    given = Settings.read(Home(home).path).merge(settings or {}).given
+    ingested = ingest(source, home=home, trace=trace, replace=replace, **given.get("ingest", {}))
+    return finish_run(ingested, home, given)
+
+
+def finish_run(ingested: Ingested, home: HomePath, settings: Mapping[str, Any]) -> Run:
+    if not Runner(home, ingested.trace, settings).is_fresh(REPORT):
+        from slackwater.pipelines.orchestration.instance import materialize
+
+        with progress_bars():
+            materialize(Home(home), ingested.trace, settings)
+    runner = Runner(home, ingested.trace, settings)
+    answer = runner.result(REPORT).figures["answer"]
+    return Run(ingested, runner.home.report_path(ingested.trace), answer)

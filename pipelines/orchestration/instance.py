@@ -1,0 +1,87 @@
+"""The Dagster instance that lives in a home, so that the UI shows the command line's runs."""
+
+import os
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import dagster as dg
+from dagster._core.errors import DagsterAssetCheckFailedError
+from dagster._core.instance.ref import InstanceRef
+
+from slackwater.core.errors import HomeError, SlackwaterError
+from slackwater.pipelines.orchestration.resource import RESOURCE_KEY, TRACE_PARTITIONS
+from slackwater.warehouse.home import Home
+
+_CONFIG = """\
+telemetry:
+  enabled: false
+concurrency:
+  runs:
+    max_concurrent_runs: 2
+"""
+
+
+def _folder(home: Home) -> Path:
+    return home.path / "dagster"
+
+
+def open_instance(home: Home, **overrides: Any) -> dg.DagsterInstance:
+    """The home's instance, with a partition for each of its traces."""
+    with home.draft(), home.lock("dagster"):  # two first runs must not both make the databases
+        config = _folder(home) / "dagster.yaml"
+        if not config.exists():
+            config.parent.mkdir(exist_ok=True)
+            config.write_text(_CONFIG)
+        instance = dg.DagsterInstance.from_ref(
+            InstanceRef.from_dir(str(config.parent), overrides=overrides)
+        )
+        instance.add_dynamic_partitions(str(TRACE_PARTITIONS.name), list(home.manifest().traces))
+    return instance
+
+
+def materialize(home: Home, trace: str, settings: Mapping[str, Any]) -> None:
+    """Materialize every asset of a trace, in this process."""
+    from slackwater.pipelines.definitions import defs, everything
+
+    config = {
+        "resources": {RESOURCE_KEY: {"config": {"home": str(home.path), **settings}}},
+        "loggers": {"console": {"config": {"log_level": "CRITICAL"}}},
+    }
+    # Capturing each step's output would take the terminal from the progress bars.
+    no_capture = {
+        "module": "dagster._core.storage.noop_compute_log_manager",
+        "class": "NoOpComputeLogManager",
+    }
+    with open_instance(home, compute_logs=no_capture) as instance:
+        try:
+            job = defs.resolve_job_def(everything.name)
+            job.execute_in_process(config, instance=instance, partition_key=trace)
+        except dg.Failure as failure:
+            cause = failure.__cause__
+            raise (
+                cause if isinstance(cause, SlackwaterError) else HomeError(failure.description)
+            ) from None
+        except DagsterAssetCheckFailedError as error:
+            raise HomeError(f"{error}; `slackwater ui` shows the details") from None
+
+
+def ui_command(home: Home, port: int) -> tuple[list[str], dict[str, str]]:
+    """The command and environment that start Dagster's UI and daemon on loopback."""
+    open_instance(home).dispose()
+    command = [
+        sys.executable,
+        "-m",
+        "dagster",
+        "dev",
+        "--module-name",
+        "slackwater.pipelines.definitions",
+    ]
+    environment = {
+        "DAGSTER_HOME": str(_folder(home)),
+        "SLACKWATER_HOME": str(home.path),
+        "DAGSTER_DISABLE_TELEMETRY": "1",
+    }
+    options = ["--host", "127.0.0.1", "--port", str(port), "--log-level", "warning"]
+    return command + options, os.environ | environment

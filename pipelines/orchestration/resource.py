@@ -1,0 +1,50 @@
+"""The one resource that every asset uses: a home, and settings that the launchpad can edit."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import dagster as dg
+
+from slackwater.core.settings import all_sections
+from slackwater.pipelines.runner import Runner
+from slackwater.warehouse.home import Home
+
+RESOURCE_KEY = "slackwater"
+TRACE_PARTITIONS = dg.DynamicPartitionsDefinition(name="slackwater_traces")
+
+
+@dataclass(frozen=True)
+class Workspace:
+    home: Home
+    settings: Mapping[str, Any]
+
+    def runner(self, trace: str) -> Runner:
+        return Runner(self.home.path, trace, self.settings)
+
+
+def _settings_schema() -> dict[str, dg.Field]:
+    """Values are checked by the settings model, so that `7d` means the same here as anywhere."""
+    return {
+        name: dg.Field(
+            {
+                key: dg.Field(Any, is_required=False, description=setting.description)
+                for key, setting in section.model_fields.items()
+            },
+            is_required=False,
+            description=f"Overrides [{name}] in slackwater.toml",
+        )
+        for name, section in all_sections().items()
+    }
+
+
+@dg.resource(
+    description="The home folder, and settings that override its slackwater.toml.",
+    config_schema={
+        "home": dg.Field(str, is_required=False, description="Default: SLACKWATER_HOME"),
+        **_settings_schema(),
+    },
+)
+def workspace(context: dg.InitResourceContext) -> Workspace:
+    settings = dict(context.resource_config)
+    return Workspace(Home(settings.pop("home", None)), settings)

@@ -1,0 +1,160 @@
+"""Running steps: a stored result is reused until its fingerprint changes."""
+
+import json
+import time
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from slackwater.core.errors import HomeError, NotApplicable
+from slackwater.core.fingerprint import fingerprint
+from slackwater.core.progress import progress_bars, track
+from slackwater.core.settings import Settings, section_name
+from slackwater.core.settings.fields import Section
+from slackwater.core.tables.inputs import READINGS, TRACES, WORKLOADS
+from slackwater.core.tables.results import RESULTS
+from slackwater.pipelines.step import Context, Output, Result, Step
+from slackwater.warehouse.catalog import refresh_catalog
+from slackwater.warehouse.draft import Draft
+from slackwater.warehouse.home import Home
+from slackwater.warehouse.manifest import StoredResult
+from slackwater.warehouse.trace import Trace
+
+HomePath = Path | str | None
+
+
+class Runner:
+    """The steps of one trace, as it stood when this was made, under one set of settings."""
+
+    def __init__(
+        self,
+        home: HomePath = None,
+        trace: str | None = None,
+        settings: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.home = Home(home)
+        self.trace = Trace.open(self.home, trace)
+        self.settings = Settings.read(self.home.path).merge(settings or {})
+
+    def configure(self, section: type[Section], /, **options: Any) -> "Runner":
+        """Override settings with the options that are not None."""
+        self.settings = self.settings.override(section, **options)
+        return self
+
+    def result(self, step: Step) -> Result:
+        """The step's result, computing whatever is missing or stale on the way."""
+        known = len(self.trace.stored.results)
+        try:
+            with progress_bars():
+                result = self._result(step)
+        finally:
+            if len(self.trace.stored.results) > known:
+                refresh_catalog(self.home)
+        if step.publish and not result.skipped:
+            step.publish(result)
+        return result
+
+    def is_fresh(self, step: Step) -> bool:
+        return self._stored(self._fingerprint(step)) is not None
+
+    def _result(self, step: Step) -> Result:
+        result_id = self._fingerprint(step)
+        return Result(self.trace, self._stored(result_id) or self._compute(step, result_id))
+
+    def _needs(self, step: Step) -> list[Step]:
+        return [*step.needs, *(s for s, wanted in step.needs_when.items() if wanted(self.settings))]
+
+    def _fingerprint(self, step: Step) -> str:
+        timed = {READINGS, WORKLOADS} & set(step.reads)
+        inputs = [
+            [f.path for f in self.trace.files(t)] for t in (*step.reads, *[TRACES] * bool(timed))
+        ]
+        needed = [self._fingerprint(earlier) for earlier in self._needs(step)]
+        used = [
+            self._newest(s).result_id if s.on_demand else self._fingerprint(s) for s in step.uses
+        ]
+        columns = [table.schema.names() for table in step.writes]
+        parts = (step.name, step.version, columns, self._settings(step), inputs, needed, used)
+        return fingerprint(self.trace.name, *parts)
+
+    def _settings(self, step: Step) -> dict[str, Any]:
+        return {
+            section_name(s): json.loads(self.settings[s].model_dump_json()) for s in step.settings
+        }
+
+    def _stored(self, result_id: str) -> StoredResult | None:
+        return next((r for r in self.trace.stored.results if r.result_id == result_id), None)
+
+    def _newest(self, step: Step) -> StoredResult:
+        earlier = [result for result in self.trace.stored.results if result.step == step.name]
+        reason = f"{step.name} runs only when it is asked for"
+        return (
+            earlier[-1] if earlier else StoredResult(step=step.name, result_id="", skipped=reason)
+        )
+
+    def _compute(self, step: Step, result_id: str) -> StoredResult:
+        needed = {earlier.name: self._result(earlier) for earlier in self._needs(step)}
+        used = {
+            s.name: Result(self.trace, self._newest(s)) if s.on_demand else self._result(s)
+            for s in step.uses
+        }
+        settings = self._settings(step)
+        # Only declared sections are passed on; any other would escape the fingerprint.
+        declared = _Declared({name: self.settings.given.get(name, {}) for name in settings})
+        stored, output = StoredResult(step=step.name, result_id=result_id), Output()
+        began = time.perf_counter()
+        try:
+            for result in needed.values():
+                result.required()
+            for _ in track(iter([step]), step.name.replace("_", " ").capitalize()):
+                output = step.compute(Context(step, self.trace, declared, used | needed))
+        except NotApplicable as reason:
+            stored.skipped = str(reason)
+        record = {
+            "step": step.name,
+            "created": datetime.now(UTC),
+            "elapsed_s": time.perf_counter() - began,
+            "settings": json.dumps(settings),
+            "skipped": stored.skipped,
+        }
+        with self.home.draft() as draft:
+            _write(step, output, pl.DataFrame([record]), stored, draft)
+            self._commit(step, stored, draft)
+        return stored
+
+    def _commit(self, step: Step, stored: StoredResult, draft: Draft) -> None:
+        with self.home.commit(draft) as manifest:
+            if self.trace.name not in manifest.traces:
+                raise HomeError(f"the trace {self.trace.name} was removed while {step.name} ran")
+            trace = manifest.traces[self.trace.name]
+            trace.results = [
+                earlier
+                for earlier in trace.results
+                if earlier.step != step.name
+                or (step.keep and not earlier.skipped and earlier.result_id != stored.result_id)
+            ] + [stored]
+        self.trace.stored.results.append(stored)
+
+
+class _Declared(Settings):
+    def __getitem__(self, section: Any) -> Any:
+        if section_name(section) not in self.given:
+            raise ValueError(f"a step must list {section.__name__} in `settings` to read it")
+        return super().__getitem__(section)
+
+
+def _write(
+    step: Step, output: Output, record: pl.DataFrame, to: StoredResult, draft: Draft
+) -> None:
+    if undeclared := [table.name for table in output.tables if table not in step.writes]:
+        raise ValueError(f"the step {step.name} must list {undeclared} in `writes`")
+    for table, frame in {**output.tables, RESULTS: record}.items():
+        if len(frame):
+            to.tables[table.name] = [draft.write_table(table.name, table.conform(frame))]
+    to.files = {name: draft.write_file(name, content) for name, content in output.files.items()}
+    # Figures read the same fresh as stored: NumPy's scalars become Python's, and NaN becomes None.
+    text = json.dumps(output.figures, default=lambda scalar: scalar.item())
+    to.figures = json.loads(text, parse_constant=lambda _: None)

@@ -1,0 +1,155 @@
+"""What a step is: it reads tables, computes, and writes tables."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import polars as pl
+
+from slackwater.core.errors import HomeError, NotApplicable
+from slackwater.core.fleet import Fleet
+from slackwater.core.registry import Registry
+from slackwater.core.schema import Table
+from slackwater.core.settings import Settings
+from slackwater.core.settings.fields import Section
+from slackwater.core.tables.inputs import READINGS
+from slackwater.core.trace import TraceInfo
+from slackwater.warehouse.manifest import StoredResult
+from slackwater.warehouse.trace import CPU, Trace
+
+Group = Literal["features", "predictors", "placement", "reports"]
+
+
+@dataclass(frozen=True)
+class Output:
+    """What a step computed.
+
+    `figures` are a few headline numbers or phrases; Dagster plots the numbers over time. `files`
+    hold what does not fit a table, such as a model's arrays.
+    """
+
+    tables: Mapping[Table, pl.DataFrame] = field(default_factory=dict)
+    figures: Mapping[str, Any] = field(default_factory=dict)
+    files: Mapping[str, bytes] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Result:
+    """A step's stored output, or the reason that it does not apply."""
+
+    trace: Trace
+    stored: StoredResult
+
+    @property
+    def skipped(self) -> str | None:
+        return self.stored.skipped
+
+    @property
+    def figures(self) -> dict[str, Any]:
+        return self.required().stored.figures
+
+    @property
+    def file_names(self) -> list[str]:
+        return list(self.stored.files)
+
+    def required(self) -> "Result":
+        if self.skipped:
+            raise NotApplicable(self.skipped)
+        return self
+
+    def table(self, table: Table) -> pl.DataFrame:
+        files = self.required().stored.tables.get(table.name, [])
+        return table.conform(self.trace.home.read(files, table.schema.names()))
+
+    def file(self, name: str) -> bytes:
+        path = self.trace.home.path / self.required().stored.files[name].path
+        try:
+            return path.read_bytes()
+        except OSError as error:
+            raise HomeError(f"{path}: {error.strerror}; ingest again with --replace") from None
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a step may see: only what it declared, so that its fingerprint covers all of it."""
+
+    step: "Step"
+    trace: Trace
+    settings: Settings
+    upstream: Mapping[str, Result]
+
+    @property
+    def info(self) -> TraceInfo:
+        return self.trace.info
+
+    def table(self, table: Table) -> pl.DataFrame:
+        """An input table; empty if the trace has none."""
+        self._must_declare(table)
+        return self.trace.table(table)
+
+    def fleet(self, columns: Sequence[str] = CPU, **selection: Any) -> Fleet:
+        """The readings as arrays; see `Trace.fleet`. Raises `NotApplicable` if there are none."""
+        self._must_declare(READINGS)
+        return self.trace.fleet(columns, **selection)
+
+    def by_shard(self, work: Callable[[Fleet], Any], columns: Sequence[str] = CPU) -> list[Any]:
+        """`work`'s answer for each shard of the workloads, in bounded memory."""
+        self._must_declare(READINGS)
+        return self.trace.map_shards(work, columns)
+
+    def result(self, step: "Step") -> Result:
+        return self.upstream[step.name]
+
+    def _must_declare(self, table: Table) -> None:
+        if table not in self.step.reads:
+            raise ValueError(f"the step {self.step.name} must list {table.name} in `reads`")
+
+
+@dataclass(frozen=True)
+class Check:
+    """A property of a result, shown in Dagster. `fault` says what is wrong, or returns None."""
+
+    name: str
+    description: str
+    fault: Callable[[Result], str | None]
+    blocking: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """A unit of work whose result is stored under a fingerprint of all that it depends on.
+
+    `compute` raises `NotApplicable` to be skipped, with the reason. Raise `version` whenever the
+    same inputs would give another result.
+    """
+
+    name: str
+    description: str
+    group: Group
+    compute: Callable[[Context], Output]
+    writes: tuple[Table, ...] = ()
+    reads: tuple[Table, ...] = ()
+    settings: tuple[type[Section], ...] = ()
+    # Earlier steps: without one of `needs` this is skipped too, but `uses` may be skipped.
+    needs: tuple["Step", ...] = ()
+    uses: tuple["Step", ...] = ()
+    # Earlier steps that are needed only under some settings.
+    needs_when: Mapping["Step", Callable[[Settings], bool]] = field(default_factory=dict)
+    version: int = 1
+    # Keep earlier results side by side, instead of replacing them.
+    keep: bool = False
+    # Its files go into the predictor bundle.
+    exported: bool = False
+    # Too slow to run unasked: `run` leaves it out, and `uses` takes its newest result, if any.
+    on_demand: bool = False
+    checks: tuple[Check, ...] = ()
+    # Copies a result to where users look for it, and returns that path.
+    publish: Callable[[Result], Any] | None = None
+
+
+STEPS: Registry[Step] = Registry("step", "slackwater.pipelines.steps", "STEP")
+
+
+def steps_except(*names: str) -> tuple[Step, ...]:
+    """Every other step, for one that gathers their results. Name itself and those after it."""
+    return tuple(STEPS.get(name) for name in STEPS.names() if name.replace("-", "_") not in names)

@@ -1,0 +1,1 @@
+"""One step in each file, as `STEP`. Each is also a Dagster asset."""

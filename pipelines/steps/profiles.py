@@ -1,0 +1,30 @@
+import polars as pl
+
+from slackwater.core.tables.inputs import READINGS
+from slackwater.core.tables.profiles import FLEET_LOAD, PROFILES
+from slackwater.features.profiles import hourly_load, profile, step_totals
+from slackwater.pipelines.step import Context, Output, Step
+
+
+def compute(context: Context) -> Output:
+    columns = ("cpu", "cpu_max", "memory", "memory_max")
+    shards = context.by_shard(lambda fleet: (profile(fleet), step_totals(fleet)), columns)
+    profiles = pl.concat(PROFILES.conform(rows) for rows, _ in shards).sort(PROFILES.key)
+    load = hourly_load(pl.concat(totals for _, totals in shards))
+    alive = profiles.filter("alive")
+    figures = {
+        "alive workloads": alive["workload"].n_unique(),
+        "mean cores used": load.filter(resource="cpu")["mean"].mean(),
+        "cores requested": alive.filter(resource="cpu")["request"].sum(),
+    }
+    return Output({PROFILES: profiles, FLEET_LOAD: load}, figures)
+
+
+STEP = Step(
+    "profiles",
+    "Each workload's percentiles, burstiness, idle share, trend and slack; the fleet's load.",
+    "features",
+    compute,
+    writes=(PROFILES, FLEET_LOAD),
+    reads=(READINGS,),
+)

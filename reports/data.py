@@ -1,0 +1,43 @@
+"""What a page may draw on."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from slackwater.core.fleet import Fleet
+from slackwater.core.trace import TraceInfo
+from slackwater.core.units import DAY, GIB
+
+
+@dataclass(frozen=True)
+class ReportData:
+    """One trace's tables and results.
+
+    `table(TABLE)` gives an input or a result; for one that several steps write, such as `scores`,
+    add the step's name. `figures("plan")` gives a step's figures, and `fleet(columns,
+    workloads=[...])` some readings. Each raises `NotApplicable` if its step was skipped.
+    """
+
+    trace: str
+    info: TraceInfo
+    table: Callable[..., pl.DataFrame]
+    figures: Callable[[str], dict[str, Any]]
+    fleet: Callable[..., Fleet]
+
+    @property
+    def time_title(self) -> str:
+        return "Time (UTC)" if self.info.real_dates else "Days since the trace began"
+
+    def time_axis(self, times: pl.Series) -> pl.Series:
+        """Times for an axis titled `time_title`. Where dates are not real, they are not shown."""
+        if self.info.real_dates or self.info.start_time is None:
+            return times
+        return (times - self.info.start_time).dt.total_seconds() / DAY
+
+    def unit(self, resource: str) -> tuple[str, float]:
+        """The unit in which to show a resource, and what to divide its amounts by."""
+        if self.info.normalised:
+            return "normalised units", 1
+        return ("GiB", GIB) if resource == "memory" else ("cores", 1)

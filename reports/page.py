@@ -1,0 +1,128 @@
+"""What a page is made of. Pages hold no HTML, so text from a trace can only ever be text."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import polars as pl
+
+from slackwater.core.registry import Registry
+from slackwater.reports.data import ReportData
+
+# Told apart in light and dark, and with the common kinds of colour blindness.
+BLUE, ORANGE, GREEN, RED, PURPLE, TEAL = (
+    "#2f7ed8",
+    "#e08a1e",
+    "#2a9d6f",
+    "#d6504a",
+    "#9467bd",
+    "#3aa6b9",
+)
+GREY = "#8a94a0"
+COLOURS = (BLUE, ORANGE, GREEN, RED, PURPLE, TEAL, "#b5832f", "#d377b0", GREY, "#7c9a2d")
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+
+
+@dataclass(frozen=True)
+class Note:
+    """Something that the reader must not miss: an assumption, a limit or a fallback."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Figure:
+    value: str
+    label: str
+
+
+@dataclass(frozen=True)
+class Figures:
+    """A row of large numbers."""
+
+    figures: Sequence[Figure]
+
+
+@dataclass(frozen=True)
+class Chart:
+    """A Plotly chart. `caption` is one sentence on what it shows; `x` and `y` name their units.
+
+    Traces and `layout` are Plotly's, as plain dicts; values may be arrays, series or times.
+    """
+
+    title: str
+    caption: str
+    traces: Sequence[Mapping[str, Any]]
+    x: str
+    y: str
+    layout: Mapping[str, Any] = field(default_factory=dict)
+    height: int = 340
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A table to search, sort and download. Column names are its headings.
+
+    `formats` gives a column's format: a function such as `format_share`, or a spec such as `.2f`.
+    """
+
+    title: str
+    frame: pl.DataFrame
+    caption: str = ""
+    formats: Mapping[str, str | Callable[[Any], str]] = field(default_factory=dict)
+
+
+Block = Heading | Text | Note | Figures | Chart | Grid
+
+
+@dataclass(frozen=True)
+class Summary:
+    """A page's part of the first screen: its finding in one sentence, and what supports it."""
+
+    finding: str
+    blocks: Sequence[Block] = ()
+
+
+@dataclass(frozen=True)
+class Page:
+    """Pages stand by `order`, and the first that has a summary gives the report's answer.
+
+    Either function may raise `NotApplicable`, which the page then shows.
+    """
+
+    title: str
+    order: int
+    build: Callable[[ReportData], Iterable[Block]]
+    summarise: Callable[[ReportData], Summary] | None = None
+
+
+PAGES: Registry[Page] = Registry("page", "slackwater.reports.pages", "PAGE")
+
+
+def line(x: Any, y: Any, name: str, colour: str | None = None, **style: Any) -> dict[str, Any]:
+    """A line for a chart. `style` is Plotly's for lines, such as `dash="dot"`."""
+    return {
+        "x": x,
+        "y": y,
+        "name": name,
+        "mode": "lines",
+        "line": {"color": colour, "width": 1.6} | style,
+    }
+
+
+def bars(x: Any, y: Any, name: str = "", colour: Any = None, **more: Any) -> dict[str, Any]:
+    return {"type": "bar", "x": x, "y": y, "name": name, "marker": {"color": colour}} | more
+
+
+def points(x: Any, y: Any, name: str = "", colour: Any = None, **more: Any) -> dict[str, Any]:
+    marker = {"color": colour, "size": 7, "opacity": 0.75}
+    return {"x": x, "y": y, "name": name, "mode": "markers", "marker": marker} | more

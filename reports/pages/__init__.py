@@ -1,0 +1,1 @@
+"""One page of the report in each file, as `PAGE`."""

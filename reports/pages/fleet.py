@@ -1,0 +1,111 @@
+"""What the fleet uses, against what it reserves."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from slackwater.core.errors import NotApplicable
+from slackwater.core.tables.profiles import FLEET_LOAD, PROFILES
+from slackwater.core.units import format_share
+from slackwater.reports.data import ReportData
+from slackwater.reports.page import (
+    BLUE,
+    GREY,
+    ORANGE,
+    Block,
+    Chart,
+    Figure,
+    Figures,
+    Heading,
+    Note,
+    Page,
+    Summary,
+    bars,
+    line,
+)
+
+NAMES = {"cpu": "CPU", "memory": "Memory"}
+MEMORY_NOTES = {
+    "active": "These readings are active memory, which is less than a workload holds.",
+    "unknown": "It is not known whether these readings are the memory really held. If they are, "
+    "ingest with --memory-kind held, and plans will use them instead of requests.",
+}
+
+
+def _busiest_tenth(profiles: pl.DataFrame) -> float:
+    load = np.sort((profiles["mean"] * profiles["readings"]).to_numpy())[::-1]
+    return float(load[: max(len(load) // 10, 1)].sum() / load.sum()) if load.sum() else 0.0
+
+
+def summarise(data: ReportData) -> Summary:
+    load = data.table(FLEET_LOAD)
+    if not len(load):
+        raise NotApplicable("no reading has CPU or memory")
+    resource = load["resource"][0]
+    unit, size = data.unit(resource)
+    load = load.filter(resource=resource)
+    mean, requested = (load[name].to_numpy().mean() / size for name in ("mean", "requested"))
+    peak = load["peak"].to_numpy().max() / size
+    reserved = f", while it reserves {requested:,.0f}" if requested >= 1 else ""
+    digits = 0 if mean >= 10 else 2
+    use = f"{mean:,.{digits}f} {unit} on average and {peak:,.{digits}f} at its peak"
+    return Summary(f"The fleet uses {use}{reserved}.")
+
+
+def _resource(data: ReportData, resource: str, profiles: pl.DataFrame) -> Iterator[Block]:
+    unit, size = data.unit(resource)
+    load = data.table(FLEET_LOAD).filter(resource=resource)
+    yield Heading(NAMES[resource])
+    if resource == "memory" and data.info.memory_kind in MEMORY_NOTES:
+        yield Note(MEMORY_NOTES[data.info.memory_kind])
+    requested = load["requested"].to_numpy().sum()
+    figures = [
+        Figure(f"{profiles['alive'].sum():,}", "workloads alive at the end"),
+        Figure(format_share(_busiest_tenth(profiles)), "of the load is from the busiest tenth"),
+        Figure(f"{(profiles['idle_share'] > 0.95).sum():,}", "are idle over 95% of the time"),
+    ]
+    if requested and not profiles["request"].null_count():
+        used = format_share(load["mean"].to_numpy().sum() / requested)
+        figures.insert(1, Figure(used, "of what is requested is used"))
+    yield Figures(figures)
+    hours = load.upsample("time", every=f"{max(data.info.step_s or 0, 3600)}s")  # gaps stay gaps
+    times = data.time_axis(hours["time"])
+    lines = [
+        line(times, hours["peak"] / size, "Used, highest step of the hour", ORANGE, width=1),
+        line(times, hours["mean"] / size, "Used, mean of the hour", BLUE),
+        *[line(times, hours["requested"] / size, "Requested", GREY, dash="dot")] * bool(requested),
+    ]
+    caption = "The gap between the lines is what is reserved but not used."
+    yield Chart(
+        f"{NAMES[resource]} used by the whole fleet",
+        caption if requested else "The total over all workloads; the trace has no requests.",
+        lines,
+        data.time_title,
+        f"{NAMES[resource]} ({unit})",
+        {"yaxis": {"rangemode": "tozero"}},
+    )
+    if len(slack := profiles["slack"].drop_nulls()):
+        counts, edges = np.histogram(
+            np.clip(100 * (1 - slack.to_numpy()), 0, 109), range(0, 111, 10)
+        )
+        labels = [f"{low}-{low + 10}" for low in edges[:-2]] + ["100 or more"]
+        yield Chart(
+            "How much of its request a workload needs",
+            "Workloads on the left reserve far more than they use 95% of the time.",
+            [bars(labels, counts)],
+            "95th percentile of use (% of request)",
+            "Workloads",
+            {"xaxis": {"type": "category"}},
+            height=260,
+        )
+
+
+def build(data: ReportData) -> Iterator[Block]:
+    profiles = data.table(PROFILES)
+    for resource in data.info.resources:
+        if len(rows := profiles.filter(resource=resource)):
+            yield from _resource(data, resource, rows)
+
+
+PAGE = Page("Fleet", 20, build, summarise)

@@ -1,0 +1,45 @@
+
+const payload = (holder) => JSON.parse(holder.nextElementSibling.textContent);
+const sections = [...document.querySelectorAll("section")];
+
+function drawChart(holder, chart, width) {
+  const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(name);
+  const axis = { gridcolor: colour("--rule"), zerolinecolor: colour("--rule"), automargin: true, title: { standoff: 10 } };
+  const template = {
+    layout: {
+      font: { family: "system-ui, sans-serif", size: 12, color: colour("--ink") },
+      paper_bgcolor: colour("--card"),
+      plot_bgcolor: colour("--card"),
+      margin: { l: 50, r: 12, t: 10, b: 40 },
+      legend: { orientation: "h", x: 0, y: 1.02, yanchor: "bottom" },
+      hoverlabel: { namelength: -1 },
+      xaxis: axis,
+      yaxis: axis,
+    },
+  };
+  const size = { width: width ?? holder.clientWidth, height: parseInt(holder.style.height) };
+  Plotly.newPlot(holder, chart.traces, { template, ...chart.layout, ...size }, { displayModeBar: false });
+}
+
+function draw(section, width) {
+  for (const holder of section.querySelectorAll(".grid:empty")) drawGrid(holder, payload(holder));
+  for (const holder of section.querySelectorAll(".chart")) drawChart(holder, payload(holder), width);
+}
+
+function showPage() {
+  const current = sections.find((section) => "#" + section.dataset.page === location.hash) ?? sections[0];
+  for (const section of sections) section.classList.toggle("away", section !== current);
+  for (const link of document.querySelectorAll("nav a")) {
+    link.ariaCurrent = link.hash === "#" + current.dataset.page ? "page" : null;
+  }
+  draw(current);
+}
+
+let drawnWidth = innerWidth;
+const PRINT_WIDTH = 640;
+addEventListener("hashchange", () => { showPage(); scrollTo(0, 0); });
+addEventListener("resize", () => { if (innerWidth !== drawnWidth) { drawnWidth = innerWidth; showPage(); } });
+addEventListener("beforeprint", () => sections.forEach((section) => draw(section, PRINT_WIDTH)));
+addEventListener("afterprint", showPage);
+matchMedia("screen and (prefers-color-scheme: dark)").addEventListener("change", showPage);
+showPage();

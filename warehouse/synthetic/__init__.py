@@ -1,0 +1,1 @@
+"""Seeded, synthetic inputs for the demo and for tests. Each file defines `generate(seed)`."""

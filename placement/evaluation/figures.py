@@ -6,7 +6,6 @@ import polars as pl
 from slackwater.core.metrics import scheduling
 from slackwater.core.units import DAY
 from slackwater.placement.evaluation.timeline import Grid, load_of_readings, stays, timeline
-from slackwater.placement.replay.job import CPU
 from slackwater.placement.replay.outcome import Outcome
 from slackwater.placement.replay.scenario import Scenario
 
@@ -35,7 +34,7 @@ def _of_hosts(scenario: Scenario, steps: pl.DataFrame, turned_away: float) -> Fi
     served, demand = mean["demand"] - mean["excess"], mean["demand"] + turned_away
     count = len(scenario.hosts)
     return {
-        "utilization": served / scenario.hosts.capacity[:, CPU].sum(),
+        "utilization": served / scenario.hosts.cores,
         "utilization_in_use": served / mean["cores_in_use"] if mean["in_use"] else None,
         "hosts_in_use": mean["in_use"],
         "empty_hosts": max(1 - mean["in_use"] / count, 0),

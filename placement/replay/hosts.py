@@ -9,6 +9,7 @@ import polars as pl
 from numpy.typing import ArrayLike
 
 from slackwater.core.hosts import HostType, split_labels
+from slackwater.placement.replay.job import CPU
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +58,17 @@ class Hosts:
 
     def __len__(self) -> int:
         return len(self.names)
+
+    @property
+    def cores(self) -> float:
+        return self.capacity[:, CPU].sum()
+
+    def sample(self, count: int) -> "Hosts":
+        """That many hosts in the same mix, repeating some if there are too few."""
+        rows = np.arange(count) * len(self) // count
+        return Hosts(
+            [self.names[r] for r in rows], self.capacity[rows], [self.labels[r] for r in rows]
+        )
 
     def mask(self, allowed: str | None) -> np.ndarray:
         """The hosts that have any label in `a|b`, or all of them. Equal texts share one array."""

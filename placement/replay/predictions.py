@@ -7,6 +7,7 @@ import numpy as np
 from slackwater.core.units import DAY
 from slackwater.placement.replay.job import CPU, Job
 from slackwater.placement.replay.outlook import Outlook
+from slackwater.placement.replay.performance import Performance
 from slackwater.placement.replay.scenario import Scenario
 
 
@@ -21,6 +22,7 @@ class Predictions:
     """No predictions: only what users declare. Answers are fixed when a job is submitted."""
 
     outlook: Outlook | None = None
+    performance: Performance | None = None
 
     def run_time(self, job: Job) -> RunTime:
         limit_s = job.time_limit_s or DAY
@@ -33,6 +35,11 @@ class Predictions:
     def cpu(self, job: Job) -> float:
         """Cores that one component stays under, for a job that is not in the outlook."""
         return job.demand[CPU]
+
+    def speed(self, job: Job, components: int) -> float:
+        """Its speed with that many components, where all of them give 1."""
+        curve = self.performance.curve(job) if self.performance else None
+        return curve.speedup(components, job.size) if curve else components / job.size
 
     def row(self, job: Job) -> int | None:
         """A job's row in the outlook."""

@@ -1,0 +1,48 @@
+"""Unserved demand of online placement policies on a real fleet, with just enough hosts.
+
+Usage: python benchmarks/policies.py FLEET.parquet --cores 32 64
+"""
+
+import argparse
+from dataclasses import replace
+
+import polars as pl
+from fleets import read_fleet
+
+from slackwater.core.settings.evaluate import EvaluateSettings
+from slackwater.core.units import WEEK
+from slackwater.placement.evaluation.compare import compare
+from slackwater.placement.evaluation.recording import Recording
+from slackwater.placement.evaluation.trace_study import TraceStudy
+
+RIVALS = ["resource-central", "n-sigma", "windows"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("fleet")
+    parser.add_argument("--cores", type=int, nargs="+", default=[32, 64])
+    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--policy", nargs="+", default=["period-aware", "joint", "oracle"])
+    args = parser.parse_args()
+
+    fleet = read_fleet(args.fleet)
+    fleet = replace(fleet, series={"cpu": fleet["cpu"]})
+    week = WEEK // fleet.step_s
+    results = []
+    for weeks in (3, 4):  # two weeks train and the next is replayed, twice over
+        recording = Recording(fleet=fleet.window(0, weeks * week))
+        for cores in args.cores:
+            study = TraceStudy(recording, EvaluateSettings(host=f"cpu={cores},memory=any"))
+            summary = compare(study, RIVALS + args.policy, args.seeds).summary
+            results.append(summary.with_columns(case=pl.lit(f"week {weeks}, {cores} cores")))
+    cases = pl.concat(results).with_columns(100 * pl.col("unserved"))
+    table = cases.pivot("case", index="policy", values="unserved")
+    table = table.with_columns(mean=pl.mean_horizontal(pl.exclude("policy")))
+    best = table.filter(pl.col("policy").is_in(RIVALS))["mean"].min()
+    with pl.Config(tbl_rows=-1, tbl_cols=-1, float_precision=3, fmt_str_lengths=60):
+        print("Unserved demand, %", table.with_columns(over_best_rival=pl.col("mean") / best))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,79 @@
+"""Which hosts a replay runs on."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from slackwater.core.errors import InputError, NotApplicable
+from slackwater.core.fleet import Fleet
+from slackwater.core.hosts import DEFAULT_HOST, HostType
+from slackwater.core.settings.evaluate import MOST_HOSTS, EvaluateSettings
+from slackwater.core.trace import TraceInfo
+from slackwater.placement.replay.hosts import Hosts
+from slackwater.predictors.sizing import peak
+
+DEMAND_PERCENTILE = 0.99
+HARD_LIMIT_HEADROOM = 1.25  # memory and slots cannot be packed to the brim online
+
+
+def given_hosts(table: pl.DataFrame, settings: EvaluateSettings) -> Hosts | None:
+    """The hosts that the settings or the trace spell out in full."""
+    types = settings.host_types
+    if not types:
+        return Hosts.from_table(table).sample(settings.hosts or len(table)) if len(table) else None
+    counts = [kind.count or settings.hosts or 0 for kind in types]
+    if not all(counts):
+        if len(types) > 1:
+            raise InputError("with several host types, give each a count=N, or all --hosts N")
+        return None
+    return _hosts(types, counts)
+
+
+def _hosts(types: list[HostType], counts: list[int]) -> Hosts:
+    if sum(counts) > MOST_HOSTS:
+        raise InputError(f"a replay takes at most {MOST_HOSTS:,} hosts, not {sum(counts):,}")
+    if any(math.isinf(kind.cpu) for kind in types):
+        raise InputError("a replay needs hosts with a number of cores, not cpu=any")
+    return Hosts.from_types(types, counts)
+
+
+def no_capacity() -> NotApplicable:
+    return NotApplicable(
+        "a replay of jobs needs the cluster's capacity: ingest a hosts table, or give "
+        "--host cpu=64,memory=512Gi --hosts N"
+    )
+
+
+def just_enough_hosts(
+    past: Fleet, services: pl.DataFrame, settings: EvaluateSettings, info: TraceInfo
+) -> tuple[Hosts, str]:
+    """Hosts for the 99th percentile of the services' total past CPU demand, and why so many."""
+    running = services.filter("carried_over")
+    past = past.take(np.isin(past.names, running["workload"].to_list()))
+    kind = settings.host_types[0] if settings.host else _assumed_host(past, services, info)
+    demand = np.nansum(past["cpu"], axis=0) if "cpu" in past.series and past.steps else [0.0]
+    needs = {
+        "the 99th percentile of past CPU demand": np.quantile(demand, DEMAND_PERCENTILE) / kind.cpu,
+        "memory": HARD_LIMIT_HEADROOM
+        * running["memory"].to_numpy().sum()
+        / (kind.memory or np.inf),
+        "the number of workloads": HARD_LIMIT_HEADROOM * len(running) / (kind.workloads or np.inf),
+    }
+    binding = max(needs, key=lambda name: needs[name])
+    count = settings.hosts or max(math.ceil(needs[binding]), 1)
+    note = f"{count:,} hosts of {kind.describe(info.normalised)}"
+    note += "" if settings.host else " (an assumed size; set one with --host)"
+    note += "." if settings.hosts else f": just enough for {binding}."
+    return _hosts([kind], [count]), note
+
+
+def _assumed_host(past: Fleet, services: pl.DataFrame, info: TraceInfo) -> HostType:
+    usual = HostType(cpu=1.0, memory=1.0) if info.normalised else DEFAULT_HOST
+    highest = np.nan_to_num(peak(past["cpu"])) if "cpu" in past.series else []
+    return replace(
+        usual,
+        cpu=float(np.max(highest, initial=usual.cpu)),
+        memory=float(services["memory"].to_numpy().max(initial=usual.memory)),
+    )

@@ -1,0 +1,122 @@
+"""Replay each policy several times, and say which differences are real."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+import polars as pl
+
+from slackwater.core.metrics.scheduling import mean_interval, ranks
+from slackwater.core.progress import track
+from slackwater.core.tables.evaluations import (
+    EVALUATION_SEEDS,
+    EVALUATION_TIMELINES,
+    EVALUATIONS,
+    FIGURES,
+    HIGHER_IS_BETTER,
+    WITH_INTERVALS,
+)
+from slackwater.placement.evaluation.figures import measure
+from slackwater.placement.evaluation.study import Study
+from slackwater.placement.policies.policy import Policy
+from slackwater.placement.replay.engine import replay
+from slackwater.placement.replay.scenario import Scenario
+
+TIMELINE_POINTS = 200
+_KEY = ["part", "policy", "family", "predictions", "load"]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The tables `evaluations`, `evaluation_seeds` and `evaluation_timelines`."""
+
+    summary: pl.DataFrame
+    seeds: pl.DataFrame
+    timelines: pl.DataFrame
+
+
+def with_bounds(policies: Sequence[str]) -> list[str]:
+    """Each policy that uses predictions, between itself with none and with perfect ones."""
+    names = []
+    for name in policies:
+        policy = Policy.parse(name)
+        bounded = policy.uses and policy.foresight == "ours" and "@" not in name
+        names += [f"{name}@none", name, f"{name}@perfect"] if bounded else [name]
+    return list(dict.fromkeys(names))
+
+
+def compare(
+    study: Study, policies: Sequence[str], seeds: int = 5, loads: Sequence[float] = (1.0,)
+) -> Comparison:
+    """Within a seed and a load, every policy meets the same arrivals."""
+    rows, timelines = [], []
+    scenario: Scenario | None = None
+    replays = list(product(dict.fromkeys(loads), range(seeds), dict.fromkeys(policies)))
+    for load, seed, name in track(replays, f"Replaying {study.part}"):
+        if scenario is None or name == policies[0]:
+            scenario = study.scenario(seed, load)
+        policy = Policy.parse(name)
+        predictions = study.predictions(scenario, policy.uses, policy.foresight)
+        figures, steps = measure(scenario, replay(scenario, policy, predictions, seed))
+        sight = policy.foresight if policy.uses else "none"
+        key = dict(zip(_KEY, (study.part, name, name.partition("@")[0], sight, load), strict=True))
+        rows.append(key | {"seed": seed} | figures)
+        if seed == 0:
+            shown = {column: pl.lit(key[column]) for column in ("part", "policy", "load")}
+            timelines.append(_thinned(steps, scenario).with_columns(**shown))
+    by_seed = pl.DataFrame(rows, infer_schema_length=None)
+    return Comparison(
+        _summary(by_seed, study),
+        EVALUATION_SEEDS.conform(by_seed.drop("family", "predictions")),
+        EVALUATION_TIMELINES.conform(pl.concat(timelines)),
+    )
+
+
+def _thinned(steps: pl.DataFrame, scenario: Scenario) -> pl.DataFrame:
+    point = pl.int_range(pl.len()) // -(-len(steps) // TIMELINE_POINTS)
+    return (
+        steps.with_columns(elapsed_s=pl.col("time_s") - pl.min("time_s"))
+        .group_by(point.alias("point"), maintain_order=True)
+        .agg(
+            pl.first("elapsed_s"),
+            pl.mean("queued"),
+            utilization=(pl.col("demand") - pl.col("excess")).mean() / scenario.hosts.cores,
+            hosts_in_use=pl.mean("in_use"),
+            overload=pl.mean("overloaded") / len(scenario.hosts),
+        )
+        .drop("point")
+    )
+
+
+def _summary(by_seed: pl.DataFrame, study: Study) -> pl.DataFrame:
+    rows = []
+    for key, replays in by_seed.group_by(_KEY, maintain_order=True):
+        row: dict = dict(zip(_KEY, key, strict=True)) | {"seeds": len(replays)}
+        for name in (figure.name for figure in FIGURES if figure.name in replays):
+            mean, low, high = mean_interval(replays[name].cast(pl.Float64).drop_nulls().to_numpy())
+            row[name] = mean
+            if name in WITH_INTERVALS:
+                row |= {f"{name}_low": low, f"{name}_high": high}
+        if row["load"] == 1:
+            shown = ("wait_s", "wait_p95_s", "slowdown")
+            row |= {f"recorded_{name}": study.recorded.get(name) for name in shown}
+        rows.append(row | {"ranked_by": study.headline})
+    summary = EVALUATIONS.conform(pl.DataFrame(rows, infer_schema_length=None))
+    loads = summary.partition_by("load", maintain_order=True)
+    return pl.concat(_ranked(part, study.headline) for part in loads)
+
+
+def _ranked(summary: pl.DataFrame, figure: str) -> pl.DataFrame:
+    """Only real policies compete: not those that see the future, or are shown without ours."""
+    low, high = (summary[f"{figure}_{end}"].to_numpy() for end in ("low", "high"))
+    if figure in HIGHER_IS_BETTER:
+        low, high = -high, -low
+    stripped = (pl.col("policy") != pl.col("family")) & pl.col("family").is_in(
+        summary["policy"].to_list()
+    )
+    competes = summary.select((pl.col("predictions") != "perfect") & ~stripped).to_series()
+    entered = competes.to_numpy() & ~np.isnan(low)
+    rank = np.full(len(summary), np.nan)
+    rank[entered] = ranks(low[entered], high[entered])
+    return summary.with_columns(rank=pl.Series(rank, nan_to_null=True).cast(pl.Int64))

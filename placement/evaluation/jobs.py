@@ -1,0 +1,101 @@
+"""From the `workloads` table to the jobs of a scenario."""
+
+import numpy as np
+import polars as pl
+
+from slackwater.core.errors import InputError
+from slackwater.core.units import format_share
+from slackwater.placement.evaluation.recording import seconds
+from slackwater.placement.replay.cluster import components_in
+from slackwater.placement.replay.hosts import Hosts
+
+MOST_MISFITS = 0.1
+# Kept beside the engine's columns: what the predictor is told, at submission and at the end.
+FACTS = ("owner", "deployment", "nodes", "cpu_request", "memory_request", "gpu_request")
+
+
+def that_ran(workloads: pl.DataFrame) -> pl.DataFrame:
+    """The jobs that have a run time. If no row has a start, all began when they were submitted."""
+    if workloads["started"].null_count() == len(workloads):
+        return workloads.with_columns(started="submitted")
+    return workloads.drop_nulls("started")
+
+
+def jobs_from(workloads: pl.DataFrame, start_s: float, end_s: float, pooled: bool) -> pl.DataFrame:
+    """The jobs that had not ended at `start_s`, in order. Those already there arrive then.
+
+    A job that was still running at `end_s` runs for as long as it was seen to. On a `pooled`
+    machine a job's nodes are one piece.
+    """
+    submitted_s, started_s = seconds("submitted"), seconds("started")
+    ended_s = seconds("ended").fill_null(end_s)
+    age_s = (start_s - started_s).clip(0)
+    nodes = pl.col("nodes").fill_null(1).clip(1)
+    in_components = pl.col("core").is_not_null() | (pl.col("elastic").fill_null(0) > 0)
+    core = pl.when(in_components).then(pl.col("core").fill_null(1).clip(1))
+    core = core.otherwise(1 if pooled else nodes)
+    elastic = pl.col("elastic").fill_null(0).clip(0)
+    size = core + elastic
+    present = workloads.filter((ended_s > start_s) | (submitted_s >= start_s))
+    return present.sort(age_s == 0, "submitted", maintain_order=True).select(
+        *("workload", "tenant", "name", "category", "allowed", "target", "cpu_mean", "cpu_p95"),
+        *FACTS,
+        submitted_s=submitted_s.clip(start_s),
+        recorded_s=started_s + age_s,
+        recorded_wait_s=(started_s - submitted_s).clip(0),
+        age_s=age_s,
+        carried_over=submitted_s < start_s,
+        run_s=(ended_s - started_s - age_s).clip(0),
+        time_limit_s=(pl.col("time_limit_s") - age_s).clip(1),
+        core=core,
+        elastic=elastic,
+        spread=~in_components & (core > 1),
+        cpu=pl.coalesce("cpu_request", pl.max_horizontal(nodes, size)) / size,
+        cpu_use=pl.col("cpu_mean") / size,
+        memory=pl.col("memory_request").fill_null(0) / size,
+        gpu=pl.col("gpu_request").fill_null(0) / size,
+        service=False,
+    )
+
+
+def that_fit(jobs: pl.DataFrame, hosts: Hosts) -> pl.DataFrame:
+    """Without the jobs that do not fit on the empty cluster, which would block a queue for ever.
+
+    A job with more elastic components than fit gets fewer, and runs for longer in proportion.
+    """
+    room = pl.Series(_room(jobs, hosts)).clip(0, 1e15).cast(pl.Int64)
+    size = pl.col("core") + pl.col("elastic")
+    misfits = jobs.filter(room < pl.col("core"))
+    work = (pl.col("cpu") * size * pl.col("run_s")).sum()
+    share = max(
+        len(misfits) / max(len(jobs), 1),
+        misfits.select(work).item() / (jobs.select(work).item() or 1),
+    )
+    if share > MOST_MISFITS:
+        raise InputError(
+            f"{format_share(share)} of the work fits nowhere, even with every host empty: "
+            f"{_needs(misfits.row(0, named=True))}; give larger hosts with --host, or more of them"
+        )
+    kept = pl.min_horizontal(size, room)
+    stretched = pl.col("run_s", "time_limit_s") * size / kept
+    return jobs.with_columns(stretched, elastic=kept - pl.col("core")).filter(room >= jobs["core"])
+
+
+def _room(jobs: pl.DataFrame, hosts: Hosts) -> np.ndarray:
+    """How many components of each job the empty cluster holds."""
+    gpu = pl.col("gpu")
+    devices = pl.when(gpu < 1).then(1 / (1 / gpu + 1e-9).floor()).otherwise(gpu.ceil())
+    shapes = jobs.select("allowed", "spread", "cpu", "memory", gpu=devices)
+    rooms = {}
+    for (allowed,), group in shapes.unique().group_by("allowed"):
+        types, counts = np.unique(hosts.capacity[hosts.mask(allowed)], axis=0, return_counts=True)
+        for shape in group.iter_rows():
+            each = components_in(types, np.array([*shape[2:], 1]))
+            rooms[shape] = float(np.minimum(each, 1 if shape[1] else np.inf) @ counts)
+    return np.fromiter(map(rooms.get, shapes.iter_rows()), float, len(jobs))
+
+
+def _needs(job: dict) -> str:
+    amounts = [f"{name}={job[name]:g}" for name in ("cpu", "memory", "gpu") if job[name]]
+    where = f" on hosts labelled {job['allowed']!r}" if job["allowed"] else ""
+    return f"{job['workload']!r} needs {job['core']} x {','.join(amounts)}{where}"

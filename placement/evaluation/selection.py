@@ -1,0 +1,156 @@
+"""Where a trace is split, which workloads are replayed, and on which hosts."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from slackwater.core.errors import InputError, NotApplicable
+from slackwater.core.fleet import TOO_NEW_S, Fleet
+from slackwater.core.settings.evaluate import EvaluateSettings, Part
+from slackwater.core.units import HOUR, WEEK, format_duration
+from slackwater.placement.evaluation.capacity import given_hosts, just_enough_hosts, no_capacity
+from slackwater.placement.evaluation.jobs import jobs_from, that_fit, that_ran
+from slackwater.placement.evaluation.recording import Recording, seconds
+from slackwater.placement.evaluation.services import services_from, services_that_fit
+from slackwater.placement.replay.hosts import Hosts
+
+HISTORY_S, REPLAYED_S = 2 * WEEK, WEEK
+TRAIN_SHARE_OF_JOBS = 0.5
+
+
+class Selection:
+    """`jobs` and `services` arrive from `start_s` on. `notes` tells the user what was done.
+
+    `fleet` holds their CPU readings, of which `past` lies before the start and `future` after.
+    """
+
+    def __init__(self, recording: Recording, settings: EvaluateSettings, part: Part) -> None:
+        self._recording, self._settings = recording, settings
+        self.notes: list[str] = []
+        listed = recording.jobs if part != "services" else recording.jobs.clear()
+        ran = that_ran(listed)
+        readings = recording.fleet if part != "jobs" else None
+        if not readings and ran.is_empty():
+            wanted = {"services": "readings", "jobs": "jobs that ran"}.get(part, "readings or jobs")
+            raise NotApplicable(f"a replay needs {wanted}, and the trace has none")
+        hosts = given_hosts(recording.hosts, settings)
+        self.fleet: Fleet | None = None
+        self.services = pl.DataFrame()
+        if readings:
+            self._split_readings(readings, ran)
+            ran = ran.join(self.services, on="workload", how="anti")
+        else:
+            self._split_jobs(ran)
+        self.jobs = jobs_from(ran, self.start_s, recording.end_s, bool(hosts and len(hosts) == 1))
+        self.has_recorded_waits = bool(len(self.jobs) and listed["started"].is_not_null().any())
+        if len(listed) > len(that_ran(listed)):
+            self.notes.append(f"{len(listed) - len(that_ran(listed)):,} jobs never ran: left out.")
+        self.hosts = self._hosts(hosts, readings)
+        self._choose_services()
+        self._choose_jobs()
+        if readings and "cpu" in readings.series:
+            self._keep_readings(readings)
+
+    def _split_readings(self, fleet: Fleet, listed: pl.DataFrame) -> None:
+        """A listed workload that has readings and arrives during the replay queues as a job."""
+        span_s, train = fleet.steps * fleet.step_s, self._settings.train
+        replayed_s = min(REPLAYED_S, span_s / 3)
+        if span_s >= TOO_NEW_S + HOUR:
+            replayed_s = min(replayed_s, span_s - TOO_NEW_S)
+        trained_s = span_s - replayed_s if train is None else train * span_s
+        self._origin = min(int(trained_s // fleet.step_s), fleet.steps - 1)
+        self._first = max(self._origin - HISTORY_S // fleet.step_s, 0)
+        self.start_s = float(fleet.start_s + self._origin * fleet.step_s)
+        self.services_end_s = float(fleet.end_s)
+        kept = fleet.window(self._first, fleet.steps)
+        services = services_from(kept, self._origin - self._first, self._recording.info)
+        queueing = listed.filter(seconds("started") >= self.start_s)
+        allowed = self._recording.workloads.select("workload", "category", "allowed")
+        self.services = services.join(queueing, on="workload", how="anti", maintain_order="left")
+        self.services = self.services.join(allowed, "workload", "left", maintain_order="left")
+        learned, replayed = (self._origin - self._first) * fleet.step_s, fleet.end_s - self.start_s
+        self.notes.append(
+            f"The last {format_duration(replayed)} are replayed, and policies learn from the "
+            f"{format_duration(learned)} of readings before."
+        )
+
+    def _split_jobs(self, ran: pl.DataFrame) -> None:
+        train = TRAIN_SHARE_OF_JOBS if self._settings.train is None else self._settings.train
+        submitted_s = np.sort(ran.select(seconds("submitted")).to_series().to_numpy())
+        self.start_s = float(submitted_s[int(train * len(submitted_s))])
+        earlier = np.searchsorted(submitted_s, self.start_s)
+        self.notes.append(f"The first {earlier:,} of {len(ran):,} jobs only train the predictor.")
+
+    def _hosts(self, given: Hosts | None, readings: Fleet | None) -> Hosts:
+        if given:
+            source = "as given" if self._settings.host else "from the trace"
+            pooled = "One pooled machine" if len(given) == 1 else f"{len(given):,} hosts"
+            self.notes.append(f"{pooled} with {given.cores:,.6g} cores, {source}.")
+            return given
+        if not readings or len(
+            self.jobs.filter(~pl.col("workload").is_in(readings.names.tolist()))
+        ):
+            raise no_capacity()
+        past = readings.window(self._first, self._origin)
+        hosts, note = just_enough_hosts(past, self.services, self._settings, self._recording.info)
+        self.notes.append(note)
+        return hosts
+
+    def _without_unknown_labels(self, workloads: pl.DataFrame) -> pl.DataFrame:
+        """Hosts given without any label stand for every partition."""
+        types = self._settings.host_types
+        unlabelled = not any(t.labels for t in types) and (
+            types or self._recording.hosts.is_empty()
+        )
+        if unlabelled and workloads["allowed"].is_not_null().any():
+            self.notes.append("The hosts have no labels, so `allowed` is ignored.")
+            return workloads.with_columns(allowed=pl.lit(None, pl.String))
+        return workloads
+
+    def _choose_services(self) -> None:
+        if self.services.is_empty():
+            return
+        services, limit = self._without_unknown_labels(self.services), self._settings.limit
+        if limit and len(services) > limit and self.jobs.is_empty():
+            count = max(round(len(self.hosts) * limit / len(services)), 1)
+            self.notes.append(f"A sample of {limit:,} services runs on {count:,} of those hosts.")
+            services, self.hosts = services.sample(limit, seed=0), self.hosts.sample(count)
+        self.services = services_that_fit(services, self.hosts)
+        running = self.services["carried_over"].sum()
+        self.notes.append(
+            f"{running:,} services arrive at the start in a seeded order, and "
+            f"{len(self.services) - running:,} later."
+        )
+        if misfits := len(services) - len(self.services):
+            self.notes.append(f"{misfits:,} services fit on no host: left out.")
+
+    def _choose_jobs(self) -> None:
+        jobs = self._without_unknown_labels(self.jobs)
+        if limit := self._settings.limit:
+            jobs = jobs.head(int(jobs["carried_over"].sum()) + limit)
+        fitting = that_fit(jobs, self.hosts)
+        carried = int(fitting["carried_over"].sum())
+        unscored = carried + int(self._settings.warm_up * (len(fitting) - carried))
+        self.jobs = fitting.with_columns(scored=pl.int_range(pl.len()) >= unscored)
+        if self.jobs.is_empty() and self.services.is_empty():
+            raise InputError("no workload is left to replay; lower --train")
+        if len(jobs):
+            self.notes.append(
+                f"{len(fitting) - unscored:,} jobs are scored, after a warm-up of {unscored:,}, "
+                f"of which {carried:,} were already running or queued."
+            )
+        if misfits := len(jobs) - len(fitting):
+            self.notes.append(f"{misfits:,} jobs fit nowhere even on empty hosts: left out.")
+
+    def _keep_readings(self, readings: Fleet) -> None:
+        names = {*self.jobs["workload"], *self.services["workload"]}
+        fleet = replace(readings, series={"cpu": readings["cpu"]}).window(
+            self._first, readings.steps
+        )
+        self.fleet = fleet.take(np.array([name in names for name in fleet.names]))
+        origin = self._origin - self._first
+        self.past, self.future = (
+            self.fleet.window(0, origin),
+            self.fleet.window(origin, fleet.steps),
+        )

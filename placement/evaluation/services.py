@@ -1,0 +1,67 @@
+"""From readings to the services of a scenario: workloads that come and go at recorded times."""
+
+import numpy as np
+import polars as pl
+
+from slackwater.core.fleet import Fleet, alive_window_s
+from slackwater.core.trace import TraceInfo
+from slackwater.placement.evaluation.jobs import that_fit
+from slackwater.placement.replay.hosts import Hosts
+from slackwater.predictors.sizing import memory_size, peak
+
+
+def services_from(fleet: Fleet, origin: int, info: TraceInfo) -> pl.DataFrame:
+    """A row for each workload that is alive at step `origin`, or has a reading after it.
+
+    It stays until its last reading. Sizes are what was known when it arrived: its request, or
+    else its peak before the replay, or else the median of the others' peaks.
+    """
+    past = fleet.window(0, origin)
+    recent = min(alive_window_s(fleet.step_s) // fleet.step_s, origin)
+    present = fleet.window(origin - recent, fleet.steps).present()
+    first = np.maximum(present.argmax(axis=1) - recent, 0)
+    stop = np.maximum(present.shape[1] - present[:, ::-1].argmax(axis=1) - recent, first + 1)
+    arrivals = pl.DataFrame(
+        {
+            "workload": pl.Series(fleet.names.tolist(), dtype=pl.String),
+            "submitted_s": (past.end_s + first * fleet.step_s).astype(float),
+            "run_s": ((stop - first) * fleet.step_s).astype(float),
+        }
+    )
+    known = _known_on_arrival(arrivals, fleet)
+    cpu_request, memory_request = (known[f"{r}_request"].to_numpy() for r in ("cpu", "memory"))
+    cpu = np.where(np.isnan(cpu_request), _peaks(past, "cpu"), cpu_request)
+    memory = memory_size(_peaks(past, "memory"), memory_request, info.memory_kind == "held")
+    return known.with_columns(
+        cpu=_or_median(cpu, first == 0),
+        memory=_or_median(memory, first == 0),
+        service=True,
+        carried_over=first == 0,
+    ).filter(present.any(axis=1))
+
+
+def _known_on_arrival(arrivals: pl.DataFrame, fleet: Fleet) -> pl.DataFrame:
+    changes = fleet.changes.join(arrivals, on="workload", maintain_order="left")
+    latest = (
+        changes.filter(pl.col("time_s") <= pl.col("submitted_s"))
+        .group_by("workload")
+        .agg(pl.col("cpu_request", "memory_request", "tenant", "owner").drop_nulls().last())
+    )
+    return arrivals.join(latest, on="workload", how="left", maintain_order="left")
+
+
+def _peaks(past: Fleet, resource: str) -> np.ndarray:
+    values = past.series.get(f"{resource}_max", past.series.get(resource))
+    return np.full(len(past), np.nan) if values is None else peak(values).astype(float)
+
+
+def _or_median(sizes: np.ndarray, running: np.ndarray) -> np.ndarray:
+    known = sizes[running & ~np.isnan(sizes)]
+    return np.where(np.isnan(sizes), np.median(known) if len(known) else 0.0, sizes)
+
+
+def services_that_fit(services: pl.DataFrame, hosts: Hosts) -> pl.DataFrame:
+    """Without those for which no host has the memory or the label. CPU never keeps one out."""
+    as_jobs = services.with_columns(cpu=0.0, gpu=0.0, core=1, elastic=0, spread=False)
+    fitting = that_fit(as_jobs.with_columns(time_limit_s=0.0), hosts)
+    return services.join(fitting, on="workload", how="semi", maintain_order="left")

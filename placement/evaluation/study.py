@@ -1,0 +1,73 @@
+"""What policies are compared on: scenarios, and predictions made before those begin."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from functools import cached_property
+
+from slackwater.core.settings.evaluate import EvaluateSettings, Part
+from slackwater.placement.evaluation.figures import Figures
+from slackwater.placement.policies.base import Subject
+from slackwater.placement.policies.policy import Foresight
+from slackwater.placement.replay.completed import CompletedPerformance, Completions, newcomers
+from slackwater.placement.replay.outlook import Outlook
+from slackwater.placement.replay.performance import Performance
+from slackwater.placement.replay.predictions import PerfectPredictions, Predictions
+from slackwater.placement.replay.scenario import Scenario
+from slackwater.placement.replay.trained import TrainedPredictions
+from slackwater.predictors.completion.matrix import Matrix
+from slackwater.predictors.predictor import Predictor
+
+
+class Study(ABC):
+    """`notes` says in sentences how it was set up. Policies are ranked by the `headline` figure.
+
+    Each kind of prediction is prepared when a policy first uses it, and then shared.
+    """
+
+    part: Part
+    headline: str
+    notes: list[str]
+    recorded: Figures
+
+    def __init__(
+        self, matrices: Mapping[str, Matrix], settings: EvaluateSettings, holdout_seed: int = 0
+    ) -> None:
+        self.matrices, self.settings = matrices, settings
+        self.notes, self.recorded = [], {}
+        self.newcomers = newcomers(matrices, holdout_seed)
+
+    @abstractmethod
+    def scenario(self, seed: int = 0, load: float = 1.0) -> Scenario: ...
+
+    def predictor(self, uses: frozenset[Subject]) -> Predictor | None:
+        """Trained on the past, if there is one that knows any of these subjects."""
+        return None
+
+    def outlook(self, foresight: Foresight) -> Outlook | None:
+        return None
+
+    @cached_property
+    def completions(self) -> Completions:
+        return Completions(self.matrices, self.newcomers, self.settings.probes)
+
+    def predictions(
+        self, scenario: Scenario, uses: frozenset[Subject], foresight: Foresight
+    ) -> Predictions:
+        """Fresh predictions for one replay."""
+        if foresight == "none" or not uses:
+            return Predictions()
+        outlook = self.outlook(foresight) if "usage" in uses else None
+        predictions = Predictions()
+        if foresight == "perfect":
+            predictions = PerfectPredictions(scenario, outlook)
+        elif predictor := self.predictor(uses):
+            predictions = TrainedPredictions(scenario, predictor.copy())
+        predictions.outlook = outlook
+        if "performance" in uses and self.matrices:
+            labels = scenario.hosts.labels
+            predictions.performance = (
+                Performance(self.matrices, labels)
+                if foresight == "perfect"
+                else CompletedPerformance(self.completions, labels)
+            )
+        return predictions

@@ -1,0 +1,132 @@
+"""A replay of the later part of a trace, by policies that have learned from the earlier part."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from slackwater.core.backtest import workloads_before
+from slackwater.core.errors import NotApplicable
+from slackwater.core.settings.evaluate import EvaluateSettings, Part
+from slackwater.placement.evaluation.figures import waiting_figures
+from slackwater.placement.evaluation.recording import Recording, moment
+from slackwater.placement.evaluation.selection import Selection
+from slackwater.placement.evaluation.study import Study
+from slackwater.placement.policies.base import Subject
+from slackwater.placement.policies.policy import Foresight
+from slackwater.placement.replay.job import CPU, MEMORY
+from slackwater.placement.replay.outlook import Outlook
+from slackwater.placement.replay.performance import MeasuredSpeeds, Performance
+from slackwater.placement.replay.scenario import Scenario
+from slackwater.placement.replay.speeds import Speeds
+from slackwater.predictors.arrivals.training import train
+from slackwater.predictors.completion.matrix import matrices
+from slackwater.predictors.predictor import Predictor
+
+BULKY = 0.25  # of a host's memory
+TRAINED_PER_REPLAYED = 10  # with a limit on the jobs replayed, training is limited too
+
+
+class TraceStudy(Study):
+    def __init__(
+        self, recording: Recording, settings: EvaluateSettings, part: Part = "all"
+    ) -> None:
+        super().__init__(matrices(recording.measurements), settings)
+        self.part, self._recording = part, recording
+        self._chosen = chosen = Selection(recording, settings, part)
+        self.notes += chosen.notes
+        self.headline = "slowdown" if len(chosen.jobs) else "unserved"
+        self._jobs, self._speeds = chosen.jobs, Speeds()
+        self._use_measurements()
+        if chosen.has_recorded_waits:
+            waited = chosen.jobs.filter("scored").with_columns(wait_s="recorded_wait_s")
+            turnaround_s = pl.col("wait_s") + pl.col("run_s")
+            self.recorded = waiting_figures(waited.with_columns(turnaround_s=turnaround_s))
+
+    def _use_measurements(self) -> None:
+        """A measured job with a target may run at any size; a target on another means nothing."""
+        programs = [name for matrix in self.matrices.values() for name in matrix.workloads]
+        measured = pl.any_horizontal(pl.col("workload", "name").is_in(programs)).fill_null(False)
+        aimed = measured & (pl.col("target") > 0).fill_null(False)
+        self._jobs = self._jobs.with_columns(
+            target=pl.when(aimed).then("target"),
+            core=pl.when(aimed).then(1).otherwise("core"),
+            elastic=pl.col("elastic") + aimed * (pl.col("core") - 1),
+        )
+        self.has_measured_jobs = bool(self._jobs.select(measured.any()).item())
+        if self.has_measured_jobs:
+            self._speeds = MeasuredSpeeds(Performance(self.matrices, self._chosen.hosts.labels))
+
+    def scenario(self, seed: int = 0, load: float = 1.0) -> Scenario:
+        """Load packs jobs' arrivals closer together or, without jobs, takes cores off hosts."""
+        chosen, random = self._chosen, np.random.default_rng(seed)
+        hosts, start_s = chosen.hosts, chosen.start_s
+        services = self._shuffled(chosen.services, random)
+        delay_s = random.random(len(self._jobs)) * (self.settings.jitter if seed else 0)
+        later_s = (pl.col("submitted_s") - start_s) / load + pl.Series(delay_s)
+        jobs = self._jobs.with_columns(
+            submitted_s=pl.when("carried_over").then(start_s).otherwise(start_s + later_s)
+        )
+        if jobs.is_empty():
+            capacity = hosts.capacity.copy()
+            capacity[:, CPU] /= load
+            hosts = replace(hosts, capacity=capacity)
+        scored_s = jobs.filter("scored")["submitted_s"].to_numpy()
+        window_s: tuple[float, float] | None = None
+        if len(services):
+            window_s = start_s, chosen.services_end_s
+        elif len(scored_s) and np.ptp(scored_s) > self.settings.jitter:
+            window_s = scored_s.min(), scored_s.max()
+        return Scenario.of(
+            pl.concat([services, jobs], how="diagonal_relaxed"),
+            hosts,
+            speeds=self._speeds,
+            fleet=chosen.fleet,
+            window_s=window_s,
+        )
+
+    def _shuffled(self, services: pl.DataFrame, random: np.random.Generator) -> pl.DataFrame:
+        """Those that need much memory go first, or spreading would leave no host for them."""
+        if services.is_empty():
+            return services
+        bulky = pl.col("memory") / self._chosen.hosts.capacity[:, MEMORY].max()
+        # The draw depends on the name alone, so that later arrivals cannot change the order.
+        draw = pl.col("workload").hash(int(random.integers(2**32)))
+        return services.sort(-bulky.clip(BULKY), draw)
+
+    def outlook(self, foresight: Foresight) -> Outlook | None:
+        if self._chosen.fleet is None:
+            return None
+        return self._future if foresight == "perfect" else self._past
+
+    @cached_property
+    def _past(self) -> Outlook | None:
+        outlook = Outlook.from_past(self._chosen.past) if self._chosen.past.steps else None
+        if outlook is None or not outlook.row_of:
+            self.notes.append("No workload has three days of history, so all count in full.")
+            return None
+        return outlook
+
+    @cached_property
+    def _future(self) -> Outlook:
+        return Outlook.from_future(self._chosen.future)
+
+    def predictor(self, uses: frozenset[Subject]) -> Predictor | None:
+        jobs = self._chosen.jobs
+        has_cpu_labels = jobs["cpu_p95"].null_count() < len(jobs)
+        wanted = "run_time" in uses or ("usage" in uses and has_cpu_labels)
+        return self._predictor if wanted else None
+
+    @cached_property
+    def _predictor(self) -> Predictor | None:
+        recording, limit = self._recording, self.settings.limit
+        known = recording.jobs if len(self._jobs) else recording.workloads
+        past = workloads_before(known, moment(self._chosen.start_s))
+        if limit:
+            past = past.sort("submitted").tail(TRAINED_PER_REPLAYED * limit)
+        try:
+            return train(past)
+        except NotApplicable:
+            self.notes.append("No workload ended before the replay, so time limits stand in.")
+            return None

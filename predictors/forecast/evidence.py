@@ -51,6 +51,7 @@ def gather(history: History, cases: Cases) -> Evidence:
     matched, match_errors = _matched(history, cases)
     guesses = [*_columns(week), *_columns(ever), 1.5 * ever[:, -1:], scale]
     guesses += [*_recent(history, cases, peaks), *daily, *_weekly(peaks, cases), *matched]
+    guesses += [*_day_kind(history, cases, peaks), *_trends(peaks, cases)]
     guesses = [or_else(guess, median) for guess in guesses]
     errors = [*daily_errors, *match_errors, *_changes(peaks, today, ever)]
     clues = [np.arcsinh((guess - today) / spread) for guess in guesses]
@@ -129,6 +130,31 @@ def _weekly(peaks: np.ndarray, cases: Cases) -> Columns:
     return [weeks[..., -1], *_columns(quantiles(weeks, [0, 0.5, 1]))]
 
 
+def _day_kind(history: History, cases: Cases, peaks: np.ndarray) -> Columns:
+    """The same hour of recent working days for a working day, and of weekends for a weekend."""
+    first = history.start_s // HOUR + cases.origins[:, None]
+    recent, was_weekend = peaks[:, -2 * WEEK :], _weekend(first + np.arange(-2 * WEEK, 0))
+    weekend, working = (
+        cases.at_leads(quantiles(by_phase(np.where(kind, recent, np.nan), DAY), [0.5, 0.9]))
+        for kind in (was_weekend, ~was_weekend)
+    )
+    return _columns(np.where(_weekend(first + cases.leads)[..., None], weekend, working))
+
+
+def _weekend(epoch_hour: np.ndarray) -> np.ndarray:
+    return (epoch_hour + 3 * DAY) % WEEK >= 5 * DAY  # 1970 began on a Thursday
+
+
+def _trends(peaks: np.ndarray, cases: Cases) -> Columns:
+    """The last day and the last week, repeated while they keep growing as they have."""
+    guesses = []
+    for period in (DAY, WEEK):
+        growth = quantiles(peaks[:, -WEEK:] - peaks[:, -WEEK - period : -period], [0.5])
+        cycle = cases.at_leads(peaks[:, -period:])
+        guesses.append(np.maximum(cycle + growth * (cases.leads // period + 1), 0))
+    return guesses
+
+
 def _matched(history: History, cases: Cases) -> tuple[Columns, Columns]:
     """Guesses from what followed moments like the last 3 and 24 hours, and how alike those are."""
     guesses, errors = [], []
@@ -154,12 +180,12 @@ def _changes(peaks: np.ndarray, today: np.ndarray, ever: np.ndarray) -> Columns:
 
 
 def _bursts(peaks: np.ndarray, ever: np.ndarray) -> Columns:
-    """How long the series has been known, has kept its level and has gone without a burst."""
+    """How fully the series is known, how long it has kept its level, and how it bursts."""
     back = peaks[:, ::-1]
     moved = np.abs(back - back[:, :1]) > 0.4 * (ever[:, 6:7] - ever[:, :1])
     burst = back >= (ever[:, 2:3] + ever[:, -1:]) / 2
     counts = [
-        np.count_nonzero(~np.isnan(peaks), axis=1),
+        np.count_nonzero(~np.isnan(peaks[:, -3 * DAY :]), axis=1),
         np.where(moved.any(axis=1), moved.argmax(axis=1), LOOKBACK),
         burst.argmax(axis=1),
         burst.sum(axis=1),

@@ -4,6 +4,7 @@ import numpy as np
 
 from slackwater.core.fleet import TOO_NEW_S
 from slackwater.core.units import HOUR
+from slackwater.predictors.forecast.base import Forecaster
 from slackwater.predictors.forecast.history import History
 from slackwater.predictors.forecast.quantiles import or_else, quantiles, tidy
 
@@ -19,6 +20,10 @@ def basis(history: History) -> np.ndarray:
     return np.select(
         [~known.any(axis=1), age_s < TOO_NEW_S, sparse], [NO_READINGS, TOO_NEW, SPARSE], HISTORY
     )
+
+
+def forecast_with(model: Forecaster, history: History, hours: int) -> np.ndarray:
+    return complete(model.predict(history, hours), history)
 
 
 def complete(forecast: np.ndarray, history: History) -> np.ndarray:

@@ -11,7 +11,7 @@ from slackwater.core.metrics.quantiles import pinball
 from slackwater.core.progress import track
 from slackwater.core.units import HOUR
 from slackwater.predictors.forecast.base import FORECASTERS, Forecaster
-from slackwater.predictors.forecast.fallback import complete
+from slackwater.predictors.forecast.fallback import forecast_with
 from slackwater.predictors.forecast.history import History
 from slackwater.predictors.forecast.quantiles import LEVELS
 
@@ -47,7 +47,7 @@ def run_trials(
         past, actual = History.of(fold.past, resource), History.of(fold.future, resource).peaks
         ahead = actual.shape[1]
         fitted = fitted or {name: FORECASTERS.get(name)().fit(past, ahead) for name in models}
-        forecasts = {name: complete(fitted[name].predict(past, ahead), past) for name in models}
+        forecasts = {name: forecast_with(fitted[name], past, ahead) for name in models}
         actual = np.where(np.isnan(past.highest)[:, None], np.nan, actual)
         if not np.isnan(actual).all():
             trials.append(Trial(fold.past.names, past.hourly(), actual, forecasts))

@@ -1,0 +1,78 @@
+"""Forecast one resource of a fleet, with the backtest that says how far to trust it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from slackwater.core.errors import InputError
+from slackwater.core.fleet import Fleet
+from slackwater.predictors.forecast.base import FORECASTERS
+from slackwater.predictors.forecast.fallback import basis, forecast_with
+from slackwater.predictors.forecast.history import History
+from slackwater.predictors.forecast.recipe import AUTO, RULE, Recipe, choose
+from slackwater.predictors.forecast.trials import Trial, run_trials
+
+BASELINES = (RULE, "seasonal-naive")
+SLOW_BACKTEST_SERIES = 30
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """`values` is series x hours x levels, from `start_s` on."""
+
+    resource: str
+    model: str
+    names: np.ndarray
+    start_s: int
+    values: np.ndarray
+    basis: np.ndarray
+    recipe: Recipe
+    trials: list[Trial]
+
+
+def check_model(model: str) -> None:
+    if model not in (known := [AUTO, *FORECASTERS.names()]):
+        raise InputError(f"unknown model {model!r}; choose from {', '.join(known)}")
+
+
+def forecast_fleet(
+    fleet: Fleet,
+    resource: str,
+    hours: int,
+    model: str = AUTO,
+    *,
+    candidates: Sequence[str] = ("mixture",),
+    folds: int = 7,
+) -> Forecast:
+    """Quantiles of each coming hour's peak, for every series that is alive.
+
+    `auto` blends `candidates` and the baselines. Any other model is used as it is.
+    """
+    check_model(model)
+    alive = fleet.alive()
+    peaks = f"{resource}_max"
+    fleet = replace(fleet, series={peaks: fleet[peaks]})
+    models = list(dict.fromkeys([*(candidates if model == AUTO else [model]), *BASELINES]))
+    if model == AUTO:
+        recipe, trials = choose(run_trials(fleet, resource, models, hours, folds), models)
+    else:
+        tested = _sample(fleet, alive) if FORECASTERS.get(model).slow else fleet
+        recipe, trials = Recipe({model: 1}), run_trials(tested, resource, models, hours, folds)
+
+    everything = History.of(fleet, resource)
+    wanted = alive & ~np.isnan(np.fmax(everything.highest, everything.request))
+    history = everything if wanted.all() else everything.take(wanted)
+    values = np.zeros((0, hours, len(recipe.shifts)), np.float32)
+    if len(history):
+        # Series that have ended still teach a shared model.
+        fitted = {name: FORECASTERS.get(name)().fit(everything, hours) for name in recipe.weights}
+        answers = {name: forecast_with(fitted[name], history, hours) for name in fitted}
+        values = recipe.apply(answers, history)
+    names = fleet.names[wanted]
+    return Forecast(resource, model, names, history.end_s, values, basis(history), recipe, trials)
+
+
+def _sample(fleet: Fleet, alive: np.ndarray) -> Fleet:
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(alive))
+    return fleet.take(np.sort(rows[:SLOW_BACKTEST_SERIES]))

@@ -1,3 +1,4 @@
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ def ingest(
     home: Path | str | None = None,
     trace: str | None = None,
     replace: bool = False,
+    settings: Mapping[str, Any] | None = None,
     **options: Any,
 ) -> Ingested:
     """Read a file, folder or archive into a trace, which is named after it unless you name one.
@@ -22,7 +24,7 @@ def ingest(
     step, memory_kind, columns, timezone, dates and decimal.
     """
     folder, path = Home(home), Path(source).expanduser()
-    settings = Settings.read(folder.path).override(IngestSettings, **options)[IngestSettings]
+    chosen = Settings.read(folder.path).merge(settings or {}).override(IngestSettings, **options)
     with progress_bars():
         name = default_trace_name(path) if trace is None else trace
-        return ingest_source(folder, path, name, settings, replace_trace=replace)
+        return ingest_source(folder, path, name, chosen[IngestSettings], replace_trace=replace)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 
@@ -27,12 +28,16 @@ class Reader:
     """One format. `read` gets every file of a source that `recognises` accepted, in name order.
 
     Readers are tried from the lowest `rank`, so one that accepts loosely should have a high one.
+    With `separate_files`, no file depends on another, so groups of them are read in parallel.
+    `read` also gets the source's files of the formats in `consults`.
     """
 
     description: str
     recognises: Callable[[SourceFile, IngestSettings], bool]
     read: Callable[[Sequence[SourceFile], IngestSettings], Iterator[Batch]]
     rank: int = 0
+    separate_files: bool = False
+    consults: tuple[str, ...] = ()
 
 
 READERS: Registry[Reader] = Registry("format", "slackwater.warehouse.sources", "READER")
@@ -49,6 +54,7 @@ def assign_readers(
     for file in files:
         if name := next((n for n in order if readers[n].recognises(file, settings)), None):
             assigned.setdefault(name, []).append(file)
+            order.sort(key=lambda n: (readers[n].rank, n != name))  # the next is likely the same
         elif len(files) == 1 or _looks_like_data(file):
             cause = explain_unrecognised(file, USER_TABLES, settings)
             if settings.format not in (None, "table"):
@@ -59,6 +65,11 @@ def assign_readers(
     if not assigned:
         raise InputError.at(source, f"it holds no file in a known format ({', '.join(order)})")
     return assigned, others
+
+
+def files_to_read(name: str, assigned: dict[str, list[SourceFile]]) -> list[SourceFile]:
+    consulted = (assigned.get(other, []) for other in READERS.get(name).consults)
+    return [*chain.from_iterable(consulted), *assigned[name]]
 
 
 def _looks_like_data(file: SourceFile) -> bool:
@@ -77,5 +88,7 @@ def read_source(source: Path, table: Table, settings: IngestSettings | None = No
     settings = settings or IngestSettings()
     with TemporaryDirectory() as scratch:
         assigned, _ = assign_readers(source, unpack(list_source(source), Path(scratch)), settings)
-        batches = (b for n, files in assigned.items() for b in READERS.get(n).read(files, settings))
+        batches = (
+            b for n in assigned for b in READERS.get(n).read(files_to_read(n, assigned), settings)
+        )
         return gather(batches, table, source)

@@ -3,14 +3,14 @@
 import re
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TypeVar
 
 import polars as pl
 
 from slackwater.core.errors import InputError, NotApplicable
 from slackwater.core.fleet import ATTRIBUTES, Fleet, alive_window_s, fleet_from_readings
-from slackwater.core.progress import track
+from slackwater.core.parallel import spread
 from slackwater.core.schema import Table
 from slackwater.core.tables.inputs import READINGS, TRACES, WORKLOADS
 from slackwater.core.trace import TraceInfo
@@ -103,8 +103,15 @@ class Trace:
         groups: dict[int, list[str]] = {}
         for name in self._spans["workload"]:
             groups.setdefault(shard_of(name, self.stored.shards), []).append(name)
-        fleets = (self.fleet(columns, workloads=groups[n]) for n in track(sorted(groups), "Shards"))
-        return [work(fleet) for fleet in fleets if fleet.series]
+        task = partial(self._work_on, work, columns)
+        answers = spread(task, [groups[shard] for shard in sorted(groups)], "Shards")
+        return [answer for answer in answers if answer is not None]
+
+    def _work_on(
+        self, work: Callable[[Fleet], T], columns: Sequence[str], names: list[str]
+    ) -> T | None:
+        fleet = self.fleet(columns, workloads=names)
+        return work(fleet) if fleet.series else None
 
     @cached_property
     def _spans(self) -> pl.DataFrame:

@@ -26,7 +26,7 @@ def choose_step(samples: Iterable[pl.DataFrame], wanted_s: int, existing_s: int 
     gaps: list[np.ndarray] = []
     workloads = 0
     for sample in samples:
-        ordered = sample.select(_KEY).sort(_KEY)
+        ordered = _sorted(sample.select(_KEY))
         same = pl.col("workload") == pl.col("workload").shift()
         gap = ordered.select(pl.col("time").dt.epoch("ms").diff().filter(same)).to_series()
         gaps.append(gap.filter(gap > 0).to_numpy() / 1000)
@@ -77,9 +77,15 @@ def _aggregate(name: str) -> pl.Expr:
 
 
 def _sorted(frame: pl.DataFrame) -> pl.DataFrame:
-    """Sorting numbers, not names, is several times faster."""
-    rank = frame["workload"].cast(pl.Enum(frame["workload"].unique().sort())).to_physical()
-    return frame[np.lexsort((frame["time"].dt.epoch("us").to_numpy(), rank.to_numpy()))]
+    """A stable sort by key. Most sources come a workload at a time, so runs are ranked."""
+    runs = frame["workload"].rle().struct.unnest()
+    names = runs["value"].cast(pl.Enum(runs["value"].unique().sort())).to_physical()
+    rank = np.repeat(names.to_numpy(), runs["len"].to_numpy())
+    times = frame["time"].dt.epoch("us").to_numpy()
+    order = np.argsort(rank, kind="stable")
+    if ((np.diff(times[order]) < 0) & (np.diff(rank[order]) == 0)).any():
+        order = np.lexsort((times, rank))
+    return frame if (np.diff(order) > 0).all() else frame[order]
 
 
 def _merge_repeats(ordered: pl.DataFrame, aggregates: list[pl.Expr]) -> pl.DataFrame:

@@ -1,17 +1,24 @@
 """Everything that the readers of one source yielded, and the account of its rows."""
 
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from slackwater.core.errors import InputError
+from slackwater.core.parallel import on_cluster, spread
+from slackwater.core.settings.ingest import IngestSettings
 from slackwater.core.tables.inputs import READINGS, REJECTED
+from slackwater.core.units import MIB
 from slackwater.warehouse.ingest.staging import Staging
+from slackwater.warehouse.parsing.files import SourceFile
 from slackwater.warehouse.parsing.rows import Batch
+from slackwater.warehouse.readers import READERS, files_to_read
 
 MOST_MALFORMED = 0.01
+_GROUP_BYTES = 48 * MIB
 
 
 class Intake:
@@ -29,12 +36,22 @@ class Intake:
         self.facts |= batch.facts
         self.notes |= dict.fromkeys(batch.notes)
         if len(batch.rejected):
-            self._rejected.append(batch.rejected.with_columns(file=pl.lit(batch.file)))
+            self._rejected.append(batch.rejected)
         if batch.table is READINGS:
             self.readings.add(batch.frame, batch.file)
         elif batch.table and len(batch.frame):
-            frame = batch.table.conform(batch.frame.drop("line", strict=False))
+            frame = batch.table.conform(batch.frame.drop("file", "line", strict=False))
             self.tables[batch.table.name].append(frame)
+
+    def absorb(self, other: "Intake") -> None:
+        self.readings.absorb(other.readings)
+        for name, frames in other.tables.items():
+            self.tables[name] += frames
+        self.read += other.read
+        self.used += other.used
+        self.facts |= other.facts
+        self.notes |= other.notes
+        self._rejected += other._rejected
 
     def rejected(self) -> pl.DataFrame:
         return REJECTED.conform(pl.concat(self._rejected)) if self._rejected else REJECTED.empty()
@@ -52,3 +69,37 @@ class Intake:
                 f"no row is of use: {rejected['reason'][0]}" if len(rejected) else "it has no rows"
             )
             raise InputError.at(source, cause)
+
+
+def read_files(
+    assigned: dict[str, list[SourceFile]], settings: IngestSettings, scratch: Path
+) -> Intake:
+    intake = Intake(scratch)
+    for name in assigned:
+        files = files_to_read(name, assigned)
+        groups = _groups(files) if READERS.get(name).separate_files else [files]
+        work = partial(_read_group, name, settings, scratch, on_cluster())
+        for part in spread(work, groups, f"Reading {name}", threads=True):
+            intake.absorb(part)
+    return intake
+
+
+def _groups(files: list[SourceFile]) -> list[list[SourceFile]]:
+    groups: dict[int, list[SourceFile]] = defaultdict(list)
+    size = 0
+    for file in files:
+        groups[size // _GROUP_BYTES].append(file)
+        size += file.path.stat().st_size
+    return list(groups.values())
+
+
+def _read_group(
+    name: str, settings: IngestSettings, scratch: Path, remote: bool, files: list[SourceFile]
+) -> Intake:
+    intake = Intake(scratch)
+    for batch in READERS.get(name).read(files, settings):
+        intake.add(batch)
+    intake.readings.flush()
+    if remote:
+        intake.readings.spill()  # other workers find the readings in the shared home
+    return intake

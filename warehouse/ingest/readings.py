@@ -2,10 +2,11 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import polars as pl
 
-from slackwater.core.progress import track
+from slackwater.core.parallel import spread
 from slackwater.core.tables.inputs import READINGS
 from slackwater.warehouse.draft import Draft
 from slackwater.warehouse.ingest.grid import choose_step, overlay, to_grid
@@ -15,7 +16,7 @@ from slackwater.warehouse.manifest import StoredFile
 from slackwater.warehouse.trace import CHUNK_S, Trace, shard_of
 
 _SHARD_WORKLOADS = 256
-_SHARD_ROWS = 3_000_000
+_SHARD_ROWS = 2_000_000
 
 
 @dataclass
@@ -41,17 +42,27 @@ def store_readings(
     step_s = stored.step_s = choose_step(staging.samples(), wanted_step_s, old.info.step_s)
     stored.shards = _shard_count(staging, old)
     stored.files = []
-    for shard in track(range(stored.shards), "Storing readings"):
-        raw, new = staging.shard(shard, stored.shards), {}
-        if raw is not None:
-            gridded = to_grid(raw, step_s)
-            stored.spans.append(spans_of(gridded))
-            stored.columns |= set(gridded.columns)
-            chunked = gridded.with_columns(chunk=pl.col("time").dt.epoch("s") // CHUNK_S)
-            parts = chunked.partition_by("chunk", as_dict=True, include_key=False)
-            new = {key[0]: part for key, part in parts.items()}
-        stored.files += _store_shard(new, shard, stored.shards, old, draft)
+    work = partial(_store_shard, staging, step_s, stored.shards, old, draft)
+    for files, spans, columns in spread(
+        work, range(stored.shards), "Storing readings", threads=True
+    ):
+        stored.files += files
+        stored.spans += spans
+        stored.columns |= columns
     return stored
+
+
+def _store_shard(
+    staging: Staging, step_s: int, shards: int, old: Trace, draft: Draft, shard: int
+) -> tuple[list[StoredFile], list[pl.DataFrame], set[str]]:
+    raw = staging.shard(shard, shards)
+    if raw is None:
+        return _write_chunks({}, shard, shards, old, draft), [], set()
+    gridded = to_grid(raw, step_s)
+    chunked = gridded.with_columns(chunk=pl.col("time").dt.epoch("s") // CHUNK_S)
+    parts = chunked.partition_by("chunk", as_dict=True, include_key=False)
+    files = _write_chunks({key[0]: part for key, part in parts.items()}, shard, shards, old, draft)
+    return files, [spans_of(gridded)], set(gridded.columns)
 
 
 def _shard_count(staging: Staging, old: Trace) -> int:
@@ -61,7 +72,7 @@ def _shard_count(staging: Staging, old: Trace) -> int:
     return old.stored.shards if old.files(READINGS) and count < 4 * old.stored.shards else count
 
 
-def _store_shard(
+def _write_chunks(
     new: dict[int, pl.DataFrame], shard: int, shards: int, old: Trace, draft: Draft
 ) -> list[StoredFile]:
     known = {f.chunk: f for f in old.files(READINGS) if f.shard == shard % old.stored.shards}

@@ -1,6 +1,7 @@
 """Adding one source to a trace: all of it, or nothing."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -17,12 +18,12 @@ from slackwater.core.trace import TraceInfo
 from slackwater.warehouse.catalog import refresh_catalog
 from slackwater.warehouse.draft import Draft
 from slackwater.warehouse.home import Home
-from slackwater.warehouse.ingest.intake import Intake
+from slackwater.warehouse.ingest.intake import Intake, read_files
 from slackwater.warehouse.ingest.readings import StoredReadings, store_readings
 from slackwater.warehouse.ingest.workloads import merge_workloads, newest_by
 from slackwater.warehouse.manifest import StoredTrace
 from slackwater.warehouse.parsing.files import SourceFile, list_source, unpack
-from slackwater.warehouse.readers import READERS, assign_readers
+from slackwater.warehouse.readers import assign_readers
 from slackwater.warehouse.trace import Trace, check_trace_name
 
 
@@ -57,8 +58,8 @@ def ingest_source(
 ) -> Ingested:
     """Read a file, folder or archive into a trace. `facts` are fields of its `TraceInfo`."""
     check_trace_name(trace)
-    files = list_source(source, None if source.is_relative_to(home.path) else home.path)
-    contents = [(file.name, file.digest()) for file in track(files, "Fingerprinting")]
+    files = list_source(source, None if source.resolve().is_relative_to(home.path) else home.path)
+    contents = list(zip([file.name for file in files], _digests(files), strict=True))
     source_id = fingerprint(contents, settings.model_dump())
     known = _existing(home, trace)
     if not replace_trace and (earlier := _earlier_ingest(known, source_id)):
@@ -83,6 +84,11 @@ def ingest_source(
     return done
 
 
+def _digests(files: list[SourceFile]) -> list[str]:
+    with ThreadPoolExecutor() as pool:
+        return list(track(pool.map(SourceFile.digest, files), "Fingerprinting", len(files)))
+
+
 def _existing(home: Home, name: str) -> Trace:
     return Trace(home, name, home.manifest().traces.get(name, StoredTrace()))
 
@@ -96,10 +102,7 @@ def _read(
     source: Path, files: list[SourceFile], settings: IngestSettings, draft: Draft
 ) -> tuple[Intake, str]:
     assigned, others = assign_readers(source, unpack(files, draft.folder), settings)
-    intake = Intake(draft.folder)
-    for name, its_files in assigned.items():
-        for batch in READERS.get(name).read(its_files, settings):
-            intake.add(batch)
+    intake = read_files(assigned, settings, draft.folder)
     if others:
         names = ", ".join(file.name for file in others[:5]) + ", ..." * (len(others) > 5)
         intake.notes[f"Files in no known format were passed over: {names}."] = None

@@ -1,5 +1,6 @@
 """Raw readings, sorted into buckets by workload so that they can be gridded in bounded memory."""
 
+import uuid
 from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
@@ -38,12 +39,23 @@ class Staging:
             return
         for position in (frame["time"].arg_min(), frame["time"].arg_max()):
             row = frame.row(position or 0, named=True)
-            self._extremes.append((row["time"], file, row.get("line")))
-        self._extremes = [pick(self._extremes, key=lambda place: place[0]) for pick in (min, max)]
+            self._extremes.append((row["time"], row.get("file", file), row.get("line")))
         self.rows += len(frame)
-        self._pending.append(frame.drop("line", strict=False))
+        self._pending.append(frame.drop("file", "line", strict=False))
         if sum(map(len, self._pending)) >= _PARTITION_ROWS:
             self.flush()
+
+    def absorb(self, other: "Staging") -> None:
+        """Take over readings that come after those already here."""
+        self.flush()
+        if other._spilled:
+            self.spill()  # spilled readings are read back first, and order must hold
+        self.rows += other.rows
+        self.workloads |= other.workloads
+        self._days += other._days
+        self._extremes += other._extremes
+        self._spilled += other._spilled
+        self._hold(other._held)
 
     def flush(self) -> None:
         if not self._pending:
@@ -58,12 +70,20 @@ class Staging:
         parts = frame.with_columns(bucket=bucket).partition_by(
             "bucket", as_dict=True, include_key=False
         )
-        self._held += [(key[0], part) for key, part in parts.items()]
+        self._hold([(key[0], part) for key, part in parts.items()])
+
+    def _hold(self, parts: list[tuple[int, pl.DataFrame]]) -> None:
+        self._held += parts
         if sum(part.estimated_size() for _, part in self._held) > _MEMORY_BYTES:
-            for number, part in self._held:
-                self._spilled.append((number, self._folder / f"{len(self._spilled)}.arrow"))
-                part.write_ipc(self._spilled[-1][1], compression="lz4")
-            self._held = []
+            self.spill()
+
+    def spill(self) -> None:
+        for bucket in sorted({bucket for bucket, _ in self._held}):
+            path = self._folder / f"{uuid.uuid4().hex}.arrow"
+            parts = [part for number, part in self._held if number == bucket]
+            pl.concat(parts, how="diagonal").write_ipc(path, compression="lz4")
+            self._spilled.append((bucket, path))
+        self._held = []
 
     def shard(self, shard: int, shards: int) -> pl.DataFrame | None:
         """One shard's readings, each workload's in the order read. `shards` divides `BUCKETS`."""
@@ -79,17 +99,18 @@ class Staging:
 
     def refuse_strays(self, known: list[datetime]) -> None:
         """Refuse a wrong time that would stretch the grid, or move the trace's end."""
+        earliest, latest = (pick(self._extremes, key=lambda place: place[0]) for pick in (min, max))
         days = sorted(self._days)
         before = 0
         for day, following in pairwise(days):
             before += self._days[day]
             few = min(before, self.rows - before) <= max(1, _STRAY_SHARE * self.rows)
             if following - day > _STRAY_GAP_DAYS and few:
-                place = self._extremes[0] if 2 * before < self.rows else self._extremes[1]
+                place = earliest if 2 * before < self.rows else latest
                 _refuse(place, f"is {following - day:,} days from the other readings")
-        times = [*known, *(place[0] for place in self._extremes)]
+        times = [*known, earliest[0], latest[0]]
         if (max(times) - min(times)).days > _LONGEST_TRACE_DAYS:
-            place = self._extremes[0] if self._extremes[0][0] == min(times) else self._extremes[1]
+            place = earliest if earliest[0] == min(times) else latest
             _refuse(place, "would make the trace longer than ten years")
 
 

@@ -63,8 +63,15 @@ class SourceFile:
 
     def first_lines(self, count: int = 1, size: int = HEAD_BYTES) -> list[str]:
         """Enough text to recognise a format by; empty for Parquet."""
-        text = io.StringIO(self.head(size).decode("utf-8-sig", "replace"), newline=None)
-        return [line.rstrip("\n") for line, _ in zip(text, range(count), strict=False)]
+        lines: list[str] = []
+        if self.is_parquet:
+            return lines
+        with self.open() as stream:
+            text = io.TextIOWrapper(stream, "utf-8-sig", "replace")
+            while len(lines) < count and size > 0 and (line := text.readline(size)):
+                size -= len(line)
+                lines.append(line.rstrip("\n"))
+        return lines
 
     def ends_with_newline(self) -> bool:
         with self.open() as stream:
@@ -89,11 +96,11 @@ def _blaming(name: str) -> Iterator[None]:
 def list_source(source: Path, ignored: Path | None = None) -> list[SourceFile]:
     """The file, or the visible files below the folder, less those inside `ignored`."""
     if source.is_file():
-        return [SourceFile(source.name, source)]
+        return [SourceFile(source.name, source.absolute())]
     if not source.is_dir():
         raise InputError.at(source, "there is no such file or folder")
     files = [
-        SourceFile(path.relative_to(source).as_posix(), path)
+        SourceFile(path.relative_to(source).as_posix(), path.absolute())
         for path in sorted(source.rglob("*"))
         if path.is_file() and not (ignored and path.resolve().is_relative_to(ignored))
     ]

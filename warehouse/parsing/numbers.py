@@ -34,14 +34,20 @@ class Numbers:
     decimal: str | None = None
     doubtful_points: bool = False
 
+    @property
+    def trusts_points(self) -> bool:
+        return self.decimal == "point" or (self.decimal is None and not self.doubtful_points)
+
     def parse(self, rows: Rows, suffixes: Mapping[str, Mapping[str, float]]) -> None:
         """Turn the named columns into floats. Each maps the suffixes it allows to factors."""
-        for name in suffixes:
-            if rows.frame.schema[name].is_numeric():
-                value = pl.col(name).cast(pl.Float64).fill_nan(None) * suffixes[name][""]
-                rows.frame = rows.frame.with_columns(value)
-        names = [name for name in suffixes if not rows.frame.schema[name].is_numeric()]
-        rows.frame = rows.frame.with_columns(pl.col(name).cast(pl.String) for name in names)
+        schema = rows.frame.schema
+        names = [name for name in suffixes if not schema[name].is_numeric()]
+        rows.frame = rows.frame.with_columns(
+            pl.col(name).cast(pl.String)
+            if name in names
+            else pl.col(name).cast(pl.Float64).fill_nan(None) * factors[""]
+            for name, factors in suffixes.items()
+        )
         if names and not self._parse_plain(rows, names, suffixes):
             rows.frame = rows.frame.with_columns(without_missing(pl.col(name)) for name in names)
             self._settle_decimal(rows, names)
@@ -52,7 +58,7 @@ class Numbers:
     def _parse_plain(
         self, rows: Rows, names: list[str], suffixes: Mapping[str, Mapping[str, float]]
     ) -> bool:
-        if self.decimal == "comma" or (self.doubtful_points and self.decimal is None):
+        if not self.trusts_points:
             return False
         plain = rows.frame.select(pl.col(n).cast(pl.Float64, strict=False) for n in names)
         if any(plain[name].null_count() > rows.frame[name].null_count() for name in names):

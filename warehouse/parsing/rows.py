@@ -1,15 +1,19 @@
 """Rows on their way from a file to a table, with an account of those that are set aside."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from slackwater.core.schema import Table
-from slackwater.warehouse.parsing.rules import faults
+from slackwater.warehouse.parsing.rules import rules_for
 
-_REJECTED = pl.Schema({"line": pl.Int64(), "reason": pl.String(), "malformed": pl.Boolean()})
+_REJECTED = pl.Schema(
+    {"file": pl.String(), "line": pl.Int64(), "reason": pl.String(), "malformed": pl.Boolean()}
+)
+_NONE_REJECTED = _REJECTED.to_frame()
 
 
 @dataclass(frozen=True)
@@ -36,19 +40,39 @@ class Rows:
     def __init__(self, file: str, frame: pl.DataFrame) -> None:
         self.file, self.frame, self.read = file, frame, len(frame)
         self.notes: list[str] = []
-        self._rejected = [_REJECTED.to_frame()]
+        self._rejected = [_NONE_REJECTED]
+
+    @classmethod
+    def join(cls, parts: Sequence["Rows"]) -> "Rows":
+        """Rows of many small files with the same columns, which are far quicker to handle as one.
+
+        The frame gains a `file` column.
+        """
+        sizes = [len(part.frame) for part in parts]
+        files = pl.Series([part.file for part in parts]).gather(
+            np.repeat(np.arange(len(parts)), sizes)
+        )
+        joined = cls(
+            parts[0].file,
+            pl.concat([p.frame for p in parts], rechunk=True).with_columns(file=files),
+        )
+        joined.read = sum(part.read for part in parts)
+        joined._rejected += [frame for part in parts for frame in part._rejected if len(frame)]
+        return joined
 
     def add_unreadable(self, lines: list[int], reasons: list[str]) -> None:
         """Count lines that could not even be split into fields."""
         self.read += len(lines)
-        self._rejected.append(pl.DataFrame([lines, reasons, [True] * len(lines)], _REJECTED))
+        found = {"file": self.file, "line": lines, "reason": reasons, "malformed": True}
+        self._rejected.append(pl.DataFrame(found, _REJECTED))
 
     def reject(self, where: pl.Expr, reason: str | pl.Expr, *, malformed: bool = True) -> None:
         """Set rows aside. Those that are sound but of no use are not `malformed`."""
         mask = self.frame.select(where.fill_null(False)).to_series()
         if mask.any():
             text = pl.lit(reason) if isinstance(reason, str) else reason
-            found = self.frame.filter(mask).select("line", reason=text, malformed=malformed)
+            file = pl.col("file") if "file" in self.frame else pl.lit(self.file).alias("file")
+            found = self.frame.filter(mask).select(file, "line", reason=text, malformed=malformed)
             self._rejected.append(found.cast(_REJECTED))
             self.frame = self.frame.filter(~mask)
 
@@ -62,7 +86,7 @@ class Rows:
 
     def tally(self) -> Batch:
         """The account alone, for a reader that merges the rows into a table's rows later."""
-        rejected = pl.concat(self._rejected).sort("line")
+        rejected = pl.concat(self._rejected).sort("file", "line")
         return Batch(
             None,
             pl.DataFrame(),
@@ -80,9 +104,26 @@ class Rows:
         """Add the columns, keep those that the table declares, and apply the table's rules."""
         frame = self.frame.with_columns(**columns)
         kept = {name: dtype for name, dtype in table.schema.items() if name in frame}
-        self.frame = frame.select("line", *kept).cast(pl.Schema(kept))
-        for where, reason, malformed in faults(table, list(kept)):
-            self.reject(where, reason, malformed=malformed)
+        self.frame = frame.select("line", *["file"] * ("file" in frame), *kept).cast(
+            pl.Schema(kept)
+        )
+        rules, broken = rules_for(table, tuple(kept))
+        if self.frame.select(broken).item():
+            for where, reason, malformed in rules:
+                self.reject(where, reason, malformed=malformed)
         return Batch(
             **vars(self.tally()) | {"table": table, "frame": self.frame, "facts": facts or {}}
         )
+
+
+def trimmed(frame: pl.DataFrame) -> pl.DataFrame:
+    """With all text as trimmed strings, and null in place of empty ones."""
+    texts = [
+        name
+        for name, kind in zip(frame.columns, frame.dtypes, strict=True)
+        if kind in (pl.String, pl.Categorical, pl.Enum)
+    ]
+    if not texts:
+        return frame
+    text = pl.col(texts).cast(pl.String).str.strip_chars()
+    return frame.lazy().with_columns(pl.when(text != "").then(text)).collect()

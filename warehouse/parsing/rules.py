@@ -1,6 +1,7 @@
 """What makes a row of an input table unusable, whatever its format."""
 
 from collections.abc import Iterator
+from functools import cache
 
 import polars as pl
 
@@ -11,7 +12,14 @@ AXES = ("interference", "platform", "scale_up", "scale_out")
 Fault = tuple[pl.Expr, str, bool]
 
 
-def faults(table: Table, present: list[str]) -> Iterator[Fault]:
+@cache
+def rules_for(table: Table, present: tuple[str, ...]) -> tuple[list[Fault], pl.Expr]:
+    """The rules for these columns, and one quick test of whether any row breaks any."""
+    rules = list(_faults(table, present))
+    return rules, pl.any_horizontal(False, *(where.any() for where, _, _ in rules))
+
+
+def _faults(table: Table, present: tuple[str, ...]) -> Iterator[Fault]:
     """Each rule as the rows that break it, the reason, and whether they count as malformed."""
     for column in map(table.column, present):
         value = pl.col(column.name)

@@ -149,7 +149,8 @@ def read_sheet(
     ignored = check_headings(sheet.file.name, sheet.header, table, matches)
     names = {match.position: match.column.name for match in matches}
     cells = Cells(sheet, matches, settings)
-    for rows in sheet.chunks([names.get(position) for position in range(len(sheet.header))]):
+    floats = cells.suffixes if cells.numbers.trusts_points else ()
+    for rows in sheet.chunks([names.get(at) for at in range(len(sheet.header))], floats):
         facts = cells.parse(rows)
         if ignored:
             rows.notes.append(f"Columns that {table.name} does not have: {', '.join(ignored)}.")
@@ -163,10 +164,10 @@ def gather(batches: Iterator[Batch], table: Table, source: object) -> pl.DataFra
     """The table's rows, for work without a home. With nowhere to keep a bad row, it is an error."""
     frames = []
     for batch in batches:
-        for line, reason, _ in batch.rejected.filter("malformed").head(1).rows():
-            raise InputError.at(batch.file, reason, line)
+        for file, line, reason, _ in batch.rejected.filter("malformed").head(1).rows():
+            raise InputError.at(file, reason, line)
         if batch.table is table:
-            frames.append(table.conform(batch.frame.drop("line", strict=False)))
+            frames.append(table.conform(batch.frame.drop("file", "line", strict=False)))
     if not any(map(len, frames)):
         raise InputError.at(source, f"it has no rows of {table.name}")
     return pl.concat(frames)

@@ -1,17 +1,17 @@
 """GWA-T-12 Bitbrains: a file for each VM, named after it."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import PurePosixPath
 
 import polars as pl
 
-from slackwater.core.progress import track
 from slackwater.core.settings.ingest import IngestSettings
 from slackwater.core.tables.inputs import READINGS
 from slackwater.core.units import KIB
 from slackwater.warehouse.parsing.files import SourceFile
 from slackwater.warehouse.parsing.numbers import Numbers
-from slackwater.warehouse.parsing.rows import Batch
+from slackwater.warehouse.parsing.rows import Batch, Rows
 from slackwater.warehouse.parsing.sheet import Sheet
 from slackwater.warehouse.parsing.times import from_epoch
 from slackwater.warehouse.readers import Reader
@@ -42,28 +42,45 @@ def _vm_name(file: SourceFile) -> str:
     return f"rnd-{file.stem}" if "rnd" in PurePosixPath(file.name).parts else file.stem
 
 
-def read(files: Sequence[SourceFile], settings: IngestSettings) -> Iterator[Batch]:
-    for file in track(files, "Reading Bitbrains"):
-        sheet = _find(file)
-        assert sheet is not None
-        numbers = Numbers(settings.decimal or "point")
-        for rows in sheet.chunks([_COLUMNS.get(name.lower()) for name in sheet.header]):
+def _numbers(file: SourceFile, settings: IngestSettings) -> Iterator[Rows]:
+    sheet, numbers = _find(file), Numbers(settings.decimal)
+    assert sheet is not None
+    if sheet.separator == ";" and '"' not in "".join(file.first_lines(2)):
+        sheet = replace(sheet, quoted=False)  # as published, and quicker to read
+    names = [_COLUMNS.get(name.lower()) for name in sheet.header]
+    for rows in sheet.chunks(names, _COLUMNS.values() if numbers.trusts_points else ()):
+        if pl.String in rows.frame.dtypes:
             numbers.parse(rows, {name: {"": 1.0} for name in _COLUMNS.values()})
-            rows.reject(pl.col("cores") == 0, "the VM is switched off", malformed=False)
-            if (rows.frame["percent"] > 100).any():
-                rows.notes.append("CPU above 100% counts as all of the VM's cores.")
-            yield rows.finish(
-                READINGS,
-                _FACTS,
-                workload=pl.lit(_vm_name(file)),
-                time=from_epoch(pl.col("seconds")),
-                cpu=pl.col("percent").clip(upper_bound=100) / 100 * pl.col("cores"),
-                cpu_request="cores",
-                memory=pl.col("memory_used") * KIB,
-                memory_request=pl.col("memory_size") * KIB,
-                disk=(pl.col("disk_read") + pl.col("disk_written")) * KIB,
-                network=(pl.col("received") + pl.col("sent")) * KIB,
-            )
+        rows.frame = pl.DataFrame([rows.frame[name] for name in (*_COLUMNS.values(), "line")])
+        yield rows
 
 
-READER = Reader("GWA-T-12 Bitbrains VM traces", lambda file, _: _find(file) is not None, read)
+def read(files: Sequence[SourceFile], settings: IngestSettings) -> Iterator[Batch]:
+    parts = [rows for file in files for rows in _numbers(file, settings)]
+    if not parts:
+        return
+    rows = Rows.join(parts)
+    rows.frame = rows.frame.fill_nan(None)
+    rows.reject(pl.col("cores") == 0, "the VM is switched off", malformed=False)
+    if (rows.frame["percent"] > 100).any():
+        rows.notes.append("CPU above 100% counts as all of the VM's cores.")
+    yield rows.finish(
+        READINGS,
+        _FACTS,
+        workload=pl.col("file").replace_strict({file.name: _vm_name(file) for file in files}),
+        time=from_epoch(pl.col("seconds")),
+        cpu=pl.col("percent").clip(upper_bound=100) / 100 * pl.col("cores"),
+        cpu_request="cores",
+        memory=pl.col("memory_used") * KIB,
+        memory_request=pl.col("memory_size") * KIB,
+        disk=(pl.col("disk_read") + pl.col("disk_written")) * KIB,
+        network=(pl.col("received") + pl.col("sent")) * KIB,
+    )
+
+
+READER = Reader(
+    "GWA-T-12 Bitbrains VM traces",
+    lambda file, _: _find(file) is not None,
+    read,
+    separate_files=True,
+)

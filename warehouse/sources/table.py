@@ -30,7 +30,7 @@ def _identify(file: SourceFile, settings: IngestSettings) -> tuple[Sheet, Table]
 
 
 def read(files: Sequence[SourceFile], settings: IngestSettings) -> Iterator[Batch]:
-    for file in track(files, "Reading tables"):
+    for file in files:
         if found := _identify(file, settings):
             yield from track(read_sheet(*found, settings), file.name)
 
@@ -40,4 +40,5 @@ READER = Reader(
     lambda file, settings: _identify(file, settings) is not None,
     read,
     rank=5,
+    separate_files=True,
 )

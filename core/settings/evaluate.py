@@ -1,10 +1,13 @@
 """Settings of `slackwater evaluate`."""
 
+import re
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import BeforeValidator, Field, computed_field, field_validator
 
+from slackwater.core.fingerprint import fingerprint
 from slackwater.core.hosts import HostType, parse_host
+from slackwater.core.plugins import source_of
 from slackwater.core.settings.fields import Duration, Section, Share
 
 Part = Literal["all", "services", "jobs", "measured"]
@@ -24,7 +27,7 @@ class EvaluateSettings(Section):
         None, description="Replay all workloads, or only services, jobs or measured workloads"
     )
     load: Annotated[tuple[Annotated[float, Field(ge=0.01, le=100)], ...], _several] = Field(
-        (1.0,), min_length=1, max_length=50, description="Load factors to sweep"
+        (), max_length=50, description="Load factors to sweep; by default the trace as recorded"
     )
     seeds: int | None = Field(
         None, ge=1, le=100, description="Replays of each policy: 5, or 3 in the survey"
@@ -33,7 +36,7 @@ class EvaluateSettings(Section):
         None,
         ge=0,
         lt=1,
-        description="Share of the trace that only trains: half the jobs, or all but a week of readings",
+        description="Share that only trains: by default half the jobs, or all but a week",
     )
     warm_up: Share = Field(0.05, ge=0, lt=1, description="Share of the replayed jobs not scored")
     jitter: Duration = Field(
@@ -53,6 +56,12 @@ class EvaluateSettings(Section):
         for text in texts:
             parse_host(text)
         return texts
+
+    @computed_field
+    def policy_code(self) -> str:
+        """Makes results stale when a user edits their own policy."""
+        parts = [part for text in self.policy for part in text.split("+")]
+        return fingerprint(*(source_of(re.split("[:@]", part)[0].strip()) for part in parts))
 
     @property
     def host_types(self) -> list[HostType]:

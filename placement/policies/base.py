@@ -24,6 +24,7 @@ class Choice:
 
     uses: tuple[Subject, ...] = ()
     sees_future: ClassVar[bool] = False
+    needs_targets: ClassVar[bool] = False
     view: View
 
     def begin(self) -> None:

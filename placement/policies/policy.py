@@ -6,18 +6,16 @@ says which predictions it gets.
 """
 
 import inspect
-import pkgutil
 from dataclasses import dataclass
-from importlib.metadata import entry_points
 from typing import Any, Literal, get_args
 
 from pydantic import TypeAdapter, ValidationError
 
 from slackwater.core.errors import InputError
+from slackwater.core.plugins import installed_policies, own_policy
 from slackwater.core.registry import Registry
 from slackwater.placement.policies.base import Choice, Order, Placement, Sizing, Subject
 
-ENTRY_POINTS = "slackwater.policies"
 ORDERS: Registry[type[Order]] = Registry("order", f"{__package__}.orders", "POLICY")
 SIZINGS: Registry[type[Sizing]] = Registry("sizing", f"{__package__}.sizings", "POLICY")
 PLACEMENTS: Registry[type[Placement]] = Registry("placement", f"{__package__}.placements", "POLICY")
@@ -64,16 +62,11 @@ def _find(name: str) -> object:
     for registry in _REGISTRIES:
         if name.replace("_", "-") in registry.names():
             return registry.get(name)
-    installed = entry_points(group=ENTRY_POINTS)
-    try:
-        if name in installed.names:
-            return installed[name].load()
-        if "." in name:
-            return pkgutil.resolve_name(name)
-    except (ImportError, AttributeError, ValueError) as error:
-        raise InputError(f"cannot import the policy {name!r}: {error}") from None
+    if found := own_policy(name):
+        return found
+    installed = installed_policies()
     known = [f"{registry.kind}s: {', '.join(registry.names())}" for registry in _REGISTRIES]
-    known += [f"installed: {', '.join(sorted(installed.names))}"] if installed else []
+    known += [f"installed: {', '.join(installed)}"] if installed else []
     raise InputError(f"unknown policy {name!r}; choose from {'; '.join(known)}")
 
 
@@ -82,6 +75,8 @@ def _build(part: str) -> Choice:
     found = _find(name)
     if not (isinstance(found, type) and issubclass(found, tuple(_DEFAULTS))):
         raise InputError(f"policy {name!r} is not a subclass of Order, Sizing or Placement")
+    if inspect.isabstract(found):
+        raise InputError(f"policy {name!r} lacks {', '.join(sorted(found.__abstractmethods__))}")
     parameters = inspect.signature(found, eval_str=True).parameters
     values = {}
     for option in filter(None, options.split(",")):

@@ -24,6 +24,7 @@ class Paragon(LeastLoaded):
     """The best platform among hosts where neither the job nor its neighbours slow too much."""
 
     uses = ("performance",)
+    needs_targets = True
 
     def choose(self, job: Job, hosts: np.ndarray) -> int | None:
         beliefs = self.view.predictions.performance

@@ -29,6 +29,7 @@ class Quasar(Sizing):
     """
 
     uses = ("performance",)
+    needs_targets = True
 
     def __init__(
         self, reclassify: bool = True, review_s: Annotated[float, Field(ge=1, le=1e9)] = 60

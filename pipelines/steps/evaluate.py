@@ -1,0 +1,56 @@
+import polars as pl
+
+from slackwater.core.settings.evaluate import EvaluateSettings
+from slackwater.core.settings.plan import PlanSettings
+from slackwater.core.tables.evaluations import (
+    EVALUATION_NOTES,
+    EVALUATION_SEEDS,
+    EVALUATION_TIMELINES,
+    EVALUATIONS,
+)
+from slackwater.core.tables.inputs import HOSTS, MEASUREMENTS, READINGS, WORKLOADS
+from slackwater.pipelines.step import Context, Output, Step
+
+
+def compute(context: Context) -> Output:
+    from slackwater.placement.evaluation.recording import Recording
+    from slackwater.placement.evaluation.run import evaluate
+    from slackwater.placement.evaluation.selection import HISTORY_S, REPLAYED_S
+
+    settings, hosts = context.settings[EvaluateSettings], context.table(HOSTS)
+    if not settings.host and hosts.is_empty():  # replay on the host that the plan is made for
+        settings = settings.model_copy(update={"host": context.settings[PlanSettings].host[:1]})
+    fleet = None
+    if context.info.resources and settings.part != "measured":
+        span = {"history_s": HISTORY_S + REPLAYED_S} if settings.train is None else {}
+        fleet = context.fleet(("cpu", "memory", "memory_max"), **span)
+    recording = Recording(
+        context.table(WORKLOADS),
+        fleet if fleet and fleet.series else None,
+        hosts,
+        context.table(MEASUREMENTS),
+        context.info,
+    )
+    done = evaluate(recording, settings)
+    summary = pl.concat(comparison.summary for comparison in done.comparisons)
+    tables = {
+        EVALUATIONS: summary,
+        EVALUATION_SEEDS: pl.concat(comparison.seeds for comparison in done.comparisons),
+        EVALUATION_TIMELINES: pl.concat(comparison.timelines for comparison in done.comparisons),
+        EVALUATION_NOTES: done.notes,
+    }
+    first = summary.filter(rank=1).group_by("part", maintain_order=True).agg("policy")
+    figures = {f"best for {part}": ", ".join(dict.fromkeys(best)) for part, best in first.rows()}
+    return Output(tables, {"replays": summary["seeds"].sum(), **figures})
+
+
+STEP = Step(
+    "evaluate",
+    "A replay of the trace under each policy, with no predictions, ours and perfect ones.",
+    "placement",
+    compute,
+    writes=(EVALUATIONS, EVALUATION_SEEDS, EVALUATION_TIMELINES, EVALUATION_NOTES),
+    reads=(READINGS, WORKLOADS, HOSTS, MEASUREMENTS),
+    settings=(EvaluateSettings, PlanSettings),
+    keep=True,
+)

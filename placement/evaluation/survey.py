@@ -1,0 +1,67 @@
+"""The comparisons that are made when no policy is named, sized to take seconds."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import polars as pl
+
+from slackwater.core.settings.evaluate import Part
+from slackwater.placement.replay.scenario import Scenario
+
+SEEDS = 3
+# Most services or jobs in each part. A trace with several parts shares the jobs' budget out.
+LIMITS: dict[Part, int] = {"services": 400, "jobs": 3000, "all": 1000, "measured": 150}
+IDLE, BUSY = 0.5, 0.9  # jobs that ask for less of the cores than the first are raised to the second
+
+
+class Entry(NamedTuple):
+    """A policy, and whether a scenario has anything to show it on."""
+
+    policy: str
+    applies: Callable[[Scenario], bool] = lambda scenario: True
+
+
+def has_several_hosts(scenario: Scenario) -> bool:
+    return len(scenario.hosts) > 1
+
+
+def has_cpu_use(scenario: Scenario) -> bool:
+    return scenario.fleet is not None or (scenario.jobs["cpu_use"] != scenario.jobs["cpu"]).any()
+
+
+POLICIES: dict[Part, tuple[Entry, ...]] = {
+    "services": (
+        Entry("requests"),
+        Entry("overcommit"),
+        Entry("resource-central", has_cpu_use),
+        Entry("n-sigma", has_cpu_use),
+        Entry("windows", has_cpu_use),
+        Entry("period-aware", has_cpu_use),
+        Entry("joint", has_cpu_use),
+    ),
+    "jobs": (
+        Entry("fifo"),
+        Entry("tetris", has_several_hosts),
+        Entry("lifetime-aware", has_several_hosts),
+    ),
+    "all": (Entry("fifo"), Entry("joint", has_cpu_use)),
+    "measured": (Entry("least-loaded"), Entry("paragon"), Entry("quasar")),
+}
+
+
+def policies_for(part: Part, scenario: Scenario) -> list[str]:
+    return [entry.policy for entry in POLICIES[part] if entry.applies(scenario)]
+
+
+def offered_load(scenario: Scenario) -> float:
+    """The share of the scarcest resource that jobs ask for while they keep arriving."""
+    if scenario.window_s is None:
+        return 1.0
+    first_s, last_s = scenario.window_s
+    start_s = pl.col("submitted_s")
+    held_s = (start_s + pl.col("run_s")).clip(first_s, last_s) - start_s.clip(first_s, last_s)
+    size = pl.col("core") + pl.col("elastic")
+    asked = scenario.jobs.select((pl.col("cpu", "memory", "gpu") * size * held_s).sum()).row(0)
+    capacity = scenario.hosts.capacity.sum(axis=0)
+    shares = [amount / has for amount, has in zip(asked, capacity, strict=False) if has]
+    return max(shares) / (last_s - first_s)

@@ -1,7 +1,7 @@
 """Hide workloads, reveal a few of their measurements, and see how each model does on the rest."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
@@ -15,9 +15,12 @@ from slackwater.predictors.completion.names import family
 from slackwater.predictors.completion.probes import best_probes
 
 PROBE_COUNTS = (0, 1, 2, 4, 8, 16, 64, 256)
+GAPS = -1  # in place of a count of probes: the gaps in the references' own rows
 FEWEST_WORKLOADS = 4
 MOST_HIDDEN = 96
 MOST_ADVISED = 8
+GAP_FOLDS = 8
+GAP_CELLS = 400  # enough hidden cells to choose and calibrate by
 RANDOM_CASES = 100  # for each count of probes, over all folds
 
 
@@ -54,7 +57,7 @@ def advised_order(history: History, count: int) -> list[int]:
 
 
 def trials(
-    history: History, models: Sequence[str], counts: Iterable[int], by_family: bool = False
+    history: History, models: Sequence[str], counts: Sequence[int], by_family: bool = False
 ) -> pl.DataFrame:
     """A row for each prediction of a hidden cell, in logs; no rows if nothing can be hidden.
 
@@ -63,7 +66,11 @@ def trials(
     random = np.random.default_rng(0)
     draws = -(-RANDOM_CASES // len(history.matrix.workloads))
     parts = [pl.DataFrame(schema=_TRIAL)]
-    for fold in track(list(folds(history, by_family)), f"Backtesting {history.matrix.axis}"):
+    if GAPS in counts:
+        parts += _gap_trials(history, models)
+    counts = [count for count in counts if count != GAPS]
+    splits = list(folds(history, by_family)) if counts else []
+    for fold in track(splits, f"Backtesting {history.matrix.axis}"):
         priors = {name: MODELS.get(name)(fold.history) for name in models}
         logs = fold.hidden.logs
         kin = np.array([fold.history.kin(name) for name in fold.hidden.workloads])
@@ -82,6 +89,31 @@ def trials(
                 cells = {key: values[scored] for key, values in cells.items()}
                 parts.append(pl.DataFrame({"model": name} | case | cells, _TRIAL))
     return pl.concat(parts)
+
+
+def _gap_trials(history: History, models: Sequence[str]) -> Iterator[pl.DataFrame]:
+    """Hide cells, not rows. A row that a model learned from looks more certain than it is."""
+    matrix, random = history.matrix, np.random.default_rng(0)
+    sampled = random.permutation(len(matrix.values)) < MOST_HIDDEN // 2
+    cells = random.permutation(np.flatnonzero(np.isfinite(matrix.values) & sampled[:, None]))
+    done = 0
+    for fold in range(GAP_FOLDS if len(cells) > GAP_FOLDS else 0):
+        hidden = np.zeros(matrix.values.shape, bool)
+        hidden.flat[cells[fold::GAP_FOLDS]] = True
+        hidden |= history.mirrored(hidden) & np.isfinite(matrix.values)
+        values = np.where(hidden, np.nan, matrix.values)
+        if done >= GAP_CELLS or not np.isfinite(values).any():
+            return
+        done += hidden.sum()
+        rest = History(replace(matrix, values=values), history.tuned)
+        for name in models:
+            prior, guesses = MODELS.get(name)(rest), []
+            for row in np.flatnonzero(hidden.any(axis=1)):
+                guess = prior.predict_row(rest.logs[row], rest.kin(matrix.workloads[row]))
+                guesses.append(np.array(guess)[:, hidden[row]])
+            centre, spread = np.hstack(guesses)
+            found = {"actual": history.logs[hidden], "centre": centre, "spread": spread}
+            yield pl.DataFrame({"model": name, "probes": GAPS, "advised": False} | found, _TRIAL)
 
 
 _TRIAL = pl.Schema(

@@ -6,7 +6,8 @@ import numpy as np
 import polars as pl
 
 from slackwater.core.progress import track
-from slackwater.predictors.completion.completer import Completer
+from slackwater.predictors.completion.completer import Completer, probe_count
+from slackwater.predictors.completion.history import History
 from slackwater.predictors.completion.interference import Interference, both_ways
 from slackwater.predictors.completion.matrix import (
     CELL,
@@ -31,9 +32,13 @@ def complete(measurements: pl.DataFrame, model: str = AUTO) -> pl.DataFrame:
     parts = []
     for matrix in with_every_workload(measurements).values():
         rows = learnable(matrix)
-        unfinished = rows.values[np.isnan(rows.values).any(axis=1)]
-        counts = set(np.isfinite(unfinished).sum(axis=1).tolist()) or {0}
-        parts.append(cells_of(matrix, Completer.fit(rows, model, counts), measurements))
+        history = History.of(rows)
+        counts = {
+            probe_count(history, values, name)
+            for values, name in zip(rows.values, rows.workloads, strict=True)
+            if np.isnan(values).any()
+        }
+        parts.append(cells_of(matrix, Completer.fit(rows, model, counts or {0}), measurements))
     return pl.concat(parts)
 
 
@@ -56,8 +61,7 @@ def cells_of(matrix: Matrix, completer: Completer, measurements: pl.DataFrame) -
         fallback = np.broadcast_to(
             np.isnan(matrix.values).all(axis=1)[:, None], matrix.values.shape
         )
-    probes = np.isfinite(learnable(matrix).values).sum(axis=1)
-    grades = [completer.grade(count) for count in probes]
+    grades = list(map(completer.grade, learnable(matrix).values, matrix.workloads))
     measured, inferred = pl.col("measured"), pl.col("measured").not_()
     return (
         _frame(matrix, rows)

@@ -1,5 +1,6 @@
 """Fit on the known workloads once, then complete any number of rows from a few probes each."""
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,10 +11,10 @@ import polars as pl
 
 from slackwater.core.errors import InputError
 from slackwater.core.metrics.completion import relative_error
-from slackwater.predictors.completion.backtest import PROBE_COUNTS, trials
+from slackwater.predictors.completion.backtest import GAPS, PROBE_COUNTS, trials
 from slackwater.predictors.completion.failures import failure_chances
 from slackwater.predictors.completion.history import History
-from slackwater.predictors.completion.matrix import Matrix
+from slackwater.predictors.completion.matrix import Matrix, finite_logs
 from slackwater.predictors.completion.models import AUTO, MODELS, UNTESTED
 from slackwater.predictors.completion.prior import Prior
 from slackwater.predictors.completion.probes import best_probes
@@ -52,9 +53,23 @@ def trial_error(cells: pl.DataFrame) -> float:
     return relative_error(cells["actual"].exp().to_numpy(), cells["centre"].exp().to_numpy())
 
 
+def possible_counts(history: History) -> list[int]:
+    """The counts of probes that a backtest on this history can try."""
+    most = np.isfinite(history.logs).sum(axis=1).max()
+    return [GAPS, *(count for count in PROBE_COUNTS if count < most)]
+
+
+def probe_count(history: History, values: np.ndarray, name: str) -> int:
+    return GAPS if name in history.matrix.workloads else int(np.isfinite(values).sum())
+
+
 def _nearest(counts: Iterable[int], count: int) -> int:
-    """Having no probe is unlike having any, so 0 and the other counts stand in last."""
-    return min(counts, key=lambda n: ((n == 0) != (count == 0), abs(np.log1p(n) - np.log1p(count))))
+    """Gaps, no probe and some probes are three unlike cases, which stand in for each other last."""
+
+    def distance(other: int) -> tuple[bool, float]:
+        return min(other, 1) != min(count, 1), abs(math.log((other + 2) / (count + 2)))
+
+    return min(counts, key=distance)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +82,7 @@ class Completer:
     def fit(cls, matrix: Matrix, model: str = AUTO, probes: Iterable[int] = ()) -> "Completer":
         """Choose and calibrate by a backtest. Knowing rows' counts of `probes` shortens it."""
         history = History.of(matrix)
-        possible = [n for n in PROBE_COUNTS if n < np.isfinite(history.logs).sum(axis=1).max()]
+        possible = possible_counts(history)
         counts = sorted({_nearest(possible, count) for count in probes}) or possible
         models = MODELS.names() if model == AUTO else [model]
         return cls.from_trials(history, trials(history, models, counts), model)
@@ -85,8 +100,8 @@ class Completer:
     def settings(self) -> list[str]:
         return self.history.matrix.settings
 
-    def grade(self, probes: int) -> Grade:
-        return self.grades[_nearest(self.grades, probes)]
+    def grade(self, values: np.ndarray, name: str) -> Grade:
+        return self.grades[_nearest(self.grades, probe_count(self.history, values, name))]
 
     def complete(self, known: Mapping[str, float], name: str = "") -> Row:
         """The row of a workload with these measurements, where inf means that it cannot run."""
@@ -94,16 +109,14 @@ class Completer:
 
     def complete_values(self, values: np.ndarray, name: str = "") -> Row:
         """The same from a value for each setting, NaN where it is unknown."""
-        measured, columns = ~np.isnan(values), np.flatnonzero(np.isfinite(values))
-        logs, grade = np.log(values[columns]), self.grade(len(columns))
+        measured, ran, logs = ~np.isnan(values), np.isfinite(values), finite_logs(values)
+        grade = self.grade(values, name)
         centre, spread, fails = np.zeros((3, len(values)))
-        if len(columns) < len(values):
+        if not ran.all():
             kin = self.history.kin(name)
-            [centre], [spread] = self.priors[grade.model].predict(
-                columns[None], logs[None], kin[None]
-            )
-            fails = np.where(measured, np.isinf(values), failure_chances(self.history, values, kin))
-        centre[columns], spread[columns] = logs, 0
+            centre, spread = self.priors[grade.model].predict_row(logs, kin)
+            fails = np.where(measured, ~ran, failure_chances(self.history, values, kin))
+        centre[ran], spread[ran] = logs[ran], 0
         margins = np.outer(spread, grade.errors)
         return Row(self.settings, centre, margins, fails, measured, not measured.any())
 

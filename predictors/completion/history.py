@@ -12,6 +12,7 @@ from slackwater.predictors.completion.matrix import INTERFERENCE, Matrix
 from slackwater.predictors.completion.names import Kinship, resemblance
 
 MOST_REFERENCES = 400
+BORROWED_TRIES = 16
 # On the interference axis a row holds what a workload suffers, then what it causes.
 SUFFERS, CAUSES = "suffers:", "causes:"
 
@@ -47,15 +48,44 @@ class History:
     def without(self, hidden: np.ndarray) -> tuple["History", np.ndarray]:
         """A history that never saw the masked rows, even as co-runners, and its columns' mask."""
         rest = self.matrix.take(~hidden)
-        columns = np.isfinite(rest.values).any(axis=0) | np.isinf(rest.values).any(axis=0)
+        columns = ~np.isnan(rest.values).all(axis=0)
         if rest.axis == INTERFERENCE:
             names = self.matrix.take(hidden).workloads
             columns &= ~np.isin(rest.settings, [s + n for s in (SUFFERS, CAUSES) for n in names])
         return History(rest.take_settings(columns), self.tuned), columns
 
+    def mirrored(self, cells: np.ndarray) -> np.ndarray:
+        """Where else the masked cells stand: a pair's slowdown is in both workloads' rows."""
+        twins = np.zeros_like(cells)
+        if self.matrix.axis == INTERFERENCE:
+            row_of = {name: row for row, name in enumerate(self.matrix.workloads)}
+            column_of = {name: column for column, name in enumerate(self.matrix.settings)}
+            for row, column in np.argwhere(cells):
+                side, _, other = self.matrix.settings[column].partition(":")
+                twin = (CAUSES if f"{side}:" == SUFFERS else SUFFERS) + self.matrix.workloads[row]
+                if other in row_of and twin in column_of:
+                    twins[row_of[other], column_of[twin]] = True
+        return twins
+
     @cached_property
     def logs(self) -> np.ndarray:
         return self.matrix.logs
+
+    @cached_property
+    def tried(self) -> np.ndarray:
+        return 1.0 * ~np.isnan(self.matrix.values)
+
+    @cached_property
+    def failed(self) -> np.ndarray:
+        return 1.0 * np.isinf(self.matrix.values)
+
+    @cached_property
+    def failure_rates(self) -> np.ndarray:
+        """Each setting's share of failures, drawn towards that of settings with like names."""
+        failures, tries = self.failed.sum(axis=0), self.tried.sum(axis=0)
+        like = self.resemblance**2
+        usual = (like @ failures + 0.1) / (like @ tries + 1)
+        return (failures + BORROWED_TRIES * usual) / (tries + BORROWED_TRIES)
 
     @cached_property
     def sides(self) -> np.ndarray:

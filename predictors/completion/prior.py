@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 TAILS = 4  # degrees of freedom of each component's Student t
-CANDIDATES = 20  # anchors per layer that are looked at closely
+CANDIDATES = 12  # anchors per layer that are looked at closely
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,48 +40,73 @@ class Prior:
         favour = np.zeros((len(logs), 1))
         if len(self.anchors) > 1:
             favour = np.where(np.isinf(kin), -1e9, self.name_weight * np.maximum(kin, 0))
-        parts = [self._layer(probes, favour, *layer) for layer in self.layers]
-        scores, means, variances = (np.concatenate(part, 1) for part in zip(*parts, strict=True))
+        scores, means, variances = self._components(probes, favour)
         weights = np.exp(scores - scores.max(axis=1, keepdims=True))
-        weights = (weights / weights.sum(axis=1, keepdims=True))[..., None]
-        centre, spread = _summarise(weights, means, variances)
+        centre, spread = _summarise(weights / weights.sum(axis=1, keepdims=True), means, variances)
         return self.mean + probes.explained + centre, spread
 
-    def _layer(
-        self, probes: "_Probes", favour: np.ndarray, common: float, level: float, local: float
+    def predict_row(self, logs: np.ndarray, kin: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The same for one row of logs, NaN where unknown."""
+        columns = np.flatnonzero(~np.isnan(logs))[None]
+        centre, spread = self.predict(columns, logs[columns], kin[None])
+        return centre[0], spread[0]
+
+    def _components(
+        self, probes: "_Probes", favour: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Log weights, means and variances of the layer's likeliest components."""
-        pull = np.sqrt(1 - common)  # so that the layer as a whole keeps the data's variance
-        misses = probes.target[:, None] - pull * probes.anchors
-        chosen = _likeliest(misses, probes.levels, favour, common, level, probes.count)
-        rows = np.arange(len(chosen))[:, None]
-        near = self.neighbours[chosen]
-        step = np.sqrt(local / max(near.shape[-1], 1))
+        """Log weights, means and variances of each row's likeliest components, given its probes.
 
-        def directions(anchors: np.ndarray, levels: np.ndarray) -> np.ndarray:
-            towards = anchors[rows[..., None], near] - anchors[rows, chosen][:, :, None]
-            shifts = np.broadcast_to(levels[:, None], (*chosen.shape, *levels.shape[1:]))
-            return np.concatenate([step * towards, np.sqrt(level) * shifts], axis=2)
-
-        seen = directions(probes.anchors, probes.levels)
-        unseen = directions(probes.anchors_left, probes.levels_left)
-        miss = misses[rows, chosen]
-        precision = np.eye(seen.shape[2]) + seen @ seen.swapaxes(2, 3) / common
-        doubt = np.linalg.inv(precision)
-        evidence = seen @ miss[..., None] / common
+        A component's covariance is a share of the common one, plus a few directions: towards
+        each neighbour, and along the levels. Woodbury's identity keeps the algebra that small.
+        """
+        layer, anchor = np.divmod(self._shortlist(probes, favour), len(self.anchors))
+        common, level, local = (self.layers[layer, share][..., None] for share in range(3))
+        rows, count = np.arange(len(anchor))[:, None], probes.count
+        near, own = self.neighbours[anchor], probes.anchors[rows, anchor]
+        step = np.sqrt(local / max(near.shape[-1], 1))[..., None]
+        towards = step * (probes.anchors[rows[..., None], near] - own[:, :, None])
+        along = np.sqrt(level)[..., None] * probes.levels[:, None]
+        directions = np.concatenate([towards, along], axis=2)
+        seen, unseen = directions[..., :count], directions[..., count:]
+        own = _pull(common) * own
+        miss = probes.target[:, None] - own[..., :count]
+        scaled = seen / common[..., None]
+        precision = np.eye(seen.shape[2]) + scaled @ seen.swapaxes(2, 3)
+        doubt, evidence = np.linalg.inv(precision), scaled @ miss[..., None]
         amounts = doubt @ evidence
-        distance = np.maximum((miss**2).sum(2) / common - (evidence * amounts).sum((2, 3)), 0)
-        volume = probes.count * np.log(common) + np.linalg.slogdet(precision)[1]
-        scores = favour[rows, chosen] - volume / 2 + _closeness(distance, probes.count)
-        means = (
-            pull * probes.anchors_left[rows, chosen] + (amounts.swapaxes(2, 3) @ unseen)[:, :, 0]
-        )
-        variances = common * probes.variance_left[:, None] + (doubt @ unseen * unseen).sum(2)
-        return scores, means, variances * ((TAILS + distance) / (TAILS + probes.count))[..., None]
+        distance = np.maximum((miss**2 / common).sum(2) - (evidence * amounts).sum((2, 3)), 0)
+        volume = count * np.log(common[..., 0]) + np.linalg.slogdet(precision)[1]
+        scores = favour[rows, anchor] - volume / 2 + _closeness(distance, count)
+        means = own[..., count:] + (amounts.swapaxes(2, 3) @ unseen)[:, :, 0]
+        variances = np.einsum("rcds,rcds->rcs", doubt @ unseen, unseen)
+        variances += common * probes.variance_left[:, None]
+        return scores, means, variances * ((TAILS + distance) / (TAILS + count))[..., None]
+
+    def _shortlist(self, probes: "_Probes", favour: np.ndarray) -> np.ndarray:
+        """Each layer's likeliest components by number, judged without their neighbours."""
+        count, size = probes.count, len(self.anchors)
+        if size <= CANDIDATES:
+            return np.arange(size * len(self.layers))[None].repeat(len(favour), axis=0)
+        common, level = self.layers[:, 0, None, None], self.layers[:, 1, None, None]
+        levels = probes.levels[:, None, :, :count]
+        misses = probes.target[:, None, None] - _pull(common) * probes.anchors[:, None, :, :count]
+        along = misses @ levels.swapaxes(2, 3)
+        inner = common * np.eye(levels.shape[2]) + level * (levels @ levels.swapaxes(2, 3))
+        distance = (misses**2 / common).sum(3)
+        distance -= (level / common * (along @ np.linalg.inv(inner)) * along).sum(3)
+        scores = favour[:, None] + _closeness(np.maximum(distance, 0), count)
+        # A fixed shuffle breaks ties, so that without probes the list is a fair sample.
+        shuffle = 1e-6 * (np.arange(size) * 0.618034 % 1)
+        anchors = np.argpartition(shuffle - scores, CANDIDATES, axis=2)[..., :CANDIDATES]
+        return (anchors + size * np.arange(len(self.layers))[:, None]).reshape(len(favour), -1)
 
 
 class _Probes:
-    """A prior split into the probed part, whitened, and what the common covariance leaves."""
+    """A prior as some rows' probes see it.
+
+    Each of `anchors` and `levels` begins with its `count` probed values, whitened, and goes on
+    with what the common covariance cannot tell from those about every setting.
+    """
 
     def __init__(self, prior: Prior, columns: np.ndarray, logs: np.ndarray) -> None:
         self.count = columns.shape[1]
@@ -89,34 +114,21 @@ class _Probes:
         whiten = np.linalg.inv(np.linalg.cholesky(block))
         gain = whiten @ prior.covariance[columns]
         self.target = (whiten @ (logs - prior.mean[columns])[..., None])[..., 0]
-        self.anchors = (whiten @ prior.anchors.T[columns]).swapaxes(1, 2)
-        self.levels = (whiten @ prior.levels.T[columns]).swapaxes(1, 2)
         self.explained = (self.target[:, None] @ gain)[:, 0]
-        self.anchors_left = prior.anchors - self.anchors @ gain
-        self.levels_left = prior.levels - self.levels @ gain
-        self.variance_left = np.maximum(np.diag(prior.covariance) - (gain**2).sum(axis=1), 1e-12)
+        self.variance_left = np.maximum(prior.covariance.diagonal() - (gain**2).sum(axis=1), 1e-12)
+        vectors = np.concatenate([prior.anchors, prior.levels])
+        probed = (whiten @ vectors.T[columns]).swapaxes(1, 2)
+        split = np.concatenate([probed, vectors - probed @ gain], axis=2)
+        self.anchors, self.levels = split[:, : len(prior.anchors)], split[:, len(prior.anchors) :]
+
+
+def _pull(common: np.ndarray) -> np.ndarray:
+    """How far anchors stand from the mean, so that a layer as a whole keeps the data's variance."""
+    return np.sqrt(1 - common)
 
 
 def _closeness(distance: np.ndarray, count: int) -> np.ndarray:
     return -(TAILS + count) / 2 * np.log1p(distance / TAILS)
-
-
-def _likeliest(
-    misses: np.ndarray,
-    levels: np.ndarray,
-    favour: np.ndarray,
-    common: float,
-    level: float,
-    count: int,
-) -> np.ndarray:
-    """A short list of anchors for each row, by a likelihood that ignores their neighbours."""
-    along = misses @ levels.swapaxes(1, 2)
-    inner = common * np.eye(levels.shape[1]) + level * levels @ levels.swapaxes(1, 2)
-    distance = (misses**2).sum(2) - level * (along @ np.linalg.inv(inner) * along).sum(2)
-    scores = favour + _closeness(np.maximum(distance, 0) / common, count)
-    # A fixed shuffle breaks ties, so that without probes the list is a fair sample.
-    shuffle = 1e-6 * (np.arange(scores.shape[1]) * 0.618034 % 1)
-    return np.argsort(shuffle - scores, axis=1)[:, :CANDIDATES]
 
 
 def _summarise(
@@ -126,12 +138,13 @@ def _summarise(
 
     That guess is the median of the mixture weighted by 1 / value, found by Weiszfeld's method.
     """
-    deviations = means - (weights * means).sum(axis=1, keepdims=True)
-    spread = np.sqrt((weights * (variances + deviations**2)).sum(axis=1))
-    tilted = weights * np.exp(-np.clip(deviations, -20, 20))
-    medians = means - np.minimum(variances, 1) / 2
-    pulls = tilted
-    for _ in range(5):
-        centre = (pulls * medians).sum(axis=1, keepdims=True) / pulls.sum(axis=1, keepdims=True)
-        pulls = tilted / np.sqrt((medians - centre) ** 2 + variances / 8)
-    return centre[:, 0], spread
+    weights = weights[:, None]
+    deviations = means - weights @ means
+    spread = np.sqrt(weights @ (variances + deviations**2))
+    tilts = np.exp(-np.maximum(deviations, -20))
+    medians, softness = means - np.minimum(variances, 1) / 2, variances / 8
+    centre = weights @ (tilts * medians) / (weights @ tilts)
+    for _ in range(3):
+        pulls = tilts / np.sqrt((medians - centre) ** 2 + softness)
+        centre = weights @ (pulls * medians) / (weights @ pulls)
+    return centre[:, 0], spread[:, 0]

@@ -6,6 +6,9 @@ import numpy as np
 
 # The levels at which a backtest's standardised errors are kept.
 LEVELS = np.array([0.005, 0.025, 0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.95, 0.975, 0.995])
+_PLACES = np.arange(len(LEVELS))
+# Ruling a setting out hides its estimate, so that takes odds of two to one.
+CANNOT_RUN = 2 / 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,13 +28,13 @@ class Row:
 
     @property
     def value(self) -> np.ndarray:
-        """The best estimate; inf where it more likely than not cannot run."""
-        return np.where(self.fails > 0.5, np.inf, np.exp(self.centre))
+        """The best estimate; inf where it probably cannot run."""
+        return np.where(self.fails > CANNOT_RUN, np.inf, np.exp(self.centre))
 
     def quantile(self, level: float | np.ndarray) -> np.ndarray:
         """A quantile of the value, supposing that the workload runs."""
-        place = np.interp(level, LEVELS, np.arange(len(LEVELS)))
-        weights = np.maximum(1 - np.abs(np.arange(len(LEVELS)) - np.reshape(place, (-1, 1))), 0)
+        place = np.interp(level, LEVELS, _PLACES)
+        weights = np.maximum(1 - np.abs(_PLACES - np.reshape(place, (-1, 1))), 0)
         return np.exp(self.centre + (self.margins * weights).sum(axis=1))
 
     def interval(self) -> tuple[np.ndarray, np.ndarray]:

@@ -35,6 +35,7 @@ RANKED_BY = {
     "unserved": "unserved demand",
     "slowdown": "mean bounded slowdown",
     "targets_met": "targets met",
+    "hosts_in_use": "hosts in use",
 }
 
 

@@ -89,22 +89,30 @@ def _thinned(steps: pl.DataFrame, scenario: Scenario) -> pl.DataFrame:
     )
 
 
+def _headline(by_seed: pl.DataFrame, study: Study) -> str:
+    """Where no policy does any harm, they differ only in how many hosts they keep busy."""
+    harms = [name for name in ("unserved", "wait_s", "unplaced") if name in by_seed]
+    harmless = not any(by_seed[name].max() for name in harms)
+    return "hosts_in_use" if harmless and "targets_met" not in by_seed else study.headline
+
+
 def _summary(by_seed: pl.DataFrame, study: Study) -> pl.DataFrame:
-    rows = []
+    rows, headline = [], _headline(by_seed, study)
     for key, replays in by_seed.group_by(_KEY, maintain_order=True):
         row: dict = dict(zip(_KEY, key, strict=True)) | {"seeds": len(replays)}
-        for name in (figure.name for figure in FIGURES if figure.name in replays):
+        for figure in (figure for figure in FIGURES if figure.name in replays):
+            name = figure.name
             mean, low, high = mean_interval(replays[name].cast(pl.Float64).drop_nulls().to_numpy())
-            row[name] = mean
+            row[name], high = mean, min(high, 1) if figure.unit == "share" else high
             if name in WITH_INTERVALS:
                 row |= {f"{name}_low": low, f"{name}_high": high}
         if row["load"] == 1:
             shown = ("wait_s", "wait_p95_s", "slowdown")
             row |= {f"recorded_{name}": study.recorded.get(name) for name in shown}
-        rows.append(row | {"ranked_by": study.headline})
+        rows.append(row | {"ranked_by": headline})
     summary = EVALUATIONS.conform(pl.DataFrame(rows, infer_schema_length=None))
     loads = summary.partition_by("load", maintain_order=True)
-    return pl.concat(_ranked(part, study.headline) for part in loads)
+    return pl.concat(_ranked(part, headline) for part in loads)
 
 
 def _ranked(summary: pl.DataFrame, figure: str) -> pl.DataFrame:

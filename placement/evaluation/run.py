@@ -86,11 +86,11 @@ def _surveyed(study: Study, settings: EvaluateSettings) -> Comparison:
     policies, loads = survey.policies_for(study.part, scenario), settings.load or (1.0,)
     if study.part == "jobs" and not settings.load:
         offered = survey.offered_load(scenario)
-        if 0 < offered < survey.IDLE:
-            loads = (min(round(survey.BUSY / offered, 1), 100.0),)
+        if survey.QUIET[0] < offered < survey.QUIET[1]:
+            loads = (round(survey.BUSY / offered, 1),)
             study.notes.append(
-                f"The jobs ask for only {format_share(offered)} of the cluster, where no policy "
-                f"makes them wait, so they arrive {loads[0]:g} times as fast as recorded."
+                f"The jobs ask for only {format_share(offered)} of the cluster, too little to tell "
+                f"policies apart, so they arrive {loads[0]:g} times as fast as recorded."
             )
     policies = with_bounds(policies) if settings.bounds else policies
     return compare(study, policies, settings.seeds or survey.SEEDS, loads)

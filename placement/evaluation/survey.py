@@ -11,7 +11,8 @@ from slackwater.placement.replay.scenario import Scenario
 SEEDS = 3
 # Most services or jobs in each part. A trace with several parts shares the jobs' budget out.
 LIMITS: dict[Part, int] = {"services": 400, "jobs": 3000, "all": 1000, "measured": 150}
-IDLE, BUSY = 0.5, 0.9  # jobs that ask for less of the cores than the first are raised to the second
+# Jobs that ask for a share of the cluster within QUIET are sped up until they ask for BUSY.
+QUIET, BUSY = (0.05, 0.5), 0.9
 
 
 class Entry(NamedTuple):

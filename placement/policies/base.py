@@ -75,7 +75,9 @@ class Resize(NamedTuple):
 
 
 class Sizing(Choice, ABC):
-    """How much it gets."""
+    """How much it gets. `usual_placement` goes with it unless the policy names another."""
+
+    usual_placement: ClassVar[str] = "requests"
 
     @abstractmethod
     def resizes(self, order: Order) -> Iterator[Resize]:

@@ -20,7 +20,6 @@ ORDERS: Registry[type[Order]] = Registry("order", f"{__package__}.orders", "POLI
 SIZINGS: Registry[type[Sizing]] = Registry("sizing", f"{__package__}.sizings", "POLICY")
 PLACEMENTS: Registry[type[Placement]] = Registry("placement", f"{__package__}.placements", "POLICY")
 _REGISTRIES: tuple[Registry[Any], ...] = (ORDERS, SIZINGS, PLACEMENTS)
-_DEFAULTS = {Order: "fifo", Sizing: "rigid", Placement: "requests"}
 
 Foresight = Literal["none", "ours", "perfect"]
 
@@ -40,14 +39,16 @@ class Policy:
         if foresight not in ("", *get_args(Foresight)):
             raise InputError(f"policy {text!r}: write none, ours or perfect after @")
         given = [_build(part.strip()) for part in names.split("+")]
-        chosen: list[Any] = []
-        for kind, default in _DEFAULTS.items():
+
+        def the(kind: type, default: str) -> Any:
             of_kind = [choice for choice in given if isinstance(choice, kind)]
             if len(of_kind) > 1:
                 raise InputError(f"policy {text!r} names more than one {kind.__name__.lower()}")
-            chosen.append(of_kind[0] if of_kind else _build(default))
-        sees: Any = "perfect" if any(c.sees_future for c in chosen) else foresight or "ours"
-        return cls(chosen[0], chosen[1], chosen[2], sees)
+            return of_kind[0] if of_kind else _build(default)
+
+        sizing = the(Sizing, "rigid")
+        sight: Any = "perfect" if any(c.sees_future for c in given) else foresight or "ours"
+        return cls(the(Order, "fifo"), sizing, the(Placement, sizing.usual_placement), sight)
 
     @property
     def choices(self) -> tuple[Choice, ...]:
@@ -73,7 +74,7 @@ def _find(name: str) -> object:
 def _build(part: str) -> Choice:
     name, _, options = part.partition(":")
     found = _find(name)
-    if not (isinstance(found, type) and issubclass(found, tuple(_DEFAULTS))):
+    if not (isinstance(found, type) and issubclass(found, Order | Sizing | Placement)):
         raise InputError(f"policy {name!r} is not a subclass of Order, Sizing or Placement")
     if inspect.isabstract(found):
         raise InputError(f"policy {name!r} lacks {', '.join(sorted(found.__abstractmethods__))}")

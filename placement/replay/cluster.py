@@ -58,12 +58,14 @@ class Cluster:
     """`used` sums the requests on each host, and `residents` counts each job's components there.
 
     A share of a GPU must fit within one device, so free shares on two devices do not add up.
+    An order may set `reserved`, hosts x resources, to keep room from the job that it offers next.
     """
 
     def __init__(self, hosts: Hosts) -> None:
         self.capacity = hosts.capacity
         self.labels = hosts.labels
         self.used = np.zeros_like(self.capacity)
+        self.reserved: np.ndarray | None = None
         self.residents: list[dict[Job, int]] = [{} for _ in hosts.names]
         self._whole_gpus = self.capacity[:, GPU].copy()
         self._gpu_room = self._whole_gpus.copy()  # the largest GPU demand that fits
@@ -83,10 +85,11 @@ class Cluster:
         if job.spread and job.hosts:
             allowed = allowed.copy()
             allowed[job.hosts] = False
-        most = most or len(allowed)
-        return _with_room(
-            self.capacity, self.used, self._gpu_room, job.demand, allowed, cpu_ratio, most
-        )
+        taken, gpu_room, most = self.used, self._gpu_room, most or len(allowed)
+        if self.reserved is not None:
+            taken = taken + self.reserved
+            gpu_room = np.clip(self.capacity[:, GPU] - taken[:, GPU], 0, gpu_room)
+        return _with_room(self.capacity, taken, gpu_room, job.demand, allowed, cpu_ratio, most)
 
     def room(self, job: Job, cpu_ratio: float = 1.0) -> float:
         """How many more components fit; an upper bound if they share GPUs."""
@@ -94,6 +97,8 @@ class Cluster:
         if job.spread:
             return len(hosts)
         room = self.capacity[hosts] * (cpu_ratio, 1, 1, 1) - self.used[hosts]
+        if self.reserved is not None:
+            room -= self.reserved[hosts]
         return components_in(room, job.demand).sum()
 
     def add(self, job: Job, host: int) -> None:

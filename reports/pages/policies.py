@@ -51,6 +51,7 @@ SIGHTS = {
 AXES = {
     "unserved": ("Unserved demand (%)", 100),
     "slowdown": ("Mean bounded slowdown", 1),
+    "hosts_in_use": ("Mean hosts in use", 1),
     "targets_met": ("Targets met (%)", 100),
 }
 

@@ -30,6 +30,7 @@ class Quasar(Sizing):
 
     uses = ("performance",)
     needs_targets = True
+    usual_placement = "least-loaded"
 
     def __init__(
         self, reclassify: bool = True, review_s: Annotated[float, Field(ge=1, le=1e9)] = 60

@@ -17,40 +17,50 @@ def analogues(
     """What followed the `count` closest matches of each case's last hours, and how close they were.
 
     The peaks are cases x leads x count and the distances cases x count, closest first. Both are
-    NaN where the past holds too few matches.
+    NaN where the past holds too few matches. `window_hours` is a multiple of three.
     """
-    per_hour, unseen = history.per_hour, history.unseen_steps
-    reach = reach_hours * per_hour
     peaks = np.full((*cases.leads.shape, count), np.nan, np.float32)
     distances = np.full((len(cases), count), np.nan, np.float32)
-    past = np.full((len(cases), reach), np.nan, np.float32)
-    for case, (row, end) in enumerate(
-        zip(cases.rows, cases.origins * per_hour - unseen, strict=True)
-    ):
-        past[case, max(reach - end, 0) :] = history.readings[row, max(end - reach, 0) : end]
-    _follow(
-        past, cases.leads * per_hour + unseen, per_hour, window_hours * per_hour, peaks, distances
-    )
+    pasts, per_hour = cases.past_readings(history, reach_hours), history.per_hour
+    starts = np.ascontiguousarray(cases.leads * per_hour + history.unseen_steps)
+    _follow(pasts, starts, per_hour, window_hours * per_hour, peaks, distances)
     return peaks, distances
 
 
-@numba.njit(cache=True, fastmath={"reassoc", "contract"})
+@numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
 def _distances(past: np.ndarray, window: int, distance: np.ndarray) -> None:
-    """Mean absolute difference between the last `window` readings and those that start at i."""
+    """Mean absolute difference between the last `window` readings and those that start at i.
+
+    Later readings count more. Three go at a time, which saves passes over `distance`.
+    """
     distance[:] = 0
     total = np.float32(0)
-    for step in range(window):
-        weight = np.float32(step + window // 4 + 1)  # the latest readings count most
-        value = past[len(past) - window + step]
-        earlier = past[step:]
-        total += weight
+    for step in range(0, window, 3):
+        weight = np.float32(step + window // 4 + 1)
+        now = len(past) - window + step
+        a, b, c = past[now], past[now + 1], past[now + 2]
+        first, second, third = past[step:], past[step + 1 :], past[step + 2 :]
+        total += np.float32(3) * weight
         for i in range(len(distance)):
-            distance[i] += weight * abs(earlier[i] - value)
+            distance[i] += weight * (abs(first[i] - a) + abs(second[i] - b) + abs(third[i] - c))
     for i in range(len(distance)):
         distance[i] /= total
 
 
-@numba.njit(cache=True)
+@numba.njit(cache=True, nogil=True)
+def _closest(distance: np.ndarray) -> int:
+    """The latest of the smallest. Positive floats sort as their bits do, and integers vectorise."""
+    bits = distance.view(np.int32)
+    least = bits[0]
+    for i in range(len(bits)):
+        least = min(least, bits[i])
+    best = len(bits) - 1
+    while bits[best] != least:
+        best -= 1
+    return best
+
+
+@numba.njit(cache=True, nogil=True)
 def _fill_gaps(readings: np.ndarray) -> np.ndarray:
     """The readings from the first one on, each gap holding the reading before it."""
     first = 0
@@ -62,7 +72,7 @@ def _fill_gaps(readings: np.ndarray) -> np.ndarray:
     return readings[first:]
 
 
-@numba.njit(cache=True)
+@numba.njit(cache=True, nogil=True)
 def _follow(
     pasts: np.ndarray,
     starts: np.ndarray,
@@ -81,13 +91,10 @@ def _follow(
             continue
         _distances(past, window, distance)
         for rank in range(peaks.shape[2]):
-            best, least = -1, np.float32(np.inf)
-            for i in range(len(distance)):
-                if distance[i] <= least:
-                    best, least = i, distance[i]
-            if least == np.inf:
+            best = _closest(distance)
+            if distance[best] == np.inf:
                 break
-            distances[case, rank] = least
+            distances[case, rank] = distance[best]
             # Its neighbours are the same moment again.
             distance[max(best - per_hour // 2, 0) : best + per_hour // 2 + 1] = np.inf
             lag = size - window - best

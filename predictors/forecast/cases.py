@@ -1,15 +1,21 @@
 """Questions put to a shared model: this series, from this origin, so many hours ahead."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
+from slackwater.core.progress import track
 from slackwater.core.units import HOUR
 from slackwater.predictors.forecast.history import History
 
 LEADS_PER_CASE = 8
-_CASES_AT_ONCE, _HOURS_AT_ONCE = 512, 16_384
+_CASES_AT_ONCE, _HOURS_AT_ONCE = 512, 8192
+_MOST_THREADS = 4
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -47,12 +53,28 @@ class Cases:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def batches(self) -> Iterator["Cases"]:
-        """Parts that are small enough for the processor's cache."""
+    def map(self, work: Callable[["Cases"], T], label: str) -> list[T]:
+        """`work`'s answers, in order, for batches small enough for the processor's cache."""
         size = int(np.clip(_HOURS_AT_ONCE // self.leads.shape[1], 1, _CASES_AT_ONCE))
-        for first in range(0, len(self), size):
-            part = slice(first, first + size)
-            yield Cases(self.rows[part], self.origins[part], self.leads[part])
+        parts = [slice(first, first + size) for first in range(0, len(self), size)]
+        batches = (Cases(self.rows[part], self.origins[part], self.leads[part]) for part in parts)
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as threads:
+            return list(track(threads.map(work, batches), label, len(parts)))
+
+    def past_peaks(self, history: History, hours: int) -> np.ndarray:
+        """Cases x hours, ending at each origin; NaN before the history starts."""
+        return self._before(history.peaks, self.origins, hours)
+
+    def past_readings(self, history: History, hours: int) -> np.ndarray:
+        """Cases x steps, ending as far before each origin as the history's last reading does."""
+        ends = self.origins * history.per_hour - history.unseen_steps
+        return self._before(history.readings, ends, hours * history.per_hour)
+
+    def _before(self, values: np.ndarray, ends: np.ndarray, size: int) -> np.ndarray:
+        past = np.full((len(self), size), np.nan, np.float32)
+        for out, row, end in zip(past, self.rows.tolist(), ends.tolist(), strict=True):
+            out[max(size - end, 0) :] = values[row, max(end - size, 0) : end]
+        return past
 
     def outcomes(self, history: History) -> np.ndarray:
         return history.peaks[self.rows[:, None], self.origins[:, None] + self.leads]

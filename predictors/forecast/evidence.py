@@ -39,7 +39,7 @@ class Evidence:
 
 
 def gather(history: History, cases: Cases) -> Evidence:
-    peaks = history.window(cases.rows, cases.origins, LOOKBACK)
+    peaks = cases.past_peaks(history, LOOKBACK)
     scale = history.scale[cases.rows, None]
     week = quantiles(peaks[:, -WEEK:])
     median = or_else(week[:, :1], 0)
@@ -72,7 +72,7 @@ def training_set(history: History, hours: int, count: int) -> tuple[Evidence, np
     known = ~np.isnan(actual)
     if not known.any():
         return None
-    parts = [vars(gather(history, batch)).values() for batch in cases.batches()]
+    parts = cases.map(lambda batch: vars(gather(history, batch)).values(), "Learning from the past")
     fields = (np.concatenate(field)[known] for field in zip(*parts, strict=True))
     return Evidence(*fields), actual[known]
 
@@ -98,9 +98,7 @@ def _table(columns: Columns, cases: Cases) -> np.ndarray:
 
 def _recent(history: History, cases: Cases, peaks: np.ndarray) -> Columns:
     """Guesses that the series stays as it has lately been."""
-    end = cases.origins[:, None] * history.per_hour - history.unseen_steps
-    steps = (end + np.arange(-history.per_hour, 0)).clip(0)
-    last_hour = history.readings[cases.rows[:, None], steps]
+    last_hour = cases.past_readings(history, 1)
     return [
         or_else(last_hour[:, -1:], peaks[:, -1:]),
         np.fmin.reduce(last_hour, axis=1, keepdims=True),

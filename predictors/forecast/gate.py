@@ -12,7 +12,7 @@ from slackwater.core.metrics.quantiles import pinball
 from slackwater.predictors.forecast.evidence import Evidence, training_weights
 from slackwater.predictors.forecast.quantiles import LEVELS
 
-HIDDEN, BATCH, STEPS = 32, 256, 500
+HIDDEN, BATCH, STEPS = 32, 256, 350
 RATE, DECAY, NOISE = 0.02, 0.3, 0.5
 
 

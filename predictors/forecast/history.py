@@ -76,17 +76,12 @@ class History:
         size = np.fmax(self.request, self.highest)
         return np.where(size > 0, size, 1)
 
-    def take(self, rows: np.ndarray | slice) -> "History":
+    def take(self, rows: np.ndarray | slice | list[int]) -> "History":
         return replace(self, readings=self.readings[rows], request=self.request[rows])
 
     def hourly(self) -> "History":
         """The same history without the readings within each hour, which take most of the memory."""
         return replace(self, readings=self.peaks, per_hour=1)
-
-    def window(self, rows: np.ndarray, origins: np.ndarray, hours: int) -> np.ndarray:
-        """Cases x hours: the peaks of each row just before its origin, NaN before the start."""
-        columns = origins[:, None] + np.arange(-hours, 0)
-        return np.where(columns < 0, np.nan, self.peaks[rows[:, None], columns.clip(0)])
 
     def latest(self, hours: int) -> np.ndarray:
         """The last `hours` peaks of every series, NaN before the start."""

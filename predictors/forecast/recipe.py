@@ -14,7 +14,7 @@ from slackwater.predictors.forecast.trials import Trial
 
 AUTO, RULE = "auto", "by-hour"
 PARTS = 5
-MOST_HOURS_PER_TRIAL = 30_000
+MOST_HOURS_PER_TRIAL = 12_000
 
 
 @dataclass(frozen=True)
@@ -37,10 +37,10 @@ def choose(trials: Sequence[Trial], models: Sequence[str]) -> tuple[Recipe, list
     """
     scored = []
     for done, trial in enumerate(trials):
-        recipe = _best(trials[:done], models) if done else Recipe({models[0]: 1})
+        recipe = _best(trials[:done], models) if done else Recipe({models[0]: 1.0})
         scored.append(trial.adding(AUTO, recipe.apply(trial.forecasts, trial.past)))
     if not trials:
-        return Recipe({RULE: 1}), scored
+        return Recipe({RULE: 1.0}), scored
     ours, rule = (sum(np.nansum(t.loss(t.forecasts[m])) for t in scored) for m in (AUTO, RULE))
     return _best(trials, [RULE] if rule <= ours else models), scored
 

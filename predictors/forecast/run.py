@@ -7,6 +7,7 @@ import numpy as np
 
 from slackwater.core.errors import InputError
 from slackwater.core.fleet import Fleet
+from slackwater.core.units import DAY
 from slackwater.predictors.forecast.base import FORECASTERS
 from slackwater.predictors.forecast.fallback import basis, forecast_with
 from slackwater.predictors.forecast.history import History
@@ -14,7 +15,8 @@ from slackwater.predictors.forecast.recipe import AUTO, RULE, Recipe, choose
 from slackwater.predictors.forecast.trials import Trial, run_trials
 
 BASELINES = (RULE, "seasonal-naive")
-SLOW_BACKTEST_SERIES = 30
+# The backtest of a larger fleet runs on a seeded sample of this size.
+BACKTEST_SERIES, SLOW_BACKTEST_SERIES = 2000, 20
 
 
 @dataclass(frozen=True)
@@ -54,11 +56,10 @@ def forecast_fleet(
     peaks = f"{resource}_max"
     fleet = replace(fleet, series={peaks: fleet[peaks]})
     models = list(dict.fromkeys([*(candidates if model == AUTO else [model]), *BASELINES]))
-    if model == AUTO:
-        recipe, trials = choose(run_trials(fleet, resource, models, hours, folds), models)
-    else:
-        tested = _sample(fleet, alive) if FORECASTERS.get(model).slow else fleet
-        recipe, trials = Recipe({model: 1}), run_trials(tested, resource, models, hours, folds)
+    slow = any(FORECASTERS.get(name).slow for name in models)
+    tested = _sample(fleet, SLOW_BACKTEST_SERIES if slow else BACKTEST_SERIES)
+    trials = run_trials(tested, resource, models, hours, folds)
+    recipe, trials = choose(trials, models) if model == AUTO else (Recipe({model: 1.0}), trials)
 
     everything = History.of(fleet, resource)
     wanted = alive & ~np.isnan(np.fmax(everything.highest, everything.request))
@@ -73,6 +74,11 @@ def forecast_fleet(
     return Forecast(resource, model, names, history.end_s, values, basis(history), recipe, trials)
 
 
-def _sample(fleet: Fleet, alive: np.ndarray) -> Fleet:
-    rows = np.random.default_rng(0).permutation(np.flatnonzero(alive))
-    return fleet.take(np.sort(rows[:SLOW_BACKTEST_SERIES]))
+def _sample(fleet: Fleet, count: int) -> Fleet:
+    if len(fleet) <= count:
+        return fleet
+    rows = np.random.default_rng(0).permutation(len(fleet))
+    # Where most series are short-lived, a plain sample would leave the folds nearly empty.
+    known = np.count_nonzero(fleet.present(), axis=1)[rows]
+    lasting_first = np.argsort(known * fleet.step_s < DAY, kind="stable")
+    return fleet.take(np.sort(rows[lasting_first[:count]]))

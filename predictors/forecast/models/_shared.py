@@ -6,7 +6,6 @@ from typing import ClassVar, Self
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from slackwater.core.progress import track
 from slackwater.predictors.forecast.base import Forecaster
 from slackwater.predictors.forecast.cases import Cases
 from slackwater.predictors.forecast.evidence import Evidence, gather, training_set
@@ -17,7 +16,7 @@ from slackwater.predictors.forecast.quantiles import LEVELS
 class SharedModel(Forecaster):
     """Learns from a sample of past cases, so that training costs the same for any fleet."""
 
-    cases: ClassVar[int] = 6000
+    cases: ClassVar[int] = 5000
     trained = False
 
     @abstractmethod
@@ -37,10 +36,10 @@ class SharedModel(Forecaster):
         return self
 
     def predict(self, history: History, hours: int) -> np.ndarray:
-        forecast = np.full((len(history), hours, len(LEVELS)), np.nan, np.float32)
-        if self.trained:
-            with threadpool_limits(1, "blas"):
-                for cases in track(list(Cases.ahead(history, hours).batches()), "Forecasting"):
-                    answer = self.answer(gather(history, cases))
-                    forecast[cases.rows] = answer.reshape(len(cases), hours, -1)
-        return forecast
+        shape = (len(history), hours, len(LEVELS))
+        if not self.trained:
+            return np.full(shape, np.nan, np.float32)
+        cases = Cases.ahead(history, hours)
+        with threadpool_limits(1, "blas"):
+            answers = cases.map(lambda batch: self.answer(gather(history, batch)), "Forecasting")
+        return np.concatenate(answers).reshape(shape)

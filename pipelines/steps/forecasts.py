@@ -1,0 +1,67 @@
+import io
+
+import polars as pl
+
+from slackwater.core.settings.forecast import ForecastSettings
+from slackwater.core.tables.forecasts import FORECAST_ERRORS, FORECAST_MISSES, FORECASTS
+from slackwater.core.tables.inputs import READINGS
+from slackwater.core.tables.scores import SCORES
+from slackwater.pipelines.step import Check, Context, Output, Result, Step
+from slackwater.pipelines.steps._forecasting import load, ordered_quantiles
+from slackwater.predictors.forecast import frames
+from slackwater.predictors.forecast.run import Forecast, forecast_fleet
+from slackwater.predictors.forecast.verdict import figure, loss_ratio, verdict
+
+TASK = "forecast"
+LOWEST_Q95_COVERAGE = 0.9
+
+
+def _forecasts(context: Context, settings: ForecastSettings) -> list[Forecast]:
+    fleet, resources = load(context, ("", "_max"))
+    options = {"candidates": settings.candidates, "folds": settings.folds}
+    return [forecast_fleet(fleet, r, settings.hours, settings.model, **options) for r in resources]
+
+
+def compute(context: Context) -> Output:
+    settings = context.settings[ForecastSettings]
+    forecasts = _forecasts(context, settings)
+    table = pl.concat(map(frames.forecast_frame, forecasts))
+    scores = {forecast.resource: frames.score_frame(forecast, TASK) for forecast in forecasts}
+    figures: dict[str, object] = {"model": settings.model, "hours": settings.hours}
+    for resource, rows in scores.items():
+        figures[f"{resource} loss against by-hour"] = loss_ratio(rows, settings.model)
+        figures[f"{resource} q95 coverage"] = figure(rows, settings.model, "coverage_q95")
+        figures[f"{resource} verdict"] = verdict(rows, settings.model, settings.horizon)
+    tables = {
+        FORECASTS: table,
+        SCORES: pl.concat(scores.values()),
+        FORECAST_ERRORS: pl.concat(map(frames.error_frame, forecasts)),
+        FORECAST_MISSES: pl.concat(map(frames.miss_frame, forecasts)),
+    }
+    part = io.BytesIO()
+    table.write_parquet(part)
+    return Output(tables, figures, {"forecasts.parquet": part.getvalue()})
+
+
+def _undercovered(result: Result) -> str | None:
+    for name, covered in result.figures.items():
+        if name.endswith("coverage") and covered is not None and covered < LOWEST_Q95_COVERAGE:
+            return f"{name} was {covered:.1%} in the backtest"
+    return None
+
+
+STEP = Step(
+    "forecasts",
+    "Quantiles of each workload's hourly peaks, and their backtest against the by-hour rule.",
+    "predictors",
+    compute,
+    writes=(FORECASTS, SCORES, FORECAST_ERRORS, FORECAST_MISSES),
+    reads=(READINGS,),
+    settings=(ForecastSettings,),
+    keep=True,
+    exported=True,
+    checks=(
+        ordered_quantiles(FORECASTS),
+        Check("coverage", "q95 covered at least 90% of the backtest's hours.", _undercovered),
+    ),
+)

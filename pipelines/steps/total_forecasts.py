@@ -1,0 +1,39 @@
+import polars as pl
+
+from slackwater.core.settings.forecast import ForecastSettings
+from slackwater.core.tables.forecasts import TOTAL_FORECASTS
+from slackwater.core.tables.inputs import READINGS
+from slackwater.core.tables.scores import SCORES
+from slackwater.pipelines.step import Context, Output, Step
+from slackwater.pipelines.steps._forecasting import load, ordered_quantiles
+from slackwater.predictors.forecast.frames import forecast_frame, score_frame
+from slackwater.predictors.forecast.totals import FLEET, forecast_totals
+from slackwater.predictors.forecast.verdict import verdict
+
+
+def compute(context: Context) -> Output:
+    settings = context.settings[ForecastSettings]
+    fleet, resources = load(context, ("",))
+    tables, scores, figures = [], [], {}
+    for resource in resources:
+        for group, forecast in forecast_totals(fleet, resource, settings):
+            table = forecast_frame(forecast, "tenant")
+            tables.append(TOTAL_FORECASTS.conform(table.drop(["tenant"] * (group == FLEET))))
+            scores.append(score_frame(forecast, f"forecast of {group}"))
+            said = verdict(scores[-1], settings.model, settings.horizon)
+            figures[f"{resource} of {group} verdict"] = said
+    totals = pl.concat(tables).sort("resource", "tenant", "time")
+    return Output({TOTAL_FORECASTS: totals, SCORES: pl.concat(scores)}, figures)
+
+
+STEP = Step(
+    "total_forecasts",
+    "Quantiles of the hourly peaks of the fleet's and each tenant's total, with their backtest.",
+    "predictors",
+    compute,
+    writes=(TOTAL_FORECASTS, SCORES),
+    reads=(READINGS,),
+    settings=(ForecastSettings,),
+    keep=True,
+    checks=(ordered_quantiles(TOTAL_FORECASTS),),
+)

@@ -1,0 +1,153 @@
+"""Forecasts and their backtests as tables."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import polars as pl
+
+from slackwater.core.metrics.quantiles import coverage
+from slackwater.core.schema import TIME
+from slackwater.core.tables.forecasts import FORECAST_ERRORS, FORECAST_MISSES
+from slackwater.core.tables.scores import SCORES
+from slackwater.core.units import HOUR
+from slackwater.predictors.forecast.quantiles import QUANTILES
+from slackwater.predictors.forecast.run import Forecast
+from slackwater.predictors.forecast.trials import Trial
+
+# The first and last hour ahead of each slice of the scores, counting from 1.
+LEAD_BANDS = {
+    "hour 1": (1, 1),
+    "hours 2-3": (2, 3),
+    "hours 4-6": (4, 6),
+    "hours 7-12": (7, 12),
+    "hours 13-24": (13, 24),
+    "days 2-3": (25, 72),
+    "days 4-7": (73, 168),
+    "week 2": (169, 336),
+    "weeks 3-4": (337, 672),
+}
+MISSES, HOURS_BEFORE_MISS = 4, 96
+SAME_MISS_CORRELATION = 0.8
+
+
+def forecast_frame(forecast: Forecast, name: str = "workload") -> pl.DataFrame:
+    count, hours, _ = forecast.values.shape
+    rows = np.repeat(np.arange(count), hours)
+    times = _times(forecast.start_s, hours)
+    return pl.DataFrame(
+        {
+            name: pl.Series(forecast.names.tolist(), dtype=pl.String).gather(rows),
+            "time": times.gather(np.tile(np.arange(hours), count)),
+            **dict(zip(QUANTILES, forecast.values.reshape(-1, len(QUANTILES)).T, strict=True)),
+            "basis": pl.Series(forecast.basis.tolist(), dtype=pl.String).gather(rows),
+        }
+    ).with_columns(
+        resource=pl.lit(forecast.resource), origin=times.first(), model=pl.lit(forecast.model)
+    )
+
+
+def score_frame(forecast: Forecast, task: str) -> pl.DataFrame:
+    """Each model's loss and coverage, overall and by lead, and its weight in the forecast."""
+    rows = [(name, "all", "weight", share, None) for name, share in forecast.recipe.weights.items()]
+    if forecast.trials:
+        rows += _scores(forecast.trials)
+    frame = pl.DataFrame(rows, ["model", "slice", "metric", "value", "count"], orient="row")
+    return SCORES.conform(frame.with_columns(task=pl.lit(task), target=pl.lit(forecast.resource)))
+
+
+def error_frame(forecast: Forecast) -> pl.DataFrame:
+    parts = [
+        pl.DataFrame(
+            {
+                "workload": trial.names.tolist(),
+                "model": model,
+                "hours": np.count_nonzero(~np.isnan(trial.actual), axis=1),
+                "loss": np.nansum(trial.loss(values), axis=1),
+                "above_q95": (trial.actual > _lenient(trial, values)[..., 2]).sum(axis=1),
+            }
+        )
+        for trial in forecast.trials
+        for model, values in trial.forecasts.items()
+    ]
+    if not parts:
+        return FORECAST_ERRORS.empty()
+    totals = pl.concat(parts).group_by("workload", "model").sum().filter(pl.col("hours") > 0)
+    means = totals.with_columns(
+        pl.col("loss", "above_q95") / pl.col("hours"), resource=pl.lit(forecast.resource)
+    )
+    return FORECAST_ERRORS.conform(means.sort("workload", "model"))
+
+
+def miss_frame(forecast: Forecast) -> pl.DataFrame:
+    parts = [FORECAST_MISSES.empty()]
+    for rank, (trial, row) in enumerate(_worst(forecast.trials, forecast.model), start=1):
+        actual = _lead_up(trial, row)
+        values = trial.forecasts[forecast.model][row]
+        values = np.pad(values, ((HOURS_BEFORE_MISS, 0), (0, 0)), constant_values=np.nan)
+        times = _times(trial.past.end_s - HOURS_BEFORE_MISS * HOUR, len(actual))
+        miss = pl.DataFrame(
+            {
+                "resource": forecast.resource,
+                "rank": rank,
+                "workload": trial.names[row],
+                "origin": times[HOURS_BEFORE_MISS],
+                "time": times,
+                "actual": actual,
+                **dict(zip(QUANTILES, values.T, strict=True)),
+            }
+        )
+        parts.append(FORECAST_MISSES.conform(miss))
+    return pl.concat(parts)
+
+
+def _times(start_s: int, hours: int) -> pl.Series:
+    return pl.Series((start_s + HOUR * np.arange(hours)) * 1_000_000).cast(TIME)
+
+
+def _lenient(trial: Trial, values: np.ndarray) -> np.ndarray:
+    """Quantiles raised by a rounding error, so that a peak equal to one counts as covered."""
+    return values + 1e-6 * trial.past.scale[:, None, None]
+
+
+def _scores(trials: Sequence[Trial]) -> Iterator[tuple]:
+    actual = np.concatenate([trial.actual for trial in trials])
+    for model in trials[0].forecasts:
+        loss = np.concatenate([trial.loss(trial.forecasts[model]) for trial in trials])
+        values = np.concatenate([_lenient(trial, trial.forecasts[model]) for trial in trials])
+        for band, (first, last) in ({"all": (1, None)} | LEAD_BANDS).items():
+            leads = slice(first - 1, last)
+            if count := np.count_nonzero(~np.isnan(actual[:, leads])):
+                yield model, band, "loss", float(np.nanmean(loss[:, leads])), count
+                for level, name in enumerate(QUANTILES):
+                    covered = coverage(actual[:, leads], values[:, leads, level])
+                    yield model, band, f"coverage_{name}", covered, count
+        yield model, "all", "horizon_s", float(actual.shape[1] * HOUR), len(trials)
+
+
+def _lead_up(trial: Trial, row: int) -> np.ndarray:
+    return np.append(trial.past.take([row]).latest(HOURS_BEFORE_MISS), trial.actual[row])
+
+
+def _worst(trials: Sequence[Trial], model: str) -> list[tuple[Trial, int]]:
+    """The highest losses, but each workload once, and one of those that missed in the same way."""
+    losses = [
+        (loss, trial, row)
+        for trial in trials
+        for row, loss in enumerate(np.nansum(trial.loss(trial.forecasts[model]), axis=1).tolist())
+        if loss > 0
+    ]
+    worst: list[tuple[Trial, int]] = []
+    for _, trial, row in sorted(losses, key=lambda item: -item[0]):
+        if not any(_same_miss(trial, row, *other) for other in worst):
+            worst.append((trial, row))
+        if len(worst) == MISSES:
+            break
+    return worst
+
+
+def _same_miss(trial: Trial, row: int, other: Trial, other_row: int) -> bool:
+    if trial is not other:
+        return trial.names[row] == other.names[other_row]
+    pair = np.nan_to_num([_lead_up(trial, row), _lead_up(trial, other_row)])
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return np.corrcoef(pair)[0, 1] > SAME_MISS_CORRELATION

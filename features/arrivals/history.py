@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -35,7 +36,7 @@ def groupings_for(jobs: np.ndarray) -> dict[str, int]:
     chosen: dict[str, int] = {}
     for name, fields in GROUPINGS.items():
         bits = sum(1 << FIELDS.index(field) for field in fields if field not in idle)
-        if bits not in chosen.values():
+        if bits not in chosen.values() or name == "similar":
             chosen[name] = bits
     return chosen
 
@@ -70,18 +71,17 @@ class History:
         keys, index = np.array([*groupings.values()]), np.zeros((capacity + 1, 2), np.int64)
         return cls(tuple(groupings), keys, three_edges, timed, index, groups)
 
-    @property
+    @cached_property
     def feature_names(self) -> list[str]:
-        shared = [f"{name}.{item}" for name in self.groupings for item in kernels.GROUP_FEATURES]
-        return [*kernels.OWN_FEATURES, *shared]
-
-    @property
-    def width(self) -> int:
-        return kernels.OWN + kernels.EACH * len(self.keys)
+        names = list(kernels.OWN_FEATURES)
+        for grouping, fields in zip(self.groupings, self.keys, strict=True):
+            own = kernels.FULL_FEATURES if kernels.is_full(fields) else kernels.BRIEF_FEATURES
+            names += [f"{grouping}.{name}" for name in own]
+        return names
 
     def describe(self, job: np.ndarray) -> np.ndarray:
         """The features of a workload that is being submitted."""
-        out = np.empty(self.width, np.float32)
+        out = np.empty(len(self.feature_names), np.float32)
         kernels.describe(self.index, self.groups, self.keys, self.edges, self.timed, job, out)
         return out
 
@@ -92,7 +92,7 @@ class History:
         """Load the compiled code now, so that no live event waits for it."""
         job = np.zeros(len(FIELDS))
         self.describe(job)
-        History.empty({"tenant": 1}, (), False, kernels.WAYS).record(job, kernels.SUBMIT, 0.0)
+        History.empty({"tenant": 1, "similar": 3}, (), False, kernels.WAYS).record(job, kernels.SUBMIT, 0.0)
 
     def replay(
         self, jobs: np.ndarray, times: np.ndarray, values: np.ndarray, wanted: np.ndarray
@@ -105,7 +105,7 @@ class History:
         order = np.argsort(times, axis=None, kind="stable")[: np.count_nonzero(~np.isnan(times))]
         places = np.full(len(jobs), -1)
         places[wanted] = np.arange(len(wanted))
-        out = np.empty((len(wanted), self.width), np.float32)
+        out = np.empty((len(wanted), len(self.feature_names)), np.float32)
         state = self.index, self.groups, self.keys, self.edges, self.timed
         kernels.replay(*state, jobs, order, times, values, places, out)
         return out

@@ -18,9 +18,9 @@ TEXTS = ("tenant", "name", "stem", "category", "deployment")
 AMOUNTS = ("nodes", "cpu_request", "memory_request", "gpu_request", "time_limit_s")
 # Filled in at submission: what the tenant submitted last, what ended last, and the hour.
 CONTEXT = ("previous", "finished", "hour")
-FIELDS = (*TEXTS, *AMOUNTS, *CONTEXT, "submitted", "started")
+FIELDS = (*TEXTS, *AMOUNTS, *CONTEXT, "submitted", "started", "expected")
 TENANT, NAME, STEM, CATEGORY, DEPLOYMENT, NODES, CPU, MEMORY, GPU, LIMIT = range(10)
-PREVIOUS, FINISHED, HOUR_OF_DAY, SUBMITTED, STARTED = range(10, 15)
+PREVIOUS, FINISHED, HOUR_OF_DAY, SUBMITTED, STARTED, EXPECTED = range(10, 16)
 ABSENT = -1.0
 
 Moment = datetime | float
@@ -69,7 +69,7 @@ def encode(job: Mapping[str, Any]) -> np.ndarray:
             row.append(amount if amount is not None and 0 < amount < math.inf else ABSENT)
         except TypeError:
             raise InputError(f"{column} must be a number, not {amount!r}") from None
-    row += ABSENT, ABSENT, ABSENT, seconds(job["submitted"]), math.nan
+    row += ABSENT, ABSENT, ABSENT, seconds(job["submitted"]), math.nan, math.nan
     return np.array(row, np.float64)
 
 
@@ -94,5 +94,5 @@ def encode_all(workloads: pl.DataFrame) -> np.ndarray:
         usable = (amounts > 0) & (amounts < np.inf)
         jobs[:, FIELDS.index(column)] = np.where(usable, amounts, ABSENT)
     jobs[:, SUBMITTED] = epoch_seconds(workloads["submitted"])
-    jobs[:, STARTED] = np.nan
+    jobs[:, [STARTED, EXPECTED]] = np.nan
     return jobs

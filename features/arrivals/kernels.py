@@ -10,6 +10,7 @@ from numba import njit
 from slackwater.features.arrivals.jobs import (
     CATEGORY,
     CPU,
+    EXPECTED,
     FINISHED,
     HOUR_OF_DAY,
     LIMIT,
@@ -18,31 +19,37 @@ from slackwater.features.arrivals.jobs import (
     PREVIOUS,
     STARTED,
     SUBMITTED,
+    TENANT,
 )
 
 WAYS = 8  # places in the index where one key may lie
 RING = 8  # latest starts that a group remembers
+BURST_S = 300  # submissions closer than this belong together
 FAST, SLOW = 0.35, 0.04  # weight of the newest value in the two running averages
 
 # Columns of a group's row.
 USED, COUNT, LAST_SUBMIT, GAP, LAST_END, WAITING, RUNNING, START_SUM = range(8)
 LAST_KIND, ENDED_KIND, MEAN, SQUARE, SHARE_USED, LAST_SHARE, LAST_CPU, LAST_GAP = range(8, 16)
-VALUES, FAST_OVER, SLOW_OVER, TOTAL_OVER, STARTS, RESULTS = 16, 19, 22, 25, 28, 28 + RING
+SURPRISE, LAST_DUE, LEADER_DUE, LAST, BEFORE_LAST = range(16, 21)
+FAST_OVER, SLOW_OVER, TOTAL_OVER, STARTS, RESULTS = 21, 24, 27, 30, 30 + RING
 WIDTH = RESULTS + RING
 
 OWN_FEATURES = (
     *("nodes", "cpu_request", "memory_request", "gpu_request", "time_limit_s"),
-    *("limit_reaches_1", "limit_reaches_2", "limit_reaches_3"),
-    *("limit_over_1", "limit_over_2", "limit_over_3"),
-    *("day_sine", "day_cosine", "day_of_week", "minute_of_hour"),
+    *(f"limit_{relation}_{edge}" for relation in ("reaches", "over") for edge in (1, 2, 3)),
+    *("day_sine", "day_cosine", "day_of_week", "minute_of_hour", "category"),
 )
-GROUP_FEATURES = (
-    *("count", "since_submit", "gap", "since_end", "waiting", "running", "running_age"),
-    *("last_1", "last_2", "last_3", "mean", "spread", "scaled_mean", "scaled_last", "cpu_change"),
-    *("newest", "newest_age", "last_bucket"),
-    *(f"{kind}_over_{edge}" for kind in ("fast", "slow", "total", "ring") for edge in (1, 2, 3)),
+BRIEF_FEATURES = (
+    *("count", "last", "mean", "spread", "scaled_mean", "surprise", "running_age"),
+    *(f"{kind}_over_{edge}" for kind in ("slow", "likely") for edge in (1, 2, 3)),
 )
-OWN, EACH = len(OWN_FEATURES), len(GROUP_FEATURES)
+FULL_FEATURES = (
+    *BRIEF_FEATURES,
+    *("since_submit", "gap", "since_end", "waiting", "running", "before_last", "scaled_last"),
+    *("cpu_change", "newest", "newest_age", "last_due", "leader_due", "last_bucket"),
+    *(f"{kind}_over_{edge}" for kind in ("fast", "total", "ring") for edge in (1, 2, 3)),
+)
+OWN, BRIEF, FULL = len(OWN_FEATURES), len(BRIEF_FEATURES), len(FULL_FEATURES)
 KIND = sum(1 << field for field in (NAME, CATEGORY, CPU, LIMIT))
 SUBMIT, START, END, OBSERVE = range(4)
 
@@ -91,10 +98,17 @@ def _claim(index: np.ndarray, groups: np.ndarray, key: int) -> int:
 
 
 @compiled
-def _add_context(index: np.ndarray, groups: np.ndarray, tenant: int, job: np.ndarray) -> None:
-    row = _find(index, _key(job, tenant))
-    job[PREVIOUS], job[FINISHED] = groups[row, LAST_KIND], groups[row, ENDED_KIND]
+def _add_context(index: np.ndarray, groups: np.ndarray, keys: np.ndarray, job: np.ndarray) -> None:
+    tenant = _find(index, _key(job, keys[0]))
+    job[PREVIOUS], job[FINISHED] = groups[tenant, LAST_KIND], groups[tenant, ENDED_KIND]
     job[HOUR_OF_DAY] = job[SUBMITTED] // 3600 % 24
+    job[EXPECTED] = groups[_find(index, _key(job, keys[1])), MEAN]
+
+
+@compiled
+def is_full(fields: int) -> bool:
+    """Whether a grouping gives every feature. Those by context, or across tenants, give fewer."""
+    return fields >> TENANT & 1 == 1 and fields >> PREVIOUS == 0
 
 
 @compiled
@@ -103,30 +117,37 @@ def _log(amount: float) -> float:
 
 
 @compiled
-def _describe_group(
+def _describe_briefly(
+    group: np.ndarray, edges: np.ndarray, job: np.ndarray, out: np.ndarray
+) -> None:
+    spread = np.sqrt(abs(group[SQUARE] - group[MEAN] ** 2))
+    out[0], out[1], out[2], out[3] = _log(group[COUNT]), _log(group[LAST]), group[MEAN], spread
+    out[4] = _log(group[SHARE_USED] * job[LIMIT]) if job[LIMIT] > 0 else np.nan
+    out[5] = group[SURPRISE]
+    out[6] = _log(job[SUBMITTED] - group[START_SUM] / group[RUNNING]) if group[RUNNING] else np.nan
+    for edge in range(3):
+        out[7 + edge] = group[SLOW_OVER + edge]
+        margin = (group[MEAN] - _log(edges[edge])) / (spread + 0.02 + 0.3 / (1 + group[COUNT]))
+        out[10 + edge] = margin / (1 + abs(margin))
+
+
+@compiled
+def _describe_further(
     group: np.ndarray, edges: np.ndarray, timed: bool, job: np.ndarray, out: np.ndarray
 ) -> None:
-    now, limit = job[SUBMITTED], job[LIMIT] if job[LIMIT] > 0 else np.nan
-    out[0] = _log(group[COUNT])
-    out[1] = _log(now - group[LAST_SUBMIT])
-    out[2] = out[1] - group[GAP]
-    out[3] = _log(now - group[LAST_END])
-    out[4], out[5] = _log(group[WAITING]), _log(group[RUNNING])
-    out[6] = _log(now - group[START_SUM] / group[RUNNING]) if group[RUNNING] else np.nan
-    for back in range(3):
-        out[7 + back] = _log(group[VALUES + back])
-    out[10] = group[MEAN]
-    out[11] = np.sqrt(abs(group[SQUARE] - group[MEAN] ** 2))
-    out[12], out[13] = _log(group[SHARE_USED] * limit), _log(group[LAST_SHARE] * limit)
-    out[14] = _log(job[CPU]) - group[LAST_CPU]
-    out[15] = _log(group[RESULTS])
-    out[16] = _log(now - group[STARTS]) if np.isnan(group[RESULTS]) else np.nan
-    out[17] = 0 if group[COUNT] else np.nan
+    now = job[SUBMITTED]
+    out[0] = _log(now - group[LAST_SUBMIT])
+    out[1], out[2] = out[0] - group[GAP], _log(now - group[LAST_END])
+    out[3], out[4], out[5] = _log(group[WAITING]), _log(group[RUNNING]), _log(group[BEFORE_LAST])
+    out[6] = _log(group[LAST_SHARE] * job[LIMIT]) if job[LIMIT] > 0 else np.nan
+    out[7], out[8] = _log(job[CPU]) - group[LAST_CPU], _log(group[RESULTS])
+    out[9] = _log(now - group[STARTS]) if np.isnan(group[RESULTS]) else np.nan
+    out[10] = _log(group[LAST_DUE] - now) if timed else np.nan
+    out[11] = _log(group[LEADER_DUE] - now) if timed else np.nan
+    out[12] = 0 if group[COUNT] else np.nan
     for edge in range(3):
-        out[17] += group[VALUES] > edges[edge]
-        out[18 + edge] = group[FAST_OVER + edge]
-        out[21 + edge] = group[SLOW_OVER + edge]
-        out[24 + edge] = group[TOTAL_OVER + edge]
+        out[12] += group[LAST] > edges[edge]
+        out[13 + edge], out[16 + edge] = group[FAST_OVER + edge], group[TOTAL_OVER + edge]
         # A sibling that still runs is evidence about the edges that it has passed, and no others.
         over, known, weight = 0.0, 0.0, 1.0
         for back in range(RING):
@@ -136,7 +157,7 @@ def _describe_group(
                 over += weight * (passed or result > edges[edge])
                 known += weight
             weight *= 0.6
-        out[27 + edge] = (over + 0.15) / (known + 0.3)
+        out[19 + edge] = (over + 0.15) / (known + 0.3)
 
 
 @compiled
@@ -149,8 +170,8 @@ def describe(
     job: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Write the features of a workload that is being submitted. `keys[0]` is the tenant's."""
-    _add_context(index, groups, keys[0], job)
+    """Write the features of a workload that is being submitted."""
+    _add_context(index, groups, keys, job)
     for amount in range(5):
         out[amount] = np.log(job[NODES + amount]) if job[NODES + amount] > 0 else np.nan
     for edge in range(3):
@@ -159,9 +180,14 @@ def describe(
     day = job[SUBMITTED] / 86_400
     out[11], out[12] = np.sin(2 * np.pi * day), np.cos(2 * np.pi * day)
     out[13], out[14] = (day + 3) % 7, job[SUBMITTED] / 60 % 60
-    for number in range(len(keys)):
-        group = groups[_find(index, _key(job, keys[number]))]
-        _describe_group(group, edges, timed, job, out[OWN + number * EACH :])
+    out[15] = job[CATEGORY] / 2**48
+    column = OWN
+    for fields in keys:
+        group = groups[_find(index, _key(job, fields))]
+        _describe_briefly(group, edges, job, out[column:])
+        if is_full(fields):
+            _describe_further(group, edges, timed, job, out[column + BRIEF :])
+        column += FULL if is_full(fields) else BRIEF
 
 
 @compiled
@@ -173,8 +199,9 @@ def _blend(group: np.ndarray, column: int, value: float, weight: float) -> None:
 @compiled
 def _learn(group: np.ndarray, edges: np.ndarray, job: np.ndarray, value: float) -> None:
     group[COUNT] += 1
-    group[VALUES + 2], group[VALUES + 1] = group[VALUES + 1], group[VALUES]
-    group[VALUES], group[LAST_CPU] = value, _log(job[CPU])
+    group[BEFORE_LAST], group[LAST], group[LAST_CPU] = group[LAST], value, _log(job[CPU])
+    if not np.isnan(job[EXPECTED]):
+        _blend(group, SURPRISE, min(max(_log(value) - job[EXPECTED], -0.7), 0.7), FAST / 2)
     even = 1 / group[COUNT]
     _blend(group, MEAN, _log(value), max(even, FAST / 2))
     _blend(group, SQUARE, _log(value) ** 2, max(even, FAST / 2))
@@ -214,7 +241,7 @@ def record(
 ) -> None:
     """Take note of an event. `value` is the label that an end or observation reveals, or NaN."""
     if event == SUBMIT:
-        _add_context(index, groups, keys[0], job)
+        _add_context(index, groups, keys, job)
     elif event == START:
         job[STARTED] = now
     kind = _key(job, np.int64(KIND))
@@ -226,6 +253,10 @@ def record(
             group[GAP] = _log(now - group[LAST_SUBMIT])
             group[LAST_SUBMIT], group[LAST_KIND] = now, kind
             group[WAITING] += 1
+            # Workloads that are started to serve another tend to end when it does.
+            group[LAST_DUE] = due = now + np.exp(job[EXPECTED])
+            if not group[GAP] < np.log(BURST_S) or due > group[LEADER_DUE]:
+                group[LEADER_DUE] = due
         elif event == START:
             group[WAITING] = max(group[WAITING] - 1, 0.0)
             group[RUNNING] += 1

@@ -7,7 +7,7 @@ import numpy as np
 
 from slackwater.core.units import HOUR
 from slackwater.features.arrivals.examples import Examples
-from slackwater.features.arrivals.targets import LIFETIME
+from slackwater.features.arrivals.targets import LIFETIME, Target
 from slackwater.predictors.arrivals.model import Model, rule_buckets
 from slackwater.predictors.arrivals.network import Network, fit_network
 from slackwater.predictors.arrivals.trees import fit_trees
@@ -22,7 +22,9 @@ def fit_model(examples: Examples) -> Model:
     passed, tried = examples.outcomes(examples.target.cuts)
     network = fit_network(examples.features, passed, tried)
     probes = examples.sample(PROBES).features.copy()
-    trees, expected = fit_trees(examples, _strongest_columns(network), probes)
+    chunks = np.array_split(examples.features, len(examples) // 10_000 + 1)
+    guesses = np.exp(np.vstack([_log_passing(network.logits(c), examples.target) for c in chunks]))
+    trees, expected = fit_trees(examples, _strongest_columns(network), guesses, probes)
     expected = np.hstack([expected, network.logits(probes)])
     columns = rule_columns(examples)
     rule = _rule_chances(examples, columns)
@@ -37,11 +39,10 @@ def calibrated(model: Model, unseen: Examples) -> Model:
     from scipy.optimize import minimize
     from scipy.special import log_expit
 
-    edges, edge_cuts = model.target.edges, model.target.edge_cuts
+    edges = model.target.edges
     odds = np.array([model.log_odds(row) for row in unseen.features])
     odds = odds.reshape(len(unseen), len(edges) + len(model.target.cuts))
-    reached = log_expit(odds[:, len(edges) :].clip(-15, 15)).cumsum(axis=1)[:, edge_cuts]
-    stayed = np.diff(reached, prepend=0)
+    stayed = _log_passing(odds[:, len(edges) :], model.target)
     network = (stayed - np.log(-np.expm1(stayed))).clip(-15, 15)
     passed, tried = unseen.outcomes(edges)
     signed = np.column_stack([odds[:, : len(edges)][tried], network[tried]])
@@ -57,9 +58,13 @@ def calibrated(model: Model, unseen: Examples) -> Model:
 
 def rule_columns(examples: Examples) -> np.ndarray:
     names = examples.names.tolist()
-    tenant = names.index("tenant.last_bucket")
-    has_similar = "similar.last_bucket" in names
-    return np.array([names.index("similar.last_bucket") if has_similar else tenant, tenant])
+    return np.array([names.index(f"{grouping}.last_bucket") for grouping in ("similar", "tenant")])
+
+
+def _log_passing(logits: np.ndarray, target: Target) -> np.ndarray:
+    """From the network's log-odds at each cut, the log of its chance of passing each edge."""
+    reached = -np.logaddexp(0, -logits.clip(-15, 15), dtype=np.float64).cumsum(axis=1)
+    return np.diff(reached[:, target.edge_cuts], prepend=0)
 
 
 def _strongest_columns(network: Network) -> np.ndarray:

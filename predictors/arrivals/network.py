@@ -10,8 +10,8 @@ import numpy as np
 
 HIDDEN = (96, 48)
 BATCH = 256
-EPOCHS, MOST_STEPS = 12, 6000
-RATE, DECAY, DROPOUT = 4e-3, 0.1, 0.15
+EPOCHS, MOST_STEPS = 20, 5000
+RATE, DECAY, DROPOUT = 4e-3, 0.7, 0.15
 CLIP = 5.0  # standard deviations
 
 

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from slackwater.features.arrivals.examples import Examples, spread
+from slackwater.features.arrivals.examples import Examples
 
 MOST_ROWS = 100_000
 FEWEST_OF_A_KIND = 10  # with fewer cases on either side of an edge, the overall rate is used
@@ -25,22 +25,25 @@ class Trees(NamedTuple):
 
 
 def fit_trees(
-    examples: Examples, columns: np.ndarray, probes: np.ndarray
+    examples: Examples, columns: np.ndarray, guesses: np.ndarray, probes: np.ndarray
 ) -> tuple[Trees, np.ndarray]:
-    """The trees on some columns, and the log-odds that scikit-learn itself gives the `probes`."""
+    """The trees on some columns, and the log-odds that scikit-learn itself gives the `probes`.
+
+    `guesses` are another learner's chances of passing each edge, which show what is easy.
+    """
     passed, tried = examples.outcomes(examples.target.edges)
     edges = passed.shape[1]
     base, expected = np.zeros(edges), np.zeros((len(probes), edges))
     links, values, roots = [np.empty((0, 4))], [np.empty(0)], []
     nodes = 0
     for edge in range(edges):
-        rows = np.flatnonzero(tried[:, edge])[spread(tried[:, edge].sum(), MOST_ROWS)]
+        rows, weights = _informative(tried[:, edge], abs(passed[:, edge] - guesses[:, edge]))
         labels, inputs = passed[rows, edge], examples.features[np.ix_(rows, columns)]
         varied = np.fmax.reduce(inputs, initial=-np.inf) > np.fmin.reduce(inputs, initial=np.inf)
         if min(labels.sum(), (~labels).sum()) < FEWEST_OF_A_KIND or not varied.any():
             expected[:, edge] = base[edge] = np.log((labels.sum() + 0.1) / ((~labels).sum() + 0.1))
             continue
-        booster = _booster(len(rows)).fit(inputs[:, varied], labels)
+        booster = _booster(len(rows)).fit(inputs[:, varied], labels, weights)
         expected[:, edge] = booster.decision_function(probes[:, columns[varied]])
         base[edge] = booster._baseline_prediction.item()
         for (tree,) in booster._predictors:
@@ -50,6 +53,17 @@ def fit_trees(
             nodes += len(tree.nodes)
     flat = np.vstack(links).astype(np.int32), np.concatenate(values)
     return Trees(*flat, np.array(roots, np.int32).reshape(-1, 2), base), expected
+
+
+def _informative(tried: np.ndarray, error: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+    """About `MOST_ROWS` rows, the hard ones before the easy, with weights that undo the bias."""
+    rows = np.flatnonzero(tried)
+    if len(rows) <= MOST_ROWS:
+        return rows, None
+    interest = np.minimum(error[rows], 0.2) + 0.02
+    chance = np.minimum(interest * MOST_ROWS / interest.sum(), 1)
+    drawn = np.random.default_rng(0).random(len(rows)) < chance
+    return rows[drawn], 1 / chance[drawn]
 
 
 def _booster(rows: int) -> Any:
@@ -62,7 +76,7 @@ def _booster(rows: int) -> Any:
         min_samples_leaf=int(np.clip(rows / 50, 5, 40)),
         max_features=0.3,
         l2_regularization=5,
-        max_bins=63,
+        max_bins=127,
         early_stopping=False,
         random_state=0,
     )

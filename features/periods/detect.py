@@ -26,7 +26,7 @@ SKILL_WORTH = 2.5
 class Period(NamedTuple):
     period_s: float
     strength: float
-    peak_s: float  # the cycle peaks at this epoch time, and every period after it
+    phase: float  # where it peaks, as a share of a cycle that starts at the Unix epoch
     autocorrelation: float
     skill: float
     cycles: float
@@ -183,7 +183,7 @@ class _Search:
         return Period(
             period_s,
             float(self._strength(period, fit)),
-            float((self.start_s + peak * period_s) % period_s),
+            float((self.start_s / period_s + peak) % 1),
             fit.autocorrelation,
             fit.skill,
             self.steps / period,

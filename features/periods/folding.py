@@ -3,6 +3,8 @@
 import numba
 import numpy as np
 
+from slackwater.core.units import HOUR
+
 # Slots in a cycle that is not a whole number of steps, so that sharp edges stay sharp.
 FINE_SLOTS = 64
 
@@ -14,6 +16,11 @@ def block_means(values: np.ndarray, size: int) -> np.ndarray:
     known, ones = ~np.isnan(blocks), np.ones(size, values.dtype)
     with np.errstate(invalid="ignore"):
         return (np.where(known, blocks, 0) @ ones) / (known @ ones)
+
+
+def hourly(values: np.ndarray, step_s: int) -> tuple[np.ndarray, int]:
+    """Hourly means and their step; the values as they are if their step does not divide an hour."""
+    return (values, step_s) if HOUR % step_s else (block_means(values, HOUR // step_s), HOUR)
 
 
 def slot_count(period: float, steps: int) -> int:

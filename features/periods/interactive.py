@@ -4,9 +4,10 @@ import numpy as np
 
 from slackwater.core.fleet import TOO_NEW_S
 from slackwater.core.progress import track
-from slackwater.core.units import DAY, HOUR
+from slackwater.core.units import DAY
 from slackwater.features.periods.detect import periods_of
-from slackwater.features.periods.folding import block_means
+from slackwater.features.periods.evidence import repetition
+from slackwater.features.periods.folding import hourly
 
 INTERACTIVE, DELAY_INSENSITIVE = "interactive", "delay-insensitive"
 # Share of the variance of hourly means that the daily cycle must explain.
@@ -18,10 +19,15 @@ def workload_classes(cpu: np.ndarray, step_s: int) -> np.ndarray:
     classes = np.full(len(cpu), None)
     if 3 * step_s > DAY:
         return classes
-    size = HOUR // step_s if HOUR % step_s == 0 else 1
     for row, series in enumerate(track(cpu, "Classing workloads")):
         if np.count_nonzero(~np.isnan(series)) * step_s >= TOO_NEW_S:
-            periods = periods_of(block_means(series, size), 0, size * step_s)
-            daily = any(p.period_s == DAY and p.strength >= DAILY_STRENGTH for p in periods)
-            classes[row] = INTERACTIVE if daily else DELAY_INSENSITIVE
+            classes[row] = INTERACTIVE if _is_daily(*hourly(series, step_s)) else DELAY_INSENSITIVE
     return classes
+
+
+def _is_daily(series: np.ndarray, step_s: int) -> bool:
+    # Most workloads have no daily cycle, and one fold shows that without a search.
+    if repetition(series.astype(float), DAY / step_s).skill < DAILY_STRENGTH / 4:
+        return False
+    periods = periods_of(series, 0, step_s)
+    return any(found.period_s == DAY and found.strength >= DAILY_STRENGTH for found in periods)

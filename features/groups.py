@@ -1,0 +1,115 @@
+"""Workloads that rise and fall together, and so cannot absorb each other's peaks."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from slackwater.core.backtest import folds
+from slackwater.core.fleet import Fleet
+from slackwater.core.units import DAY, WEEK
+from slackwater.features.periods.folding import detrend, hourly
+
+NO_GROUP = -1
+MIN_CORRELATION = 0.7
+MIN_MOVES = 48
+# Moves are capped at this many standard deviations, or one shared spike would make a group.
+CAP = 4.0
+BLOCK = 512
+
+
+def _moves(usage: np.ndarray, step_s: int) -> np.ndarray:
+    """Hourly means about their trend, scaled so that a product of two rows is a correlation.
+
+    Without the trend removed, unrelated workloads that drift would often correlate. A gap counts
+    as no move, so workloads that overlap little correlate little.
+    """
+    usage, step_s = hourly(usage, step_s)
+    window = max(2 * DAY // step_s, 7)
+    moves = np.zeros(usage.shape, np.float32)
+    for row, series in enumerate(usage):
+        hours = series.astype(float)
+        known = ~np.isnan(hours)
+        if known.sum() < min(MIN_MOVES, 4 * window):
+            continue
+        rest = detrend(hours, window)[known]
+        if rest.std() > 1e-6 * abs(hours[known].mean()):
+            rest = np.clip(rest / rest.std(), -CAP, CAP)
+            rest -= rest.mean()
+            moves[row, known] = rest / np.linalg.norm(rest)
+    return moves
+
+
+def find_groups(usage: np.ndarray, step_s: int) -> np.ndarray:
+    """Each row's group, numbered from 0 by falling load, or NO_GROUP.
+
+    The workload with most close neighbours gathers those that are still free, and so on. Every
+    member is close to its hub, so groups cannot grow by chains.
+    """
+    moves = _moves(usage, step_s)
+    neighbours = np.zeros(len(moves), int)
+    for first in range(0, len(moves), BLOCK):
+        close = moves[first : first + BLOCK] @ moves.T >= MIN_CORRELATION
+        neighbours[first : first + BLOCK] = close.sum(axis=1)
+    groups = list(_stars(moves, neighbours))
+    groups.sort(key=lambda members: -np.nansum(usage[members]))
+    numbers = np.full(len(moves), NO_GROUP)
+    for number, members in enumerate(groups):
+        numbers[members] = number
+    return numbers
+
+
+def _stars(moves: np.ndarray, neighbours: np.ndarray) -> Iterator[np.ndarray]:
+    free = np.flatnonzero(neighbours > 1)
+    free = free[np.argsort(-neighbours[free], kind="stable")]
+    while len(free) > 1:
+        close = moves[free] @ moves[free[0]] >= MIN_CORRELATION
+        if close.sum() > 1:
+            yield free[close]
+        free = free[~close]
+
+
+def cohesion(usage: np.ndarray, step_s: int, numbers: np.ndarray) -> np.ndarray:
+    """Each row's mean correlation with the others of its number; NaN where there is none."""
+    moves, result = _moves(usage, step_s).astype(float), np.full(len(usage), np.nan)
+    numbers = np.where(moves.any(axis=1), numbers, NO_GROUP)
+    for number in np.unique(numbers[numbers != NO_GROUP]):
+        members = moves[numbers == number]
+        if len(members) > 1:
+            others = members.sum(axis=0) - members
+            result[numbers == number] = (members * others).sum(axis=1) / (len(members) - 1)
+    return result
+
+
+def describe_groups(fleet: Fleet, resource: str) -> pl.DataFrame:
+    """The `groups` table."""
+    usage = fleet[resource]
+    numbers, load = find_groups(usage, fleet.step_s), np.nansum(usage, axis=1, dtype=float)
+    frame = pl.DataFrame(
+        {
+            "workload": pl.Series(fleet.names.tolist(), dtype=pl.String),
+            "resource": resource,
+            "group_id": numbers + 1,
+            "correlation": cohesion(usage, fleet.step_s, numbers),
+            "load_share": load / (load.sum() or 1),
+        }
+    )
+    return frame.filter(numbers != NO_GROUP).sort("group_id", "workload")
+
+
+def backtest_groups(fleet: Fleet, resource: str) -> pl.DataFrame:
+    """Rows of `scores`: how groups found before the last week correlate in it.
+
+    The same workloads are also grouped by tenant, and all together, as one would without this.
+    """
+    rows = []
+    for fold in folds(fleet, WEEK, count=1):
+        found = find_groups(fold.past[resource], fleet.step_s)
+        tenants = fold.past.attributes["tenant"].rank("dense").cast(pl.Int64).fill_null(NO_GROUP)
+        rivals = {"groups": found, "tenant": tenants.to_numpy(), "fleet": np.zeros_like(found)}
+        for model, numbers in rivals.items():
+            later = cohesion(fold.future[resource], fleet.step_s, numbers)[found != NO_GROUP]
+            if len(later := later[~np.isnan(later)]):
+                rows.append({"model": model, "value": later.mean(), "count": len(later)})
+    shared = {"task": "groups", "target": resource, "slice": "all", "metric": "correlation"}
+    return pl.DataFrame([shared | row for row in rows])

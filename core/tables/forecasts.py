@@ -9,7 +9,9 @@ _ORIGIN = Column("origin", "time", "First hour of the forecast; it saw only what
 _MODEL = Column("model", "text", "The model; for auto, `scores` has the weights of its blend")
 _BASIS = Column("basis", "text", "history, or the fallback: too new, sparse or no readings")
 _QUANTILES = tuple(
-    Column(f"q{level}", "float", f"The hour's peak stays at or below this with chance {level}%", _UNIT)
+    Column(
+        f"q{level}", "float", f"The hour's peak stays at or below this with chance {level}%", _UNIT
+    )
     for level in (50, 90, 95, 99)
 )
 

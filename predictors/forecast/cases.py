@@ -1,26 +1,19 @@
 """Questions put to a shared model: this series, from this origin, so many hours ahead."""
 
-import os
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
-from slackwater.core.progress import track
 from slackwater.core.units import HOUR
 from slackwater.predictors.forecast.history import History
 
 LEADS_PER_CASE = 8
 _CASES_AT_ONCE, _HOURS_AT_ONCE = 512, 8192
-_MOST_THREADS = 4
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Cases:
-    """`origins` are hours of a history. `leads` is cases x leads; lead 0 is the origin's hour."""
+    """`rows` ascend and `origins` are hours. `leads` is cases x leads; 0 is the origin's hour."""
 
     rows: np.ndarray
     origins: np.ndarray
@@ -53,13 +46,15 @@ class Cases:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def map(self, work: Callable[["Cases"], T], label: str) -> list[T]:
-        """`work`'s answers, in order, for batches small enough for the processor's cache."""
+    def batches(self, history: History) -> list["Batch"]:
+        """Parts that fit the processor's cache, each with the series that it needs."""
         size = int(np.clip(_HOURS_AT_ONCE // self.leads.shape[1], 1, _CASES_AT_ONCE))
-        parts = [slice(first, first + size) for first in range(0, len(self), size)]
-        batches = (Cases(self.rows[part], self.origins[part], self.leads[part]) for part in parts)
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as threads:
-            return list(track(threads.map(work, batches), label, len(parts)))
+        batches = []
+        for part in (slice(first, first + size) for first in range(0, len(self), size)):
+            rows = self.rows[part]
+            cases = Cases(rows - rows[0], self.origins[part], self.leads[part])
+            batches.append((history.take(slice(rows[0], rows[-1] + 1)), cases))
+        return batches
 
     def past_peaks(self, history: History, hours: int) -> np.ndarray:
         """Cases x hours, ending at each origin; NaN before the history starts."""
@@ -82,3 +77,6 @@ class Cases:
     def at_leads(self, by_phase: np.ndarray) -> np.ndarray:
         """Cases x leads x ..., from cases x phases x ... of a cycle that starts at the origin."""
         return by_phase[np.arange(len(self))[:, None], self.leads % by_phase.shape[1]]
+
+
+Batch = tuple[History, Cases]

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from slackwater.core import parallel
 from slackwater.core.units import HOUR
 from slackwater.predictors.forecast.analogues import analogues
-from slackwater.predictors.forecast.cases import Cases
+from slackwater.predictors.forecast.cases import Batch, Cases
 from slackwater.predictors.forecast.history import History
 from slackwater.predictors.forecast.quantiles import (
     LEVELS,
@@ -38,7 +39,8 @@ class Evidence:
     scale: np.ndarray
 
 
-def gather(history: History, cases: Cases) -> Evidence:
+def gather(batch: Batch) -> Evidence:
+    history, cases = batch
     peaks = cases.past_peaks(history, LOOKBACK)
     scale = history.scale[cases.rows, None]
     week = quantiles(peaks[:, -WEEK:])
@@ -72,7 +74,10 @@ def training_set(history: History, hours: int, count: int) -> tuple[Evidence, np
     known = ~np.isnan(actual)
     if not known.any():
         return None
-    parts = cases.map(lambda batch: vars(gather(history, batch)).values(), "Learning from the past")
+    gathered = parallel.spread(
+        gather, cases.batches(history), "Learning from the past", threads=True
+    )
+    parts = [vars(evidence).values() for evidence in gathered]
     fields = (np.concatenate(field)[known] for field in zip(*parts, strict=True))
     return Evidence(*fields), actual[known]
 
@@ -160,9 +165,9 @@ def _matched(history: History, cases: Cases) -> tuple[Columns, Columns]:
         followed, distance = analogues(
             history, cases, window_hours=window, reach_hours=reach, count=count
         )
-        spread = _columns(quantiles(followed, [0, 0.25, 0.5, 0.75, 1]))
-        guesses += [followed[..., :2].mean(axis=-1), *spread]
-        errors += [distance[:, :1], distance[:, -1:], spread[3] - spread[1]]
+        ranked = _columns(quantiles(followed, [0, 0.25, 0.5, 0.75, 1]))
+        guesses += [followed[..., :2].mean(axis=-1), *ranked]
+        errors += [distance[:, :1], distance[:, -1:], ranked[3] - ranked[1]]
     return guesses, errors
 
 

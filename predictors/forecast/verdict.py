@@ -5,8 +5,6 @@ import polars as pl
 from slackwater.core.units import format_duration, format_share
 from slackwater.predictors.forecast.recipe import AUTO, RULE
 
-RULE_IN_WORDS = "the by-hour rule"
-
 
 def figure(scores: pl.DataFrame, model: str, metric: str) -> float | None:
     """One overall figure from the scores of one task and resource."""
@@ -29,21 +27,27 @@ def blend_in_words(scores: pl.DataFrame) -> str:
 
 def verdict(scores: pl.DataFrame, model: str, horizon_s: int) -> str:
     """From the scores of one task and resource."""
-    covered, ratio = figure(scores, model, "coverage_q95"), loss_ratio(scores, model)
+    covered = figure(scores, model, "coverage_q95")
     if covered is None:
-        return f"The history is too short for a backtest, so this forecast ({blend_in_words(scores)}) is untested."
+        return f"Untested ({blend_in_words(scores)}): the history is too short for a backtest."
     tested_s, folds = scores.filter(model=model, metric="horizon_s").select("value", "count").row(0)
-    test = f"In {folds} backtest{'s' * (folds > 1)} of {format_duration(tested_s)}"
-    if model == AUTO and figure(scores, RULE, "weight") == 1:
-        covered = figure(scores, RULE, "coverage_q95") or 0
-        result = f"nothing beat {RULE_IN_WORDS}, so the forecast is that rule, calibrated. Before calibration,"
-    elif model == RULE or ratio is None:
-        result = ""
-    else:
-        used = f" ({blend_in_words(scores)})" if model == AUTO else ""
-        better = ", so the rule did better" if ratio > 1 else ""
-        result = f"{model}{used} had {ratio:.2f} times the loss of {RULE_IN_WORDS}{better};"
-    parts = [f"{test},", result, f"{format_share(1 - covered)} of hours were above q95."]
-    if tested_s < horizon_s:
-        parts.append(f"Hours beyond the first {format_duration(tested_s)} are untested.")
-    return " ".join(filter(None, parts))
+    tested = format_duration(tested_s)
+    sentences = [
+        f"In {folds} backtest{'s' * (folds > 1)} of {tested}, {format_share(1 - covered)} of hours "
+        "were above q95.",
+        _against_rule(scores, model),
+        f"Hours beyond the first {tested} are untested." * (tested_s < horizon_s),
+    ]
+    return " ".join(filter(None, sentences))
+
+
+def _against_rule(scores: pl.DataFrame, model: str) -> str:
+    ratio = loss_ratio(scores, model)
+    if model == RULE or ratio is None:
+        return ""
+    loss = f"The loss was {ratio:.2f} times that of the by-hour rule"
+    if model != AUTO:
+        return f"{loss}, so the rule did better." if ratio > 1 else f"{loss}."
+    if figure(scores, RULE, "weight") == 1:
+        return f"{loss}; no blend beat the rule, so the forecast is the rule, calibrated."
+    return f"{loss}; the forecast uses {blend_in_words(scores)}."

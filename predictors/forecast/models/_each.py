@@ -1,9 +1,11 @@
 """The frame of a model that is fitted to each series apart."""
 
 from abc import abstractmethod
+from functools import partial
 
 import numpy as np
 
+from slackwater.core.parallel import on_cluster, spread
 from slackwater.core.progress import track
 from slackwater.core.units import HOUR
 from slackwater.predictors.forecast.base import Forecaster
@@ -23,15 +25,15 @@ class EachSeries(Forecaster):
         """Hours x `LEVELS`, from hourly peaks that vary, have no gaps and are scaled to 1."""
 
     def predict(self, history: History, hours: int) -> np.ndarray:
+        work = partial(self._predict_row, end_s=history.end_s, hours=hours)
+        rows, label = list(history.peaks[:, -MOST_HOURS:]), f"Fitting {type(self).__name__}"
+        if on_cluster() or len(rows) < SERIES_WORTH_WORKERS:
+            return np.stack(list(spread(work, rows, label)))
         from joblib import Parallel, delayed
 
-        workers = -1 if len(history) >= SERIES_WORTH_WORKERS else 1
-        jobs = (
-            delayed(self._predict_row)(peaks[-MOST_HOURS:], history.end_s, hours)
-            for peaks in history.peaks
-        )
-        results = Parallel(workers, return_as="generator")(jobs)
-        return np.stack(list(track(results, f"Fitting {type(self).__name__}", len(history))))
+        # These libraries hold the interpreter's lock, so threads would not help.
+        answers = Parallel(-1, return_as="generator")(map(delayed(work), rows))
+        return np.stack(list(track(answers, label, len(rows))))
 
     def _predict_row(self, peaks: np.ndarray, end_s: int, hours: int) -> np.ndarray:
         known = np.flatnonzero(~np.isnan(peaks))

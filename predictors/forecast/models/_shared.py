@@ -6,8 +6,9 @@ from typing import ClassVar, Self
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from slackwater.core.parallel import spread
 from slackwater.predictors.forecast.base import Forecaster
-from slackwater.predictors.forecast.cases import Cases
+from slackwater.predictors.forecast.cases import Batch, Cases
 from slackwater.predictors.forecast.evidence import Evidence, gather, training_set
 from slackwater.predictors.forecast.history import History
 from slackwater.predictors.forecast.quantiles import LEVELS
@@ -39,7 +40,10 @@ class SharedModel(Forecaster):
         shape = (len(history), hours, len(LEVELS))
         if not self.trained:
             return np.full(shape, np.nan, np.float32)
-        cases = Cases.ahead(history, hours)
-        with threadpool_limits(1, "blas"):
-            answers = cases.map(lambda batch: self.answer(gather(history, batch)), "Forecasting")
+        batches = Cases.ahead(history, hours).batches(history)
+        with threadpool_limits(1):
+            answers = list(spread(self._answer_batch, batches, "Forecasting", threads=True))
         return np.concatenate(answers).reshape(shape)
+
+    def _answer_batch(self, batch: Batch) -> np.ndarray:
+        return self.answer(gather(batch)).astype(np.float32)

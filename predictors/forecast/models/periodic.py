@@ -1,21 +1,25 @@
 """Each series' fitted periodic shape, plus the quantiles of its misses in the last week."""
 
+from functools import partial
+
 import numpy as np
 
+from slackwater.core.parallel import spread
 from slackwater.core.units import HOUR
 from slackwater.features.periods.fit import fit_shapes
 from slackwater.predictors.forecast.base import Forecaster
 from slackwater.predictors.forecast.history import History
 from slackwater.predictors.forecast.quantiles import quantiles
 
-RECENT_HOURS, SERIES_AT_ONCE = 168, 512
+RECENT_HOURS, SERIES_AT_ONCE = 168, 128
 
 
 class Periodic(Forecaster):
     def predict(self, history: History, hours: int) -> np.ndarray:
         starts = range(0, len(history), SERIES_AT_ONCE)
-        parts = (history.take(slice(first, first + SERIES_AT_ONCE)) for first in starts)
-        return np.concatenate([_forecast(part, hours) for part in parts])
+        parts = [history.take(slice(first, first + SERIES_AT_ONCE)) for first in starts]
+        work = partial(_forecast, hours=hours)
+        return np.concatenate(list(spread(work, parts, "Fitting shapes", threads=True)))
 
 
 def _forecast(history: History, hours: int) -> np.ndarray:

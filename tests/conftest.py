@@ -1,3 +1,4 @@
+import gzip
 import os
 import tempfile
 from pathlib import Path
@@ -8,6 +9,11 @@ from hypothesis import settings
 
 import slackwater
 from slackwater.cli.main import main
+from slackwater.core.tables import inputs
+from slackwater.warehouse.home import Home
+from slackwater.warehouse.trace import Trace
+
+TABLES = ("readings", "workloads", "hosts", "measurements", "rejected")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
@@ -46,5 +52,25 @@ def home_of(tmp_path):
             frame.write_parquet(folder / "source" / f"{number}.parquet")
         slackwater.ingest(folder / "source", home=folder / "home", trace="t", **options)
         return folder / "home"
+
+    return ingest
+
+
+@pytest.fixture
+def read(tmp_path):
+    """Ingests files, given as name -> content, into a new home, and returns its tables."""
+
+    def ingest(files, **options):
+        folder = Path(tempfile.mkdtemp(dir=tmp_path))
+        files = files if isinstance(files, dict) else {"usage.csv": files}
+        for name, content in files.items():
+            path = folder / "source" / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            content = content.encode() if isinstance(content, str) else content
+            path.write_bytes(gzip.compress(content) if name.endswith(".gz") else content)
+        done = slackwater.ingest(folder / "source", home=folder / "home", trace="t", **options)
+        trace = Trace.open(Home(folder / "home"))
+        tables = {name: trace.table(getattr(inputs, name.upper())) for name in TABLES}
+        return SimpleNamespace(**tables, done=done, info=trace.info, home=folder / "home")
 
     return ingest

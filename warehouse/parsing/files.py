@@ -10,8 +10,8 @@ import shutil
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -25,6 +25,8 @@ HEAD_BYTES = 256 * KIB
 # An archive may unpack to this many times its size, or to a GiB if that is more.
 MOST_EXPANSION = 200
 MOST_MEMBERS = 200_000
+# Text files above this size are read from inside their archive, not copied out of it.
+LARGEST_UNPACKED = 256 * MIB
 _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _ARCHIVE = re.compile(r"\.(zip|tgz|tar(\.(gz|bz2|xz))?)$", re.IGNORECASE)
 _DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, lzma.LZMAError, zipfile.BadZipFile)
@@ -32,10 +34,14 @@ _DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, lzma.LZMAError, zipfile.BadZi
 
 @dataclass(frozen=True)
 class SourceFile:
-    """A file to read. `name` is its path within the source, which is how messages name it."""
+    """A file to read. `name` is its path within the source, which is how messages name it.
+
+    With `member`, `path` is an archive, and the file is read from inside it.
+    """
 
     name: str
     path: Path
+    member: str | None = None
 
     @property
     def stem(self) -> str:
@@ -52,8 +58,12 @@ class SourceFile:
     def open(self) -> Iterator[IO[bytes]]:
         """Its bytes, decompressed as they are read."""
         opener = _OPENERS.get(PurePosixPath(self.name).suffix.lower(), open)
-        with _blaming(self.name), opener(self.path, "rb") as stream:
-            yield stream
+        with _blaming(self.name), ExitStack() as stack:
+            if self.member is None:
+                yield stack.enter_context(opener(self.path, "rb"))
+            else:
+                members = stack.enter_context(closing(_members(self.path, self.name)))
+                yield next(stream for name, _, stream in members if name == self.member)
 
     def head(self, size: int = HEAD_BYTES) -> bytes:
         if self.is_parquet:
@@ -119,12 +129,16 @@ def unpack(files: list[SourceFile], scratch: Path) -> list[SourceFile]:
             continue
         limit = room = max(GIB, MOST_EXPANSION * file.path.stat().st_size)
         with _blaming(file.name):
-            for name, size, stream in track(_members(file), f"Unpacking {file.name}"):
+            for name, size, stream in track(
+                _members(file.path, file.name), f"Unpacking {file.name}"
+            ):
                 room -= size
                 if room < 0 or len(found) >= MOST_MEMBERS:
                     cause = f"it unpacks to over {format_bytes(limit)} or {MOST_MEMBERS:,} files"
                     raise InputError.at(file.name, f"{cause}; unpack it yourself if that is right")
-                if not _is_hidden(name):
+                if size > LARGEST_UNPACKED and name.lower().endswith((".csv", ".json")):
+                    found.append(SourceFile(f"{file.name}/{name}", file.path, name))
+                elif not _is_hidden(name):
                     found.append(
                         SourceFile(f"{file.name}/{name}", scratch / f"{len(found)}.member")
                     )
@@ -133,16 +147,16 @@ def unpack(files: list[SourceFile], scratch: Path) -> list[SourceFile]:
     return sorted(found, key=lambda file: file.name)
 
 
-def _members(archive: SourceFile) -> Iterator[tuple[str, int, IO[bytes]]]:
-    if archive.name.lower().endswith(".zip"):
-        with zipfile.ZipFile(archive.path) as zipped:
+def _members(archive: Path, name: str) -> Generator[tuple[str, int, IO[bytes]]]:
+    if archive.suffix.lower() == ".zip":
+        with zipfile.ZipFile(archive) as zipped:
             for entry in zipped.infolist():
                 if entry.flag_bits & 1:
-                    raise InputError.at(archive.name, "it needs a password; unpack it yourself")
+                    raise InputError.at(name, "it needs a password; unpack it yourself")
                 if not entry.is_dir():
                     yield entry.filename, entry.file_size, zipped.open(entry)
         return
-    with tarfile.open(archive.path) as tar:
+    with tarfile.open(archive) as tar:
         for member in tar:
             if member.isfile() and (stream := tar.extractfile(member)):
                 yield member.name, member.size, stream

@@ -7,34 +7,15 @@ from pathlib import PurePosixPath
 import polars as pl
 
 from slackwater.core.settings.ingest import IngestSettings
-from slackwater.core.tables.inputs import READINGS
-from slackwater.core.units import KIB
 from slackwater.warehouse.parsing.files import SourceFile
 from slackwater.warehouse.parsing.numbers import Numbers
 from slackwater.warehouse.parsing.rows import Batch, Rows
-from slackwater.warehouse.parsing.sheet import Sheet
 from slackwater.warehouse.parsing.times import from_epoch
 from slackwater.warehouse.readers import Reader
+from slackwater.warehouse.sources._gwa import AMOUNTS, find_sheet, to_readings
 
-_FACTS = {
-    "memory_kind": "active",
-    "credit": "Bitbrains IT Services Inc., GWA-T-12 (Shen, van Beek and Iosup, CCGrid 2015)",
-}
-_COLUMNS = {
-    "timestamp [ms]": "seconds",  # the heading is wrong
-    "cpu cores": "cores",
-    "cpu usage [%]": "percent",
-    "memory capacity provisioned [kb]": "memory_size",
-    "memory usage [kb]": "memory_used",
-    "disk read throughput [kb/s]": "disk_read",
-    "disk write throughput [kb/s]": "disk_written",
-    "network received throughput [kb/s]": "received",
-    "network transmitted throughput [kb/s]": "sent",
-}
-
-
-def _find(file: SourceFile) -> Sheet | None:
-    return Sheet.find(file, lambda header: _COLUMNS.keys() <= {name.lower() for name in header})
+_CREDIT = "Bitbrains IT Services Inc., GWA-T-12 (Shen, van Beek and Iosup, CCGrid 2015)"
+_COLUMNS = {"timestamp [ms]": "seconds"} | AMOUNTS  # the heading's unit is wrong
 
 
 def _vm_name(file: SourceFile) -> str:
@@ -43,7 +24,7 @@ def _vm_name(file: SourceFile) -> str:
 
 
 def _numbers(file: SourceFile, settings: IngestSettings) -> Iterator[Rows]:
-    sheet, numbers = _find(file), Numbers(settings.decimal)
+    sheet, numbers = find_sheet(file, _COLUMNS), Numbers(settings.decimal)
     assert sheet is not None
     if sheet.separator == ";" and '"' not in "".join(file.first_lines(2)):
         sheet = replace(sheet, quoted=False)  # as published, and quicker to read
@@ -56,31 +37,16 @@ def _numbers(file: SourceFile, settings: IngestSettings) -> Iterator[Rows]:
 
 
 def read(files: Sequence[SourceFile], settings: IngestSettings) -> Iterator[Batch]:
-    parts = [rows for file in files for rows in _numbers(file, settings)]
-    if not parts:
-        return
-    rows = Rows.join(parts)
-    rows.frame = rows.frame.fill_nan(None)
-    rows.reject(pl.col("cores") == 0, "the VM is switched off", malformed=False)
-    if (rows.frame["percent"] > 100).any():
-        rows.notes.append("CPU above 100% counts as all of the VM's cores.")
-    yield rows.finish(
-        READINGS,
-        _FACTS,
-        workload=pl.col("file").replace_strict({file.name: _vm_name(file) for file in files}),
-        time=from_epoch(pl.col("seconds")),
-        cpu=pl.col("percent").clip(upper_bound=100) / 100 * pl.col("cores"),
-        cpu_request="cores",
-        memory=pl.col("memory_used") * KIB,
-        memory_request=pl.col("memory_size") * KIB,
-        disk=(pl.col("disk_read") + pl.col("disk_written")) * KIB,
-        network=(pl.col("received") + pl.col("sent")) * KIB,
-    )
+    if parts := [rows for file in files for rows in _numbers(file, settings)]:
+        rows = Rows.join(parts)
+        rows.frame = rows.frame.fill_nan(None)
+        workload = pl.col("file").replace_strict({file.name: _vm_name(file) for file in files})
+        yield to_readings(rows, _CREDIT, workload=workload, time=from_epoch(pl.col("seconds")))
 
 
 READER = Reader(
     "GWA-T-12 Bitbrains VM traces",
-    lambda file, _: _find(file) is not None,
+    lambda file, _: find_sheet(file, _COLUMNS) is not None,
     read,
     separate_files=True,
 )

@@ -1,0 +1,1 @@
+"""Requests and limits from usage, beside the rules of KRR and Kubernetes' VPA."""

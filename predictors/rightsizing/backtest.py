@@ -1,0 +1,99 @@
+"""Sizing on the past, scoring on the days that followed, and choosing the method that won."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from slackwater.core.backtest import Fold, folds
+from slackwater.core.metrics.capacity import unserved
+from slackwater.core.units import WEEK
+from slackwater.predictors.rightsizing import methods, rivals
+from slackwater.predictors.rightsizing.usage import Usage
+
+KRR, VPA, VPA_DAILY, CURRENT = "krr", "vpa", "vpa-daily", "current"
+AT_VPA = " at vpa's total"
+_FOLDS = 3
+_TRIALS = pl.Schema(
+    {"model": pl.String()}
+    | dict.fromkeys(("reserved", "days_above", "excess", "demand", "days"), pl.Float64())
+)
+
+
+def candidates(usage: Usage) -> dict[str, np.ndarray]:
+    """Each unit's size by each method. Our own reserve no more in all than KRR does."""
+    sizes = {KRR: rivals.krr(usage), VPA: rivals.vpa(usage)}
+    for name, dial in methods.dials(usage).items():
+        sizes[name] = methods.spend(usage, dial, usage.total(sizes[KRR]))
+        if usage.resource == "cpu":
+            sizes[name + AT_VPA] = methods.spend(usage, dial, usage.total(sizes[VPA]))
+    return sizes
+
+
+def trial(usage: Usage, fold: Fold) -> pl.DataFrame:
+    """A row for each method, over the workloads that could be sized at the fold's origin."""
+    past, future = replace(usage, fleet=fold.past), replace(usage, fleet=fold.future)
+    scored = past.known[past.unit]
+    if not scored.any():
+        return _TRIALS.to_frame()
+    sizes = {name: size[past.unit][:, None] for name, size in candidates(past).items()}
+    if not np.isnan(current := past.fleet.request(usage.resource)[:, None])[scored].any():
+        sizes[CURRENT] = current
+    if usage.resource == "memory":
+        sizes[VPA_DAILY] = _refreshed_vpa(usage, fold, future.days.shape[1])
+    peaks = (future.demand if usage.resource == "memory" else future.days)[scored]
+    load = np.nan_to_num(peaks if usage.resource == "memory" else future.values[scored])
+    demand, days = load.sum(dtype=float), np.count_nonzero(~np.isnan(peaks))
+    rows = []
+    for name, size in sizes.items():
+        size = size[scored].astype(np.float32)
+        excess = unserved(load, size) * demand
+        reserved = size.mean(axis=1, dtype=float).sum()
+        rows.append((name, reserved, np.count_nonzero(peaks > size), excess, demand, days))
+    return pl.DataFrame(rows, _TRIALS, orient="row")
+
+
+def _refreshed_vpa(usage: Usage, fold: Fold, days: int) -> np.ndarray:
+    """Workloads x days: VPA's target when it is recomputed as each day begins."""
+    fleet = usage.fleet.take(np.isin(usage.fleet.names, fold.past.names))
+    end = fold.past.steps + fold.future.steps
+    targets = []
+    for left in range(days, 0, -1):
+        origin = max(end - left * fleet.steps_per_day, fold.past.steps)
+        seen = replace(usage, fleet=fleet.window(origin - 8 * fleet.steps_per_day, origin))
+        targets.append(rivals.vpa(seen)[seen.unit])
+    return np.stack(targets, axis=1)
+
+
+def pooled(trials: Iterable[pl.DataFrame]) -> pl.DataFrame:
+    """The trials as one. `unserved` is demand above the request, as a share of all demand."""
+    rows = pl.concat([_TRIALS.to_frame(), *trials])
+    totals = rows.group_by("model", maintain_order=True).agg(
+        pl.mean("reserved"), pl.sum("days_above", "excess", "demand", "days"), folds=pl.len()
+    )
+    complete = totals.filter(pl.col("folds") == pl.max("folds"))
+    return complete.with_columns(unserved=(pl.col("excess") / pl.col("demand")).fill_nan(0))
+
+
+def backtest(usage: Usage) -> pl.DataFrame:
+    return pooled(trial(usage, fold) for fold in folds(usage.fleet, WEEK, _FOLDS))
+
+
+def winner(scores: pl.DataFrame, resource: str) -> str:
+    """The method with the least shortage, of those that reserve and leave no more than KRR.
+
+    KRR wins ties, and stands when there is no backtest. VPA's memory can lie below a peak that
+    was seen, so it is never followed.
+    """
+    if scores.is_empty():
+        return KRR
+    rule = scores.row(by_predicate=pl.col("model") == KRR, named=True)
+    barred = [CURRENT, VPA_DAILY, *[VPA] * (resource == "memory")]
+    fair = scores.filter(
+        ~pl.col("model").is_in(barred) & ~pl.col("model").str.ends_with(AT_VPA),
+        pl.col("reserved") <= rule["reserved"] * (1 + 1e-6),
+        pl.col("excess") <= rule["excess"],
+    )
+    shortage = ["days_above", "excess"] if resource == "memory" else ["excess"]
+    return fair.sort(shortage, maintain_order=True)["model"][0]

@@ -1,0 +1,104 @@
+"""Slackwater's own sizes: a fleet-wide budget, spent where it prevents the most shortage.
+
+Each method is a dial. Turned from 0 to 1, it gives every unit more, and it stops at the budget.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from slackwater.core.units import DAY
+from slackwater.predictors.rightsizing.usage import RECENT_DAYS, Usage
+from slackwater.predictors.sizing import peak
+
+Dial = Callable[[float], np.ndarray]
+LEAST_MEMORY_MARGIN = 1.05
+_LEVELS = np.concatenate([np.linspace(0, 0.78, 27), 1 - np.geomspace(0.2, 2e-4, 230)])
+# The half-lives, in days, whose weights each CPU method averages.
+_HALF_LIVES = {"recent": (2.0,), "blended": (0.25, 1.0, 7.0, 7.0)}
+
+
+def dials(usage: Usage) -> dict[str, Dial]:
+    return _cpu_dials(usage) if usage.resource == "cpu" else _memory_dials(usage)
+
+
+def spend(usage: Usage, dial: Dial, budget: float) -> np.ndarray:
+    """The largest sizes that reserve no more than the budget, or else the smallest."""
+    low, high = 0.0, 1.0
+    for _ in range(30):
+        middle = (low + high) / 2
+        if usage.total(usage.rounded(dial(middle))) <= budget:
+            low = middle
+        else:
+            high = middle
+    return usage.rounded(dial(low))
+
+
+def least_memory(usage: Usage) -> np.ndarray:
+    """No advice goes below this: the highest peak ever seen, and a little."""
+    return LEAST_MEMORY_MARGIN * usage.largest(peak(usage.demand))
+
+
+def _memory_dials(usage: Usage) -> dict[str, Dial]:
+    """A margin above the peak that grows more slowly than the workload does.
+
+    Jumps in memory are not in proportion to size, so 15% is too little for a small workload and
+    more than a large one needs.
+    """
+    days = usage.largest(usage.demand[:, -RECENT_DAYS:])
+    highest, least = peak(days), least_memory(usage)
+    lately = peak(days[:, -3:])
+    lately = np.where(np.isnan(lately), highest, lately)
+    moves = peak(np.abs(np.diff(days[:, -8:], axis=1)))
+    # What its owner left free above the peak says how far they think that it may go.
+    room = usage.largest(usage.fleet.request("memory")) - highest
+    shares = {
+        "size": lately**0.4,
+        "room": (lately * np.where(room > 0, room, lately)) ** 0.25,
+        "movement": (np.nan_to_num(moves) + 0.02 * highest) ** 0.5,
+    }
+
+    def dial(share: np.ndarray) -> Dial:
+        widest = usage.total(highest) / (usage.total(share) or 1) * share
+        return lambda turn: np.fmax(least, highest + turn * widest)
+
+    return {name: dial(share) for name, share in shares.items()}
+
+
+def _cpu_dials(usage: Usage) -> dict[str, Dial]:
+    """One quantile for all, of a history in which recent readings weigh more.
+
+    Unserved demand is least when every unit is equally likely to exceed its request.
+    """
+    recent = usage.recent
+    age_days = np.arange(recent.shape[1])[::-1] * usage.fleet.step_s / DAY
+    weights = np.array(
+        [np.mean([_decay(age_days, days) for days in lives], 0) for lives in _HALF_LIVES.values()]
+    )
+    quantiles = _quantiles(recent, weights)
+    # A replica that ran only briefly is mostly its start-up, and does not speak for the others.
+    quantiles[usage.readings < 0.1 * usage.largest(usage.readings)[usage.unit]] = np.nan
+
+    def dial(table: np.ndarray) -> Dial:
+        def at(turn: float) -> np.ndarray:
+            below, part = divmod(turn * (len(_LEVELS) - 1), 1)
+            return (1 - part) * table[:, int(below)] + part * table[:, int(below) + 1]
+
+        return at
+
+    return {name: dial(usage.largest(quantiles[:, n])) for n, name in enumerate(_HALF_LIVES)}
+
+
+def _decay(age_days: np.ndarray, half_life: float) -> np.ndarray:
+    weights = 0.5 ** (age_days / half_life)
+    return weights / weights.sum()
+
+
+def _quantiles(rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Rows x weightings x levels. Exact, since many workloads sit on a narrow plateau."""
+    result = np.full((len(rows), len(weights), len(_LEVELS)), np.nan, np.float32)
+    for n, row in enumerate(rows):
+        if len(order := np.argsort(row)[: np.count_nonzero(~np.isnan(row))]):  # NaN sorts last
+            for kind, mass in enumerate(weights[:, order].cumsum(axis=1)):
+                result[n, kind] = row[order[np.searchsorted(mass, _LEVELS * mass[-1])]]
+    return result

@@ -1,0 +1,120 @@
+"""One resource's history, with replicas grouped so that they are sized singly and alike."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from slackwater.core.fleet import TOO_NEW_S, Fleet
+from slackwater.core.units import DAY, MIB
+
+RECENT_DAYS = 14
+LEAST_READINGS = 100
+# Amounts are rounded up to the first, and are at least the second. Both are KRR's.
+_GRAIN_AND_FLOOR = {"cpu": (0.001, 0.01), "memory": (MIB, 100 * MIB)}
+_NORMALISED_GRAIN = 1e-6
+
+
+def usage_column(resource: str, step_s: int) -> str:
+    """Memory must fit at its peak. CPU is judged by five-minute means, or by longer steps' peaks."""
+    return "cpu" if resource == "cpu" and step_s <= 300 else f"{resource}_max"
+
+
+def daily_peaks(values: np.ndarray, steps_per_day: int) -> np.ndarray:
+    """Rows x days, oldest first. Days are counted back from the end, so the first may be short."""
+    starts = np.arange(values.shape[1], 0, -steps_per_day)[::-1] - steps_per_day
+    return np.fmax.reduceat(values, np.maximum(starts, 0), axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class Usage:
+    """A *unit* is an owner, or a workload that has none. Sizes are arrays over units."""
+
+    fleet: Fleet
+    resource: str
+    normalised: bool = False
+
+    @property
+    def values(self) -> np.ndarray:
+        return self.fleet[usage_column(self.resource, self.fleet.step_s)]
+
+    @property
+    def recent(self) -> np.ndarray:
+        return self.values[:, -RECENT_DAYS * self.fleet.steps_per_day :]
+
+    @cached_property
+    def days(self) -> np.ndarray:
+        """Workloads x days: the highest reading."""
+        return daily_peaks(self.values, self.fleet.steps_per_day)
+
+    @cached_property
+    def unit(self) -> np.ndarray:
+        """The unit of each workload."""
+        key = pl.struct(pl.col("owner").is_null().alias("alone"), pl.coalesce("owner", "workload"))
+        return self.fleet.attributes.select(key.rank("dense") - 1).to_series().to_numpy()
+
+    @cached_property
+    def alive(self) -> np.ndarray:
+        return self.fleet.alive()
+
+    @cached_property
+    def readings(self) -> np.ndarray:
+        """Each workload's count of recent readings."""
+        return np.count_nonzero(~np.isnan(self.recent), axis=1)
+
+    @cached_property
+    def age_s(self) -> np.ndarray:
+        """Time since each unit's first reading, whichever replica gave it."""
+        return self.largest(self.fleet.age_s())
+
+    @cached_property
+    def known(self) -> np.ndarray:
+        """Mask of the units with enough history to be sized."""
+        least = min(LEAST_READINGS, TOO_NEW_S // self.fleet.step_s)
+        return (self.age_s >= TOO_NEW_S) & (self.summed(self.readings) >= least)
+
+    @cached_property
+    def replicas(self) -> np.ndarray:
+        """How many times each unit's size is reserved; 0 for those that cannot be sized."""
+        return self.summed(self.alive) * self.known
+
+    def largest(self, by_workload: np.ndarray) -> np.ndarray:
+        result = np.full((self.unit.max() + 1, *by_workload.shape[1:]), np.nan)
+        np.fmax.at(result, self.unit, by_workload)
+        return result
+
+    def summed(self, by_workload: np.ndarray) -> np.ndarray:
+        result = np.zeros((self.unit.max() + 1, *by_workload.shape[1:]))
+        np.add.at(result, self.unit, by_workload)
+        return result
+
+    def total(self, sizes: np.ndarray) -> float:
+        """What the sizes reserve, over all replicas."""
+        return float(np.nansum(sizes * self.replicas))
+
+    def rounded(self, sizes: np.ndarray) -> np.ndarray:
+        """Up to whole millicores or MiB, and never next to nothing."""
+        grain, floor = _GRAIN_AND_FLOOR[self.resource]
+        if self.normalised:
+            grain = floor = _NORMALISED_GRAIN
+        # Readings are float32, whose error must not count as one grain more.
+        grains = np.ceil(np.asarray(sizes, float) / grain * (1 - 1e-7))
+        return np.maximum(np.round(grains * grain, 6), floor)
+
+    def at_kills(self, attribute: str) -> np.ndarray:
+        """Workloads x days: the highest request or limit under which it ran out of memory.
+
+        0 for a kill under none, and NaN for a day without a kill.
+        """
+        found = np.full(self.days.shape, np.nan)
+        if "oom" in self.fleet.series and (rows := (self.fleet["oom"] > 0).any(axis=1)).any():
+            killed = self.fleet.take(rows)
+            amounts = np.where(killed["oom"] > 0, np.nan_to_num(killed.by_step(attribute)), np.nan)
+            found[rows] = daily_peaks(amounts, DAY // killed.step_s)
+        return found
+
+    @cached_property
+    def demand(self) -> np.ndarray:
+        """Workloads x days: peak memory. One that was killed wanted at least its limit."""
+        return np.fmax(self.days, self.at_kills("memory_limit"))

@@ -6,9 +6,11 @@ Usage: python benchmarks/policies.py FLEET.parquet --cores 32 64
 import argparse
 from dataclasses import replace
 
+import numpy as np
 import polars as pl
 from fleets import read_fleet
 
+from slackwater.core.metrics.capacity import unserved
 from slackwater.core.settings.evaluate import EvaluateSettings
 from slackwater.core.units import WEEK
 from slackwater.placement.evaluation.compare import compare
@@ -16,6 +18,13 @@ from slackwater.placement.evaluation.recording import Recording
 from slackwater.placement.evaluation.trace_study import TraceStudy
 
 RIVALS = ["resource-central", "n-sigma", "windows"]
+
+
+def pooled(study: TraceStudy) -> pl.DataFrame:
+    """What one machine with all the cores leaves unserved. No placement does better."""
+    scenario = study.scenario()
+    total = np.nansum(scenario.replayed_readings()["cpu"], axis=0)
+    return pl.DataFrame({"policy": "(pooled)", "unserved": unserved(total, scenario.hosts.cores)})
 
 
 def main() -> None:
@@ -35,12 +44,13 @@ def main() -> None:
         for cores in args.cores:
             study = TraceStudy(recording, EvaluateSettings(host=f"cpu={cores},memory=any"))
             summary = compare(study, RIVALS + args.policy, args.seeds).summary
+            summary = pl.concat([summary.select("policy", "unserved"), pooled(study)])
             results.append(summary.with_columns(case=pl.lit(f"week {weeks}, {cores} cores")))
-    cases = pl.concat(results).with_columns(100 * pl.col("unserved"))
+    cases = pl.concat(results).with_columns(pl.col("unserved") * 100)
     table = cases.pivot("case", index="policy", values="unserved")
     table = table.with_columns(mean=pl.mean_horizontal(pl.exclude("policy")))
     best = table.filter(pl.col("policy").is_in(RIVALS))["mean"].min()
-    with pl.Config(tbl_rows=-1, tbl_cols=-1, float_precision=3, fmt_str_lengths=60):
+    with pl.Config(tbl_rows=-1, tbl_cols=-1, float_precision=3, tbl_width_chars=160):
         print("Unserved demand, %", table.with_columns(over_best_rival=pl.col("mean") / best))
 
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 
 import numpy as np
 import polars as pl
 
 from slackwater.core.metrics.scheduling import mean_interval, ranks
+from slackwater.core.parallel import spread
 from slackwater.core.progress import track
 from slackwater.core.tables.evaluations import (
     EVALUATION_SEEDS,
@@ -51,11 +53,26 @@ def compare(
 ) -> Comparison:
     """Within a seed and a load, every policy meets the same arrivals."""
     rows, timelines = [], []
-    scenario: Scenario | None = None
-    replays = list(product(dict.fromkeys(loads), range(seeds), dict.fromkeys(policies)))
-    for load, seed, name in track(replays, f"Replaying {study.part}"):
-        if scenario is None or name == policies[0]:
-            scenario = study.scenario(seed, load)
+    pieces = list(product(dict.fromkeys(loads), range(seeds)))
+    work = partial(_replays, study, list(dict.fromkeys(policies)))
+    for more_rows, more_timelines, notes in spread(work, pieces, f"Replaying {study.part}"):
+        rows += more_rows
+        timelines += more_timelines
+        study.notes = list(dict.fromkeys(study.notes + notes))  # a Dask worker has its own copy
+    by_seed = pl.DataFrame(rows, infer_schema_length=None)
+    return Comparison(
+        _summary(by_seed, study),
+        EVALUATION_SEEDS.conform(by_seed.drop("family", "predictions")),
+        EVALUATION_TIMELINES.conform(pl.concat(timelines)),
+    )
+
+
+def _replays(
+    study: Study, policies: list[str], piece: tuple[float, int]
+) -> tuple[list[dict], list[pl.DataFrame], list[str]]:
+    load, seed = piece
+    scenario, rows, timelines = study.scenario(seed, load), [], []
+    for name in track(policies, "Policies"):
         policy = Policy.parse(name)
         predictions = study.predictions(scenario, policy.uses, policy.foresight)
         figures, steps = measure(scenario, replay(scenario, policy, predictions, seed))
@@ -65,12 +82,7 @@ def compare(
         if seed == 0:
             shown = {column: pl.lit(key[column]) for column in ("part", "policy", "load")}
             timelines.append(_thinned(steps, scenario).with_columns(**shown))
-    by_seed = pl.DataFrame(rows, infer_schema_length=None)
-    return Comparison(
-        _summary(by_seed, study),
-        EVALUATION_SEEDS.conform(by_seed.drop("family", "predictions")),
-        EVALUATION_TIMELINES.conform(pl.concat(timelines)),
-    )
+    return rows, timelines, study.notes
 
 
 def _thinned(steps: pl.DataFrame, scenario: Scenario) -> pl.DataFrame:

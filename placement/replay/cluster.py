@@ -19,9 +19,8 @@ def _with_room(
     demand: np.ndarray,
     allowed: np.ndarray,
     cpu_ratio: float,
-    most: int,
-) -> np.ndarray:
-    found = np.empty(most, np.int64)
+    found: np.ndarray,
+) -> int:
     count = 0
     cpu_ratio *= ROUNDING
     for host in range(len(capacity)):
@@ -34,18 +33,20 @@ def _with_room(
         ):
             found[count] = host
             count += 1
-            if count == most:
+            if count == len(found):
                 break
-    return found[:count]
+    return count
 
 
 @numba.njit(cache=True)
-def _book(used: np.ndarray, host: int, demand: np.ndarray, sign: int) -> None:
+def _book(used: np.ndarray, host: int, demand: np.ndarray, sign: int) -> bool:
+    """Add or take away a demand, and tell whether it has GPUs."""
     for resource in range(len(demand)):
         used[host, resource] += sign * demand[resource]
     if used[host, SLOTS] == 0:  # so that rounding errors do not pile up
         for resource in range(len(demand)):
             used[host, resource] = 0.0
+    return demand[GPU] > 0
 
 
 def components_in(room: np.ndarray, demand: np.ndarray) -> np.ndarray:
@@ -85,11 +86,13 @@ class Cluster:
         if job.spread and job.hosts:
             allowed = allowed.copy()
             allowed[job.hosts] = False
-        taken, gpu_room, most = self.used, self._gpu_room, most or len(allowed)
+        taken, gpu_room = self.used, self._gpu_room
         if self.reserved is not None:
             taken = taken + self.reserved
             gpu_room = np.clip(self.capacity[:, GPU] - taken[:, GPU], 0, gpu_room)
-        return _with_room(self.capacity, taken, gpu_room, job.demand, allowed, cpu_ratio, most)
+        found = np.empty(most or len(allowed), np.int64)  # numba is slow to return a new array
+        count = _with_room(self.capacity, taken, gpu_room, job.demand, allowed, cpu_ratio, found)
+        return found if count == most else found[:count]
 
     def room(self, job: Job, cpu_ratio: float = 1.0) -> float:
         """How many more components fit; an upper bound if they share GPUs."""
@@ -102,18 +105,16 @@ class Cluster:
         return components_in(room, job.demand).sum()
 
     def add(self, job: Job, host: int) -> None:
-        _book(self.used, host, job.demand, 1)
         residents = self.residents[host]
         residents[job] = residents.get(job, 0) + 1
-        if job.demand[GPU]:
+        if _book(self.used, host, job.demand, 1):
             self._take_gpus(job, host)
 
     def remove(self, job: Job, host: int) -> None:
-        _book(self.used, host, job.demand, -1)
         residents = self.residents[host]
         if (left := residents.pop(job) - 1) > 0:
             residents[job] = left
-        if job.demand[GPU]:
+        if _book(self.used, host, job.demand, -1):
             self._return_gpus(job, host)
 
     def _take_gpus(self, job: Job, host: int) -> None:

@@ -7,7 +7,7 @@ from heapq import heappop, heappush
 import numpy as np
 
 from slackwater.core.errors import InputError
-from slackwater.placement.policies.base import Choice, Resize
+from slackwater.placement.policies.base import Choice
 from slackwater.placement.policies.policy import Policy
 from slackwater.placement.replay.cluster import Cluster
 from slackwater.placement.replay.job import Job
@@ -57,16 +57,15 @@ class Engine:
         self.view = View(self._cluster, predictions, random, scenario.usage, ratio)
         self._log = Log(len(scenario.jobs))
         self._run_s = scenario.jobs["run_s"].to_list()
-        self._ends: list[tuple[float, int]] = []  # a heap; entries not in `_due_s` are stale
-        self._due_s: dict[int, float] = {}
-        self._placed_s: dict[int, list[float]] = {}  # beside each running job's `hosts`
+        self._ends: list[tuple[float, int]] = []  # a heap; an entry is stale unless in `_due_s`
+        self._due_s = [math.inf] * len(scenario.jobs)
         self._changed: dict[int, Job] = {}
+        self._neighbours_matter = scenario.speeds.depends_on_neighbours
         for choice in policy.choices:
             choice.view = self.view
             choice.begin()
-        self._on_submitted = [predictions.submitted, *self._listeners("submitted")]
-        self._on_started = [predictions.started, *self._listeners("started")]
-        self._on_ended = self._listeners("ended")
+        self._on_submitted = self._listeners("submitted")
+        self._on_started, self._on_ended = self._listeners("started"), self._listeners("ended")
         self._on_placed, self._on_removed = self._listeners("placed"), self._listeners("removed")
 
     def _listeners(self, event: str) -> list[Callable[..., None]]:
@@ -77,40 +76,40 @@ class Engine:
         return self._log.outcome(self._scenario.jobs)
 
     def decisions(self) -> Decisions:
-        view, ends, alarms = self.view, self._ends, self.view.alarms
-        order, resizes = self.policy.order, self.policy.sizing.resizes
-        arrivals = self._scenario.arrivals()
-        audits = self._scenario.audit_times()[::-1]
+        view, ends, order = self.view, self._ends, self.policy.order
+        arrivals, audits = self._scenario.arrivals(), self._scenario.audit_times()[::-1]
         job = next(arrivals, None)
         while (now_s := self._next_moment(job)) < math.inf:
             while audits and audits[-1] < now_s:
                 self._audit(audits.pop())
             view.now_s = now_s
-            while alarms and alarms[0] <= now_s:
-                heappop(alarms)
             while ends and ends[0][0] <= now_s:
                 due_s, index = heappop(ends)
-                if self._due_s.get(index) == due_s:
-                    self._end(view.running[index])
+                if self._due_s[index] == due_s:
+                    self._end(view.running.pop(index))
             while job and job.submitted_s <= now_s:
+                view.predictions.submitted(job)
                 if job.service:
-                    view.predictions.submitted(job)
-                    yield from self._grow(Resize(job, job.size, job.size))
+                    yield from self._grow(job, job.size, job.size, None)
                 else:
-                    self._submit(job)
+                    view.queued += 1
+                    for listener in self._on_submitted:
+                        listener(job)
                 job = next(arrivals, None)
-            for resize in resizes(order):
-                if resize.most < len(resize.job.hosts):
-                    self._shrink(resize.job, resize.most, resize.hosts)
+            for resized, least, most, named in self.policy.sizing.resizes(order):
+                if most < len(resized.hosts):
+                    self._shrink(resized, most, named)
                 else:
-                    yield from self._grow(resize)
+                    yield from self._grow(resized, least, most, named)
             if self._changed:
                 self._update_speeds()
 
     def _next_moment(self, arrival: Job | None) -> float:
         ends, alarms = self._ends, self.view.alarms
-        while ends and self._due_s.get(ends[0][1]) != ends[0][0]:
+        while ends and self._due_s[ends[0][1]] != ends[0][0]:
             heappop(ends)
+        while alarms and alarms[0] <= self.view.now_s:
+            heappop(alarms)
         moment = arrival.submitted_s if arrival else math.inf
         if ends and ends[0][0] < moment:
             moment = ends[0][0]
@@ -123,30 +122,29 @@ class Engine:
         hosts = np.arange(len(self._cluster))
         self._log.predicted_peaks[time_s] = self.policy.placement.predicted_peak(hosts)
 
-    def _submit(self, job: Job) -> None:
-        self.view.queued += 1
-        for listener in self._on_submitted:
-            listener(job)
-
-    def _grow(self, resize: Resize) -> Decisions:
-        job, least, most, named = resize
-        cluster, ratio, had = self._cluster, self.view.cpu_ratio, len(job.hosts)
+    def _grow(self, job: Job, least: int, most: int, named: Sequence[int] | None) -> Decisions:
+        cluster, ratio = self._cluster, self.view.cpu_ratio
+        has = had = len(job.hosts)
         if least - had > 1 and not job.service and cluster.room(job, ratio) < least - had:
             return
+        if not named and most > job.core + job.elastic:
+            most = job.size
         looks_at = None if named else self.policy.placement.looks_at
-        for added in range((most if named else min(most, job.core + job.elastic)) - had):
+        while has < most:
             hosts = cluster.candidates(job, ratio, looks_at)
             if named:
-                hosts = hosts[hosts == named[added]]
+                hosts = hosts[hosts == named[has - had]]
             host = (yield job, hosts) if len(hosts) else None
             if host is None:
-                host = self._force(job) if job.service else None
-            elif host != hosts[0] and host not in hosts:
+                if not job.service or (host := self._force(job)) is None:
+                    break
+            elif host != hosts.item(0) and host not in hosts:
                 raise InputError(f"the policy chose host {host}, which was not on offer")
-            if host is None:
-                break
             self._place(job, int(host))
-        if len(job.hosts) < least or (job.waiting and len(job.hosts) < job.core):
+            has += 1
+        if has == had:
+            return
+        if has < least or (job.waiting and has < job.core):
             self._shrink(job, had)
         elif job.waiting:
             self._start(job)
@@ -162,27 +160,31 @@ class Engine:
     def _place(self, job: Job, host: int) -> None:
         self._cluster.add(job, host)
         job.hosts.append(host)
-        self._placed_s.setdefault(job.index, []).append(self.view.now_s)
-        self._touch(job, host)
+        job.placed_s.append(self.view.now_s)
+        self._changed[job.index] = job
+        if self._neighbours_matter:
+            self._disturb(host)
         for listener in self._on_placed:
             listener(job, host)
 
     def _shrink(self, job: Job, count: int, named: Sequence[int] | None = None) -> None:
-        now_s = self.view.now_s
-        for removed in range(len(job.hosts) - count):
-            position = -1 - job.hosts[::-1].index(named[removed]) if named else -1
-            host, placed_s = job.hosts.pop(position), self._placed_s[job.index].pop(position)
-            self._cluster.remove(job, host)
-            if now_s > placed_s:
-                self._log.spans.extend((job.index, host, placed_s, now_s))
-            self._touch(job, host)
-            for listener in self._on_removed:
-                listener(job, host)
-
-    def _touch(self, job: Job, host: int) -> None:
         self._changed[job.index] = job
-        if self._scenario.speeds.depends_on_neighbours:
-            self._changed.update((other.index, other) for other in self._cluster.residents[host])
+        for removed in range(len(job.hosts) - count):
+            self._remove(job, -1 - job.hosts[::-1].index(named[removed]) if named else -1)
+
+    def _remove(self, job: Job, component: int) -> None:
+        host, placed_s = job.hosts.pop(component), job.placed_s.pop(component)
+        self._cluster.remove(job, host)
+        if self.view.now_s > placed_s:
+            self._log.spans.fromlist([job.index, host, placed_s, self.view.now_s])
+        if self._neighbours_matter:
+            self._disturb(host)
+        for listener in self._on_removed:
+            listener(job, host)
+
+    def _disturb(self, host: int) -> None:
+        for job in self._cluster.residents[host]:
+            self._changed[job.index] = job
 
     def _start(self, job: Job) -> None:
         view = self.view
@@ -190,17 +192,17 @@ class Engine:
         job.started_s = job.changed_s = self._log.started_s[job.index] = view.now_s
         view.running[job.index] = job
         view.queued -= not job.service
+        view.predictions.started(job)
         for listener in self._on_started:
             listener(job)
 
     def _end(self, job: Job) -> None:
-        index = job.index
-        self._shrink(job, 0)
-        del self.view.running[index], self._due_s[index], self._placed_s[index]
-        self._changed.pop(index, None)
+        index, now_s = job.index, self.view.now_s
+        while job.hosts:
+            self._remove(job, -1)
         job.done_s, job.speed = self._run_s[index], 0.0
-        self._log.ended_s[index] = self.view.now_s
-        self.view.predictions.ended(job, self.view.now_s)
+        self._due_s[index], self._log.ended_s[index] = math.inf, now_s
+        self.view.predictions.ended(job, now_s)
         for listener in self._on_ended:
             listener(job)
 
@@ -210,8 +212,9 @@ class Engine:
             speed = speed_of(job, self._cluster) if len(job.hosts) >= job.core else 0.0
             if speed == job.speed:
                 continue
-            job.done_s, job.changed_s, job.speed = job.progress_s(now_s), now_s, speed
-            left_s = max(self._run_s[index] - job.done_s, 0.0)
-            self._due_s[index] = due_s = now_s + left_s / speed if speed else math.inf
+            job.done_s += job.speed * (now_s - job.changed_s)
+            job.changed_s, job.speed = now_s, speed
+            due_s = now_s + (self._run_s[index] - job.done_s) / speed if speed else math.inf
+            self._due_s[index] = due_s = due_s if due_s > now_s else now_s
             heappush(self._ends, (due_s, index))
         self._changed.clear()

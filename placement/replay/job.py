@@ -36,6 +36,7 @@ class Job:
     waiting: bool = True
     started_s: float | None = None
     hosts: list[int] = field(default_factory=list)  # of each component, the oldest first
+    placed_s: list[float] = field(default_factory=list)  # when each component was placed
     speed: float = 0.0  # 1 is the pace at which its run time was recorded
     done_s: float = 0.0  # progress when its speed last changed, at `changed_s`
     changed_s: float = 0.0

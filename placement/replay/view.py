@@ -25,7 +25,7 @@ class View:
     random: np.random.Generator
     _usage: Usage | None = None
     cpu_ratio: float = 1.0
-    now_s: float = 0.0
+    now_s: float = -math.inf
     running: dict[int, Job] = field(default_factory=dict)
     queued: int = 0
     alarms: list[float] = field(default_factory=list)

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from slackwater.core.backtest import folds, split, workloads_before
-from slackwater.core.fleet import fleet_from_readings, Fleet
+from slackwater.core.fleet import Fleet, fleet_from_readings
 from slackwater.core.units import DAY, HOUR
 
 START = datetime(2024, 1, 1, tzinfo=UTC)

@@ -1,12 +1,18 @@
 """Placing by what workloads do at the same moments."""
 
+from typing import Annotated
+
 import numpy as np
+from pydantic import Field
 
 from slackwater.core.errors import InputError
 from slackwater.core.units import parse_share
 from slackwater.placement.policies.placements._predicted import ROUNDING, Predicted
 from slackwater.placement.pressure import pressure
 from slackwater.placement.replay.job import Job
+
+# Gentler than in a plan: online, the scenarios that will matter on a host are not yet known.
+STEEPNESS = 5.0
 
 
 class Joint(Predicted):
@@ -15,9 +21,11 @@ class Joint(Predicted):
     A host accepts it while no more than `risk` of the scenarios overload the host.
     """
 
-    def __init__(self, risk: str = "1%") -> None:
+    def __init__(
+        self, risk: str = "1%", steepness: Annotated[float, Field(gt=0, le=10)] = STEEPNESS
+    ) -> None:
         super().__init__()
-        self.risk = parse_share(risk)
+        self.risk, self.steepness = parse_share(risk), steepness
         if self.risk >= 1:
             raise InputError(f"a risk of {risk} is no limit; write one like 1%")
 
@@ -36,18 +44,22 @@ class Joint(Predicted):
 
     def curves_changed(self, host: int) -> None:
         super().curves_changed(host)
-        self._pressures[host] = self._weights * pressure(self.curves[host], self.cores[host])
+        self._pressures[host] = self._weights * pressure(
+            self.curves[host], self.cores[host], self.steepness
+        )
         self._totals[host] = self._pressures[host].sum()
 
     def score(self, job: Job, hosts: np.ndarray) -> np.ndarray:
         """`pressure.added_cost`, with each host's own pressure kept between calls."""
         size, cores = self.size_of(job), self.cores[hosts]
         if isinstance(size, np.ndarray):
-            rises = pressure(size[:, None], self._core_counts.astype(np.float32)) - 1
+            rises = (
+                pressure(size[:, None], self._core_counts.astype(np.float32), self.steepness) - 1
+            )
             added = (self._pressures @ rises)[hosts, np.searchsorted(self._core_counts, cores)]
         else:
-            added = self._totals[hosts] * (pressure(np.asarray(size), cores) - 1)
-        return added * pressure(self.flat[hosts], cores).astype(float)
+            added = self._totals[hosts] * (pressure(np.asarray(size), cores, self.steepness) - 1)
+        return added * pressure(self.flat[hosts], cores, self.steepness).astype(float)
 
     def choose(self, job: Job, hosts: np.ndarray) -> int | None:
         hosts = hosts[np.argsort(self.score(job, hosts), kind="stable")]

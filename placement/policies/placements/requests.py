@@ -19,7 +19,7 @@ class Requests(Placement):
 
     def choose(self, job: Job, hosts: np.ndarray) -> int | None:
         if self.fit == "first":
-            return hosts[0]
+            return hosts.item(0)
         cluster = self.view.cluster
         capacity = cluster.capacity[hosts, :SLOTS]
         total = capacity.sum(axis=0)

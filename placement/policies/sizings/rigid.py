@@ -10,7 +10,7 @@ class Rigid(Sizing):
 
     def resizes(self, order: Order) -> Iterator[Resize]:
         for job in order.candidates():
-            size = job.size
+            size = job.core + job.elastic
             yield Resize(job, size, size)
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import polars as pl
@@ -20,7 +20,7 @@ from slackwater.warehouse.parsing.rows import Batch
 from slackwater.warehouse.parsing.sheet import Sheet
 from slackwater.warehouse.parsing.user_table import explain_unrecognised, gather
 
-_DATA_SUFFIXES = {".csv", ".tsv", ".parquet"}
+_DATA_NAME = re.compile(r"\.(csv|tsv|parquet|xlsx?)(\.(gz|bz2|xz))?$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ def files_to_read(name: str, assigned: dict[str, list[SourceFile]]) -> list[Sour
 
 def _looks_like_data(file: SourceFile) -> bool:
     """Whether passing over an unrecognised file in a folder might lose rows."""
-    if _DATA_SUFFIXES.isdisjoint(PurePosixPath(file.name.lower()).suffixes):
+    if not _DATA_NAME.search(file.name):
         return False
     first = next(Sheet.candidates(file), None)
     if first is None or "\ufffd" in "".join(first.header):

@@ -87,7 +87,7 @@ class Numbers:
         mark, group = _MARKS[self.decimal or "point"]
         digits, suffix = _parts(name).struct[0], _parts(name).struct[1]
         plain = digits.str.replace_all(group, "", literal=True).str.replace(mark, ".", literal=True)
-        factor = suffix.replace_strict(dict(suffixes), default=None, return_dtype=pl.Float64)
+        factor = suffix.replace_strict({s: float(f) for s, f in suffixes.items()}, default=None)
         return (
             pl.when(pl.col(name).str.to_lowercase().is_in(["inf", "+inf", "infinity", "∞"]))
             .then(float("inf"))

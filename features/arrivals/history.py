@@ -92,7 +92,9 @@ class History:
         """Load the compiled code now, so that no live event waits for it."""
         job = np.zeros(len(FIELDS))
         self.describe(job)
-        History.empty({"tenant": 1, "similar": 3}, (), False, kernels.WAYS).record(job, kernels.SUBMIT, 0.0)
+        History.empty({"tenant": 1, "similar": 3}, (), False, kernels.WAYS).record(
+            job, kernels.SUBMIT, 0.0
+        )
 
     def replay(
         self, jobs: np.ndarray, times: np.ndarray, values: np.ndarray, wanted: np.ndarray

@@ -1,5 +1,6 @@
 import polars as pl
 
+from slackwater.core.errors import NotApplicable
 from slackwater.core.settings.forecast import ForecastSettings
 from slackwater.core.tables.forecasts import TOTAL_FORECASTS
 from slackwater.core.tables.inputs import READINGS
@@ -16,12 +17,14 @@ def compute(context: Context) -> Output:
     fleet, resources = load(context, ("",))
     tables, scores, figures = [], [], {}
     for resource in resources:
-        for group, forecast in forecast_totals(fleet, resource, settings):
+        for group, forecast in forecast_totals(fleet, resource, settings).items():
             table = forecast_frame(forecast, "tenant")
             tables.append(TOTAL_FORECASTS.conform(table.drop(["tenant"] * (group == FLEET))))
             scores.append(score_frame(forecast, f"forecast of {group}"))
             said = verdict(scores[-1], settings.model, settings.horizon)
             figures[f"{resource} of {group} verdict"] = said
+    if not tables:
+        raise NotApplicable("no workload has readings of these resources at the end of the trace")
     totals = pl.concat(tables).sort("resource", "tenant", "time")
     return Output({TOTAL_FORECASTS: totals, SCORES: pl.concat(scores)}, figures)
 

@@ -36,7 +36,7 @@ class Cases:
         chance = (~np.isnan(history.peaks[:, :-1]) * (origins * on_tick)).ravel().cumsum()
         if not chance.size or not chance[-1]:
             return cls(np.zeros(0, int), np.zeros(0, int), np.zeros((0, LEADS_PER_CASE), int))
-        draws = np.sort(rng.integers(chance[-1], size=min(count, 2 * chance.size)))
+        draws = np.sort(rng.integers(chance[-1], size=min(count, chance.size)))
         rows, columns = np.divmod(np.searchsorted(chance, draws, side="right"), len(origins))
         # However long the horizon, the first day gets half of the leads: it is the most learnable.
         reach = np.resize([hours, min(hours, 24)], LEADS_PER_CASE)

@@ -32,6 +32,17 @@ class Forecast:
     recipe: Recipe
     trials: list[Trial]
 
+    def only(self, names: np.ndarray) -> "Forecast":
+        rows = np.isin(self.names, names)
+        trials = [trial.take(np.isin(trial.names, names)) for trial in self.trials]
+        return replace(
+            self,
+            names=self.names[rows],
+            values=self.values[rows],
+            basis=self.basis[rows],
+            trials=[trial for trial in trials if not np.isnan(trial.actual).all()],
+        )
+
 
 def check_model(model: str) -> None:
     if model not in (known := [AUTO, *FORECASTERS.names()]):

@@ -4,7 +4,7 @@ Members seldom peak at once, so their quantiles do not add up. Their readings do
 summed step by step, and then forecast as a series of its own.
 """
 
-from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -13,46 +13,44 @@ from slackwater.core.fleet import Fleet
 from slackwater.core.settings.forecast import ForecastSettings
 from slackwater.predictors.forecast.run import Forecast, forecast_fleet
 
-FLEET, LARGE_TENANTS, TENANTS = "fleet", "large tenants", "tenants"
+FLEET, LARGE_TENANTS, TENANTS = "fleet", "large tenants", "other tenants"
+SLOW_FOLDS = 4
 _ROWS_AT_ONCE = 256
 
 
-def totals(fleet: Fleet, resource: str) -> tuple[Fleet, Fleet]:
-    """The total of all workloads, past ones included, and that of each tenant, in order of name."""
+def totals(fleet: Fleet, resource: str) -> Fleet:
+    """The total of all workloads, past ones included, named "", and then each tenant's."""
     members = (
         fleet.attributes.with_row_index("row")
-        .drop_nulls("tenant")
+        .filter(pl.col("tenant") != "")
         .group_by("tenant")
         .agg(pl.col("row"))
         .sort("tenant")
     )
-
-    def summed(names: list[str], groups: list) -> Fleet:
-        values = np.array([_total(fleet[resource], rows) for rows in groups])
-        series = {resource: values.reshape(len(names), fleet.steps)}
-        return Fleet.of(series, start_s=fleet.start_s, step_s=fleet.step_s, names=names)
-
-    by_tenant = summed(members["tenant"].to_list(), members["row"].to_list())
-    return summed([FLEET], [list(range(len(fleet)))]), by_tenant
+    groups = [list(range(len(fleet))), *members["row"].to_list()]
+    series = {resource: np.array([_total(fleet[resource], rows) for rows in groups])}
+    names = ["", *members["tenant"]]
+    return Fleet.of(series, start_s=fleet.start_s, step_s=fleet.step_s, names=names)
 
 
-def forecast_totals(
-    fleet: Fleet, resource: str, settings: ForecastSettings
-) -> Iterator[tuple[str, Forecast]]:
-    """The fleet, the largest tenants and the other tenants, each with a blend of its own."""
-    whole, tenants = totals(fleet, resource)
-    size = np.nansum(tenants[resource], axis=1) * tenants.alive()
-    large = np.zeros(len(tenants), bool)
-    large[np.argsort(-size, kind="stable")[: settings.large_tenants]] = True
+def forecast_totals(fleet: Fleet, resource: str, settings: ForecastSettings) -> dict[str, Forecast]:
+    """The forecasts of those groups of totals that are alive.
+
+    The fleet and the largest tenants are worth the slow models. They choose their blend together,
+    because a few days of one series are little to choose by.
+    """
+    series = totals(fleet, resource)
+    size = np.nansum(series[resource][1:], axis=1) * series.alive()[1:]
+    major = np.zeros(len(series), bool)
+    major[[0, *1 + np.argsort(-size, kind="stable")[: settings.large_tenants]]] = True
+    run = partial(forecast_fleet, resource=resource, hours=settings.hours, model=settings.model)
     every_model = settings.candidates + settings.total_candidates
-    for group, series, candidates in (
-        (FLEET, whole, every_model),
-        (LARGE_TENANTS, tenants.take(large), every_model),
-        (TENANTS, tenants.take(~large), settings.candidates),
-    ):
-        if series.alive().any():
-            options = {"candidates": candidates, "folds": settings.folds}
-            yield group, forecast_fleet(series, resource, settings.hours, settings.model, **options)
+    large = run(series.take(major), candidates=every_model, folds=min(settings.folds, SLOW_FOLDS))
+    groups = {FLEET: large.only(series.names[:1]), LARGE_TENANTS: large.only(series.names[1:])}
+    if not major.all():
+        others = series.take(~major)
+        groups[TENANTS] = run(others, candidates=settings.candidates, folds=settings.folds)
+    return {group: forecast for group, forecast in groups.items() if len(forecast.names)}
 
 
 def _total(values: np.ndarray, rows: list[int]) -> np.ndarray:

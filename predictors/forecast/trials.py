@@ -29,6 +29,10 @@ class Trial:
         """Series x hours: pinball loss as a share of each series' scale; NaN in the gaps."""
         return pinball(self.actual, forecast, LEVELS) / self.past.scale[:, None]
 
+    def take(self, rows: np.ndarray) -> "Trial":
+        forecasts = {model: values[rows] for model, values in self.forecasts.items()}
+        return Trial(self.names[rows], self.past.take(rows), self.actual[rows], forecasts)
+
     def adding(self, model: str, forecast: np.ndarray) -> "Trial":
         return replace(self, forecasts={model: forecast, **self.forecasts})
 

@@ -29,7 +29,7 @@ def by_lead(scores: pl.DataFrame, model: str) -> Chart:
         for name, colour in colours(scores, model).items()
         if len(rows := losses.filter(model=name))
     ]
-    caption = "Lower is better. Knowing the present helps most in the first hours."
+    caption = "Lower is better. With a daily backtest, each lead also falls at one time of day."
     layout = _CATEGORIES | _FROM_ZERO
     return Chart("Error by horizon", caption, traces, "Time ahead", LOSS_TITLE, layout, 300)
 
@@ -44,7 +44,7 @@ def coverage(scores: pl.DataFrame, model: str) -> Chart:
         )
     return Chart(
         "Promised against observed coverage",
-        "A bar above the promised one means that the quantile was exceeded more often than it said.",
+        "A bar above the promised one marks a quantile that was exceeded too often.",
         [
             trace | {"texttemplate": "%{y:.1f}", "textposition": "outside", "cliponaxis": False}
             for trace in traces

@@ -20,6 +20,7 @@ ATTRIBUTES = (
     "tenant",
     "owner",
     "host",
+    "autoscaled",
 )
 CHANGES_SCHEMA = pl.Schema(
     {"workload": pl.String(), "time_s": pl.Int64()} | {n: READINGS.schema[n] for n in ATTRIBUTES}

@@ -15,6 +15,7 @@ def command(
     timezone: options.TimezoneOption = None,
     dates: options.DatesOption = None,
     decimal: options.DecimalOption = None,
+    assignments: options.SetOption = None,
 ) -> None:
     """Read a source into a trace.
 
@@ -22,6 +23,6 @@ def command(
     """
     reading = {"format": format, "step": step, "memory_kind": memory_kind, "columns": columns}
     spelling = {"timezone": timezone, "dates": dates, "decimal": decimal}
-    say_ingested(
-        slackwater.ingest(source, home=home, trace=trace, replace=replace, **reading, **spelling)
-    )
+    settings = options.settings_from(assignments, ingest=reading | spelling)
+    done = slackwater.ingest(source, home=home, trace=trace, replace=replace, settings=settings)
+    say_ingested(done)

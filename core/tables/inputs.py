@@ -32,6 +32,7 @@ READINGS = Table(
         TENANT,
         OWNER,
         Column("host", "text", "Where it ran"),
+        Column("autoscaled", "text", "Resources that its autoscaler scales on, separated by |"),
     ),
 )
 

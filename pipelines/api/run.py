@@ -34,7 +34,7 @@ def run(
     `settings` overrides slackwater.toml, as in `{"plan": {"host": "cpu=32,memory=256Gi"}}`.
     """
     given = Settings.read(Home(home).path).merge(settings or {}).given
-    ingested = ingest(source, home=home, trace=trace, replace=replace, **given.get("ingest", {}))
+    ingested = ingest(source, home=home, trace=trace, replace=replace, settings=settings)
     return finish_run(ingested, home, given)
 
 

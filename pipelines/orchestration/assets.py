@@ -91,13 +91,12 @@ def input_tables(context: dg.AssetExecutionContext) -> Iterator[Any]:
     name, config = context.partition_key, context.op_execution_context.op_config
     with _plain_failures():
         if config["source"]:
-            options = space.settings.get("ingest", {})
             ingest(
                 config["source"],
                 home=space.home.path,
                 trace=name,
                 replace=config["replace"],
-                **options,
+                settings=space.settings,
             )
         elif name not in space.home.manifest().traces:
             raise dg.Failure(f"{name} has no data yet; give a source in the launchpad")

@@ -8,6 +8,7 @@ import polars as pl
 
 from slackwater.core.backtest import Fold, folds
 from slackwater.core.metrics.capacity import unserved
+from slackwater.core.tables.scores import SCORES
 from slackwater.core.units import WEEK
 from slackwater.predictors.rightsizing import methods, rivals
 from slackwater.predictors.rightsizing.usage import Usage
@@ -81,8 +82,9 @@ def backtest(usage: Usage) -> pl.DataFrame:
 
 
 def winner(scores: pl.DataFrame, resource: str) -> str:
-    """The method with the least shortage, of those that reserve and leave no more than KRR.
+    """The method with the least shortage, of those that reserve no more than KRR.
 
+    For memory, how often and how far it fell short both count, so their product decides.
     KRR wins ties, and stands when there is no backtest. VPA's memory can lie below a peak that
     was seen, so it is never followed.
     """
@@ -93,7 +95,14 @@ def winner(scores: pl.DataFrame, resource: str) -> str:
     fair = scores.filter(
         ~pl.col("model").is_in(barred) & ~pl.col("model").str.ends_with(AT_VPA),
         pl.col("reserved") <= rule["reserved"] * (1 + 1e-6),
-        pl.col("excess") <= rule["excess"],
     )
-    shortage = ["days_above", "excess"] if resource == "memory" else ["excess"]
+    shortage = pl.col("excess") * (pl.col("days_above") if resource == "memory" else 1)
     return fair.sort(shortage, maintain_order=True)["model"][0]
+
+
+def as_scores(results: pl.DataFrame, resource: str) -> pl.DataFrame:
+    """Rows of `scores`. Each figure's count is of workload-days."""
+    metrics = ["reserved", "days_above", "excess", "unserved"]
+    rows = results.unpivot(metrics, index=["model", "days"], variable_name="metric")
+    labels = {"task": pl.lit("rightsize"), "target": pl.lit(resource), "slice": pl.lit("all")}
+    return SCORES.conform(rows.rename({"days": "count"}).with_columns(**labels))

@@ -17,7 +17,7 @@ _NORMALISED_GRAIN = 1e-6
 
 
 def usage_column(resource: str, step_s: int) -> str:
-    """Memory must fit at its peak. CPU is judged by five-minute means, or by longer steps' peaks."""
+    """Memory must fit at its peak. CPU is judged by five-minute means, or longer steps' peaks."""
     return "cpu" if resource == "cpu" and step_s <= 300 else f"{resource}_max"
 
 

@@ -26,6 +26,7 @@ class Intake:
         self.readings = Staging(scratch)
         self.tables: dict[str, list[pl.DataFrame]] = defaultdict(list)
         self.read = self.used = 0
+        self.all_hosts = False
         self.facts: dict[str, Any] = {}
         self.notes: dict[str, None] = {}
         self._rejected: list[pl.DataFrame] = []
@@ -33,6 +34,7 @@ class Intake:
     def add(self, batch: Batch) -> None:
         self.read += batch.read
         self.used += batch.used
+        self.all_hosts |= batch.all_hosts
         self.facts |= batch.facts
         self.notes |= dict.fromkeys(batch.notes)
         if len(batch.rejected):
@@ -49,6 +51,7 @@ class Intake:
             self.tables[name] += frames
         self.read += other.read
         self.used += other.used
+        self.all_hosts |= other.all_hosts
         self.facts |= other.facts
         self.notes |= other.notes
         self._rejected += other._rejected

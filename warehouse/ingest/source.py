@@ -118,9 +118,12 @@ def _merge(old: Trace, intake: Intake, done: Ingested, draft: Draft, step_s: int
     )
     record = {name: value for name, value in asdict(done).items() if name in inputs.SOURCES.schema}
     source = inputs.SOURCES.conform(pl.DataFrame([record | {"ingested": datetime.now(UTC)}]))
+    hosts = old.table(inputs.HOSTS)
+    if intake.all_hosts:
+        hosts = hosts.join(pl.concat(given["hosts"]), on="host", how="semi")
     frames = {
         inputs.WORKLOADS: workloads,
-        inputs.HOSTS: newest_by("host", [old.table(inputs.HOSTS), *given["hosts"]]).sort("host"),
+        inputs.HOSTS: newest_by("host", [hosts, *given["hosts"]]).sort("host"),
         inputs.MEASUREMENTS: _newest_cells(old.table(inputs.MEASUREMENTS), given["measurements"]),
         inputs.SOURCES: pl.concat([old.table(inputs.SOURCES), source]),
         inputs.TRACES: pl.DataFrame([asdict(_describe(old.info, intake, readings, workloads))]),

@@ -32,6 +32,8 @@ class Batch:
     rejected: pl.DataFrame = field(default_factory=_REJECTED.to_frame)
     facts: Mapping[str, Any] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    # These are all the hosts that there are now, so any others of earlier sources are dropped.
+    all_hosts: bool = False
 
 
 class Rows:

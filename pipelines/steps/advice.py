@@ -1,0 +1,85 @@
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from slackwater.core.errors import NotApplicable
+from slackwater.core.fleet import Fleet
+from slackwater.core.progress import track
+from slackwater.core.settings.rightsize import RightsizeSettings
+from slackwater.core.tables.advice import ADVICE
+from slackwater.core.tables.inputs import HOSTS, READINGS
+from slackwater.core.tables.scores import SCORES
+from slackwater.core.units import WEEK
+from slackwater.pipelines.step import Check, Context, Output, Result, Step
+from slackwater.predictors.rightsizing.advice import (
+    Circumstances,
+    advise_fleet,
+    unmatched_overrides,
+)
+from slackwater.predictors.rightsizing.backtest import as_scores, backtest, winner
+from slackwater.predictors.rightsizing.usage import Usage, usage_column
+from slackwater.predictors.sizing import percentile
+
+# Two weeks to learn from, before the earliest of three weekly folds.
+_CPU_HISTORY_S = 5 * WEEK
+
+
+def _throttled(fleet: Fleet) -> dict[str, float]:
+    """Each workload's share of throttled periods when it is busy."""
+    recent = fleet.window(fleet.steps - 2 * WEEK // fleet.step_s, fleet.steps)
+    return dict(zip(fleet.names, np.nan_to_num(percentile(recent["throttled"])), strict=True))
+
+
+def _usage(context: Context, resource: str, history_s: int) -> Usage:
+    column = usage_column(resource, context.info.step_s or 0)
+    if resource == "cpu":
+        fleet = context.fleet([column], history_s=min(history_s, _CPU_HISTORY_S))
+    else:
+        fleet = context.fleet([column, "oom"], history_s=history_s)
+    return Usage(fleet, resource, context.info.normalised)
+
+
+def compute(context: Context) -> Output:
+    settings = context.settings[RightsizeSettings]
+    shards = context.by_shard(_throttled, ["throttled"])
+    given = Circumstances(
+        settings,
+        context.info.memory_kind == "held",
+        {name: share for shard in shards for name, share in shard.items()},
+        context.table(HOSTS).select(pl.max("cpu", "memory")).row(0, named=True),
+    )
+    advice, scores = [ADVICE.empty()], [SCORES.empty()]
+    figures: dict[str, Any] = {}
+    for resource in track(context.info.resources, "Rightsizing"):
+        usage = _usage(context, resource, settings.history)
+        if usage_column(resource, usage.fleet.step_s) not in usage.fleet.series:
+            continue
+        results = backtest(usage)
+        method = figures[f"{resource} method"] = winner(results, resource)
+        advice.append(advise_fleet(usage, method, given))
+        scores.append(as_scores(results, resource))
+        figures[f"{resource} saved"] = advice[-1]["saving"].sum()
+    rows = pl.concat(advice).sort("workload", "resource")
+    if rows.is_empty():
+        raise NotApplicable("no workload has a reading of CPU or memory in the trace's last hour")
+    figures["unmatched overrides"] = ", ".join(unmatched_overrides(settings, rows)) or None
+    return Output({ADVICE: rows, SCORES: pl.concat(scores)}, figures)
+
+
+def _below_a_peak(result: Result) -> str | None:
+    memory = result.table(ADVICE).filter(pl.col("action") != "keep", resource="memory")
+    low = memory.filter(pl.col("request") < pl.col("peak"))
+    return f"{len(low):,} workloads, such as {low['workload'][0]}" if len(low) else None
+
+
+STEP = Step(
+    "advice",
+    "Requests and limits for each workload, with a backtest beside KRR and VPA.",
+    "predictors",
+    compute,
+    writes=(ADVICE, SCORES),
+    reads=(READINGS, HOSTS),
+    settings=(RightsizeSettings,),
+    checks=(Check("covers_peaks", "No memory is advised below a peak.", _below_a_peak),),
+)

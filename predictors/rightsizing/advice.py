@@ -1,0 +1,171 @@
+"""Advice for a whole fleet: the winning method's sizes, passed through the rules."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from slackwater.core.fleet import Fleet
+from slackwater.core.kubernetes import parse_container, pod_of
+from slackwater.core.settings.rightsize import Override, RightsizeSettings
+from slackwater.core.tables.advice import ADVICE
+from slackwater.core.units import DAY, format_duration, format_share
+from slackwater.predictors.rightsizing import rules
+from slackwater.predictors.rightsizing.backtest import candidates
+from slackwater.predictors.rightsizing.methods import least_memory
+from slackwater.predictors.rightsizing.usage import RECENT_DAYS, Usage
+from slackwater.predictors.sizing import peak
+
+_AFTER_A_KILL = 1.25
+_AMOUNTS = ["cpu_request", "cpu_limit", "memory_request", "memory_limit"]
+
+
+@dataclass(frozen=True)
+class Circumstances:
+    """What advice needs besides usage. `throttled` is by workload, `largest_host` by resource."""
+
+    settings: RightsizeSettings = field(default_factory=RightsizeSettings)
+    memory_held: bool = True
+    throttled: Mapping[str, float] = field(default_factory=dict)
+    largest_host: Mapping[str, Any] = field(default_factory=dict)
+
+
+def advise_fleet(usage: Usage, method: str, given: Circumstances) -> pl.DataFrame:
+    """Rows of `advice` for one resource."""
+    evidence = _evidence(usage, candidates(usage)[method], given)
+    wanted = usage.alive | _between_runs(usage)
+    rows = []
+    for row, today in enumerate(_today(usage.fleet).iter_rows(named=True)):
+        if not wanted[row]:
+            continue
+        case = rules.Case(
+            usage.resource,
+            today[f"{usage.resource}_request"],
+            today[f"{usage.resource}_limit"],
+            autoscaled=usage.resource in (today["autoscaled"] or "").lower().split("|"),
+            guaranteed=today["guaranteed"],
+            held=given.memory_held or usage.resource == "cpu",
+            limits_known=today["limits_known"],
+            largest_host=given.largest_host.get(usage.resource),
+            normalised=usage.normalised,
+            **evidence[usage.unit[row]],
+        )
+        override = _override(given.settings, today["workload"], today["owner"])
+        advice = rules.advise(case, override, given.settings.lower_limits)
+        known = {"current": case.current, "current_limit": case.current_limit, "peak": case.peak}
+        names = {"workload": today["workload"], "owner": today["owner"], "resource": case.resource}
+        rows.append(vars(advice) | known | names | {"alive": bool(usage.alive[row])})
+    return _with_savings(pl.DataFrame(rows, ADVICE.schema))
+
+
+def unmatched_overrides(settings: RightsizeSettings, advice: pl.DataFrame) -> list[str]:
+    names = {*advice["workload"], *advice["owner"].drop_nulls()}
+    return [p for p in settings.overrides if not any(fnmatchcase(name, p) for name in names)]
+
+
+def _override(settings: RightsizeSettings, *names: str | None) -> Override:
+    """Every pattern that matches applies, and a later one wins."""
+    chosen: dict[str, Any] = {}
+    for pattern, override in settings.overrides.items():
+        if any(name and fnmatchcase(name, pattern) for name in names):
+            chosen |= override.model_dump(exclude_none=True)
+    return Override.model_construct(**chosen)
+
+
+def _between_runs(usage: Usage) -> np.ndarray:
+    """Mask of one replica of each CronJob that ran lately but is not running now."""
+    containers = map(parse_container, usage.fleet.names)
+    first = [bool(c and c.controller.kind == "CronJob" and c.replica == "0") for c in containers]
+    return np.array(first) & (usage.readings > 0) & (usage.summed(usage.alive) == 0)[usage.unit]
+
+
+def _today(fleet: Fleet) -> pl.DataFrame:
+    """Each workload's settings now. Kubernetes reports them at every step, so absent is unset."""
+    newest = fleet.changes.unique("workload", keep="last")
+    known = fleet.attributes.join(newest, "workload", "left", suffix="_now", maintain_order="left")
+    known = known.with_columns(
+        container=pl.Series([parse_container(name) is not None for name in fleet.names]),
+        pod=pl.Series([pod_of(name) for name in fleet.names]),
+        alive=fleet.alive(),
+    )
+    amounts = known.with_columns(
+        pl.when("container").then(f"{name}_now").otherwise(name).alias(name)
+        for name in (*_AMOUNTS, "autoscaled")
+    ).with_columns(pl.col(_AMOUNTS).replace(0, None))
+    equal = [pl.col(f"{name}_request") == pl.col(f"{name}_limit") for name in ("cpu", "memory")]
+    equal_here = pl.all_horizontal(equal).fill_null(False)
+    # A container without requests may be an init container, whose own are not read.
+    ignored = pl.col("cpu_request").is_null() & pl.col("memory_request").is_null()
+    return amounts.with_columns(
+        guaranteed=equal_here & (equal_here | ignored | ~pl.col("alive")).all().over("pod"),
+        limits_known=pl.col("container") | pl.col("memory_limit").is_not_null().any(),
+    )
+
+
+def _evidence(usage: Usage, sizes: np.ndarray, given: Circumstances) -> list[dict[str, Any]]:
+    """For each unit, the fields of a `Case` that come from its history."""
+    if usage.resource == "memory":
+        peaks = usage.largest(peak(usage.days))
+        killed_at = usage.largest(peak(_wanted_at_kills(usage)))
+        least = np.fmax(least_memory(usage), _AFTER_A_KILL * killed_at)
+        more = {"killed_at": killed_at}
+    else:
+        peaks = usage.largest(peak(usage.recent))
+        least = np.zeros(len(peaks))
+        shares = np.array([given.throttled.get(name, 0.0) for name in usage.fleet.names])
+        more = {"throttled": np.nan_to_num(usage.largest(shares))}
+    least, peaks = usage.rounded(np.nan_to_num(least)), np.nan_to_num(peaks)
+    sizes = np.maximum(usage.rounded(sizes), least)
+    columns = {
+        "peak": peaks,
+        "age_s": usage.age_s,
+        "size": np.where(usage.known, sizes, np.nan),
+        "basis": list(_bases(usage, sizes, peaks)),
+        "least": least,
+        "roomy_limit": usage.rounded(np.fmax(rules.LIMIT_OVER_PEAK[usage.resource] * peaks, least)),
+    }
+    return pl.DataFrame(columns | more).fill_nan(None).to_dicts()
+
+
+def _wanted_at_kills(usage: Usage) -> np.ndarray:
+    """Workloads x days: the limit that killed it or, under none, its request or peak."""
+    limits = usage.at_kills("memory_limit")
+    return np.where(limits == 0, np.fmax(usage.at_kills("memory_request"), usage.days), limits)
+
+
+def _bases(usage: Usage, sizes: np.ndarray, peaks: np.ndarray) -> Iterator[str]:
+    """How each size stands to its unit's history."""
+    if usage.resource == "memory":
+        for size, highest, age_s in zip(sizes, peaks, usage.age_s, strict=True):
+            seen, margin = (
+                rules.show(x, "memory", usage.normalised) for x in (highest, size - highest)
+            )
+            yield f"its peak in {format_duration(age_s)} was {seen}; {margin} of margin"
+        return
+    covered = np.count_nonzero(usage.recent <= sizes[usage.unit, None].astype(np.float32), axis=1)
+    shares = usage.summed(covered) / np.maximum(usage.summed(usage.readings), 1)
+    for share, highest, age_s in zip(shares, peaks, usage.age_s, strict=True):
+        span = format_duration(min(age_s, RECENT_DAYS * DAY))
+        seen = rules.show(highest, "cpu", usage.normalised)
+        yield f"covers {format_share(share)} of the last {span}; its peak was {seen}"
+
+
+def _with_savings(rows: pl.DataFrame) -> pl.DataFrame:
+    current, request = pl.col("current"), pl.col("request")
+    action = (
+        pl.when(request.eq_missing(current))
+        .then(pl.lit("keep"))
+        .when(current.is_null())
+        .then(pl.lit("set"))
+        .when(request < current)
+        .then(pl.lit("lower"))
+        .otherwise(pl.lit("raise"))
+    )
+    return rows.with_columns(
+        saving=pl.when("alive").then((current.fill_null(0) - request).round(6)),
+        action=action,
+        reason=pl.concat_str("reason", "warning", separator="; ", ignore_nulls=True),
+    )

@@ -1,0 +1,127 @@
+"""Advised requests, and how the advice would have done beside KRR and VPA."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import polars as pl
+
+from slackwater.core.tables.advice import ADVICE
+from slackwater.core.tables.scores import SCORES
+from slackwater.core.units import format_share
+from slackwater.predictors.rightsizing.backtest import AT_VPA, CURRENT, KRR, VPA, VPA_DAILY
+from slackwater.predictors.rightsizing.patches import by_owner
+from slackwater.predictors.rightsizing.rules import show
+from slackwater.reports.data import ReportData
+from slackwater.reports.page import (
+    BLUE,
+    GREY,
+    ORANGE,
+    Block,
+    Chart,
+    Figure,
+    Figures,
+    Grid,
+    Heading,
+    Note,
+    Page,
+    Summary,
+    Text,
+    points,
+)
+from slackwater.reports.rightsizing import NAMES, by_model, savings, verdict
+
+_RULES = {KRR: "KRR", VPA: "VPA, set once", VPA_DAILY: "VPA, refreshed daily", CURRENT: "As it was"}
+_ACTIONS = {"lower": ("Lowered", BLUE), "raise": ("Raised", ORANGE), "keep": ("Kept", GREY)}
+
+
+def summarise(data: ReportData) -> Summary:
+    return Summary(savings(data.table(ADVICE), data.info.normalised))
+
+
+def _backtest(data: ReportData, resource: str, method: str) -> Iterator[Block]:
+    scores, (unit, size) = data.table(SCORES, "advice"), data.unit(resource)
+    yield Text(verdict(scores, resource, method))
+    models = by_model(scores, resource)
+    own = [name for name in models if name not in _RULES and not name.endswith(AT_VPA)]
+    if not own:
+        return
+    best = method if method in own else min(own, key=lambda name: models[name]["excess"])
+    labels = {best: "Slackwater", best + AT_VPA: "Slackwater, held to VPA's total"} | _RULES
+    rows = [
+        {
+            "Method": label + " (followed)" * (name == method),
+            f"Reserved ({unit})": models[name]["reserved"] / size,
+            "Workload-days above": int(models[name]["days_above"]),
+            "Demand above": models[name]["unserved"],
+        }
+        for name, label in labels.items()
+        if name in models
+    ]
+    caption = (
+        f"Sized on the past and scored on {models[best]['days']:,} later workload-days, before "
+        f"the safety rules. Slackwater's is the best here of {len(own)} methods ({best})."
+    )
+    formats: dict[str, Any] = {f"Reserved ({unit})": ",.1f", "Demand above": format_share}
+    yield Grid(f"{NAMES[resource]} backtest", pl.DataFrame(rows), caption, formats)
+
+
+def _changes(data: ReportData, resource: str, owners: pl.DataFrame) -> Iterator[Block]:
+    unit, size = data.unit(resource)
+    traces = [
+        points(rows["current"] / size, rows["request"] / size, label, colour)
+        for action, (label, colour) in _ACTIONS.items()
+        if len(rows := owners.filter(action=action).drop_nulls("current"))
+    ]
+    if traces:
+        yield Chart(
+            f"{NAMES[resource]} requests, today and advised",
+            "A point for each service; the lower it lies, the more it gives back.",
+            traces,
+            f"Request today ({unit})",
+            f"Advised request ({unit})",
+            {"xaxis": {"type": "log", "dtick": 1}, "yaxis": {"type": "log", "dtick": 1}},
+            height=300,
+        )
+    amounts = {"Today": "current", "Request": "request", "Limit": "limit", "Saving": "saving"}
+    shown = owners.select(
+        pl.col("workload").alias("Workload"),
+        pl.col("replicas").alias("Replicas"),
+        *((pl.col(name) / size).alias(heading) for heading, name in amounts.items()),
+        pl.col("reason").alias("Reason"),
+    )
+    caption = f"In {unit}. Requests and limits are for one replica, and savings for all."
+    yield Grid(f"{NAMES[resource]} advice", shown, caption, dict.fromkeys(amounts, ",.3f"))
+
+
+def build(data: ReportData) -> Iterator[Block]:
+    advice, figures = by_owner(data.table(ADVICE)), data.figures("advice")
+    yield Text("To turn these savings into hosts and cost, run slackwater plan --requests advice.")
+    if patterns := figures["unmatched overrides"]:
+        yield Note(f"These overrides match no workload: {patterns}")
+    for resource, name in NAMES.items():
+        if not len(owners := advice.filter(resource=resource)):
+            continue
+        yield Heading(name)
+        if resource == "memory" and data.info.memory_kind != "held":
+            yield Note(
+                "These readings may be less than the memory really held, so no request is "
+                "lowered, and the backtest only compares the methods."
+            )
+        saved = float(owners["saving"].sum())
+        counts = [(owners["action"] == action).sum() for action in ("lower", "raise")]
+        yield Figures(
+            [
+                Figure(
+                    show(abs(saved), resource, data.info.normalised),
+                    "saved" if saved >= 0 else "more to reserve",
+                ),
+                Figure(f"{counts[0]:,}", "requests to lower"),
+                Figure(f"{counts[1]:,}", "to raise"),
+                Figure(f"{owners['warning'].count():,}", "with a warning"),
+            ]
+        )
+        yield from _backtest(data, resource, figures[f"{resource} method"])
+        yield from _changes(data, resource, owners)
+
+
+PAGE = Page("Rightsizing", 25, build, summarise)

@@ -1,0 +1,89 @@
+"""Rightsizing in words, for both the report and the command."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import polars as pl
+
+from slackwater.core.units import format_share
+from slackwater.predictors.rightsizing.backtest import KRR, VPA
+from slackwater.predictors.rightsizing.patches import by_owner
+from slackwater.predictors.rightsizing.rules import show
+
+NAMES = {"cpu": "CPU", "memory": "Memory"}
+
+
+def savings(advice: pl.DataFrame, normalised: bool) -> str:
+    """What the advice does to the fleet's requests, in one sentence."""
+    parts = []
+    for resource, rows in (
+        advice.filter("alive").sort("resource").group_by("resource", maintain_order=True)
+    ):
+        name = str(resource[0])
+        before, after = (float(rows[column].sum()) for column in ("current", "request"))
+        label, old, new = (
+            name.replace("cpu", "CPU"),
+            *(show(x, name, normalised) for x in (before, after)),
+        )
+        if before and abs(after - before) > 1e-9 * before:
+            change = (
+                f"{format_share(abs(after / before - 1))} {'less' if after < before else 'more'}"
+            )
+            parts.append(f"{label} requests go from {old} to {new} ({change})")
+        elif after:
+            parts.append(f"{label} requests {'stay at' if before else 'come to'} {new}")
+    if not parts:
+        return "There is too little history for advice, which takes three days."
+    return f"With rightsizing, {', and '.join(parts)}."
+
+
+def by_model(scores: pl.DataFrame, resource: str) -> dict[str, dict[str, float]]:
+    """Each method's figures, and the workload-days behind them as `days`."""
+    found: dict[str, dict[str, float]] = {}
+    for row in scores.filter(target=resource).iter_rows(named=True):
+        found.setdefault(row["model"], {"days": row["count"]})[row["metric"]] = row["value"]
+    return found
+
+
+def verdict(scores: pl.DataFrame, resource: str, method: str) -> str:
+    """How the method that was followed did in the backtest."""
+    models, name = by_model(scores, resource), NAMES[resource]
+    if not models:
+        return f"{name}: the history is too short for a backtest, so the advice follows KRR's rule."
+    ours, rule = models[method], models[KRR]
+    if resource == "cpu":
+        shortage = f"{format_share(ours['unserved'])} of demand lay above the request"
+        theirs = format_share(rule["unserved"])
+    else:
+        shortage = f"{ours['days_above']:,.0f} of {ours['days']:,} workload-days went above it"
+        theirs = f"{rule['days_above']:,.0f}"
+    if method in (KRR, VPA):
+        rival = f"{method.upper()}'s rule"
+        return (
+            f"{name}: nothing beat {rival} in the backtest, so the advice follows it; {shortage}."
+        )
+    return f"{name} advice, backtested at no more reservation than KRR: {shortage} (KRR: {theirs})."
+
+
+def verdicts(scores: pl.DataFrame, figures: Mapping[str, Any]) -> Iterator[str]:
+    for resource in NAMES:
+        if method := figures.get(f"{resource} method"):
+            yield verdict(scores, resource, method)
+    if patterns := figures.get("unmatched overrides"):
+        yield f"These overrides match no workload: {patterns}"
+
+
+def readable(advice: pl.DataFrame, normalised: bool) -> pl.DataFrame:
+    """A row for each owner and resource: first those with a warning, then by share saved."""
+    share = pl.col("saving").abs() / pl.col("saving").abs().sum().clip(1e-9).over("resource")
+    rows = by_owner(advice).sort(pl.col("warning").is_null(), -share, maintain_order=True)
+    amounts = ["current", "request", "limit", "saving"]
+    texts = {
+        name: [
+            None if amount is None else show(amount, resource, normalised)
+            for amount, resource in rows.select(name, "resource").iter_rows()
+        ]
+        for name in amounts
+    }
+    shown = rows.with_columns(pl.Series(name, text, pl.String) for name, text in texts.items())
+    return shown.select("workload", "replicas", "resource", *amounts, "reason")

@@ -17,8 +17,10 @@ import polars as pl
 from slackwater.core.metrics.completion import relative_error
 from slackwater.core.metrics.quantiles import coverage
 from slackwater.predictors.completion.allocation import cheapest, parse_setting
-from slackwater.predictors.completion.cells import complete, learnable
+from slackwater.predictors.completion.assessment import assess
+from slackwater.predictors.completion.cells import complete
 from slackwater.predictors.completion.completer import Completer
+from slackwater.predictors.completion.interference import learnable
 from slackwater.predictors.completion.matrix import CELL, Matrix, matrices
 from slackwater.predictors.completion.models import svd
 
@@ -74,11 +76,9 @@ def sparse(measurements: pl.DataFrame) -> Figures:
 
 def backtest(measurements: pl.DataFrame) -> Figures:
     """The figures of the report page, for two probes."""
-    from slackwater.predictors.completion.assessment import assess
-
-    _, scores = assess(learnable(only_matrix(measurements)))
-    scores = scores.filter(pl.col("probes") == 2).drop("axis", "probes", "cases")
-    return scores.pivot("metric", values="value").to_dicts()
+    scores = assess(learnable(only_matrix(measurements))).scores
+    shown = scores.filter((pl.col("metric") != "coverage") | (pl.col("model") == "kin"))
+    return shown.pivot("model", index=["slice", "metric"], values="value").to_dicts()
 
 
 def allocate(measurements: pl.DataFrame) -> Figures:

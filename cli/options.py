@@ -60,6 +60,10 @@ ColumnsOption = Annotated[
 ]
 TimezoneOption = Annotated[str | None, text_option("Zone of times that name none. Default: UTC.")]
 DatesOption = Annotated[str | None, text_option("How to read 01/02/2024.", "day-first|month-first")]
+AxisOption = Annotated[
+    str | None,
+    text_option("What a matrix's columns vary.", "interference|platform|scale_up|scale_out"),
+]
 DecimalOption = Annotated[str | None, text_option("How to read 1,234.", "point|comma")]
 
 

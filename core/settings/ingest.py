@@ -26,6 +26,9 @@ class IngestSettings(Section):
     decimal: Literal["point", "comma"] | None = Field(
         None, description="The decimal mark, where the file does not show it"
     )
+    axis: Literal["interference", "platform", "scale_up", "scale_out"] | None = Field(
+        None, description="What a matrix of measurements varies, where the file does not say"
+    )
 
     @field_validator("step")
     @classmethod

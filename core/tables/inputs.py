@@ -71,6 +71,7 @@ WORKLOADS = Table(
     ),
 )
 
+AXES = ("interference", "platform", "scale_up", "scale_out")
 MEASUREMENTS = Table(
     "measurements",
     "Measured performance of workloads in settings. Repeats of a cell are separate rows.",

@@ -61,7 +61,7 @@ def trials(
 ) -> pl.DataFrame:
     """A row for each prediction of a hidden cell, in logs; no rows if nothing can be hidden.
 
-    Columns: model, probes (how many), advised, actual, centre and spread.
+    Columns: model, fold, probes (how many), advised, actual, centre and spread.
     """
     random = np.random.default_rng(0)
     draws = -(-RANDOM_CASES // len(history.matrix.workloads))
@@ -70,7 +70,7 @@ def trials(
         parts += _gap_trials(history, models)
     counts = [count for count in counts if count != GAPS]
     splits = list(folds(history, by_family)) if counts else []
-    for fold in track(splits, f"Backtesting {history.matrix.axis}"):
+    for number, fold in enumerate(track(splits, f"Backtesting {history.matrix.axis}")):
         priors = {name: MODELS.get(name)(fold.history) for name in models}
         logs = fold.hidden.logs
         kin = np.array([fold.history.kin(name) for name in fold.hidden.workloads])
@@ -82,7 +82,7 @@ def trials(
             shown = np.take_along_axis(logs[rows], columns, axis=1)
             scored = ~np.isnan(logs[rows])
             np.put_along_axis(scored, columns, False, axis=1)
-            case = {"probes": count, "advised": advised[np.nonzero(scored)[0]]}
+            case = {"fold": number, "probes": count, "advised": advised[np.nonzero(scored)[0]]}
             for name, prior in priors.items():
                 centre, spread = prior.predict(columns, shown, kin[rows])
                 cells = {"actual": logs[rows], "centre": centre, "spread": spread}
@@ -106,6 +106,7 @@ def _gap_trials(history: History, models: Sequence[str]) -> Iterator[pl.DataFram
             return
         done += hidden.sum()
         rest = History(replace(matrix, values=values), history.tuned)
+        case = {"fold": fold, "probes": GAPS, "advised": False}
         for name in models:
             prior, guesses = MODELS.get(name)(rest), []
             for row in np.flatnonzero(hidden.any(axis=1)):
@@ -113,11 +114,11 @@ def _gap_trials(history: History, models: Sequence[str]) -> Iterator[pl.DataFram
                 guesses.append(np.array(guess)[:, hidden[row]])
             centre, spread = np.hstack(guesses)
             found = {"actual": history.logs[hidden], "centre": centre, "spread": spread}
-            yield pl.DataFrame({"model": name, "probes": GAPS, "advised": False} | found, _TRIAL)
+            yield pl.DataFrame({"model": name} | case | found, _TRIAL)
 
 
 _TRIAL = pl.Schema(
-    {"model": pl.String(), "probes": pl.Int64(), "advised": pl.Boolean()}
+    {"model": pl.String(), "fold": pl.Int64(), "probes": pl.Int64(), "advised": pl.Boolean()}
     | dict.fromkeys(("actual", "centre", "spread"), pl.Float64())
 )
 

@@ -5,10 +5,11 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import polars as pl
 
+from slackwater.core.errors import NotApplicable
 from slackwater.core.progress import track
 from slackwater.predictors.completion.completer import Completer, probe_count
 from slackwater.predictors.completion.history import History
-from slackwater.predictors.completion.interference import Interference, both_ways
+from slackwater.predictors.completion.interference import Interference, learnable
 from slackwater.predictors.completion.matrix import (
     CELL,
     INTERFERENCE,
@@ -16,19 +17,13 @@ from slackwater.predictors.completion.matrix import (
     combine_repeats,
     matrices,
 )
-from slackwater.predictors.completion.models import AUTO, MODELS
+from slackwater.predictors.completion.models import AUTO, check_name
 from slackwater.predictors.completion.row import Row
-
-
-def learnable(matrix: Matrix) -> Matrix:
-    """The matrix in the form that a `Completer` is fitted on."""
-    return both_ways(matrix) if matrix.axis == INTERFERENCE else matrix
 
 
 def complete(measurements: pl.DataFrame, model: str = AUTO) -> pl.DataFrame:
     """Every workload in every setting of every axis."""
-    if model != AUTO:
-        MODELS.get(model)
+    check_name(model)
     parts = []
     for matrix in with_every_workload(measurements).values():
         rows = learnable(matrix)
@@ -43,8 +38,16 @@ def complete(measurements: pl.DataFrame, model: str = AUTO) -> pl.DataFrame:
 
 
 def with_every_workload(measurements: pl.DataFrame) -> dict[str, Matrix]:
-    """The matrices, each with a row even for a workload that only another axis has."""
-    return matrices(measurements, measurements["workload"].unique().to_list())
+    """The matrices with a finite value, each with a row for every workload of any axis."""
+    everyone = measurements["workload"].unique().to_list()
+    found = matrices(measurements, everyone).items()
+    usable = {axis: matrix for axis, matrix in found if np.isfinite(matrix.values).any()}
+    if not usable:
+        raise NotApplicable(
+            "this needs a measurements table (workload, axis, setting, value) with a finite "
+            "value; `slackwater measure` makes one"
+        )
+    return usable
 
 
 def cells_of(matrix: Matrix, completer: Completer, measurements: pl.DataFrame) -> pl.DataFrame:

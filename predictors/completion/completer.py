@@ -42,11 +42,14 @@ def grades_from(tried: pl.DataFrame) -> list[Grade]:
         by_model = cells.partition_by("model", maintain_order=True)
         best = min(by_model, key=trial_error)
         if len(best) >= FEWEST_CELLS:
-            errors = ((best["actual"] - best["centre"]) / best["spread"]).to_numpy()
-            # Weibull's positions are those of conformal prediction: wider on little data.
-            quantiles = np.quantile(errors, LEVELS, method="weibull")
-            grades.append(Grade(count, best["model"][0], quantiles))
+            grades.append(Grade(count, best["model"][0], error_quantiles(best, LEVELS)))
     return grades
+
+
+def error_quantiles(cells: pl.DataFrame, levels: np.ndarray) -> np.ndarray:
+    """Of errors in units of the model's spread. As in conformal prediction, few give wide ones."""
+    errors = (cells["actual"] - cells["centre"]) / cells["spread"]
+    return np.quantile(errors.to_numpy(), levels, method="weibull")
 
 
 def trial_error(cells: pl.DataFrame) -> float:

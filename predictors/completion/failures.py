@@ -10,7 +10,6 @@ DISAGREEMENT = 1.0  # log odds against a reference that ran where the workload f
 # A workload may be frailer or sturdier than its look-alikes by any of these log odds.
 _FRAILTY = np.linspace(-4, 4, 9)
 _FRAILTY_PRIOR = -((_FRAILTY / 1.5) ** 2) / 2
-_SHARPEN = np.sqrt(1 + np.pi * 1.5**2 / 8)  # so that averaging over frailty leaves a vote as it was
 
 
 def failure_chances(history: History, values: np.ndarray, kin: np.ndarray) -> np.ndarray:
@@ -22,7 +21,7 @@ def failure_chances(history: History, values: np.ndarray, kin: np.ndarray) -> np
     votes = weights @ failed + DOUBT * history.failure_rates
     chances = votes / (weights @ tried + DOUBT)
     chances = np.minimum(chances, 0.99)
-    odds = (chances / (1 - chances)) ** _SHARPEN * np.exp(_FRAILTY)[:, None]
+    odds = chances / (1 - chances) * np.exp(_FRAILTY)[:, None]
     chances = odds / (1 + odds)
     fit = np.log(chances[:, np.isinf(values)]).sum(1)
     fit += np.log1p(-chances[:, np.isfinite(values)]).sum(1) + _FRAILTY_PRIOR

@@ -9,7 +9,7 @@ import numpy as np
 
 from slackwater.predictors.completion.completer import Completer
 from slackwater.predictors.completion.history import CAUSES, SUFFERS, History, reference_rows
-from slackwater.predictors.completion.matrix import Matrix
+from slackwater.predictors.completion.matrix import INTERFERENCE, Matrix
 from slackwater.predictors.completion.models import AUTO
 from slackwater.predictors.completion.probes import best_probes
 from slackwater.predictors.completion.row import Row, add_margins
@@ -29,6 +29,11 @@ def both_ways(matrix: Matrix) -> Matrix:
     settings = [side + name for side in (SUFFERS, CAUSES) for name in names]
     rows = np.hstack([values[:, co_runners], values[co_runners].T])
     return Matrix(matrix.axis, matrix.workloads, settings, rows, matrix.unit)
+
+
+def learnable(matrix: Matrix) -> Matrix:
+    """The matrix in the form that a `Completer` is fitted on."""
+    return both_ways(matrix) if matrix.axis == INTERFERENCE else matrix
 
 
 def _with_mutual_failures(values: np.ndarray) -> np.ndarray:

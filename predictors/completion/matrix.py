@@ -1,15 +1,16 @@
 """One axis of the `measurements` table as an array."""
 
-from collections.abc import Sequence
+import difflib
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from slackwater.core.errors import InputError
+from slackwater.core.tables.inputs import AXES
 
 INTERFERENCE = "interference"
-AXES = (INTERFERENCE, "platform", "scale_up", "scale_out")
 CELL = ["workload", "axis", "setting"]
 MOST_SETTINGS = 1_000
 MOST_CELLS = 5_000_000
@@ -47,6 +48,12 @@ class Matrix:
         return {self.settings[at]: float(row[at]) for at in np.flatnonzero(~np.isnan(row))}
 
 
+def unknown_workload(name: str, known: Iterable[str], remedy: str) -> InputError:
+    close = difflib.get_close_matches(name, sorted(known), 1)
+    hint = f" (did you mean {close[0]!r}?)" if close else ""
+    return InputError(f"the workload {name!r} has no measurements{hint}; {remedy}")
+
+
 def finite_logs(values: np.ndarray) -> np.ndarray:
     return np.log(np.where(np.isfinite(values), values, np.nan))
 
@@ -76,10 +83,15 @@ def matrices(measurements: pl.DataFrame, also: Sequence[str] = ()) -> dict[str, 
 
 def _matrix(axis: str, measurements: pl.DataFrame, also: Sequence[str]) -> Matrix:
     cells = combine_repeats(measurements)
-    workloads = sorted({*cells["workload"].unique(), *also})
+    workloads = sorted(cells["workload"].unique())
     settings = sorted(cells["setting"].unique())
     if axis == INTERFERENCE:
         workloads = settings = sorted({*workloads, *settings})
+        # Every workload is a column too, so the unmeasured are added only while there is room.
+        if len(everyone := sorted({*workloads, *also})) <= MOST_SETTINGS:
+            workloads = settings = everyone
+    else:
+        workloads = sorted({*workloads, *also})
     if len(settings) > MOST_SETTINGS or len(workloads) * len(settings) > MOST_CELLS:
         raise InputError(
             f"the {axis} matrix has {len(workloads):,} workloads and {len(settings):,} settings; "
@@ -89,5 +101,15 @@ def _matrix(axis: str, measurements: pl.DataFrame, also: Sequence[str]) -> Matri
     rows = cells["workload"].cast(pl.Enum(workloads)).to_physical().to_numpy()
     columns = cells["setting"].cast(pl.Enum(settings)).to_physical().to_numpy()
     values[rows, columns] = cells["value"].to_numpy()
-    units = measurements["unit"].drop_nulls().unique() if "unit" in measurements else []
-    return Matrix(axis, workloads, settings, values, units[0] if len(units) == 1 else None)
+    return Matrix(axis, workloads, settings, values, _unit(axis, measurements))
+
+
+def _unit(axis: str, measurements: pl.DataFrame) -> str | None:
+    """The axis's unit, if it has just one. Workloads may differ in unit, but not within a row."""
+    if "unit" not in measurements:
+        return None
+    used = measurements.select("workload", "unit").drop_nulls().unique().sort("workload", "unit")
+    for name in used.filter(pl.col("workload").is_duplicated())["workload"].head(1):
+        units = " and ".join(used.filter(workload=name)["unit"])
+        raise InputError(f"the {axis} measurements of {name!r} are in {units}; use one unit")
+    return used["unit"][0] if used["unit"].n_unique() == 1 else None

@@ -69,6 +69,24 @@ class Row:
             measured=self.measured[columns],
         )
 
+    def times(self, other: "Row", settings: list[str]) -> "Row":
+        """Each of these values times each of the other's, taking their errors as independent."""
+        margins = add_margins(self.margins[:, None], other.margins)
+        return Row(
+            settings,
+            np.add.outer(self.centre, other.centre).ravel(),
+            margins.reshape(len(settings), -1),
+            1 - np.outer(1 - self.fails, 1 - other.fails).ravel(),
+            np.outer(self.measured, other.measured).ravel(),
+            self.fallback or other.fallback,
+        )
+
+    def relative_to(self, column: int) -> "Row":
+        """As ratios to the value in one setting."""
+        margins = add_margins(self.margins, -self.margins[column, ::-1])
+        margins[column] = 0
+        return replace(self, centre=self.centre - self.centre[column], margins=margins)
+
 
 def add_margins(*margins: np.ndarray) -> np.ndarray:
     """The margins of a sum of independent errors, which add in squares on either side."""

@@ -6,9 +6,8 @@ from functools import cache
 import polars as pl
 
 from slackwater.core.schema import Table
-from slackwater.core.tables.inputs import HOSTS, MEASUREMENTS, READINGS, WORKLOADS
+from slackwater.core.tables.inputs import AXES, HOSTS, MEASUREMENTS, READINGS, WORKLOADS
 
-AXES = ("interference", "platform", "scale_up", "scale_out")
 Fault = tuple[pl.Expr, str, bool]
 
 

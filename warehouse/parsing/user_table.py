@@ -23,6 +23,7 @@ from slackwater.warehouse.parsing.rows import Batch, Rows
 from slackwater.warehouse.parsing.sheet import Sheet
 from slackwater.warehouse.parsing.times import TIME_UNITS, Times
 
+AXIS = pl.col("axis").str.to_lowercase().str.replace(r"[ -]", "_")  # however it is spelt
 USAGE = ("cpu", "cpu_max", "memory", "memory_max")
 _TRUTH = dict.fromkeys(["true", "t", "yes", "y", "1", "1.0"], True) | dict.fromkeys(
     ["false", "f", "no", "n", "0", "0.0"], False
@@ -70,6 +71,8 @@ def explain_unrecognised(
         f"the columns{place} are {', '.join(name[:40] for name in sheet.header[:12])}; a "
         f"{table.name} table also needs {', '.join(missing_columns(table, found))}. Rename them, "
         "or map them with --columns, such as workload=pod,cpu=value:cores"
+        + ". For a matrix of measurements, head its first column workload and give --axis"
+        * (MEASUREMENTS in tables)
     )
 
 
@@ -154,9 +157,8 @@ def read_sheet(
         facts = cells.parse(rows)
         if ignored:
             rows.notes.append(f"Columns that {table.name} does not have: {', '.join(ignored)}.")
-        if table is MEASUREMENTS:
-            axis = pl.col("axis").str.to_lowercase().str.replace(r"[ -]", "_")
-            rows.frame = rows.frame.with_columns(axis)
+        if table is MEASUREMENTS and "axis" in rows.frame:
+            rows.frame = rows.frame.with_columns(AXIS)
         yield rows.finish(table, facts, **constants)
 
 

@@ -17,3 +17,10 @@ MODELS: Registry[Model] = Registry("completion model", __name__, "learn")
 AUTO = "auto"
 RULE = "average"  # what people do today
 UNTESTED = "mixture"  # used where there are too few workloads for a backtest
+
+
+def check_name(model: str) -> str:
+    """Refuse an unknown name before any work starts."""
+    if model != AUTO:
+        MODELS.get(model)
+    return model

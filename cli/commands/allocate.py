@@ -1,0 +1,64 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import slackwater
+from slackwater.cli import options
+from slackwater.cli.commands._matrix import numbers_by_name
+from slackwater.cli.options import text_option
+from slackwater.cli.output import emit, say
+
+_SHOWN = ("machine", "nodes", "meets", "value", "bound", "chance", "cost")
+
+
+def command(
+    workload: Annotated[str, typer.Argument(help="A measured workload, or a new one with probes.")],
+    target: Annotated[str, text_option("The highest value allowed, such as 600 or 10m.")],
+    probe: Annotated[
+        list[str] | None, text_option("A fresh measurement. May be repeated.", "SETTING=VALUE")
+    ] = None,
+    beside: Annotated[list[str] | None, text_option("A co-runner. May be repeated.")] = None,
+    price: Annotated[
+        list[str] | None, text_option("One node's price. May be repeated.", "MACHINE=PRICE")
+    ] = None,
+    hosts: Annotated[Path | None, text_option("A hosts table to take prices from.")] = None,
+    confidence: Annotated[str | None, text_option("How sure to be. Default: 90%.")] = None,
+    service: Annotated[
+        bool | None, typer.Option(help="Values are latencies, and do not multiply the cost.")
+    ] = None,
+    count: Annotated[int, typer.Option(help="Configurations to list.")] = 1,
+    matrix: Annotated[Path | None, text_option("Measurements to use instead of a trace's.")] = None,
+    axis: options.AxisOption = None,
+    columns: options.ColumnsOption = None,
+    decimal: options.DecimalOption = None,
+    home: options.HomeOption = None,
+    trace: options.TraceOption = None,
+    out: options.OutOption = None,
+) -> None:
+    """Find the cheapest configuration that meets a performance target.
+
+    Example: slackwater allocate etl --target 10m --probe 'large*2=910' --probe 'small*8=655'
+    """
+    known = {"matrix": matrix, "probes": numbers_by_name("--probe", probe), "beside": beside or ()}
+    costs = {"prices": numbers_by_name("--price", price), "hosts": hosts, "service": service}
+    asked = {"confidence": confidence, "count": count, "home": home, "trace": trace}
+    reading = {"axis": axis, "columns": columns, "decimal": decimal}
+    rows = slackwater.allocate(workload, target, **known, **costs, **asked, **reading)
+    best = rows.row(0, named=True)
+    say(_verdict(best))
+    if best["note"]:
+        say(best["note"])
+    emit(rows if out else rows.select(_SHOWN), out, rows=None)
+
+
+def _verdict(best: dict[str, Any]) -> str:
+    unit = f" {best['unit']}" if best["unit"] else ""
+    target = f"the target of {best['target']:g}{unit}"
+    choice = (
+        f"{best['nodes']} x {best['machine'] or 'node'}, expected to take {best['value']:.4g}{unit}"
+        f", with a {best['chance']:.0%} chance of meeting"
+    )
+    if best["meets"]:
+        return f"Use {choice} {target}."
+    return f"No configuration is sure enough to meet {target}. The nearest is {choice} it."

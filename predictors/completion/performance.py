@@ -1,0 +1,145 @@
+"""Fitted models of all four axes together: what `allocate` asks, and what the bundle holds."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+
+import numpy as np
+
+from slackwater.core.errors import InputError, NotApplicable
+from slackwater.predictors.completion.allocation import Choice, ranked
+from slackwater.predictors.completion.completer import Completer, Grade
+from slackwater.predictors.completion.configurations import configurations, node_prices
+from slackwater.predictors.completion.history import History
+from slackwater.predictors.completion.interference import Interference, learnable
+from slackwater.predictors.completion.matrix import INTERFERENCE, Matrix, unknown_workload
+from slackwater.predictors.completion.prior import Prior
+from slackwater.predictors.completion.row import Row
+
+Probes = Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class Allocation:
+    """`choices` that meet the target come first, by cost. `unpriced` machines were left out."""
+
+    choices: list[Choice]
+    unit: str | None
+    fallback: bool
+    calibrated: bool
+    unpriced: list[str]
+
+
+@dataclass(frozen=True)
+class Options:
+    """The configurations open to one workload."""
+
+    row: Row
+    unit: str | None
+    calibrated: bool
+
+    def allocate(
+        self,
+        target: float,
+        prices: Mapping[str, float] | None = None,
+        confidence: float = 0.9,
+        timed: bool = True,
+    ) -> Allocation:
+        priced = node_prices(self.row, prices)
+        choices = ranked(self.row, target, priced, confidence, timed=timed)
+        unpriced = sorted(node_prices(self.row, None).keys() - priced.keys())
+        return Allocation(choices, self.unit, self.row.fallback, self.calibrated, unpriced)
+
+
+@dataclass(frozen=True, eq=False)
+class PerformanceModel:
+    """A matrix and its completer for each axis."""
+
+    matrices: Mapping[str, Matrix]
+    completers: Mapping[str, Completer]
+
+    @cached_property
+    def interference(self) -> Interference:
+        if INTERFERENCE not in self.matrices:
+            raise NotApplicable("co-runners need interference measurements, and there are none")
+        return Interference(self.matrices[INTERFERENCE], self.completers[INTERFERENCE])
+
+    def row(self, axis: str, workload: str, probes: Probes | None = None) -> Row:
+        """A workload on one axis, from its stored measurements and any new probes."""
+        if axis == INTERFERENCE:
+            return self.interference.profile(workload, probes).suffers
+        known = self.matrices[axis].measured(workload) | dict(probes or {})
+        return self.completers[axis].complete(known, workload)
+
+    def options(
+        self, workload: str, probes: Probes | None = None, beside: Sequence[str] = ()
+    ) -> Options:
+        """The workload's value in every configuration, slowed by each of its co-runners."""
+        by_axis = self._by_axis(probes or {})
+        rows = self._sized_rows(workload, by_axis)
+        row = configurations(rows)
+        leading = "scale_out" if row is rows.get("scale_out") else next(iter(rows))
+        for name in beside:
+            model = self.interference
+            if name not in model.matrix.workloads:
+                raise unknown_workload(name, model.matrix.workloads, "it cannot be a co-runner")
+            victim = model.profile(workload, by_axis.get(INTERFERENCE))
+            [slowdown] = model.pairs([victim], [model.profile(name)])
+            row = row.times(slowdown, row.settings)
+        axes = [*rows, *[INTERFERENCE] * bool(beside)]
+        tested = all(g.tested for axis in axes for g in self.completers[axis].grades.values())
+        return Options(row, self.matrices[leading].unit, tested)
+
+    def _by_axis(self, probes: Probes) -> dict[str, dict[str, float]]:
+        """Probes are named `setting`, or `axis:setting` where two axes share the name."""
+        found: dict[str, dict[str, float]] = {}
+        for name, value in probes.items():
+            places = [
+                (axis, setting)
+                for axis, matrix in self.matrices.items()
+                for setting in matrix.settings
+                if name in (setting, f"{axis}:{setting}")
+            ]
+            if not places:
+                raise InputError(f"no workload was measured in the setting {name!r}")
+            if len(places) > 1:
+                names = " or ".join(":".join(place) for place in places)
+                raise InputError(f"the probe {name!r} is ambiguous; write {names}")
+            found.setdefault(places[0][0], {})[places[0][1]] = value
+        return found
+
+    def _sized_rows(self, workload: str, probes: Mapping[str, Probes]) -> dict[str, Row]:
+        """The axes on which the workload was measured, or all of them as a fallback."""
+        axes = [axis for axis in self.matrices if axis != INTERFERENCE]
+        if not axes:
+            raise NotApplicable("allocation needs platform, scale_up or scale_out measurements")
+        rows = {axis: self.row(axis, workload, probes.get(axis)) for axis in axes}
+        return {axis: row for axis, row in rows.items() if not row.fallback} or rows
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        arrays, index = {}, {}
+        for axis, matrix in self.matrices.items():
+            completer = self.completers[axis]
+            arrays[f"{axis}.values"] = matrix.values
+            for model, prior in completer.priors.items():
+                arrays |= {f"{axis}.{model}.{k}": np.asarray(v) for k, v in vars(prior).items()}
+            grades = [vars(g) | {"errors": g.errors.tolist()} for g in completer.grades.values()]
+            names = {"workloads": matrix.workloads, "settings": matrix.settings}
+            index[axis] = names | {"unit": matrix.unit, "grades": grades}
+        return arrays | {"index": np.frombuffer(json.dumps(index).encode(), np.uint8)}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "PerformanceModel":
+        """From `to_arrays`, which is the bundle's part `matrices`."""
+        matrices, completers = {}, {}
+        for axis, about in json.loads(arrays["index"].tobytes()).items():
+            grades = [Grade(**g | {"errors": np.array(g["errors"])}) for g in about.pop("grades")]
+            matrices[axis] = Matrix(axis, values=arrays[f"{axis}.values"], **about)
+            priors = {
+                model: Prior(*(arrays[f"{axis}.{model}.{f.name}"][()] for f in fields(Prior)))
+                for model in {grade.model for grade in grades}
+            }
+            history = History.of(learnable(matrices[axis]))
+            completers[axis] = Completer(history, priors, {g.probes: g for g in grades})
+        return cls(matrices, completers)

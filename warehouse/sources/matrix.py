@@ -1,0 +1,130 @@
+"""Measurements as people keep them in spreadsheets: a row per workload, a column per setting."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from slackwater.core.errors import InputError
+from slackwater.core.settings.ingest import IngestSettings
+from slackwater.core.tables.inputs import AXES, MEASUREMENTS
+from slackwater.warehouse.parsing.columns import Match, match_columns, parse_mapping, plain
+from slackwater.warehouse.parsing.files import SourceFile
+from slackwater.warehouse.parsing.rows import Batch
+from slackwater.warehouse.parsing.sheet import Sheet
+from slackwater.warehouse.parsing.user_table import AXIS, Cells, missing_columns, read_sheet
+from slackwater.warehouse.readers import Reader
+
+_CORNERS = {"", "workload", "name", "program", "benchmark", "application", "app", "job"}
+_CORNERS |= {"victim", "interference", "slowdown"}
+# No matrix has these as settings; a file with one is some other table, with a fault.
+_NOT_SETTINGS = {"time", "timestamp", "submitted", "setting", "value"}
+_UNIT = re.compile(r"(.*?)\s*[(\[]([^()\[\]]+)[)\]]")
+
+
+@dataclass(frozen=True)
+class _Layout:
+    """`names` are those of the sheet's columns; a setting's is its position."""
+
+    sheet: Sheet
+    names: list[str | None]
+    axis: str | None
+    unit: str | None = None
+
+
+def _axis_in(text: str) -> str | None:
+    named = [axis for axis in AXES if plain(axis) in plain(text)]
+    return named[0] if len(named) == 1 else None
+
+
+def _long(file: SourceFile, settings: IngestSettings) -> Sheet | None:
+    """A long table that lacks only its axis."""
+    mapping = parse_mapping(settings.columns)
+    return Sheet.find(
+        file,
+        lambda row: (
+            missing_columns(MEASUREMENTS, match_columns(row, MEASUREMENTS, mapping)) == ["axis"]
+        ),
+    )
+
+
+def _wide(file: SourceFile, settings: IngestSettings) -> _Layout | None:
+    theirs = plain(parse_mapping(settings.columns).get("workload", ("",))[0])
+    for sheet in Sheet.candidates(file):
+        headings = [plain(heading) for heading in sheet.header]
+        if _NOT_SETTINGS.intersection(headings):
+            return None
+        corner, unit = _without_unit(sheet.header[0])
+        # A corner may name both directions, as in `workload \ platform`.
+        down = plain(re.split(r"[\\/]", corner)[0])
+        if down not in {*_CORNERS, theirs}:
+            continue
+        names: list[str | None] = ["workload"]
+        for position, heading in enumerate(headings[1:], 1):
+            names.append(heading if heading in ("axis", "unit") else heading and str(position))
+        if not any(name and name.isdigit() for name in names):
+            continue
+        axis = _axis_in(corner) or settings.axis or _axis_in(file.stem) or _if_square(sheet)
+        return _Layout(sheet, names, axis, unit) if axis or "axis" in names else None
+    return None
+
+
+def _without_unit(heading: str) -> tuple[str, str | None]:
+    match = _UNIT.fullmatch(heading)
+    return (match[1], match[2].strip()) if match else (heading, None)
+
+
+def _if_square(sheet: Sheet) -> str | None:
+    """Columns that name the rows are co-runners."""
+    first = next(sheet.chunks(["workload", *[None] * (len(sheet.header) - 1)]), None)
+    rows = set(first.frame["workload"].cast(pl.String)) if first else set()
+    return "interference" if set(filter(None, sheet.header[1:])) <= rows else None
+
+
+def _read_wide(layout: _Layout, settings: IngestSettings) -> Iterator[Batch]:
+    """Each cell that holds a value counts as a row."""
+    sheet, names = layout.sheet, layout.names
+    titles = {name: sheet.header[int(name)] for name in names if name and name.isdigit()}
+    for title, count in Counter(filter(None, sheet.header[1:])).most_common(1):
+        if count > 1:
+            cause = f"{count} columns are named {title!r}; put repeats in rows"
+            raise InputError.at(sheet.file.name, cause, sheet.header_line or None)
+    cells = Cells(sheet, [Match(MEASUREMENTS.column("value"), -1, None)], settings)
+    labels = [name for name in names if name and name not in titles]
+    for rows in sheet.chunks(names):
+        wide = rows.frame.cast(dict.fromkeys(labels, pl.String))
+        long = wide.unpivot(index=["line", *labels], variable_name="setting").drop_nulls("value")
+        rows.read += len(long) - len(rows.frame)
+        rows.frame = long.sort("line", maintain_order=True)
+        cells.parse(rows)
+        yield rows.finish(
+            MEASUREMENTS,
+            setting=pl.col("setting").replace_strict(titles),
+            axis=AXIS if "axis" in labels else pl.lit(layout.axis),
+            unit=pl.col("unit") if "unit" in labels else pl.lit(layout.unit, pl.String),
+        )
+
+
+def recognises(file: SourceFile, settings: IngestSettings) -> bool:
+    if _long(file, settings):
+        return bool(settings.axis or _axis_in(file.stem))
+    return _wide(file, settings) is not None
+
+
+def read(files: Sequence[SourceFile], settings: IngestSettings) -> Iterator[Batch]:
+    for file in files:
+        if sheet := _long(file, settings):
+            axis = pl.lit(settings.axis or _axis_in(file.stem))
+            yield from read_sheet(sheet, MEASUREMENTS, settings, axis=axis)
+        elif layout := _wide(file, settings):
+            yield from _read_wide(layout, settings)
+
+
+READER = Reader(
+    "A matrix of measurements with a row for each workload and a column for each setting",
+    recognises,
+    read,
+    rank=7,
+)

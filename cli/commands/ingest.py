@@ -15,6 +15,7 @@ def command(
     timezone: options.TimezoneOption = None,
     dates: options.DatesOption = None,
     decimal: options.DecimalOption = None,
+    axis: options.AxisOption = None,
     assignments: options.SetOption = None,
 ) -> None:
     """Read a source into a trace.
@@ -22,7 +23,7 @@ def command(
     Example: slackwater ingest usage.csv --trace prod --memory-kind held
     """
     reading = {"format": format, "step": step, "memory_kind": memory_kind, "columns": columns}
-    spelling = {"timezone": timezone, "dates": dates, "decimal": decimal}
+    spelling = {"timezone": timezone, "dates": dates, "decimal": decimal, "axis": axis}
     settings = options.settings_from(assignments, ingest=reading | spelling)
     done = slackwater.ingest(source, home=home, trace=trace, replace=replace, settings=settings)
     say_ingested(done)

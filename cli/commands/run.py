@@ -16,6 +16,7 @@ def command(
     timezone: options.TimezoneOption = None,
     dates: options.DatesOption = None,
     decimal: options.DecimalOption = None,
+    axis: options.AxisOption = None,
     assignments: options.SetOption = None,
 ) -> None:
     """Ingest a source, compute all that applies, write the report.
@@ -23,7 +24,7 @@ def command(
     Example: slackwater run usage.csv --host cpu=64,memory=512Gi --risk 1%
     """
     reading = {"format": format, "memory_kind": memory_kind, "columns": columns}
-    spelling = {"timezone": timezone, "dates": dates, "decimal": decimal}
+    spelling = {"timezone": timezone, "dates": dates, "decimal": decimal, "axis": axis}
     settings = options.settings_from(
         assignments, ingest=reading | spelling, plan={"host": host, "risk": risk}
     )

@@ -1,0 +1,209 @@
+"""Slurm's `sacct --parsable2`, with a header or with its fields named by --columns."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import timedelta
+
+import polars as pl
+
+from slackwater.core.errors import InputError
+from slackwater.core.progress import track
+from slackwater.core.settings.ingest import IngestSettings
+from slackwater.core.tables.inputs import WORKLOADS
+from slackwater.core.units import HOUR, MIB, MINUTE
+from slackwater.warehouse.parsing.files import SourceFile
+from slackwater.warehouse.parsing.lines import numbered_lines
+from slackwater.warehouse.parsing.numbers import parse_plain_numbers
+from slackwater.warehouse.parsing.rows import Batch, Rows
+from slackwater.warehouse.parsing.sheet import Sheet
+from slackwater.warehouse.parsing.times import Times
+from slackwater.warehouse.readers import Reader
+from slackwater.warehouse.sources import _sacct_fields as slurm
+
+ADVISED = "JobID,User,Partition,Submit,Start,End,State,Timelimit,ReqTRES,AllocTRES,TotalCPU,JobName"
+_TIMES = ("submit", "start", "end")
+_DURATIONS = ("elapsed", "timelimit", "totalcpu")
+_RAW = ("elapsedraw", "timelimitraw")
+_CPUS, _NODES = ("alloccpus", "ncpus", "reqcpus"), ("allocnodes", "nnodes", "reqnodes")
+_FIELDS = (
+    *("jobid", "jobidraw", "cluster", "user", "uid", "account", "jobname", "partition", "qos"),
+    *("state", "reqmem", "reqtres", "alloctres", *_TIMES, *_DURATIONS, *_RAW, *_CPUS, *_NODES),
+)
+_FREE_TEXT = ("jobname", "constraints", "comment", "admincomment", "submitline", "workdir")
+_NO_VALUE = ["", "unknown", "none", "unlimited", "partition_limit", "invalid"]
+_UNFINISHED = ["PENDING", "RUNNING", "SUSPENDED"]
+_HEADERLESS = re.compile(r"(?=.*\|\d{4}-\d\d-\d\dT)(?=.*\b(COMPLETED|FAILED|CANCELLED|TIMEOUT)\b)")
+
+
+def _named(settings: IngestSettings) -> list[str]:
+    """The fields in --columns, written as for sacct's --format."""
+    names = [] if "=" in (settings.columns or "=") else str(settings.columns).split(",")
+    return [name.partition("%")[0].strip() for name in names]
+
+
+def _is_header(cells: list[str]) -> bool:
+    names = {cell.lower() for cell in cells}
+    return bool(names & {"jobid", "jobidraw"} and names & {"submit", "state", "elapsed"})
+
+
+def recognises(file: SourceFile, settings: IngestSettings) -> bool:
+    if "=" in (settings.columns or ""):
+        return False
+    lines = file.first_lines(20)
+    if Sheet.find(file, _is_header) or (_named(settings) and "|" in "".join(lines)):
+        return True
+    return any(map(_HEADERLESS.match, lines)) and bool(re.search(r"\d\d:\d\d", lines[0]))
+
+
+def _sheet(file: SourceFile, settings: IngestSettings) -> Sheet:
+    sheet = Sheet.find(file, _is_header) or Sheet(file, _named(settings), "|")
+    if not sheet.header:
+        cause = "it looks like sacct output without a header; give sacct's --format as --columns"
+        raise InputError.at(file.name, f"{cause}, such as --columns JobID,User,Submit,Start,End")
+    names = {name.lower() for name in sheet.header}
+    run_fields = len(names & {"start", "end"}) + bool(names & {"elapsed", "elapsedraw"})
+    if "submit" not in names or not names & {"jobid", "jobidraw"} or run_fields < 2:
+        cause = "it needs JobID, Submit and two of Start, End and Elapsed"
+        raise InputError.at(file.name, f"{cause}; run sacct -a --parsable2 --format={ADVISED}")
+    return sheet
+
+
+def read(files: Sequence[SourceFile], settings: IngestSettings) -> Iterator[Batch]:
+    jobs = []
+    for file in track(files, "Reading sacct"):
+        sheet, times = _sheet(file, settings), Times(settings.timezone, settings.dates)
+        names = [name.lower() for name in sheet.header]
+        kept = [n if n in _FIELDS and n not in names[:at] else None for at, n in enumerate(names)]
+        for rows in _split(sheet, kept) if sheet.separator == "|" else sheet.chunks(kept):
+            _parse(rows, times)
+            batch = _jobs(rows)
+            jobs.append(batch.frame)
+            yield replace(batch, table=None)
+    if jobs:
+        yield Batch(WORKLOADS, _name_runs(_expand_arrays(pl.concat(jobs))))
+
+
+def _split(sheet: Sheet, kept: list[str | None]) -> Iterator[Rows]:
+    """sacct quotes nothing, so spare fields belong to the free text, if there is but one."""
+    count, cells = len(kept), pl.col("cells")
+    free = [at for at, name in enumerate(sheet.header) if name.lower() in _FREE_TEXT]
+    free = free if len(free) == 1 else []
+    spare = cells.list.len().cast(pl.Int64) - count
+
+    def field(at: int) -> pl.Expr:
+        if at in free:
+            return cells.list.slice(at, spare + 1).list.join("|")
+        return cells.list.get(at + spare if free and at > free[0] else at)
+
+    for lines in numbered_lines(sheet.file):
+        lines = lines.filter(pl.col("line") > sheet.header_line)
+        rows = Rows(sheet.file.name, lines.with_columns(cells=pl.col("text").str.split("|")))
+        repeated = pl.col("text") == "|".join(sheet.header)
+        rows.reject(repeated, "it repeats the header", malformed=False)
+        unfit = spare < 0 if free else spare != 0
+        if not sheet.header_line and rows.frame.select((spare != 0).all()).item():
+            unfit = spare != 0  # --columns is wrong, rather than every job's name odd
+        rows.reject(unfit, pl.format(f"it has {{}} fields, not {count}", cells.list.len()))
+        fields = (field(at).str.strip_chars().alias(name) for at, name in enumerate(kept) if name)
+        rows.frame = rows.frame.select("line", *fields)
+        yield rows
+
+
+def _parse(rows: Rows, times: Times) -> None:
+    absent = [pl.lit(None).alias(name) for name in _FIELDS if name not in rows.frame]
+    text, timed = pl.col(_FIELDS).cast(pl.String), pl.col(*_TIMES, *_DURATIONS, *_RAW)
+    rows.frame = (
+        rows.frame.with_columns(absent)
+        .with_columns(pl.when(text != "").then(text))
+        .with_columns(pl.when(~timed.str.to_lowercase().is_in(_NO_VALUE)).then(timed))
+        .with_columns(jobid=pl.coalesce("jobid", "jobidraw"))
+    )
+    job = pl.col("jobid")
+    is_step = job.str.contains(r"^[\d_+]+\.")
+    rows.reject(is_step, "it is a step, not a job", malformed=False)
+    unlisted = [each for each in _array_ranges(rows.frame["jobid"]) if not slurm.array_tasks(each)]
+    rows.reject(job.is_in(unlisted), "its array tasks cannot be listed", malformed=False)
+    times.parse(rows, dict.fromkeys(_TIMES))
+    for name in _DURATIONS:
+        values = rows.frame.select(slurm.duration(pl.col(name))).to_series()
+        rows.convert(name, values, "a duration like 1-02:00:00")
+    parse_plain_numbers(rows, *_RAW)
+    for name in (*_CPUS, *_NODES):
+        rows.convert(name, rows.frame.select(slurm.amount(pl.col(name))).to_series(), "a count")
+    unread = pl.col("reqmem").is_not_null() & slurm.amount(pl.col("reqmem")).is_null()
+    rows.reject(unread, pl.format("reqmem is '{}', not a size like 4Gn", "reqmem"))
+
+
+def _first_positive(*amounts: pl.Expr) -> pl.Expr:
+    return pl.coalesce(pl.when(amount > 0).then(amount) for amount in amounts)
+
+
+def _reserved(resource: str, fields: tuple[str, str, str]) -> pl.Expr:
+    """What the job was given; or what it asked for, if it was given nothing."""
+    given, asked = (slurm.amount(slurm.tres(name, resource)) for name in ("alloctres", "reqtres"))
+    return _first_positive(given, *map(pl.col, fields), asked)
+
+
+def _jobs(rows: Rows) -> Batch:
+    state, start, end = pl.col("state").str.extract(r"^(\w+)"), pl.col("start"), pl.col("end")
+    elapsed = pl.duration(seconds=pl.coalesce("elapsed", "elapsedraw"))
+    has_end = end.is_not_null() | state.is_not_null()
+    started = start.fill_null(pl.when(elapsed > timedelta(0)).then(end - elapsed))
+    # Across a change of the clocks, local times are an hour out and the elapsed time is right.
+    slipped = (end - started - elapsed).abs() == timedelta(seconds=HOUR)
+    ended = pl.when(slipped | end.is_null()).then(started + elapsed).otherwise(end)
+    never_ran = (state == "PENDING") | ((state == "CANCELLED") & (start == end))
+    cpus, nodes = _reserved("cpu", _CPUS), _reserved("node", _NODES)
+    memories = (slurm.amount(slurm.tres(name, "mem"), MIB) for name in ("alloctres", "reqtres"))
+    rows.frame = rows.frame.with_columns(
+        started=pl.when(~never_ran.fill_null(False)).then(started),
+        ended=pl.when(has_end & ~state.is_in(_UNFINISHED).fill_null(False)).then(ended),
+    )
+    run_s = (pl.col("ended") - pl.col("started")).dt.total_seconds()
+    return rows.finish(
+        WORKLOADS,
+        workload="jobid",
+        submitted="submit",
+        outcome=pl.when(pl.col("ended").is_not_null()).then(state),
+        tenant=pl.coalesce("user", "uid", "account"),
+        owner="cluster",  # until `_name_runs` has used it
+        name="jobname",
+        category=pl.coalesce("partition", "qos"),
+        allowed=pl.col("partition").str.replace_all(",", "|"),
+        deployment=pl.col("jobid").str.extract(r"^(\d+)[_+]"),
+        nodes=nodes,
+        cpu_request=cpus,
+        memory_request=_first_positive(*memories, slurm.requested_memory(cpus, nodes)),
+        gpu_request=_first_positive(slurm.gpus("alloctres"), slurm.gpus("reqtres")),
+        time_limit_s=_first_positive(pl.col("timelimit"), pl.col("timelimitraw") * MINUTE),
+        cpu_mean=_first_positive(pl.col("totalcpu")) / _first_positive(run_s),
+    )
+
+
+def _array_ranges(jobs: pl.Series) -> list[str]:
+    return jobs.filter(jobs.str.contains("_[", literal=True)).unique().to_list()
+
+
+def _expand_arrays(jobs: pl.DataFrame) -> pl.DataFrame:
+    """sacct folds an array's tasks that have not started into one row."""
+    ranges = _array_ranges(jobs["workload"])
+    pairs = [(job, task) for job in ranges for task in slurm.array_tasks(job)]
+    tasks = pl.DataFrame(pairs, {"workload": pl.String, "task": pl.String}, orient="row")
+    joined = jobs.join(tasks, on="workload", how="left", maintain_order="left_right")
+    return joined.with_columns(workload=pl.coalesce("task", "workload")).drop("task")
+
+
+def _name_runs(jobs: pl.DataFrame) -> pl.DataFrame:
+    """Numbers recur on other clusters and after a requeue. The latest run keeps the plain one."""
+    job, submitted = pl.col("workload"), pl.col("submitted")
+    if jobs["owner"].drop_nulls().n_unique() > 1:
+        jobs = jobs.with_columns(
+            workload=pl.concat_str("owner", job, separator="/", ignore_nulls=True)
+        )
+    earlier = submitted < submitted.max().over(job)
+    dated = pl.format("{}@{}", job, submitted.dt.strftime("%Y-%m-%dT%H:%M:%S"))
+    return jobs.with_columns(workload=pl.when(earlier).then(dated).otherwise(job)).drop("owner")
+
+
+READER = Reader("Slurm accounting, from sacct --parsable2", recognises, read, rank=-1)

@@ -86,8 +86,17 @@ def false_alarms(count, rng):
         print(f"{noise.__name__}, false alarms in {count} each: {', '.join(rates)}")
 
 
+def false_weeks(count, rng):
+    """A week needs less evidence once a day is found, so that case is counted apart."""
+    day = np.sin(2 * np.pi * np.arange(15 * DAY // STEP_S) * STEP_S / DAY)
+    noises = (red_noise(len(day), rng) for _ in range(count))
+    weeks = [is_found(WEEK, periods_of(day + noise / noise.std(), 0, STEP_S)) for noise in noises]
+    print(f"daily cycle in red noise, 15 days: a week is found in {np.mean(weeks):.1%} of {count}")
+
+
 if __name__ == "__main__":
     generator = np.random.default_rng(int(sys.argv[3]) if len(sys.argv) > 3 else 2027)
     crane(Path(sys.argv[2]))
     injected(read_fleet(sys.argv[1])["cpu"], 2000, generator)
     false_alarms(1000, generator)
+    false_weeks(1000, generator)

@@ -63,10 +63,14 @@ def _stars(moves: np.ndarray, neighbours: np.ndarray) -> Iterator[np.ndarray]:
     free = np.flatnonzero(neighbours > 1)
     free = free[np.argsort(-neighbours[free], kind="stable")]
     while len(free) > 1:
-        close = moves[free] @ moves[free[0]] >= MIN_CORRELATION
-        if close.sum() > 1:
-            yield free[close]
-        free = free[~close]
+        left = np.ones(len(free), bool)
+        for hub, close in enumerate(moves[free[:BLOCK]] @ moves[free].T >= MIN_CORRELATION):
+            if left[hub]:
+                members = free[close & left]
+                left &= ~close
+                if len(members) > 1:
+                    yield members
+        free = free[left]
 
 
 def cohesion(usage: np.ndarray, step_s: int, numbers: np.ndarray) -> np.ndarray:

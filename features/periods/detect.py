@@ -16,7 +16,11 @@ from slackwater.features.periods.folding import block_means, detrend, mean_squar
 from slackwater.features.periods.spectrum import FEW_CYCLES, Spectrum
 
 MIN_READINGS = 12
-# The least share that a period must explain of the variance that those before it left.
+# Points that a spectrum needs for its background to be trusted.
+MIN_BACKGROUND = 60
+# Above this skill, the fold itself measures a period better than the spectrum does.
+CLEAN_SKILL = 0.7
+# The least share of the variance that a period must explain; for a week, of what the day leaves.
 MIN_STRENGTH = 0.02
 MAX_LINES, MAX_SLOW = 6, 2
 # Standard errors that perfect held-out skill counts for. Few cycles cannot score high without it.
@@ -64,16 +68,16 @@ class _Search:
 
     def run(self) -> list[Period]:
         spectrum = Spectrum(self.series, padding=2, taper=0.1)
-        lines = spectrum.fundamentals(max(self.lowest, FEW_CYCLES), self.steps / 2.99, MAX_LINES)
+        lines = spectrum.fundamentals(self.lowest, self.steps / 2.99, MAX_LINES)
         for frequency in _overtones_first(lines):
+            if spectrum.is_harmonic(frequency, self.steps / self.day):
+                self._try(self.day)  # before its overtones take it apart
             self._try(self._rounded(self.steps / frequency))
         # Over a few days, a cycle of 22 hours would pass for a day, so the search goes first.
-        if early := self.steps >= FEW_CYCLES * self.day:
+        if self.steps >= FEW_CYCLES * self.day:
             self._try(self.day)
-        before = len(self.found)
         self._search_slow_cycles()
-        if not early or len(self.found) > before:
-            self._try(self.day)
+        self._try(self.day)
         self._try(self.week)
         self._merge_harmonics(spectrum)
         return [self._describe(period) for period in sorted(self.found)]
@@ -92,10 +96,19 @@ class _Search:
             edges, waves = (Spectrum(view, 8, taper=0.02) for view in (changes, calm(changes)))
             combs = [view.best_comb(self.lowest, highest, taken) for view in (edges, waves)]
             for _, frequency in sorted(combs, reverse=True):
-                if self._try(self._rounded(span / frequency), waves.score(frequency)):
+                score = waves.score(frequency) if len(changes) >= MIN_BACKGROUND else 0
+                if self._try(self._rounded(self._polished(span / frequency)), score):
                     break
             else:
                 return
+
+    def _polished(self, period: float) -> float:
+        if self._fit(period).skill < CLEAN_SKILL:
+            return period
+        for drift in (0.1, 0.05, 0.02, 0.01, 0.005):
+            near = [self.steps / (self.steps / period + side) for side in (-drift, drift)]
+            period = max(period, *near, key=lambda other: self._fit(other).skill)
+        return period
 
     def _rounded(self, period: float) -> float:
         """A whole week, day, hour or number of steps instead, if it repeats about as well."""
@@ -132,18 +145,35 @@ class _Search:
             fit = repetition(rest, period)
         if not self._is_strong(period, fit):
             return False
-        needed = _score_needed(cycles, calendar) - SKILL_WORTH * fit.skill
+        needed = self._score_needed(period) - SKILL_WORTH * fit.skill
         parts = WEEK // DAY if period == self.week else 1
         if line_score < needed and significance(rest, period, needed, parts) < needed:
             return False
         self._keep(period)
         return True
 
+    def _score_needed(self, period: float) -> float:
+        """Standard errors of evidence: more the more chances a search had, less for the likely."""
+        if period == self.week and self.day in self.found:
+            return 2.8
+        if period in (self.day, self.week):
+            return 3.6
+        return min(3.2 + 0.65 * math.log(self.steps / period), 6.0)
+
     def _is_strong(self, period: float, fit: Repetition) -> bool:
         if fit.autocorrelation <= 0 or fit.variance <= 0:
             return False
-        left = 1 - sum(self._strength(*found) for found in self.found.items())
-        return self._strength(period, fit) >= MIN_STRENGTH * max(left, 0.25)
+        strength, cycles = self._strength(period, fit), self.steps / period
+        if period == self.week and self.day in self.found:
+            left = 1 - self._strength(self.day, self.found[self.day])
+            return strength >= MIN_STRENGTH * max(left, 0.25)
+        # A cycle that swells or fades has weak side bands, which are not periods.
+        near = [
+            other for other in self.found if abs(self.steps / other - cycles) < min(3, cycles / 5)
+        ]
+        return strength >= max(
+            [MIN_STRENGTH, *(self._strength(p, self.found[p]) / 3 for p in near)]
+        )
 
     def _keep(self, period: float) -> None:
         fit = self.found[period] = self._fit(period)
@@ -170,35 +200,26 @@ class _Search:
         ]
         if len(own) < len(self.found):
             self.found, self.rest, self.fits = {}, self.series, {}
-            for period in sorted({*own, self.day}):
-                if period in own:
-                    self._keep(period)
-                else:  # its overtones may have left too little of it the first time
-                    self._try(period)
+            for period in own:
+                self._keep(period)
 
     def _describe(self, period: float) -> Period:
         fit, period_s = self.found[period], round(period * self.step_s, 6)
-        slots = len(fit.profile)
-        peak = (fit.profile.argmax() + 0.5) / slots
         return Period(
             period_s,
             float(self._strength(period, fit)),
-            float((self.start_s / period_s + peak) % 1),
+            float((self.start_s / period_s + fit.peak()) % 1),
             fit.autocorrelation,
             fit.skill,
             self.steps / period,
         )
 
 
-def _score_needed(cycles: float, calendar: bool) -> float:
-    """Standard errors of evidence. A search has more chances the more cycles it can tell apart."""
-    return 3.6 if calendar else min(3.2 + 0.65 * math.log(cycles), 6.0)
-
-
 def _overtones_first(frequencies: list[float]) -> list[float]:
     """The same order, but an hour goes before the day whose cycle would swallow it."""
     ordered: list[float] = []
     for base in frequencies:
-        multiples = [f for f in frequencies if abs(math.remainder(f, base)) < 0.5 and f >= base]
+        # The base is not exact enough to say which high frequencies are its multiples.
+        multiples = [f for f in frequencies if f > 20 * base or abs(math.remainder(f, base)) < 0.5]
         ordered += [f for f in sorted(multiples, reverse=True) if f not in ordered]
     return ordered

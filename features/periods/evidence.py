@@ -28,6 +28,13 @@ class Repetition(NamedTuple):
     profile: np.ndarray
     where: np.ndarray  # each step's slot in the profile
 
+    def peak(self) -> float:
+        """Where in the cycle it is highest, as a share, with the noise filtered out."""
+        slots, harmonics = len(self.profile), np.fft.rfft(self.profile)
+        noise = slots * max(self.profile.var() - self.variance, 0)
+        kept = (np.abs(harmonics[1:]) ** 2 - 3 * noise).cumsum().argmax() + 2
+        return (np.fft.irfft(harmonics[:kept], slots).argmax() + 0.5) / slots
+
 
 def repetition(series: np.ndarray, period: float) -> Repetition:
     rest, slots = detrend(series, round(period)), slot_count(period, len(series))

@@ -15,7 +15,7 @@ from slackwater.features.periods.shapes import LEVELS, Shapes, Wave
 # A workload is periodic if its periods together explain this share of its variance.
 PERIODIC_STRENGTH = 0.2
 HELD_OUT = 0.25
-BATCH = 256
+BATCH_READINGS = 2_000_000
 
 
 def total_strength(periods: Sequence[Period]) -> float:
@@ -40,8 +40,9 @@ def fit_shapes(
         flat_error=np.full(count, np.nan),
     )
     strong = [row for row in range(count) if total_strength(periods[row]) >= PERIODIC_STRENGTH]
-    for first in track(range(0, len(strong), BATCH), "Fitting shapes"):
-        rows = strong[first : first + BATCH]
+    size = BATCH_READINGS // max(values.shape[1], 1) + 1
+    for first in track(range(0, len(strong), size), "Fitting shapes"):
+        rows = strong[first : first + size]
         periods_s = [[period.period_s for period in periods[row]] for row in rows]
         _fit_batch(shapes, rows, _Batch(values[rows].astype(float), periods_s, start_s, step_s))
     for row in np.flatnonzero(~shapes.periodic):

@@ -32,7 +32,7 @@ class Spectrum:
     def fundamentals(self, lowest: float, highest: float, count: int) -> list[float]:
         """The frequencies that account for the strongest lines, strongest first."""
         peaks = _peaks(self.power, self.ratio, round(3 * self.density))
-        peaks = peaks[peaks >= lowest * self.density]
+        peaks = peaks[peaks >= max(lowest, FEW_CYCLES) * self.density]
         peaks = peaks[np.argsort(-self.power[peaks])[:MAX_PEAKS]]
         peaks = peaks[self.power[peaks] > 0.01 * self.power[peaks[:1]].sum()]
         scale = self.density
@@ -147,7 +147,9 @@ def _order(power: np.ndarray, ratio: np.ndarray, line: float, most: int) -> int:
             index = int(line * other / order + 0.5)
             if other % order and index < len(power):
                 teeth += 1
-                missing += ratio[index] < LINE / 2 or power[index] < power[int(line + 0.5)] / 6
+                trough = power[int(line * (other - 0.5) / order + 0.5)]
+                least = max(power[int(line + 0.5)] / 6, 3 * trough)
+                missing += ratio[index] < LINE / 2 or power[index] < least
         if teeth > 1 and missing <= teeth // 4:
             return order
     return 1

@@ -14,6 +14,7 @@ import numpy as np
 import polars as pl
 
 from slackwater.core.errors import InputError
+from slackwater.core.files import flush
 
 FORMAT, VERSION = "slackwater-bundle", 1
 MANIFEST = "manifest.json"
@@ -38,22 +39,29 @@ def unpack(name: str, content: bytes) -> Any:
     return json.loads(content)
 
 
-def write_bundle(folder: Path, parts: Mapping[str, bytes], about: Mapping[str, Any]) -> None:
-    """Write beside `folder` and swap it in, so that a failure leaves the old bundle whole."""
-    folder = folder.resolve()
-    require_replaceable(folder)
+def manifest_of(parts: Mapping[str, bytes], about: Mapping[str, Any]) -> bytes:
     files = {name: _checksum(content) for name, content in sorted(parts.items())}
     manifest = {"format": FORMAT, "version": VERSION, "about": about, "files": files}
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=f".{folder.name}-", dir=folder.parent) as scratch:
-        new = Path(scratch, "new")
-        new.mkdir()
-        for name, content in parts.items():
-            (new / name).write_bytes(content)
-        (new / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", "utf-8")
-        if folder.exists():
-            os.replace(folder, Path(scratch, "old"))
-        os.replace(new, folder)
+    return json.dumps(manifest, indent=2).encode()
+
+
+def write_bundle(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Write beside `folder` and swap it in, so that a failure leaves the old bundle whole."""
+    require_replaceable(folder)
+    target = folder.resolve()
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=f".{target.name}-", dir=target.parent) as scratch:
+            new = Path(scratch, "new")
+            new.mkdir()
+            for name, content in files.items():
+                (new / name).write_bytes(content)
+                flush(new / name)
+            if target.exists():
+                os.replace(target, Path(scratch, "old"))
+            os.replace(new, target)
+    except OSError as error:
+        raise InputError.at(folder, f"cannot be written ({error.strerror})") from None
 
 
 def require_replaceable(folder: Path) -> None:
@@ -97,8 +105,8 @@ def _manifest(folder: Path) -> dict[str, Any]:
             advice = "upgrade Slackwater" if version > VERSION else "export to a new folder"
             cause = f"has format version {version}, and this release reads {VERSION}; {advice}"
             raise InputError.at(path, cause)
-        case {"format": "slackwater-bundle", "version": 1, "about": {}, "files": {**files}} if all(
-            name == Path(name).name for name in files
+        case {"format": "slackwater-bundle", "version": int(), "about": {}, "files": {**files}} if (
+            all(name == Path(name).name for name in files)
         ):
             return manifest
     raise InputError.at(path, "is damaged, or is not the manifest of a Slackwater bundle")

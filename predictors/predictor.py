@@ -17,7 +17,14 @@ from slackwater.features.arrivals.tracker import Tracker, within
 from slackwater.predictors.arrivals.answer import Answer
 from slackwater.predictors.arrivals.estimate import Lifetime
 from slackwater.predictors.arrivals.model import Model
-from slackwater.predictors.bundle import pack_arrays, read_bundle, unpack, write_bundle
+from slackwater.predictors.bundle import (
+    MANIFEST,
+    manifest_of,
+    pack_arrays,
+    read_bundle,
+    unpack,
+    write_bundle,
+)
 
 MODELS_FILE, HISTORY_FILE = "arrival_models.npz", "arrival_history.npz"
 
@@ -39,16 +46,22 @@ class Predictor:
     @classmethod
     def load(cls, folder: str | os.PathLike[str]) -> "Predictor":
         """Read and verify a bundle. The first answer is then as quick as any other."""
-        parts, about = read_bundle(Path(folder))
-        models, tracker = {}, Tracker({})
+        return cls.from_parts(*read_bundle(Path(folder)), folder)
+
+    @classmethod
+    def from_parts(
+        cls, files: Mapping[str, bytes], about: Mapping[str, Any], source: object
+    ) -> "Predictor":
+        """A predictor from a bundle's files. `source` names them in errors."""
+        parts, models, tracker = dict(files), {}, Tracker({})
         if MODELS_FILE in parts or HISTORY_FILE in parts:
             if MODELS_FILE not in parts or HISTORY_FILE not in parts:
-                raise InputError.at(folder, "is damaged (a part is missing); export it again")
+                raise InputError.at(source, "is damaged (a part is missing); export it again")
             models = restore_models(unpack(MODELS_FILE, parts.pop(MODELS_FILE)))
             tracker = Tracker.restore(unpack(HISTORY_FILE, parts.pop(HISTORY_FILE)))
         for name, model in models.items():
             if not model.answers_as_trained():
-                raise InputError.at(folder, f"the {name} model does not answer as it was trained")
+                raise InputError.at(source, f"the {name} model does not answer as it was trained")
             model.estimate(model.probes[0], -1.0)
             tracker.histories[name].warm_up()
         return cls(models, tracker, parts, about)
@@ -59,7 +72,7 @@ class Predictor:
         if self._models:
             parts[MODELS_FILE] = pack_arrays(model_arrays(self._models))
             parts[HISTORY_FILE] = pack_arrays(self.copy()._tracker.arrays())
-        write_bundle(Path(folder), parts, self.about)
+        write_bundle(Path(folder), parts | {MANIFEST: manifest_of(parts, self.about)})
 
     def copy(self) -> "Predictor":
         """A predictor with the same models that learns apart from this one."""
@@ -71,6 +84,11 @@ class Predictor:
     def targets(self) -> tuple[str, ...]:
         """What it can predict about a new workload."""
         return tuple(self._models)
+
+    @property
+    def rules(self) -> tuple[str, ...]:
+        """The targets for which it repeats the last similar workload instead of using a model."""
+        return tuple(name for name, model in self._models.items() if model.use_rule)
 
     @property
     def parts(self) -> tuple[str, ...]:

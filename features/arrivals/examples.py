@@ -1,6 +1,8 @@
 """Point-in-time features of past workloads, with what became of them and when that was known."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
+from typing import Any
 
 import numpy as np
 
@@ -29,7 +31,14 @@ class Examples:
         return len(self.rows)
 
     def arrays(self) -> dict[str, np.ndarray]:
-        return {field.name: np.asarray(getattr(self, field.name)) for field in fields(self)[1:]}
+        """For storage. Features are logarithms and shares, of which three digits are plenty."""
+        stored = replace(self, features=self.features.astype(np.float16))
+        return {field.name: np.asarray(getattr(stored, field.name)) for field in fields(self)[1:]}
+
+    @classmethod
+    def restore(cls, target: Target, arrays: Mapping[str, Any]) -> "Examples":
+        stored = cls(target, **arrays)
+        return replace(stored, now=float(stored.now), features=stored.features.astype(np.float32))
 
     def take(self, chosen: np.ndarray | slice) -> "Examples":
         cases = {field.name: getattr(self, field.name)[chosen] for field in fields(self)[3:]}
@@ -72,7 +81,7 @@ class Examples:
         watched, longest = self.watched, self.target.edges[-1]
         enough = min(longest, watched.max(initial=0) / 2)
         chosen = (watched > longest) | ((watched >= enough) & np.isfinite(self.value))
-        return self.take(slice(chosen.sum()) if chosen[: chosen.sum()].all() else chosen)
+        return self.take(chosen)
 
     @property
     def buckets(self) -> np.ndarray:

@@ -121,7 +121,8 @@ def _describe_briefly(
     group: np.ndarray, edges: np.ndarray, job: np.ndarray, out: np.ndarray
 ) -> None:
     spread = np.sqrt(abs(group[SQUARE] - group[MEAN] ** 2))
-    out[0], out[1], out[2], out[3] = _log(group[COUNT]), _log(group[LAST]), group[MEAN], spread
+    out[0] = _log(min(group[COUNT], 50.0))  # a count that only grows would stand for the date
+    out[1], out[2], out[3] = _log(group[LAST]), group[MEAN], spread
     out[4] = _log(group[SHARE_USED] * job[LIMIT]) if job[LIMIT] > 0 else np.nan
     out[5] = group[SURPRISE]
     out[6] = _log(job[SUBMITTED] - group[START_SUM] / group[RUNNING]) if group[RUNNING] else np.nan

@@ -32,7 +32,12 @@ from slackwater.features.arrivals.targets import (
 )
 from slackwater.features.arrivals.tracker import CLASS_VALUES, Flight, Tracker
 
-MOST_EXAMPLES = 300_000  # for each target; every workload still goes into the history
+# Examples kept for a target; every workload still goes into the history.
+MOST_LIFETIMES, MOST_OTHERS = 400_000, 100_000
+NO_LABELS = (
+    "no workload has anything to learn from; ingest a job log or VM table in which some "
+    "start and end, or readings with CPU requests"
+)
 
 
 @dataclass(frozen=True)
@@ -47,9 +52,9 @@ class _Cases:
 class Replay:
     """Iterate for the examples of each target that has labels; then `tracker()` is complete."""
 
-    def __init__(self, workloads: pl.DataFrame, most_examples: int = MOST_EXAMPLES) -> None:
+    def __init__(self, workloads: pl.DataFrame) -> None:
         table = WORKLOADS.conform(workloads.select(c for c in WORKLOADS.schema if c in workloads))
-        self._table, self._most = table, most_examples
+        self._table = table
         rows = np.argsort(epoch_seconds(table["submitted"]), kind="stable")
         self._all = _Cases(rows, encode_all(table)[rows], _event_times(table)[:, rows])
         self._censored = table["censored_start"].fill_null(False).to_numpy()[rows]
@@ -114,7 +119,9 @@ class Replay:
     def _examples(self, target: Target, cases: _Cases, values: np.ndarray) -> Examples:
         timed, times = target == LIFETIME, cases.times
         usable = ~np.isnan(times[START]) & ~self._censored if timed else ~np.isnan(values)
-        chosen = np.flatnonzero(usable)[spread(usable.sum(), self._most)]
+        chosen = np.flatnonzero(usable)[
+            spread(usable.sum(), MOST_LIFETIMES if timed else MOST_OTHERS)
+        ]
         others = np.setdiff1d(self._flying, chosen) if timed else chosen[:0]
         wanted = np.concatenate([chosen, others])
 

@@ -16,7 +16,7 @@ class Target:
 
     name: str
     title: str
-    kind: Literal["seconds", "share", "count", "cores", "class"]
+    kind: Literal["seconds", "share", "size", "class"]
     edges: tuple[float, ...]
     buckets: tuple[str, ...]
     cuts: tuple[float, ...]
@@ -52,8 +52,8 @@ LIFETIME = Target(
 )
 CPU_MEAN = Target("cpu_mean", "Mean CPU", "share", *_SHARES)
 CPU_P95 = Target("cpu_p95", "P95 CPU", "share", *_SHARES)
-DEPLOYMENT_VMS = Target("deployment_vms", "Deployment size in VMs", "count", *_SIZES)
-DEPLOYMENT_CORES = Target("deployment_cores", "Deployment size in cores", "cores", *_SIZES)
+DEPLOYMENT_VMS = Target("deployment_vms", "Deployment size in VMs", "size", *_SIZES)
+DEPLOYMENT_CORES = Target("deployment_cores", "Deployment size in cores", "size", *_SIZES)
 WORKLOAD_CLASS = Target(
     "workload_class",
     "Workload class",

@@ -17,6 +17,8 @@ class Distribution(NamedTuple):
     cuts: Sequence[float]
     over: Sequence[float]
     cap: float = math.inf
+    whole: bool = False  # it takes only whole numbers
+    caution: float = 0.0  # how much longer than predicted the upper tail proved on unseen cases
 
     def _span(self, cut: int) -> tuple[float, float, float, float]:
         low, before = (self.cuts[cut - 1], self.over[cut - 1]) if cut else (0.0, 1.0)
@@ -31,8 +33,13 @@ class Distribution(NamedTuple):
         low, high, before, after = self._span(cut)
         return before + (after - before) * (math.log1p(value) - low) / (high - low)
 
-    def exceeded_with(self, chance: float) -> float:
-        """The lowest value that is exceeded with no more than this chance."""
+    def quantile(self, level: float, possible: float = 1.0) -> float:
+        """A quantile of the upper part of the distribution, which has the chance `possible`."""
+        chance = 1 - level
+        value = self._exceeded_with(possible * chance * min(2 * chance, 1.0) ** self.caution)
+        return math.ceil(value) if self.whole else value
+
+    def _exceeded_with(self, chance: float) -> float:
         cut = bisect_left(self.over, -chance, key=neg)
         if cut == len(self.cuts):
             return min(self.cuts[-1] * self.over[-1] / chance, self.cap)

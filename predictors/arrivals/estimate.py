@@ -57,8 +57,7 @@ class Estimate:
             raise NotApplicable("a class has no quantiles; use `probabilities`")
         if not 0 < level < 1:
             raise InputError(f"a quantile's level lies between 0 and 1, and {level!r} does not")
-        value = self.distribution.exceeded_with((1 - level) * self._possible)
-        return math.ceil(value) if self.target.kind == "count" else max(value - self.spent, 0.0)
+        return max(self.distribution.quantile(level, self._possible) - self.spent, 0.0)
 
     @property
     def q50(self) -> float:

@@ -13,8 +13,9 @@ from slackwater.predictors.arrivals.network import Network, fit_network
 from slackwater.predictors.arrivals.trees import fit_trees
 
 PROBES = 64
-TREE_COLUMNS = 64
+TREE_COLUMNS = 100
 EVEN_BLEND = np.array([0.5, 0.5])
+TAILS = np.array([0.1, 0.05, 0.02])
 LONGEST_GRACE_S = HOUR / 2
 
 
@@ -29,13 +30,37 @@ def fit_model(examples: Examples) -> Model:
     columns = rule_columns(examples)
     rule = _rule_chances(examples, columns)
     grace = _grace(examples) if examples.target == LIFETIME else math.inf
+    whole = examples.target.kind == "size" and np.array_equal(
+        examples.value, examples.value.round()
+    )
     return Model(
-        examples.target, trees, network, EVEN_BLEND, rule, columns, probes, expected, grace
+        examples.target, trees, network, EVEN_BLEND, rule, columns, probes, expected, grace, whole
     )
 
 
 def calibrated(model: Model, unseen: Examples) -> Model:
-    """The model with the blend of its learners that best fits unseen cases, held near even."""
+    """The model, adjusted so that its confidences and quantiles hold on unseen cases."""
+    model = replace(model, blend=_best_blend(model, unseen))
+    if model.target.kind not in ("seconds", "share"):
+        return model
+    return replace(model, caution=_caution(model, unseen))
+
+
+def _caution(model: Model, unseen: Examples) -> float:
+    """The exponent that makes upper quantiles be exceeded no more often than they say."""
+    unseen = unseen.take(unseen.watched > 0)
+    seen = np.minimum(unseen.value, unseen.watched)
+    cases = zip(unseen.features, seen.tolist(), strict=True)
+    chances = np.array([model.estimate(row, -1).distribution.chance_over(at) for row, at in cases])
+    chances[np.isinf(unseen.value)] /= 2  # still running, so it will go further into the tail
+    if not len(chances):
+        return 0.0
+    needed = np.log(np.quantile(chances, TAILS) / TAILS) / np.log(2 * TAILS)
+    return float(np.clip(needed.mean(), 0, 1))
+
+
+def _best_blend(model: Model, unseen: Examples) -> np.ndarray:
+    """The weights of the two learners that fit best, held near even."""
     from scipy.optimize import minimize
     from scipy.special import log_expit
 
@@ -45,6 +70,7 @@ def calibrated(model: Model, unseen: Examples) -> Model:
     stayed = _log_passing(odds[:, len(edges) :], model.target)
     network = (stayed - np.log(-np.expm1(stayed))).clip(-15, 15)
     passed, tried = unseen.outcomes(edges)
+    tried &= ~np.isnan(model.trees.base)
     signed = np.column_stack([odds[:, : len(edges)][tried], network[tried]])
     signed *= np.where(passed[tried], 1, -1)[:, None]
 
@@ -53,7 +79,7 @@ def calibrated(model: Model, unseen: Examples) -> Model:
         pull = 20 * np.square(blend - EVEN_BLEND).sum() + 0.02 * len(signed) * np.var(blend)
         return (pull - log_expit(signed @ blend).sum()) / max(len(signed), 1)
 
-    return replace(model, blend=minimize(loss, EVEN_BLEND, bounds=[(0, 2)] * 2).x)
+    return minimize(loss, EVEN_BLEND, bounds=[(0, 2)] * 2).x
 
 
 def rule_columns(examples: Examples) -> np.ndarray:

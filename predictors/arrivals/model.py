@@ -37,6 +37,8 @@ class Model:
     probes: np.ndarray
     expected: np.ndarray
     grace: float = math.inf
+    whole: bool = False
+    caution: float = 0.0
     use_rule: bool = False
     threshold: float = THRESHOLD
 
@@ -59,13 +61,13 @@ class Model:
             fixed, chosen = self.rule[last], None if last < 0 or exceeds else last
         over = scoring.survival(self.log_odds(features), self._edge_cuts, self.blend, fixed)
         cap = limit + self.grace if limit > 0 else math.inf
-        distribution = Distribution(self.target.cuts, over.tolist(), cap)
+        distribution = Distribution(self.target.cuts, over.tolist(), cap, self.whole, self.caution)
         kind = Lifetime if self.target is LIFETIME else Estimate
         return kind(self.target, distribution, self.threshold, chosen, exceeds)
 
     def answers_as_trained(self) -> bool:
         found = np.array([self.log_odds(probe) for probe in self.probes])
-        return np.allclose(found, self.expected, rtol=1e-3, atol=1e-3)
+        return np.allclose(found, self.expected, rtol=1e-3, atol=1e-3, equal_nan=True)
 
     def arrays(self) -> dict[str, np.ndarray]:
         return (
@@ -86,7 +88,7 @@ class Model:
 
 
 _ARRAYS = ("blend", "rule", "rule_columns", "probes", "expected")
-_SCALARS = ("grace", "use_rule", "threshold")
+_SCALARS = ("grace", "whole", "caution", "use_rule", "threshold")
 
 
 def rule_buckets(last_buckets: np.ndarray) -> np.ndarray:

@@ -25,7 +25,8 @@ class Network(NamedTuple):
     third: np.ndarray
 
     def standardise(self, features: np.ndarray) -> np.ndarray:
-        scaled = (features - self.centre) * self.scale
+        scaled = features - self.centre
+        scaled *= self.scale
         scaled[np.isnan(scaled)] = 0
         return scaled.clip(-CLIP, CLIP, out=scaled)
 
@@ -41,13 +42,12 @@ def fit_network(features: np.ndarray, passed: np.ndarray, tried: np.ndarray) -> 
     """Fit by AdamW. `tried` marks, for each row, the cuts whose outcome `passed` holds."""
     random = np.random.default_rng(0)
     network = _initial(features, passed, tried, random)
-    layers = network[2:]
+    layers, inputs = network[2:], network.standardise(features)
     means, squares = ([np.zeros_like(layer) for layer in layers] for _ in range(2))
-    steps = min(EPOCHS * len(features) // BATCH, MOST_STEPS)
+    steps = min(max(EPOCHS * len(features) // BATCH, min(len(features) // 4, 80)), MOST_STEPS)
     for step in range(steps):
         rows = random.integers(len(features), size=BATCH)
-        inputs = network.standardise(features[rows])
-        gradients = _gradients(layers, inputs, passed[rows], tried[rows], random)
+        gradients = _gradients(layers, inputs[rows], passed[rows], tried[rows], random)
         rate = RATE * min((step + 1) / 20, 1) * (1 - step / steps)
         unbias = (1 - 0.99 ** (step + 1)) ** 0.5
         for layer, gradient, mean, square in zip(layers, gradients, means, squares, strict=True):

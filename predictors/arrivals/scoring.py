@@ -84,7 +84,7 @@ def survival(
         passed = stayed
         if edge < len(fixed):
             passed = fixed[edge]
-        elif edge < edges:
+        elif edge < edges and not np.isnan(odds[edge]):
             network = min(max(np.log(stayed / (1 - stayed)), -15.0), 15.0)
             passed = _chance(blend[0] * odds[edge] + blend[1] * network)
         for cut in range(first, stop):

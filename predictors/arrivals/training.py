@@ -9,27 +9,22 @@ import polars as pl
 from slackwater.core.errors import NotApplicable
 from slackwater.core.progress import track
 from slackwater.features.arrivals.examples import Examples
-from slackwater.features.arrivals.replay import Replay
+from slackwater.features.arrivals.replay import NO_LABELS, Replay
 from slackwater.predictors.arrivals.fitting import calibrated, fit_model
 from slackwater.predictors.arrivals.model import THRESHOLD, Model, rule_buckets
 from slackwater.predictors.predictor import Predictor
 
 TRAIN_SHARE, TEST_FROM = 0.7, 0.8  # of the cases, by submission; those between calibrate
 FEWEST_CASES = 30  # known to the model, and scored, for a backtest to mean anything
-MOST_CALIBRATED = MOST_COMPARED = 30_000
-NO_LABELS = (
-    "no workload has anything to learn from: give a workloads table, such as a job log, "
-    "in which some start and end"
-)
+MOST_UNSEEN = 40_000
 
 
 @dataclass(frozen=True)
 class Trained:
-    """The model to export, and one that knows nothing from `test_from` on, if history allows."""
+    """The model to export, and one that knows nothing of the test period, if history allows."""
 
     model: Model
     held_out: Model | None = None
-    test_from: float = np.inf
 
 
 def train(workloads: pl.DataFrame, threshold: float = THRESHOLD) -> Predictor:
@@ -51,18 +46,24 @@ def train_all(targets: Iterable[Examples], threshold: float = THRESHOLD) -> dict
 
 def train_target(examples: Examples, threshold: float = THRESHOLD) -> Trained:
     """Fit on everything. A fit on the earlier part calibrates, and must beat the usual rule."""
-    final = replace(fit_model(examples), threshold=threshold)
-    cut, test_from = np.quantile(examples.submitted, [TRAIN_SHARE, TEST_FROM], method="lower")
-    past, test = examples.before(cut), examples.since(test_from).sample(MOST_COMPARED).settled()
+    past, middle, test = split(examples)
     if min(np.isfinite(past.value).sum(), len(test)) < FEWEST_CASES:
-        return Trained(replace(final, use_rule=True))
+        return Trained(replace(fit_model(examples), threshold=threshold, use_rule=True))
 
-    early, later = replace(fit_model(past), threshold=threshold), examples.since(cut)
-    held_out = calibrated(early, later.before(test_from).sample(MOST_CALIBRATED))
+    held_out = calibrated(replace(fit_model(past), threshold=threshold), middle)
     ours = [held_out.estimate(*case).bucket for case in zip(test.features, test.limit, strict=True)]
-    rule_wins = (rule_answers(early, test) == test.buckets).sum() > (ours == test.buckets).sum()
-    blend = calibrated(early, later.sample(MOST_CALIBRATED)).blend
-    return Trained(replace(final, blend=blend, use_rule=bool(rule_wins)), held_out, test_from)
+    rule_wins = (rule_answers(held_out, test) == test.buckets).sum() > (ours == test.buckets).sum()
+    tuned = calibrated(held_out, examples.since(past.now).sample(MOST_UNSEEN))
+    final = replace(fit_model(examples), threshold=threshold, use_rule=bool(rule_wins))
+    final = replace(final, blend=tuned.blend, caution=tuned.caution)
+    return Trained(final, held_out)
+
+
+def split(examples: Examples) -> tuple[Examples, Examples, Examples]:
+    """The cases to train, to calibrate and to test on. Each part knows nothing of the next."""
+    cut, test_from = np.quantile(examples.submitted, [TRAIN_SHARE, TEST_FROM], method="lower")
+    middle, test = examples.since(cut).before(test_from), examples.since(test_from)
+    return examples.before(cut), middle.sample(MOST_UNSEEN), test.sample(MOST_UNSEEN).settled()
 
 
 def rule_answers(model: Model, cases: Examples) -> np.ndarray:

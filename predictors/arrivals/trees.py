@@ -6,8 +6,8 @@ import numpy as np
 
 from slackwater.features.arrivals.examples import Examples
 
-MOST_ROWS = 100_000
-FEWEST_OF_A_KIND = 10  # with fewer cases on either side of an edge, the overall rate is used
+MOST_ROWS = 70_000
+FEWEST_OF_A_KIND = 10  # with fewer cases on either side of an edge, it gets no trees
 LEAF = -1
 
 
@@ -15,7 +15,7 @@ class Trees(NamedTuple):
     """`links` has a row for each node: feature or LEAF, left, right, and where NaN goes.
 
     `values` holds a node's threshold, or a leaf's log-odds. `roots` has a row for each tree: its
-    first node and its edge.
+    first node and its edge. `base` has the log-odds that an edge starts from, or NaN without trees.
     """
 
     links: np.ndarray
@@ -33,7 +33,7 @@ def fit_trees(
     """
     passed, tried = examples.outcomes(examples.target.edges)
     edges = passed.shape[1]
-    base, expected = np.zeros(edges), np.zeros((len(probes), edges))
+    base, expected = np.full(edges, np.nan), np.full((len(probes), edges), np.nan)
     links, values, roots = [np.empty((0, 4))], [np.empty(0)], []
     nodes = 0
     for edge in range(edges):
@@ -41,7 +41,6 @@ def fit_trees(
         labels, inputs = passed[rows, edge], examples.features[np.ix_(rows, columns)]
         varied = np.fmax.reduce(inputs, initial=-np.inf) > np.fmin.reduce(inputs, initial=np.inf)
         if min(labels.sum(), (~labels).sum()) < FEWEST_OF_A_KIND or not varied.any():
-            expected[:, edge] = base[edge] = np.log((labels.sum() + 0.1) / ((~labels).sum() + 0.1))
             continue
         booster = _booster(len(rows)).fit(inputs[:, varied], labels, weights)
         expected[:, edge] = booster.decision_function(probes[:, columns[varied]])

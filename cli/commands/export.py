@@ -1,0 +1,30 @@
+from pathlib import Path
+from typing import Annotated
+
+import slackwater
+from slackwater.cli import options
+from slackwater.cli.output import say
+
+
+def command(
+    out: Annotated[Path, options.text_option("The folder to write.", "DIR")],
+    home: options.HomeOption = None,
+    trace: options.TraceOption = None,
+    threshold: Annotated[
+        str | None, options.text_option("Confidence that makes an answer reliable. Default: 60%.")
+    ] = None,
+    assignments: options.SetOption = None,
+) -> None:
+    """Write the bundle of predictors that slackwater.Predictor loads.
+
+    Example: slackwater export --out bundle
+    """
+    settings = options.settings_from(assignments)
+    slackwater.export(out, home=home, trace=trace, threshold=threshold, settings=settings)
+    predictor = slackwater.Predictor.load(out)
+    say(f"Wrote {out}, which holds {', '.join([*predictor.targets, *predictor.parts])}.")
+    if predictor.rules:
+        say(
+            f"For {', '.join(predictor.rules)} it repeats the last similar workload, "
+            "since no backtest showed a model to do better."
+        )

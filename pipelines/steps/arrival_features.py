@@ -1,0 +1,48 @@
+import io
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from slackwater.core.errors import NotApplicable
+from slackwater.core.progress import track
+from slackwater.core.tables.inputs import READINGS, WORKLOADS
+from slackwater.features.arrivals.examples import Examples
+from slackwater.features.arrivals.replay import NO_LABELS, Replay
+from slackwater.features.arrivals.targets import TARGETS
+from slackwater.features.arrivals.usage import usage_labels, with_labels
+from slackwater.pipelines.step import Context, Output, Result, Step
+from slackwater.predictors.bundle import pack_arrays, unpack
+from slackwater.predictors.predictor import HISTORY_FILE
+
+
+def compute(context: Context) -> Output:
+    workloads = context.table(WORKLOADS)
+    if context.info.has_cpu:
+        workloads = with_labels(workloads, pl.concat(context.by_shard(usage_labels)))
+    replay, files, figures = Replay(workloads), {}, {}
+    for examples in track(replay, "Replaying arrivals"):
+        packed = io.BytesIO()
+        np.savez(packed, allow_pickle=False, **examples.arrays())
+        files[f"{examples.target.name}.npz"] = packed.getvalue()
+        figures[f"{examples.target.name} examples"] = len(examples)
+    if not files:
+        raise NotApplicable(NO_LABELS)
+    files[HISTORY_FILE] = pack_arrays(replay.tracker().arrays())
+    return Output(figures=figures, files=files)
+
+
+def stored_examples(result: Result) -> Iterator[Examples]:
+    """Each target's examples, one at a time."""
+    for target in TARGETS.values():
+        if (name := f"{target.name}.npz") in result.file_names:
+            yield Examples.restore(target, unpack(name, result.file(name)))
+
+
+STEP = Step(
+    "arrival_features",
+    "What was known about each workload when it was submitted, and every tenant's history.",
+    "features",
+    compute,
+    reads=(WORKLOADS, READINGS),
+)

@@ -1,0 +1,56 @@
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+from slackwater.core.errors import NotApplicable
+from slackwater.core.tables.inputs import WORKLOADS
+from slackwater.pipelines.step import Context, Output, Result, Step, steps_except
+from slackwater.pipelines.steps import arrival_features, arrival_models
+from slackwater.predictors.bundle import MANIFEST, manifest_of, write_bundle
+from slackwater.predictors.predictor import HISTORY_FILE, MODELS_FILE, Predictor
+
+_EXPORTED = tuple(step for step in steps_except("report", "export") if step.exported)
+
+
+def compute(context: Context) -> Output:
+    results = [context.result(step) for step in _EXPORTED]
+    parts = {name: result.file(name) for result in results for name in result.file_names}
+    models = context.result(arrival_models.STEP)
+    if not models.skipped:
+        parts[MODELS_FILE] = models.file(MODELS_FILE)
+        parts[HISTORY_FILE] = context.result(arrival_features.STEP).file(HISTORY_FILE)
+    if not parts:
+        raise NotApplicable(f"there is nothing to export: {models.skipped}")
+    # Loading checks each model against what the training libraries answered.
+    predictor = Predictor.from_parts(parts, {}, "the new bundle")
+    about = json.loads(
+        json.dumps({"trace": context.trace.name, **asdict(context.info)}, default=str)
+    )
+    figures = {
+        "holds": ", ".join([*predictor.targets, *predictor.parts]),
+        "bytes": sum(map(len, parts.values())),
+    }
+    return Output(figures=figures, files=parts | {MANIFEST: manifest_of(parts, about)})
+
+
+def write(result: Result, folder: Path) -> Path:
+    write_bundle(folder, {name: result.file(name) for name in result.required().file_names})
+    return folder
+
+
+def publish(result: Result) -> Path:
+    folder = result.trace.home.path / "bundles" / result.trace.name
+    manifest = folder / MANIFEST
+    is_current = manifest.exists() and manifest.read_bytes() == result.file(MANIFEST)
+    return folder if is_current else write(result, folder)
+
+
+STEP = Step(
+    "export",
+    "The bundle: every predictor that the trace has, checksummed, for the client to load.",
+    "predictors",
+    compute,
+    reads=(WORKLOADS,),
+    uses=(arrival_features.STEP, arrival_models.STEP, *_EXPORTED),
+    publish=publish,
+)

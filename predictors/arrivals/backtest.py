@@ -1,0 +1,161 @@
+"""Score a model on the latest workloads, of which it knows nothing, beside its rivals."""
+
+from collections.abc import Iterator
+from typing import NamedTuple, cast
+
+import numpy as np
+import polars as pl
+
+from slackwater.core.metrics import buckets as metrics
+from slackwater.core.units import HOUR, MINUTE, format_duration, format_share
+from slackwater.features.arrivals.examples import Examples
+from slackwater.features.arrivals.targets import LIFETIME, Target
+from slackwater.predictors.arrivals import rivals
+from slackwater.predictors.arrivals.estimate import Estimate, Lifetime
+from slackwater.predictors.arrivals.model import Model
+from slackwater.predictors.arrivals.training import rule_answers, split
+
+LEARNED = "learned"
+# Each model's columns in `arrival_predictions` start like this.
+PREFIXES = {
+    LEARNED: "",
+    "last-similar": "last_similar_",
+    "paper": "paper_",
+    "user-estimate": "user_estimate_",
+    "majority": "majority_",
+}
+RISKS = (0.01, 0.05, 0.1)
+AGES_S = (15 * MINUTE, HOUR, 6 * HOUR)
+
+
+class Score(NamedTuple):
+    model: str
+    slice: str
+    metric: str
+    value: float
+    cases: int
+
+
+def backtest(
+    model: Model, examples: Examples, workloads: pl.DataFrame
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Rows of `arrival_predictions` and of `scores`, for a model that was held out."""
+    target, (past, _, test) = examples.target, split(examples)
+    estimates = [model.estimate(*case) for case in zip(test.features, test.limit, strict=True)]
+    predictions = pl.concat(
+        [workloads.select("workload", "tenant")[test.rows], _answers(model, estimates, past, test)],
+        how="horizontal",
+    )
+    scores = [score for name in PREFIXES for score in _bucket_scores(name, predictions, target)]
+    if target.kind != "class":
+        scores += _quantile_scores(predictions, test)
+    if target == LIFETIME:
+        lifetimes = cast("list[Lifetime]", estimates)
+        scores += [*_limit_scores(lifetimes, test), *_remaining_scores(lifetimes, test)]
+    frame = pl.DataFrame(scores, ["model", "slice", "metric", "value", "count"], orient="row")
+    named = pl.lit(target.name).alias("target")
+    return predictions.with_columns(named), frame.with_columns(named, task=pl.lit("arrivals"))
+
+
+def _answers(
+    model: Model, estimates: list[Estimate], past: Examples, test: Examples
+) -> pl.DataFrame:
+    paper_bucket, paper_confidence = rivals.paper_model(past, test)
+    columns = {
+        name: np.array([getattr(estimate, name) for estimate in estimates])
+        for name in ("bucket", "confidence", "reliable", "q50", "q90")
+        if test.target.kind != "class" or name[0] != "q"
+    }
+    limited = (test.limit > 0) & (test.target == LIFETIME)
+    columns |= {
+        "actual": np.where(np.isfinite(test.value), test.value, np.nan),
+        "actual_bucket": test.buckets,
+        "majority_bucket": np.full(len(test), rivals.majority(past)),
+        "last_similar_bucket": rule_answers(model, test),
+        "user_estimate_bucket": np.where(
+            limited, np.searchsorted(LIFETIME.edges, test.limit), np.nan
+        ),
+        "paper_bucket": paper_bucket,
+        "paper_confidence": paper_confidence,
+    }
+    return pl.DataFrame(columns).fill_nan(None)
+
+
+def _bucket_scores(model: str, predictions: pl.DataFrame, target: Target) -> Iterator[Score]:
+    prefix = PREFIXES[model]
+    cases = predictions.drop_nulls(f"{prefix}bucket")
+    if cases.is_empty():
+        return
+    actual, said = cases["actual_bucket"].to_numpy(), cases[f"{prefix}bucket"].to_numpy()
+    right, tenants = actual == said, cases["tenant"].rank("dense").fill_null(0).to_numpy()
+    overall = {
+        "accuracy": metrics.share(right),
+        "macro_f1": metrics.macro_f1(actual, said),
+        "tenant_accuracy": metrics.group_accuracy(right, tenants),
+    }
+    if f"{prefix}confidence" in cases:
+        confidence = cases[f"{prefix}confidence"].to_numpy()
+        overall["confidence"] = confidence.mean()
+        overall["calibration_error"] = metrics.calibration_error(right, confidence)
+    yield from (Score(model, "all", name, value, len(cases)) for name, value in overall.items())
+    if model == LEARNED:
+        reliable = cases["reliable"].to_numpy()
+        yield Score(model, "reliable", "share", metrics.share(reliable), len(cases))
+        yield Score(model, "reliable", "accuracy", metrics.share(right[reliable]), reliable.sum())
+    for bucket, label in enumerate(target.buckets):
+        named, within = (said == bucket).sum(), (actual == bucket).sum()
+        yield Score(model, label, "share", within / len(cases), len(cases))
+        yield Score(model, label, "precision", metrics.precision(actual, said, bucket), named)
+        yield Score(model, label, "recall", metrics.recall(actual, said, bucket), within)
+
+
+def _outlived(model: str, part: str, metric: str, bound: np.ndarray, cases: Examples) -> Score:
+    """The share that exceeded a bound, of those watched for long enough to tell."""
+    over = (cases.value > bound)[cases.watched > bound]
+    return Score(model, part, metric, metrics.share(over), len(over))
+
+
+def _off_by(model: str, part: str, actual: np.ndarray, predicted: np.ndarray) -> Score:
+    known = np.isfinite(actual) & np.isfinite(predicted)
+    factor = metrics.typical_factor(actual[known], predicted[known])
+    return Score(model, part, "typical_factor", factor, known.sum())
+
+
+def _limits(cases: Examples) -> np.ndarray:
+    return np.where(cases.limit > 0, cases.limit, np.nan)
+
+
+def _quantile_scores(predictions: pl.DataFrame, test: Examples) -> Iterator[Score]:
+    for name in ("q50", "q90"):
+        yield _outlived(LEARNED, "all", f"over_{name}", predictions[name].to_numpy(), test)
+    if test.target == LIFETIME:
+        similar, tenant = test.column("similar.last"), test.column("tenant.last")
+        last = np.expm1(np.where(np.isnan(similar), tenant, similar))
+        yield _off_by(LEARNED, "all", test.value, predictions["q50"].to_numpy())
+        yield _off_by("last-similar", "all", test.value, last)
+        yield _off_by("user-estimate", "all", test.value, _limits(test))
+
+
+def _limit_scores(lifetimes: list[Lifetime], test: Examples) -> Iterator[Score]:
+    limited = test.limit > 0
+    for risk in RISKS:
+        part = f"risk {format_share(risk)}"
+        advised = np.array([lifetime.time_limit(risk) for lifetime in lifetimes], float)
+        yield _outlived(LEARNED, part, "killed", advised, test)
+        if limited.any():
+            asked = advised[limited].sum() / test.limit[limited].sum()
+            yield Score(LEARNED, part, "time_asked", asked, limited.sum())
+
+
+def _remaining_scores(lifetimes: list[Lifetime], test: Examples) -> Iterator[Score]:
+    for age in AGES_S:
+        alive = np.flatnonzero(np.minimum(test.value, test.watched) > age)
+        if not len(alive):
+            return
+        cases, part = test.take(alive), f"age {format_duration(age)}"
+        left = [lifetimes[case].remaining(age) for case in alive]
+        q50, q90 = np.array([(each.q50, each.q90) for each in left]).T
+        yield _outlived(LEARNED, part, "over_q90", age + q90, cases)
+        yield _off_by(LEARNED, part, cases.value - age, q50)
+        yield _off_by("as-long-again", part, cases.value - age, np.full(len(cases), age))
+        yield _off_by("user-estimate", part, cases.value - age, _limits(cases) - age)

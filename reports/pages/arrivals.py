@@ -1,0 +1,219 @@
+"""How well new workloads are predicted, beside the rules that people use today."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+import polars as pl
+
+from slackwater.core.metrics.buckets import accuracy_by_coverage, calibration
+from slackwater.core.tables.arrivals import ARRIVAL_PREDICTIONS
+from slackwater.core.tables.scores import SCORES
+from slackwater.core.units import format_share
+from slackwater.features.arrivals.targets import LIFETIME, TARGETS, Target
+from slackwater.predictors.arrivals.backtest import LEARNED, PREFIXES
+from slackwater.reports.data import ReportData
+from slackwater.reports.page import (
+    BLUE,
+    GREY,
+    ORANGE,
+    Block,
+    Chart,
+    Figure,
+    Figures,
+    Grid,
+    Heading,
+    Note,
+    Page,
+    Summary,
+    Text,
+    line,
+)
+
+RULE = "last-similar"
+MODELS = {
+    LEARNED: "Learned model",
+    RULE: "Last similar workload",
+    "paper": "Resource Central's features alone",
+    "user-estimate": "User's own estimate",
+    "majority": "Majority class",
+    "as-long-again": "As long again",
+}
+OVERALL = {
+    "accuracy": "Accuracy",
+    "macro_f1": "Macro-F1",
+    "tenant_accuracy": "Accuracy by tenant",
+    "calibration_error": "Calibration error",
+}
+FEWEST_IN_A_POINT = 10
+
+
+def _value(
+    scores: pl.DataFrame, metric: str, model: str = LEARNED, part: str = "all"
+) -> float | None:
+    return next(iter(scores.filter(model=model, slice=part, metric=metric)["value"]), None)
+
+
+def _percent(share: float | None) -> str:
+    return "none" if share is None else f"{share:.1%}"
+
+
+def _grid(title: str, caption: str, rows: list[dict], formats: Mapping[str, str] = {}) -> Grid:
+    """Numbers are shown as percentages unless `formats` says otherwise; empty columns go."""
+    frame = pl.DataFrame(rows)
+    frame = frame.select(column for column in frame if column.null_count() < len(frame))
+    shares = {name: ".1%" for name, dtype in frame.schema.items() if dtype == pl.Float64}
+    return Grid(title, frame, caption, shares | dict(formats))
+
+
+def summarise(data: ReportData) -> Summary:
+    scores = data.table(SCORES, "arrival_scores")
+    target = TARGETS[scores["target"][0]]
+    own = scores.filter(target=target.name)
+    ours, rule = (_percent(_value(own, "accuracy", model)) for model in (LEARNED, RULE))
+    used = ", so that rule is used" if data.figures("arrival_models")[target.name] == RULE else ""
+    return Summary(
+        f"{target.title} is put in the right bucket for {ours} of new workloads; repeating the "
+        f"last similar one gets {rule}{used}."
+    )
+
+
+def build(data: ReportData) -> Iterator[Block]:
+    scores, predictions = data.table(SCORES, "arrival_scores"), data.table(ARRIVAL_PREDICTIONS)
+    trained = data.figures("arrival_models")
+    yield Text(
+        "Models were trained on the first 70% of the workloads, calibrated on the next 10%, and "
+        "asked about the last 20% at each one's submission. The bundle's are refitted on all."
+    )
+    scored = scores["target"].unique(maintain_order=True).to_list()
+    yield _overview(scores, scored, trained)
+    if absent := [target.title for name, target in TARGETS.items() if name not in trained]:
+        yield Text(f"The trace has no labels for: {'; '.join(absent)}.")
+    for name in scored:
+        own, target = scores.filter(target=name), TARGETS[name]
+        yield Heading(target.title)
+        if trained[name] == RULE:
+            yield Note(
+                "The last similar workload beat the model here, so the bundle uses that rule."
+            )
+        yield _headline(own, trained["threshold"])
+        yield _comparison(own, target)
+        yield _by_bucket(own, target)
+        yield from _confidence_charts(predictions.filter(target=name), target)
+        if target == LIFETIME:
+            yield from _durations(own)
+
+
+def _overview(scores: pl.DataFrame, scored: list[str], trained: Mapping[str, object]) -> Grid:
+    rows = [
+        {"Prediction": target.title}
+        | {MODELS[m]: _value(scores.filter(target=name), "accuracy", m) for m in PREFIXES}
+        | {"The bundle uses": MODELS[str(trained[name])] + " (no backtest)" * (name not in scored)}
+        for name, target in TARGETS.items()
+        if name in trained
+    ]
+    return _grid("Accuracy", "The share of workloads that were put in the right bucket.", rows)
+
+
+def _headline(scores: pl.DataFrame, threshold: float) -> Figures:
+    reliable, right = (_value(scores, metric, part="reliable") for metric in ("share", "accuracy"))
+    figures = [
+        Figure(f"{scores['count'][0]:,}", "cases scored"),
+        Figure(_percent(reliable), f"of answers have {format_share(threshold)} confidence or more"),
+        Figure(_percent(right), "of those are right"),
+    ]
+    if (over := _value(scores, "over_q90")) is not None:
+        figures.append(Figure(_percent(over), "exceed their q90; 10% is the most that should"))
+    return Figures(figures)
+
+
+def _comparison(scores: pl.DataFrame, target: Target) -> Grid:
+    rows = [
+        {"Answer from": MODELS[model]}
+        | {heading: _value(scores, metric, model) for metric, heading in OVERALL.items()}
+        | {"Run time off by (x)": _value(scores, "typical_factor", model)}
+        for model in PREFIXES
+        if _value(scores, "accuracy", model) is not None
+    ]
+    caption = "Macro-F1 weighs every bucket alike, and accuracy by tenant every tenant."
+    formats = {"Macro-F1": ".3f"} | ({"Run time off by (x)": ".2f"} if target == LIFETIME else {})
+    return _grid(f"{target.title}: against the rules", caption, rows, formats)
+
+
+def _by_bucket(scores: pl.DataFrame, target: Target) -> Grid:
+    rows = [
+        {
+            "Bucket": label,
+            "Share of cases": _value(scores, "share", part=label),
+            "Precision": _value(scores, "precision", part=label),
+            "Recall": _value(scores, "recall", part=label),
+            "Last similar: precision": _value(scores, "precision", RULE, label),
+            "Last similar: recall": _value(scores, "recall", RULE, label),
+        }
+        for label in target.buckets
+    ]
+    caption = "Precision is how often the answer is right; recall, how much of the bucket is found."
+    return _grid(f"{target.title}: by bucket", caption, rows)
+
+
+def _confidence_charts(predictions: pl.DataFrame, target: Target) -> Iterator[Chart]:
+    def right(model: str) -> np.ndarray:
+        return (predictions[f"{PREFIXES[model]}bucket"] == predictions["actual_bucket"]).to_numpy()
+
+    coverages = np.linspace(0.05, 1, 20)
+    honesty = [line([20, 100], [20, 100], "Perfect", GREY, dash="dot")]
+    trade = [line([5, 100], [100 * right(RULE).mean()] * 2, MODELS[RULE], GREY, dash="dot")]
+    for model, colour in (("paper", ORANGE), (LEARNED, BLUE)):
+        confidence = predictions[f"{PREFIXES[model]}confidence"].to_numpy()
+        said, found, cases = calibration(right(model), confidence)
+        shown = cases >= FEWEST_IN_A_POINT
+        curve = line(100 * said[shown], 100 * found[shown], MODELS[model], colour)
+        honesty.append(curve | {"mode": "lines+markers"})
+        kept = accuracy_by_coverage(right(model), confidence, coverages)
+        trade.append(line(100 * coverages, 100 * kept, MODELS[model], colour))
+    yield Chart(
+        f"{target.title}: calibration",
+        "Below the dotted line, answers claim more confidence than they earn.",
+        honesty,
+        "Confidence (%)",
+        "Accuracy (%)",
+        height=280,
+    )
+    yield Chart(
+        f"{target.title}: accuracy against coverage",
+        "What is gained by acting only on the most confident answers.",
+        trade,
+        "Answers kept (%)",
+        "Accuracy (%)",
+        height=280,
+    )
+
+
+def _durations(scores: pl.DataFrame) -> Iterator[Grid]:
+    def parts(kind: str) -> list[str]:
+        return [
+            part for part in scores["slice"].unique(maintain_order=True) if part.startswith(kind)
+        ]
+
+    limits = [
+        {
+            "Stated risk": part.removeprefix("risk "),
+            "Would be killed": _value(scores, "killed", part=part),
+            "Time asked for, against users' limits": _value(scores, "time_asked", part=part),
+        }
+        for part in parts("risk ")
+    ]
+    if limits:
+        caption = "Jobs that already die at their own limit are not counted as killed."
+        yield _grid("Suggested time limits", caption, limits)
+    factors = {f"{MODELS[m]} (x)": m for m in (LEARNED, "as-long-again", "user-estimate")}
+    remaining = [
+        {"Age": part.removeprefix("age "), "Exceed q90": _value(scores, "over_q90", part=part)}
+        | {title: _value(scores, "typical_factor", m, part) for title, m in factors.items()}
+        for part in parts("age ")
+    ]
+    if remaining:
+        caption = "The median factor by which the time left is misjudged, for jobs of each age."
+        yield _grid("Remaining lifetime", caption, remaining, dict.fromkeys(factors, ".2f"))
+
+
+PAGE = Page("Arrivals", 50, build, summarise)

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+import slackwater
 from slackwater.core.errors import InputError
 
 OUT_SUFFIXES = (".csv", ".parquet", ".json")
@@ -18,6 +19,11 @@ def _check_out(path: Path | None) -> Path | None:
     if path and not path.parent.is_dir():
         raise InputError.at(path.parent, "there is no such folder")
     return path
+
+
+def _join_cluster(context: typer.Context, address: str | None) -> None:
+    if address:
+        context.with_resource(slackwater.cluster(address))
 
 
 def text_option(help: str, metavar: str | None = None) -> Any:
@@ -39,6 +45,10 @@ SetOption = Annotated[
     typer.Option(
         "--set", metavar="SECTION.KEY=VALUE", help="Override a setting of slackwater.toml."
     ),
+]
+DaskOption = Annotated[
+    str | None,
+    typer.Option(callback=_join_cluster, metavar="ADDRESS", help="Work on this Dask scheduler."),
 ]
 HostOption = Annotated[
     str | None, text_option("The host to plan for, such as cpu=64,memory=512Gi.")

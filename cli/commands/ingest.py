@@ -17,6 +17,7 @@ def command(
     decimal: options.DecimalOption = None,
     axis: options.AxisOption = None,
     assignments: options.SetOption = None,
+    dask: options.DaskOption = None,
 ) -> None:
     """Read a source into a trace.
 

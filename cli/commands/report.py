@@ -9,6 +9,7 @@ def command(
     host: options.HostOption = None,
     risk: options.RiskOption = None,
     assignments: options.SetOption = None,
+    dask: options.DaskOption = None,
 ) -> None:
     """Write the HTML report, computing whatever is stale.
 

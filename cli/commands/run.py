@@ -18,6 +18,7 @@ def command(
     decimal: options.DecimalOption = None,
     axis: options.AxisOption = None,
     assignments: options.SetOption = None,
+    dask: options.DaskOption = None,
 ) -> None:
     """Ingest a source, compute all that applies, write the report.
 

@@ -1,11 +1,12 @@
 """The one resource that every asset uses: a home, and settings that the launchpad can edit."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import dagster as dg
 
+from slackwater.core.parallel import using_cluster
 from slackwater.core.settings import all_sections
 from slackwater.pipelines.runner import Runner
 from slackwater.warehouse.home import Home
@@ -42,9 +43,11 @@ def _settings_schema() -> dict[str, dg.Field]:
     description="The home folder, and settings that override its slackwater.toml.",
     config_schema={
         "home": dg.Field(str, is_required=False, description="Default: SLACKWATER_HOME"),
+        "dask": dg.Field(str, is_required=False, description="A Dask scheduler to work on"),
         **_settings_schema(),
     },
 )
-def workspace(context: dg.InitResourceContext) -> Workspace:
+def workspace(context: dg.InitResourceContext) -> Iterator[Workspace]:
     settings = dict(context.resource_config)
-    return Workspace(Home(settings.pop("home", None)), settings)
+    with using_cluster(settings.pop("dask", None)):
+        yield Workspace(Home(settings.pop("home", None)), settings)

@@ -23,7 +23,9 @@ def counting():
 
     def compute(context):
         calls.append(context.settings[IngestSettings].step)
-        return Output({SCORES: pl.DataFrame({"value": [calls[-1]]})}, {"rows": len(context.fleet())})
+        return Output(
+            {SCORES: pl.DataFrame({"value": [calls[-1]]})}, {"rows": len(context.fleet())}
+        )
 
     step = Step("count", "", "features", compute, (SCORES,), (READINGS,), (IngestSettings,))
     return step, calls

@@ -43,8 +43,18 @@ def test_every_table_is_a_commented_view_in_plain_duckdb(home):
 
 @pytest.mark.parametrize("flags", [["-readonly"], []])
 def test_an_open_shell_blocks_nothing(home, flags):
-    command = [sys.executable, "-m", "duckdb_cli", "-list", "-noheader", *flags, home / "warehouse.duckdb"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as shell:
+    command = [
+        sys.executable,
+        "-m",
+        "duckdb_cli",
+        "-list",
+        "-noheader",
+        *flags,
+        home / "warehouse.duckdb",
+    ]
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as shell:
 
         def count():
             print("SELECT count(*) FROM readings;", file=shell.stdin, flush=True)
@@ -61,7 +71,10 @@ def test_a_moved_home_works_wherever_it_is(home):
     moved = shutil.move(home, home.parent / "it's [odd]*")
     assert workloads(moved) == ["a"]
     add(moved, "b", trace="2019")
-    assert slackwater.sql("SELECT trace FROM traces", home=moved)["trace"].sort().to_list() == ["2019", "t"]
+    assert slackwater.sql("SELECT trace FROM traces", home=moved)["trace"].sort().to_list() == [
+        "2019",
+        "t",
+    ]
 
 
 def test_queries_cannot_change_the_warehouse(home):
@@ -116,14 +129,19 @@ def test_a_failed_write_is_explained_and_loses_nothing(home):
     code = f"{limit}; from slackwater.cli.main import main; main()"
     (home.parent / "b.csv").write_text(USAGE.format("b"))
     arguments = ["ingest", home.parent / "b.csv", "--home", home, "--trace", "t"]
-    done = subprocess.run([sys.executable, "-B", "-c", code, *arguments], capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-B", "-c", code, *arguments], capture_output=True, text=True
+    )
     assert done.returncode == 2 and "File too large" in done.stderr
     assert workloads(home) == ["a"]
 
 
 def test_traces_are_listed_described_and_removed(home, cli):
     add(home, "b", trace="other")
-    assert slackwater.traces(home=home).select("trace", "readings").rows() == [("t", 1), ("other", 1)]
+    assert slackwater.traces(home=home).select("trace", "readings").rows() == [
+        ("t", 1),
+        ("other", 1),
+    ]
     assert "b.csv" in cli("traces", "other", "--home", home).out
     assert "one of t, other" in cli("report", "--home", home).err
     assert cli("traces", "t", "--remove", "--home", home).code == 0
@@ -132,5 +150,12 @@ def test_traces_are_listed_described_and_removed(home, cli):
 
 def test_formulas_stay_text_in_csv(read, cli, tmp_path):
     home, out = read(USAGE.format("=1+1")).home, tmp_path / "out.csv"
-    cli("sql", "SELECT workload, -cpu AS n, [1, 2] AS list FROM readings", "--home", home, "--out", out)
+    cli(
+        "sql",
+        "SELECT workload, -cpu AS n, [1, 2] AS list FROM readings",
+        "--home",
+        home,
+        "--out",
+        out,
+    )
     assert pl.read_csv(out).row(0) == ("'=1+1", -1, "[1,2]")

@@ -40,7 +40,9 @@ def contents(home):
     return {p: p.read_bytes() for p in home.rglob("*") if p.is_file() and p.suffix != ".lock"}
 
 
-@given(st.lists(st.tuples(st.sampled_from("abc"), st.integers(0, 2000), st.integers(0, 9)), min_size=1))
+@given(
+    st.lists(st.tuples(st.sampled_from("abc"), st.integers(0, 2000), st.integers(0, 9)), min_size=1)
+)
 def test_gridding_agrees_with_a_plain_group_by(rows):
     raw = pl.DataFrame(rows, ["workload", "s", "cpu"], orient="row").select(
         "workload", pl.col("cpu") * 1.0, time=START + pl.duration(seconds="s")

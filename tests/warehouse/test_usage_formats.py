@@ -13,18 +13,30 @@ GWA = [
     "CPU usage [%]",
     "Memory capacity provisioned [KB]",
     "Memory usage [KB]",
-    *(f"{what} throughput [KB/s]" for what in ("Disk read", "Disk write", "Network received", "Network transmitted")),
+    *(
+        f"{what} throughput [KB/s]"
+        for what in ("Disk read", "Disk write", "Network received", "Network transmitted")
+    ),
 ]
 
 
 def test_bitbrains_counts_seconds_and_sets_switched_off_rows_aside(read):
-    rows = [(1_400_000_101, 4, 50), (1_400_000_102, 4, 150), (1_400_000_400, 0, 0), (1_400_000_700, 2, 10)]
+    rows = [
+        (1_400_000_101, 4, 50),
+        (1_400_000_102, 4, 150),
+        (1_400_000_400, 0, 0),
+        (1_400_000_700, 2, 10),
+    ]
     lines = [["Timestamp [ms]", *GWA], *([*row, 2048, 1024, 1, 2, 3, 4] for row in rows)]
     text = "\n".join(";\t".join(map(str, line)) for line in lines) + "\n"
     found = read({"fastStorage/2013-8/7.csv": text, "rnd/2013-7/7.csv": text})
     assert found.workloads["workload"].to_list() == ["7", "rnd-7"]
     assert found.readings.select("cpu", "cpu_max", "memory", "disk").row(0) == (3, 4, 2**20, 3072)
-    assert found.rejected.select("file", "line", "malformed").row(1) == ("rnd/2013-7/7.csv", 4, False)
+    assert found.rejected.select("file", "line", "malformed").row(1) == (
+        "rnd/2013-7/7.csv",
+        4,
+        False,
+    )
     assert found.info.memory_kind == "active"
 
 
@@ -44,7 +56,10 @@ def test_alibaba_marks_of_no_value_are_gaps_not_readings(read):
             "container_usage.csv": "c_1,m_1,0,50,101,,,,,,\nc_1,m_1,300,-1,-1,,,,,,\nc_1,m_1,600,150,50,,,,,,\n",
         }
     )
-    assert found.readings.select("cpu", "memory", "cpu_request").rows() == [(2, None, 4), (3, 0.01, 2)]
+    assert found.readings.select("cpu", "memory", "cpu_request").rows() == [
+        (2, None, 4),
+        (3, 0.01, 2),
+    ]
     assert "3 readings of -1 or 101" in found.done.notes
     assert found.info.normalised and not found.info.real_dates
 

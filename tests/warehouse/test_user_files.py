@@ -8,10 +8,19 @@ import pytest
 from slackwater.core.errors import InputError
 
 TIMES = [datetime(2024, 3, 13, 23, 55, tzinfo=UTC) + timedelta(minutes=5 * i) for i in range(3)]
-EXPECTED = [("007", time, cpu, 2.0**29) for time, cpu in zip(TIMES, (0.25, 1.5, 1234.5), strict=True)]
+EXPECTED = [
+    ("007", time, cpu, 2.0**29) for time, cpu in zip(TIMES, (0.25, 1.5, 1234.5), strict=True)
+]
 
 
-def table(header="workload,time,cpu,memory", time="%Y-%m-%dT%H:%M:%SZ", separator=",", end="\n", cpu=("0.25", "1.5", "1234.5"), memory="536870912"):
+def table(
+    header="workload,time,cpu,memory",
+    time="%Y-%m-%dT%H:%M:%SZ",
+    separator=",",
+    end="\n",
+    cpu=("0.25", "1.5", "1234.5"),
+    memory="536870912",
+):
     spell = time if callable(time) else lambda moment: moment.strftime(time)
     rows = [("007", spell(t), value, memory) for t, value in zip(TIMES, cpu, strict=True)]
     return end.join([header.replace(",", separator), *map(separator.join, rows)]) + end
@@ -83,7 +92,10 @@ def test_options_settle_what_is_doubtful(read):
     text = 'pod,when,use\na,01/02/2024 10:00,"1,234"\n'
     columns = "workload=pod,time=when,cpu=use:millicores"
     found = read(text, columns=columns, dates="month-first", decimal="point", timezone="Asia/Tokyo")
-    assert found.readings.select("time", "cpu").row(0) == (datetime(2024, 1, 2, 1, tzinfo=UTC), 1.234)
+    assert found.readings.select("time", "cpu").row(0) == (
+        datetime(2024, 1, 2, 1, tzinfo=UTC),
+        1.234,
+    )
 
 
 def test_the_hour_that_repeats_when_clocks_go_back_is_two_hours(read):
@@ -111,7 +123,9 @@ def test_percent_is_of_the_request_or_makes_the_trace_normalised(read):
     sized = read("workload,time,cpu,cpu_request\na,2024-01-01,50%,4\n", columns="cpu=cpu:percent")
     assert (sized.readings["cpu"][0], sized.info.normalised) == (2, False)
     series = "timestamp,value\n2024-01-01,50\n"
-    files = read({"web.csv": series, "db.csv": series, "README.txt": "hi"}, columns="cpu=value:percent")
+    files = read(
+        {"web.csv": series, "db.csv": series, "README.txt": "hi"}, columns="cpu=value:percent"
+    )
     assert files.readings.select("workload", "cpu").rows() == [("db", 0.5), ("web", 0.5)]
     assert files.info.normalised and "README.txt" in files.done.notes
 

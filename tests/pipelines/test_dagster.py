@@ -1,0 +1,80 @@
+import dagster as dg
+import polars as pl
+import pytest
+
+from slackwater.core.tables.inputs import SOURCES, WORKLOADS
+from slackwater.pipelines.definitions import defs, everything
+from slackwater.pipelines.orchestration.instance import open_instance
+from slackwater.pipelines.step import STEPS
+from slackwater.warehouse.home import Home
+from slackwater.warehouse.trace import Trace
+
+
+@pytest.fixture(scope="module")
+def job():
+    return defs.resolve_job_def(everything.name)
+
+
+def launch(job, home, source=""):
+    config = {
+        "resources": {"slackwater": {"config": {"home": str(home)}}},
+        "ops": {"slackwater_ingest": {"config": {"source": str(source)}}},
+    }
+    instance = dg.DagsterInstance.ephemeral()
+    instance.add_dynamic_partitions("slackwater_traces", ["t"])
+    return job.execute_in_process(
+        config, instance=instance, partition_key="t", raise_on_error=False
+    )
+
+
+def materialized(run):
+    events = run.get_asset_materialization_events()
+    found = [event.step_materialization_data.materialization for event in events]
+    return {m.asset_key.path[-1]: {k: v.value for k, v in m.metadata.items()} for m in found}
+
+
+def test_every_step_is_a_described_asset():
+    specs = {spec.key.path[-1]: spec for spec in defs.resolve_all_asset_specs()}
+    for step in STEPS.all().values():
+        assert specs[step.name].description
+        assert ("dagster/column_schema" in specs[step.name].metadata) == bool(step.writes)
+
+
+def test_a_source_from_the_launchpad_reaches_the_report_and_the_rest_is_skipped(job, tmp_path):
+    (tmp_path / "hosts.csv").write_text("host,cpu\nh,4\n")
+    run = launch(job, tmp_path / "home", tmp_path / "hosts.csv")
+    assets = materialized(run)
+    assert run.success and all(check.passed for check in run.get_asset_check_evaluations())
+    assert assets["hosts"]["dagster/row_count"] == 1
+    assert "no readings" in assets["profiles"]["skipped"]
+    assert assets["report"]["path"] == str(tmp_path / "home/reports/t/index.html")
+
+
+@pytest.mark.parametrize(
+    ("table", "damage", "check"),
+    [
+        (SOURCES, lambda rows: rows.with_columns(pl.col("rows_read") + 1), "rows_accounted_for"),
+        (WORKLOADS, lambda rows: pl.concat([rows, rows]), "no_duplicate_keys"),
+    ],
+)
+def test_checks_can_fail_and_stop_the_run(job, read, table, damage, check):
+    home = read("workload,time,cpu\na,2024-01-01,1\n").home
+    trace = Trace.open(Home(home))
+    damage(trace.table(table)).write_parquet(home / trace.files(table)[0].path)
+    run = launch(job, home)
+    assert [c.check_name for c in run.get_asset_check_evaluations() if not c.passed] == [check]
+    assert not run.success and "report" not in materialized(run)
+
+
+def test_the_instance_has_the_traces_and_no_telemetry(read):
+    with open_instance(Home(read("host,cpu\nh,4\n").home)) as instance:
+        assert instance.get_dynamic_partitions("slackwater_traces") == ["t"]
+        assert not instance.telemetry_enabled
+
+
+def test_the_definitions_merge_into_another_project():
+    @dg.asset
+    def report():
+        return None
+
+    dg.Definitions.validate_loadable(dg.Definitions.merge(defs, dg.Definitions(assets=[report])))

@@ -26,3 +26,12 @@ def added_cost(
     """
     capacity = np.reshape(capacity, (-1, 1))
     return (pressure(load, capacity) * (pressure(usage, capacity) - 1)) @ weights
+
+
+def soft_excess(surplus: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """Twice the demand expected above capacity, where `surplus` is load less capacity.
+
+    This is max(0, surplus) under heavy-tailed noise of the given scale. Plans minimise it in
+    place of `pressure`: it does not factorise, but one large spike counts only by its size.
+    """
+    return surplus + np.sqrt(surplus * surplus + noise * noise)

@@ -5,6 +5,8 @@ import numpy as np
 from slackwater.core.units import DAY
 
 HALF_LIFE_S = 7 * DAY
+TREND_DAYS = 6
+TREND_AGREEMENT = 0.85
 
 
 def scenario_weights(steps: int, step_s: int, half_life_s: float = HALF_LIFE_S) -> np.ndarray:
@@ -27,3 +29,30 @@ def scenarios(usage: np.ndarray, step_s: int) -> np.ndarray:
         cycle = len(life) // day * day or len(life)
         filled[row, : born[row]] = life[np.arange(-born[row], 0) % cycle]
     return filled
+
+
+def daily_rise(usage: np.ndarray, step_s: int) -> np.ndarray:
+    """How much each workload's mean use grows in a day; 0 unless it grows steadily.
+
+    The slope is Theil and Sen's, over daily means. Asking that nearly all pairs of days agree
+    keeps out cycles and single jumps, through which a line would give nonsense.
+    """
+    day = DAY // step_s
+    days = usage.shape[1] // day
+    if days < TREND_DAYS:
+        return np.zeros(len(usage), np.float32)
+    means = usage[:, -days * day :].reshape(len(usage), days, day).mean(axis=2)
+    early, late = np.triu_indices(days, 1)
+    slopes = (means[:, late] - means[:, early]) / (late - early)
+    steady = np.mean(slopes > 0, axis=1) >= TREND_AGREEMENT
+    return np.where(steady, np.median(slopes, axis=1), 0).astype(np.float32)
+
+
+def follow_trends(usage: np.ndarray, step_s: int, horizon_s: int, ceiling: np.ndarray) -> None:
+    """Lift growing workloads' scenarios, in place, to the levels that the horizon will see."""
+    rise = daily_rise(usage, step_s)
+    progress = np.linspace(0, 1, usage.shape[1])
+    days_ahead = ((1 - progress) * usage.shape[1] * step_s + progress * horizon_s) / DAY
+    for row in np.flatnonzero(rise):
+        lifted = np.minimum(usage[row] + rise[row] * days_ahead, ceiling[row])
+        usage[row] = np.maximum(usage[row], lifted)

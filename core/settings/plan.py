@@ -1,6 +1,6 @@
 """The `[plan]` section: the question that a capacity plan answers."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, field_validator
 
@@ -24,8 +24,28 @@ class PlanSettings(Section):
         None, ge=1, le=100_000, description="Plan on this many hosts, whatever the risk"
     )
     horizon: Duration = Field(7 * 24 * HOUR, description="How long the plan must hold, such as 7d")
-    policy: str = Field("joint", description="How workloads are sized and matched")
+    policy: str | None = Field(
+        None, description="How workloads are sized; default: joint, unless a rule beats it"
+    )
     spare: int = Field(0, ge=0, le=1000, description="Hosts that may fail")
+    moves: int | None = Field(
+        None, ge=0, description="Start from today's placement, and move at most this many"
+    )
+    replicas_per_host: int | None = Field(
+        None,
+        ge=0,
+        description="Most of one owner on a host, 0 for any; default: one, or a tenth of many",
+    )
+    requests: Literal["current", "advice"] | None = Field(
+        None, description="Requests that must also fit each host: current, or rightsize's advice"
+    )
+    max_slowdown: float | None = Field(
+        None, ge=1, description="Keep apart pairs that may slow each other more, such as 1.2"
+    )
+    growth: Annotated[
+        tuple[Annotated[Share, Field(gt=0, le=10)], ...], BeforeValidator(_listed)
+    ] = Field((), description="Rates of growth a quarter to show host counts for, such as 10%")
+    quarters: int = Field(4, ge=1, le=20, description="How far ahead growth is shown")
 
     @property
     def host_types(self) -> tuple[HostType, ...]:

@@ -1,0 +1,97 @@
+from typing import TYPE_CHECKING, Annotated
+
+import slackwater
+from slackwater.cli import options
+from slackwater.cli.options import text_option
+from slackwater.cli.output import emit, say
+from slackwater.core.units import format_share
+
+if TYPE_CHECKING:
+    import polars as pl
+
+PRINTED_WORKLOADS = 20
+
+
+def command(
+    host: Annotated[
+        list[str] | None,
+        text_option(
+            "A host type, such as cpu=64,memory=512Gi,workloads=110; repeat it for several, with "
+            "price=, labels=, gpu=, count= or name=. Default: the hosts table."
+        ),
+    ] = None,
+    horizon: Annotated[str | None, text_option("How long it must hold. Default: 7d.")] = None,
+    risk: Annotated[str | None, text_option("The overload to allow. Default: 1%.")] = None,
+    hosts: Annotated[int | None, text_option("Instead, the least overload on this many.")] = None,
+    policy: Annotated[
+        str | None,
+        text_option(
+            "joint, request, overcommit, peak, percentile, n-sigma, max, windows or period-aware. "
+            "Default: joint, unless a rule beats it."
+        ),
+    ] = None,
+    spare: Annotated[int | None, text_option("Hosts that may fail.")] = None,
+    moves: Annotated[
+        int | None, text_option("Start from today's placement, and move at most this many.")
+    ] = None,
+    replicas_per_host: Annotated[
+        int | None,
+        text_option("Most of one owner on a host, 0 for any. Default: one, or a tenth of many."),
+    ] = None,
+    requests: Annotated[
+        str | None, text_option("Requests that must also fit each host.", "current|advice")
+    ] = None,
+    max_slowdown: Annotated[
+        float | None, text_option("Keep apart pairs that slow each other more, such as 1.2.")
+    ] = None,
+    growth: Annotated[
+        list[str] | None, text_option("Also show hosts at this growth a quarter, such as 10%.")
+    ] = None,
+    home: options.HomeOption = None,
+    trace: options.TraceOption = None,
+    out: options.OutOption = None,
+    assignments: options.SetOption = None,
+) -> None:
+    """Find the fewest hosts at a stated risk, and what goes where.
+
+    Example: slackwater plan --host cpu=64,memory=512Gi --horizon 7d --risk 1%
+    """
+    plan = slackwater.plan(
+        home=home,
+        trace=trace,
+        settings=options.settings_from(assignments),
+        host=host or None,
+        horizon=horizon,
+        risk=risk,
+        hosts=hosts,
+        policy=policy,
+        spare=spare,
+        moves=moves,
+        replicas_per_host=replicas_per_host,
+        requests=requests,
+        max_slowdown=max_slowdown,
+        growth=growth or None,
+    )
+    placement = plan.placement
+    filled = [column.name for column in placement.drop("too_new") if column.count()]
+    emit(placement if out else placement.select(filled), out, PRINTED_WORKLOADS)
+    say(f"\n{plan}")
+    if len(plan.backtests):
+        say("\nThe latest backtest, beside today's rules:")
+        emit(_latest(plan.backtests), None)
+    if len(plan.growth):
+        say("\nHosts if the fleet grows at these rates a quarter. This is not backtested:")
+        rates = plan.growth["rate"].map_elements(format_share, str)
+        emit(
+            plan.growth.with_columns(rate=rates).pivot("rate", index="quarter", values="hosts"),
+            None,
+        )
+
+
+def _latest(backtests: "pl.DataFrame") -> "pl.DataFrame":
+    latest = backtests.filter(backtests["origin"] == backtests["origin"].max())
+    shares = ("overload", "worst_host_overload", "unserved")
+    sizes = ["hosts", *["cost"] * bool(latest["cost"].count())]
+    return latest.select(
+        "policy", *sizes, *(latest[n].map_elements(format_share, str) for n in shares)
+    )

@@ -1,0 +1,106 @@
+"""What the plan and the comparison of policies both start from."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from slackwater.core.errors import NotApplicable
+from slackwater.core.fleet import Fleet
+from slackwater.core.hosts import HostType
+from slackwater.core.settings import Settings
+from slackwater.core.settings.plan import PlanSettings
+from slackwater.core.settings.rightsize import RightsizeSettings
+from slackwater.core.tables.advice import ADVICE
+from slackwater.core.tables.inputs import HOSTS, MEASUREMENTS, READINGS, WORKLOADS
+from slackwater.core.units import WEEK
+from slackwater.pipelines.step import Context, Step
+from slackwater.pipelines.steps import advice
+from slackwater.placement.plans.asking import ask
+from slackwater.placement.plans.demand import cpu_series
+from slackwater.placement.plans.overhead import without_daemon_sets
+from slackwater.placement.plans.question import Question, Requests
+from slackwater.predictors.completion import apart
+from slackwater.predictors.rightsizing.advice import Circumstances, advise_fleet
+from slackwater.predictors.rightsizing.usage import Usage
+
+INPUTS = (READINGS, WORKLOADS, HOSTS, MEASUREMENTS)
+SETTINGS = (PlanSettings, RightsizeSettings)
+NEEDS_WHEN: dict[Step, Callable[[Settings], bool]] = {
+    advice.STEP: lambda settings: settings[PlanSettings].requests == "advice"
+}
+HISTORY_S = 5 * WEEK  # takes in a month's end; older steps would weigh next to nothing
+
+
+@dataclass(frozen=True)
+class Asked:
+    """`whole_types` are the question's host types before DaemonSets took their share."""
+
+    fleet: Fleet
+    question: Question
+    whole_types: Sequence[HostType]
+    host_source: str
+    daemons: list[str]
+    notes: list[str]
+
+
+def asked(context: Context) -> Asked:
+    settings, info = context.settings[PlanSettings], context.info
+    if info.readings and not info.resources:
+        raise NotApplicable("a plan needs readings of cpu or memory")
+    columns = (cpu_series(info.step_s or 0), "memory_max", *["oom"] * (info.memory_kind == "held"))
+    fleet = context.fleet(columns, history_s=max(HISTORY_S, 3 * settings.horizon))
+    if not (fleet.series and fleet.alive().any()):
+        raise NotApplicable("no workload has a reading of CPU or memory in the trace's last hour")
+    question, source = ask(settings, info, fleet, context.table(HOSTS), context.table(WORKLOADS))
+    whole_types, notes = question.types, []
+    if settings.requests == "advice":
+        question = replace(question, requests=_advised(context, fleet.end_s))
+        notes.append(
+            "The requests that `rightsize` advises fit on every host. Backtests use the advice of "
+            "their day. The count by request is for today's requests."
+        )
+    elif settings.requests == "current":
+        question = replace(question, requests=lambda _: {})
+    if settings.max_slowdown:
+        pairs, note = _rivals(fleet, context.table(MEASUREMENTS), settings.max_slowdown)
+        question = replace(question, apart=pairs)
+        notes.append(note)
+    fleet, question, overhead = without_daemon_sets(fleet, question)
+    if not len(fleet) or not fleet.alive().any():
+        raise NotApplicable("every alive workload belongs to a DaemonSet, so none needs placing")
+    if overhead:
+        notes.append(f"DaemonSets take {overhead} of every host.")
+    return Asked(
+        fleet, question, whole_types, source, overhead.workloads if overhead else [], notes
+    )
+
+
+def _advised(context: Context, now_s: int) -> Requests:
+    """Today's stored advice; at an earlier origin, what its method would have advised then."""
+    result, info = context.result(advice.STEP), context.info
+    given = Circumstances(context.settings[RightsizeSettings], info.memory_kind == "held")
+
+    def of(fleet: Fleet, resource: str) -> np.ndarray:
+        if fleet.end_s == now_s:
+            rows = result.table(ADVICE).filter(resource=resource)
+        else:
+            usage = Usage(fleet, resource, info.normalised)
+            rows = advise_fleet(usage, result.figures[f"{resource} method"], given)
+        request = dict(rows.select("workload", "request").drop_nulls().iter_rows())
+        return np.array([request.get(name, np.nan) for name in fleet.names])
+
+    advised = [resource for resource in info.resources if f"{resource} method" in result.figures]
+    return lambda fleet: {resource: of(fleet, resource) for resource in advised}
+
+
+def _rivals(fleet: Fleet, measurements: pl.DataFrame, limit: float) -> tuple[list[list[str]], str]:
+    """The pairs that slow each other too much, and a note on them."""
+    names, owners = fleet.names.tolist(), fleet.attributes["owner"].to_list()
+    pairs = apart.pairs_to_keep_apart(measurements, names, limit, aliases=owners)
+    measured = apart.measured_mask(measurements, names, owners).sum()
+    return fleet.names[pairs].tolist(), (
+        f"{len(pairs):,} pairs are kept apart because one may slow the other over {limit:g} times. "
+        f"This covers the {measured:,} of {len(names):,} workloads that have measurements."
+    )

@@ -1,0 +1,96 @@
+from collections import Counter
+
+import polars as pl
+
+from slackwater.core.settings.plan import PlanSettings
+from slackwater.core.tables import plans as tables
+from slackwater.core.tables.scores import SCORES
+from slackwater.core.units import format_share
+from slackwater.pipelines.step import Check, Context, Output, Result, Step
+from slackwater.pipelines.steps._planning import INPUTS, NEEDS_WHEN, SETTINGS, Asked, asked
+from slackwater.placement.plans import frames
+from slackwater.placement.plans.notes import notes
+from slackwater.placement.plans.planner import Plan, make_plan
+
+HEADLINE = ("hosts", "hosts_by_request", "overload", "margin", "policy", "binding", "unplaced")
+MOST_SIZES_NAMED = 3
+
+
+def compute(context: Context) -> Output:
+    settings, given = context.settings[PlanSettings], asked(context)
+    plan = make_plan(given.fleet, given.question)
+    summary = frames.summary(plan) | {
+        "host_size": _host_size(plan, given, context.info.normalised),
+        "host_source": given.host_source,
+        "notes": "\n".join(given.notes + notes(plan)),
+    }
+    backtests = frames.backtests(plan)
+    return Output(
+        {
+            tables.PLANS: frames.placement(plan, given.daemons),
+            tables.PLAN_HOSTS: frames.hosts(plan),
+            tables.PLAN_SUMMARIES: pl.DataFrame([summary]),
+            tables.PLAN_BACKTESTS: backtests,
+            tables.PLAN_LOAD: frames.backtest_load(plan),
+            tables.PLAN_DRIVERS: frames.drivers(plan),
+            tables.PLAN_GROWTH: frames.growth(plan, settings.growth, settings.quarters),
+            SCORES: _scores(tables.PLAN_BACKTESTS.conform(backtests)),
+        },
+        {name.replace("_", " "): summary.get(name) for name in HEADLINE},
+    )
+
+
+def _host_size(plan: Plan, given: Asked, normalised: bool) -> str:
+    types = given.whole_types
+    sizes = Counter(types[k].describe(normalised) for k in [*plan.packing.used_kinds, *plan.spares])
+    if len(sizes) == 1:
+        return next(iter(sizes))
+    named = [f"{count:,} of {size}" for size, count in sizes.most_common(MOST_SIZES_NAMED)]
+    return "; ".join(named + ["others"] * (len(sizes) > MOST_SIZES_NAMED))
+
+
+def _scores(backtests: pl.DataFrame) -> pl.DataFrame:
+    latest = backtests.filter(pl.col("origin") == pl.col("origin").max())
+    latest = latest.select("hosts", "overload", "unserved", model="policy", count="hosts")
+    return latest.unpivot(index=["model", "count"], variable_name="metric").with_columns(
+        task=pl.lit("plan"), target=pl.lit("cpu"), slice=pl.lit("all")
+    )
+
+
+def _risk_broken(result: Result) -> str | None:
+    summary = result.table(tables.PLAN_SUMMARIES).row(0, named=True)
+    if summary["risk"] and (summary["overload"] or 0) > summary["risk"]:
+        overload, risk = format_share(summary["overload"]), format_share(summary["risk"])
+        return f"the backtest had {overload} overload, against a risk of {risk}"
+    return None
+
+
+def _some_unplaced(result: Result) -> str | None:
+    count = result.figures["unplaced"]
+    return f"{count:,} workloads fit no host; `plans` has the reasons" if count else None
+
+
+STEP = Step(
+    "plan",
+    "The fewest hosts at the stated risk, what goes where, and how that would have gone.",
+    "placement",
+    compute,
+    writes=(
+        tables.PLANS,
+        tables.PLAN_HOSTS,
+        tables.PLAN_SUMMARIES,
+        tables.PLAN_BACKTESTS,
+        tables.PLAN_LOAD,
+        tables.PLAN_DRIVERS,
+        tables.PLAN_GROWTH,
+        SCORES,
+    ),
+    reads=INPUTS,
+    settings=SETTINGS,
+    needs_when=NEEDS_WHEN,
+    keep=True,
+    checks=(
+        Check("risk_held", "The backtest's overload is within the risk.", _risk_broken),
+        Check("all_placed", "Every alive workload has a host.", _some_unplaced),
+    ),
+)

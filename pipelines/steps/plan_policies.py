@@ -1,0 +1,42 @@
+import polars as pl
+
+from slackwater.core.progress import track
+from slackwater.core.tables.plans import PLAN_CURVES
+from slackwater.core.tables.scores import SCORES
+from slackwater.pipelines.step import Context, Output, Step
+from slackwater.pipelines.steps._planning import INPUTS, NEEDS_WHEN, SETTINGS, asked
+from slackwater.placement.plans import comparison
+from slackwater.placement.plans.policies import POLICIES
+
+CASE_SIZES = (12,) * 6
+
+
+def compute(context: Context) -> Output:
+    given = asked(context)
+    curves = comparison.curves(given.fleet, given.question)
+    cases = comparison.small_cases(given.fleet, given.question.risk, CASE_SIZES)
+    solved = [
+        counts
+        for case in track(cases, "Exact optima", len(CASE_SIZES))
+        if (counts := comparison.distances(case, POLICIES.names()))
+    ]
+    scores = [
+        {"model": policy, "metric": metric, "value": value, "count": len(solved)}
+        for policy in POLICIES.names() * bool(solved)
+        for metric, value in comparison.against_optimum(solved, policy).items()
+    ]
+    task = {"task": pl.lit("optimum"), "target": pl.lit("hosts"), "slice": pl.lit("all")}
+    frame = SCORES.conform(pl.DataFrame(scores)).with_columns(**task)
+    return Output({PLAN_CURVES: curves, SCORES: frame}, {"cases solved exactly": len(solved)})
+
+
+STEP = Step(
+    "plan_policies",
+    "Hosts against risk for every planning policy, and each one's distance from the optimum.",
+    "placement",
+    compute,
+    writes=(PLAN_CURVES, SCORES),
+    reads=INPUTS,
+    settings=SETTINGS,
+    needs_when=NEEDS_WHEN,
+)

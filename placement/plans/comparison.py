@@ -1,0 +1,113 @@
+"""Every policy side by side: hosts against risk on unseen days, and distance from the optimum."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from slackwater.core.errors import NotApplicable
+from slackwater.core.fleet import Fleet
+from slackwater.core.hosts import HostType
+from slackwater.core.progress import track
+from slackwater.placement.plans import inventory, optimum, search
+from slackwater.placement.plans.backtest import replay
+from slackwater.placement.plans.demand import cpu_usage
+from slackwater.placement.plans.packing import Packer, Packing
+from slackwater.placement.plans.policies import DEFAULT_POLICY, POLICIES, Footprint, Policy, joint
+from slackwater.placement.plans.problem import Problem
+from slackwater.placement.plans.question import Question
+from slackwater.placement.plans.rehearsal import problems
+from slackwater.predictors import sizing
+
+ORACLE = "oracle"
+# Host counts on the curves, as multiples of what the default needs without a margin.
+MULTIPLES = (0.8, 0.9, 0.95, 1.0, 1.05, 1.1, 1.2, 1.4)
+CASE_HISTORY_DAYS = 14
+
+
+def curves(fleet: Fleet, question: Question) -> pl.DataFrame:
+    """Each policy's overload in the latest fold, at a range of host counts and at its own."""
+    question = replace(question, hosts=None, moves=None, spare=0, policy=None)
+    problem, future = next(problems(fleet, question, 1), (None, None))
+    if problem is None or future is None:
+        raise NotApplicable("comparing policies takes more than three days of readings")
+    if np.isnan(problem.demand.cpu_peak).all():
+        raise NotApplicable("policies differ in how they size CPU, and no reading has any")
+    unlimited = np.full(len(question.types), np.inf)
+    default = search.fewest(Packer(problem, POLICIES.get(DEFAULT_POLICY)), unlimited)
+    ladder = _ladder_like(problem, default.packing.kinds if default else np.zeros(1, int))
+    counts = _counts(len(default.packing) if default else 1, problem, ladder)
+    rows = []
+    for name, policy in track((POLICIES.all() | {ORACLE: _oracle(future)}).items(), "Policies"):
+        packer = Packer(problem, policy)
+        packings: list[tuple[bool, Packing | None]] = [
+            (False, packer.spread(ladder[:count])) for count in counts
+        ]
+        if packer.is_rule:
+            packings.append((True, search.by_rule(packer, unlimited)))
+        for own, packing in packings:
+            if packing is not None:
+                figures = replay(problem, packing, future).figures()
+                kept = {key: figures[key] for key in ("hosts", "overload", "unserved")}
+                rows.append({"policy": name, "own_count": own, **kept})
+    return pl.DataFrame(rows).unique(["policy", "own_count", "hosts"], maintain_order=True)
+
+
+def _ladder_like(problem: Problem, kinds: np.ndarray) -> np.ndarray:
+    """These hosts, and then more in the same mix."""
+    return np.resize(kinds, max(len(problem), len(kinds)))
+
+
+def _counts(needed: int, problem: Problem, ladder: np.ndarray) -> list[int]:
+    """Where memory or the like forbids fewer hosts, the range begins there."""
+    least = inventory.fewest_conceivable(problem, ladder, by_request=False)
+    counts = {round(needed * multiple) for multiple in MULTIPLES} | {needed - 1, needed + 1}
+    return sorted({min(max(count, least), len(ladder)) for count in counts})
+
+
+def _oracle(future: Fleet) -> Policy:
+    """The default policy, given the very days on which it is scored."""
+    usage = np.nan_to_num(cpu_usage(future))
+    steps, weights = joint.busy_steps(usage, np.full(future.steps, 1 / future.steps))
+    return Policy("Sees the future", lambda _: Footprint(usage[:, steps], weights))
+
+
+def small_cases(
+    fleet: Fleet, risk: float, sizes: Sequence[int], seed: int = 0
+) -> Iterator[Problem]:
+    """Seeded samples of the busier half's CPU series, on hosts so small that a few are needed."""
+    fleet = fleet.window(fleet.steps - CASE_HISTORY_DAYS * fleet.steps_per_day, fleet.steps)
+    usage = cpu_usage(fleet)
+    busy = np.nan_to_num(sizing.percentile(usage)) * (fleet.alive() & ~fleet.too_new())
+    rows = np.argsort(-busy, kind="stable")[: max(len(fleet) // 2, *sizes)]
+    rows = rows[busy[rows] > 0]
+    random = np.random.default_rng(seed)
+    for size in sizes if len(rows) > 1 else ():
+        chosen = np.sort(random.choice(rows, min(size, len(rows)), replace=False))
+        total = np.quantile(np.nansum(usage[chosen], axis=0), 1 - risk)
+        cores = max(total / random.uniform(2, 5), sizing.percentile(usage[chosen], 0.99).max())
+        sample = Fleet.of(
+            {"cpu": usage[chosen]},
+            start_s=fleet.start_s,
+            step_s=fleet.step_s,
+            cpu_request=fleet.request("cpu")[chosen],
+        )
+        yield Problem.of(sample, Question([HostType(float(cores))], risk))
+
+
+def distances(problem: Problem, policies: Sequence[str]) -> dict[str, int] | None:
+    """The uncalibrated count of each policy and the `optimum`; None if that was not proved."""
+    unlimited = np.full(1, np.inf)
+    counts = {}
+    for name in policies:
+        found = search.fewest(Packer(problem, POLICIES.get(name)), unlimited)
+        counts[name] = len(found.packing) if found and found.holds else len(problem)
+    best = optimum.fewest_hosts(problem, min(counts.values()))
+    return None if best is None else counts | {"optimum": best}
+
+
+def against_optimum(cases: Sequence[dict[str, int]], policy: str) -> dict[str, float]:
+    """Over cases from `distances`: hosts as a multiple of the optimum's, and how often equal."""
+    hosts, best = (np.array([case[name] for case in cases]) for name in (policy, "optimum"))
+    return {"ratio": float(hosts.sum() / best.sum()), "optimal": float(np.mean(hosts == best))}

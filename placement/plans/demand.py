@@ -1,0 +1,141 @@
+"""What the workloads are expected to need, learned from their past alone."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from slackwater.core.fleet import Fleet
+from slackwater.placement.plans.pods import as_pods, pod_rows, summed
+from slackwater.placement.plans.question import Question
+from slackwater.predictors import sizing
+from slackwater.predictors.rightsizing.usage import usage_column
+from slackwater.predictors.scenarios import follow_trends, scenario_weights, scenarios
+
+
+def cpu_series(step_s: int) -> str:
+    """The column of readings that counts as demand. A long step's mean would hide its bursts."""
+    return usage_column("cpu", step_s)
+
+
+def _peaks(fleet: Fleet, name: str) -> np.ndarray:
+    """Each workload's highest value in a column of readings; NaN if it has none."""
+    return sizing.peak(fleet[name]) if name in fleet.series else np.full(len(fleet), np.nan)
+
+
+def cpu_usage(fleet: Fleet) -> np.ndarray:
+    """Workloads x steps; all gaps if the fleet has no CPU readings."""
+    gaps = np.broadcast_to(np.float32("nan"), (len(fleet), fleet.steps))
+    return fleet.series.get(cpu_series(fleet.step_s), gaps)
+
+
+def reported(usage: np.ndarray) -> np.ndarray:
+    """Mask of the steps outside any outage of the monitoring; all, if there is no reading."""
+    found = ~np.isnan(sizing.peak(usage.T))
+    return found if found.any() else ~found
+
+
+def _memory_peak(fleet: Fleet) -> np.ndarray:
+    """A workload that was killed for lack of memory wanted at least its limit."""
+    peak = _peaks(fleet, "memory_max").astype(float)
+    killed = _peaks(fleet, "oom") > 0
+    return np.where(killed, np.fmax(peak, fleet.attributes["memory_limit"].to_numpy()), peak)
+
+
+def _first_known(*choices: np.ndarray) -> np.ndarray:
+    known = np.zeros(len(choices[0]))
+    for choice in reversed(choices):
+        known = np.where(np.isnan(choice), known, choice)
+    return known
+
+
+@dataclass(frozen=True, eq=False)
+class Demand:
+    """The workloads to place; in Kubernetes, the pods. `requests` has NaN where one has none."""
+
+    fleet: Fleet
+    horizon_s: int
+    memory_held: bool
+    requests: dict[str, np.ndarray]
+    memory_peak: np.ndarray
+
+    @classmethod
+    def of(cls, fleet: Fleet, question: Question) -> "Demand":
+        given, pods = question.requests(fleet) if question.requests else {}, pod_rows(fleet.names)
+        requests = {}
+        for resource in ("cpu", "memory"):
+            request = given.get(resource, fleet.request(resource))
+            requests[resource] = summed(np.where(request > 0, request, np.nan), pods)
+        memory_peak = summed(_memory_peak(fleet), pods)
+        return cls(as_pods(fleet), question.horizon_s, question.memory_held, requests, memory_peak)
+
+    def __len__(self) -> int:
+        return len(self.fleet)
+
+    def take(self, rows: np.ndarray) -> "Demand":
+        requests = {resource: request[rows] for resource, request in self.requests.items()}
+        peaks = self.memory_peak[rows]
+        return replace(self, fleet=self.fleet.take(rows), requests=requests, memory_peak=peaks)
+
+    @property
+    def step_s(self) -> int:
+        return self.fleet.step_s
+
+    @property
+    def usage(self) -> np.ndarray:
+        """CPU readings, workloads x steps, with NaN in the gaps."""
+        return cpu_usage(self.fleet)
+
+    @cached_property
+    def cpu_peak(self) -> np.ndarray:
+        return sizing.peak(self.usage)
+
+    @cached_property
+    def too_new(self) -> np.ndarray:
+        return self.fleet.too_new()
+
+    @property
+    def unknown(self) -> np.ndarray:
+        """Mask of the workloads whose CPU use cannot be learned; they count at `cpu_reserve`."""
+        return self.too_new | np.isnan(self.cpu_peak)
+
+    @property
+    def cpu_request(self) -> np.ndarray:
+        """The peak stands in for a missing request."""
+        return _first_known(self.requests["cpu"], self.cpu_peak)
+
+    @property
+    def cpu_reserve(self) -> np.ndarray:
+        """The full request, or the P95 of a workload that already uses more than it asked for."""
+        reserve = self.cpu_request
+        rows = np.flatnonzero(self.unknown)
+        reserve[rows] = np.fmax(reserve[rows], sizing.percentile(self.usage[rows]))
+        return reserve
+
+    @property
+    def cpu_ceiling(self) -> np.ndarray:
+        """The most that each is expected ever to use: its request, if it has kept within it."""
+        request = self.fleet.request("cpu")
+        within = (np.nan_to_num(self.cpu_peak) <= request) & (request > 0)
+        return np.where(within, request, np.inf)
+
+    def memory(self, by_request: bool) -> np.ndarray:
+        """The memory to set aside for each workload."""
+        request = self.requests["memory"]
+        size = sizing.memory_size(self.memory_peak, request, self.memory_held and not by_request)
+        return np.nan_to_num(np.where(self.too_new, np.fmax(size, request), size))
+
+    @cached_property
+    def scenarios(self) -> np.ndarray:
+        """Workloads x steps: each past step as it would be if it recurred within the horizon."""
+        usage = scenarios(self.usage, self.step_s)
+        follow_trends(usage, self.step_s, self.horizon_s, self.cpu_ceiling)
+        usage[self.unknown] = self.cpu_reserve[self.unknown, None]
+        return usage
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        """How likely each scenario is."""
+        weights = scenario_weights(self.fleet.steps, self.step_s)
+        weights *= reported(self.usage)
+        return weights / weights.sum()

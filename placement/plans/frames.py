@@ -1,0 +1,203 @@
+"""A plan as rows of its tables."""
+
+import math
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+import numpy as np
+import polars as pl
+
+from slackwater.core.kubernetes import pod_of
+from slackwater.core.tables.plans import PLANS
+from slackwater.core.units import HOUR
+from slackwater.placement.plans import inventory
+from slackwater.placement.plans.backtest import blame
+from slackwater.placement.plans.kernel import FULL
+from slackwater.placement.plans.planner import Plan
+from slackwater.placement.plans.policies import POLICIES
+
+MOST_DRIVERS = 50
+
+
+def _moment(time_s: int) -> datetime:
+    return datetime.fromtimestamp(time_s, UTC)
+
+
+def _host_names(plan: Plan) -> tuple[list[str], list[str]]:
+    """The names of the working hosts, and of the spares."""
+    packing = plan.packing
+    kinds = np.r_[packing.kinds, plan.spares].astype(int)
+    names = inventory.names(plan.problem, kinds)
+    idle = np.setdiff1d(np.arange(len(names)), packing.used).tolist()
+    spares = []
+    for kind in plan.spares:
+        spares.append(next(host for host in idle if kinds[host] == kind))
+        idle.remove(spares[-1])
+    return [names[host] for host in packing.used], [names[host] for host in spares]
+
+
+def _host_of_each(plan: Plan) -> np.ndarray:
+    working, _ = _host_names(plan)
+    return np.array(working, object)[np.searchsorted(plan.packing.used, plan.packing.host)]
+
+
+def _need(plan: Plan) -> np.ndarray:
+    return plan.problem.need(POLICIES.get(plan.policy).by_request)
+
+
+def placement(plan: Plan, daemons: Sequence[str] = ()) -> pl.DataFrame:
+    """Those without a host come first. A container goes where its pod does."""
+    problem = plan.problem
+    placed = zip(_host_of_each(plan), problem.today, problem.demand.too_new.tolist(), strict=True)
+    of_pod = {pod: (None, None, None, why) for pod, why in problem.unplaced.items()}
+    of_pod |= {pod: (*row, None) for pod, row in zip(problem.names, placed, strict=True)}
+    rows = [(name, *of_pod[pod_of(name)]) for name in plan.workloads]
+    columns = ("workload", "host", "previous_host", "too_new", "reason")
+    frame = pl.DataFrame(rows, {name: PLANS.schema[name] for name in columns}, orient="row")
+    everywhere = pl.DataFrame({"workload": daemons}, {"workload": pl.String}).with_columns(
+        reason=pl.lit("its DaemonSet runs on every host")
+    )
+    return pl.concat([frame.sort("host", "workload"), everywhere], how="diagonal")
+
+
+def hosts(plan: Plan) -> pl.DataFrame:
+    problem, packing, types = plan.problem, plan.packing, plan.problem.question.types
+    working, spares = _host_names(plan)
+    load, weights = packing.load(problem.scenarios), problem.demand.weights
+    kinds = [types[kind] for kind in [*packing.used_kinds, *plan.spares]]
+    offered = [
+        {
+            "host": name,
+            "spare": name in spares,
+            "cpu": kind.cpu if math.isfinite(kind.cpu) else None,
+            "memory": kind.memory if math.isfinite(kind.memory or 0) else None,
+            "price": kind.price,
+            "labels": "|".join(sorted(kind.labels)) or None,
+        }
+        for name, kind in zip(working + spares, kinds, strict=True)
+    ]
+    planned = {
+        "host": working,
+        "workloads": [len(rows) for rows in packing.rows()],
+        "cpu_mean": load @ weights,
+        "cpu_peak": load.max(axis=1),
+        "memory_planned": packing.load(_need(plan)[:, :1])[:, 0],
+        "expected_overload": (load > problem.cpu[packing.used_kinds, None] * FULL) @ weights,
+    }
+    frame = pl.DataFrame(offered, infer_schema_length=None)
+    frame = frame.join(pl.DataFrame(planned), on="host", how="left", maintain_order="left")
+    return frame.with_columns(pl.col("workloads").fill_null(0))
+
+
+def backtests(plan: Plan) -> pl.DataFrame:
+    return pl.DataFrame(
+        [
+            {
+                "origin": _moment(rehearsal.origin_s),
+                "duration_s": len(played.times_s) * played.step_s,
+                "policy": policy,
+                "cost": played.cost,
+                **played.figures(),
+            }
+            for rehearsal in plan.rehearsals
+            for policy, played in rehearsal.replays.items()
+        ]
+    )
+
+
+def backtest_load(plan: Plan) -> pl.DataFrame:
+    if not (played := plan.backtest):
+        return pl.DataFrame()
+    hours, first = np.unique(played.times_s // HOUR * HOUR, return_index=True)
+    fill, steps = played.fill, np.diff(np.r_[first, len(played.times_s)])
+    return pl.DataFrame(
+        {
+            "host_number": np.repeat(np.arange(len(fill)) + 1, len(hours)),
+            "time": np.tile(hours * 1_000_000, len(fill)),
+            "peak_fill": np.maximum.reduceat(fill, first, axis=1).ravel(),
+            "overload": (np.add.reduceat(fill > FULL, first, axis=1, dtype=int) / steps).ravel(),
+        }
+    )
+
+
+def drivers(plan: Plan) -> pl.DataFrame:
+    problem = plan.problem
+    blamed = plan.rehearsals[0].blame.get(plan.policy, {}) if plan.rehearsals else {}
+    frame = pl.DataFrame(
+        {
+            "workload": problem.names.tolist(),
+            "host": _host_of_each(plan).tolist(),
+            "expected_share": blame(problem, plan.packing),
+            "backtest_share": pl.Series([blamed.get(n) for n in problem.names], dtype=pl.Float64),
+            "cpu_mean": problem.scenarios @ problem.demand.weights,
+            "cpu_peak": problem.demand.cpu_peak,
+            "cpu_request": problem.demand.requests["cpu"],
+        }
+    )
+    larger = pl.max_horizontal("expected_share", "backtest_share")
+    return frame.filter(larger > 0).sort(-larger, "workload").head(MOST_DRIVERS)
+
+
+def growth(plan: Plan, rates: Sequence[float], quarters: int) -> pl.DataFrame:
+    """More workloads of the same kinds need hosts in proportion, less the room left today."""
+    working, prices = len(plan.packing), plan.problem.question.prices
+    room = plan.problem.room[plan.packing.used_kinds].sum(axis=0)
+    taken = max(plan.level, *(_need(plan).sum(axis=0) / np.maximum(room, 1e-9)))
+    needed = working - 1 + min(taken, 1)  # only the last host can have room to spare
+    rows = []
+    for rate in dict.fromkeys(rates):
+        for quarter in range(quarters + 1):
+            count = max(math.ceil(needed * (1 + rate) ** quarter - 1e-6), working)
+            cost = plan.packing.cost(prices) * count / working + prices[plan.spares].sum()
+            rows.append(
+                {
+                    "rate": rate,
+                    "quarter": quarter,
+                    "hosts": count + len(plan.spares),
+                    "cost": cost if plan.problem.question.priced else None,
+                    "backtested": False,
+                }
+            )
+    return pl.DataFrame(rows)
+
+
+def summary(plan: Plan) -> dict[str, object]:
+    problem, question = plan.problem, plan.problem.question
+    working, spares = len(plan.packing), len(plan.spares)
+    standing_by = float(question.prices[plan.spares].sum())
+    has_requests = not all(np.isnan(given).all() for given in problem.demand.requests.values())
+    by_rule = {rule: p for rule, p in plan.by_rule.items() if has_requests or rule != "request"}
+    after = _host_of_each(plan)
+    row: dict[str, object] = {
+        "policy": plan.policy,
+        "rule_won": question.policy is None and plan.policy in plan.by_rule,
+        "risk": None if question.hosts else question.risk,
+        "horizon_s": question.horizon_s,
+        "workloads": len(problem),
+        "unplaced": len(problem.unplaced),
+        "too_new": int(problem.demand.too_new.sum()),
+        "hosts": working + spares,
+        "spare_hosts": spares,
+        "hosts_with_one_failed": working + len(inventory.standby(problem, plan.packing.used_kinds)),
+        "hosts_today": len(set(problem.today) - {None}) or None,
+        "binding": plan.binding,
+        "margin": plan.margin,
+        **{f"hosts_by_{rule}": len(packing) + spares for rule, packing in by_rule.items()},
+    }
+    if question.moves is not None:
+        row["moves"] = sum(
+            old not in (None, new) for old, new in zip(problem.today, after, strict=True)
+        )
+    if question.priced:
+        row["cost"] = plan.packing.cost(question.prices) + standing_by
+        if "request" in by_rule:
+            row["cost_by_request"] = by_rule["request"].cost(question.prices) + standing_by
+    if played := plan.backtest:
+        figures = played.figures()
+        row |= {
+            "backtest_hosts": figures.pop("hosts"),
+            "backtest_origin": _moment(plan.rehearsals[0].origin_s),
+            "backtest_s": len(played.times_s) * played.step_s,
+            **figures,
+        }
+    return row

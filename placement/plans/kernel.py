@@ -1,0 +1,210 @@
+"""The hot loops of every policy: putting workloads on hosts, moving them, and swapping pairs."""
+
+from typing import NamedTuple
+
+import numba
+import numpy as np
+
+from slackwater.placement.pressure import soft_excess
+
+NOWHERE = -1
+# How `insert` chooses a host. The first three fill hosts; the last two share a fixed number.
+GIVEN, FIRST_FIT, BEST_FIT, LOWEST_LEVEL, LEAST_RISE = range(5)
+# A workload looks at no more hosts and partners than this, so time is linear in the fleet.
+MOST_HOSTS = 48
+MOST_PARTNERS = 200
+SOFTNESS = 0.03  # how far the future strays from a scenario, as a share of the host
+FULL = 1 + 1e-6  # sums that fit exactly must not fail by rounding
+
+_compiled = numba.njit(cache=True, fastmath=True, error_model="numpy")
+_soft_excess = numba.njit(inline="always")(soft_excess)
+
+
+class Model(NamedTuple):
+    """A footprint. `sizes` is how many leading columns are sizes, or 0 if all are scenarios.
+
+    With a `most_overload` for each host, the cost is overload itself, and dearer above that.
+    """
+
+    columns: np.ndarray
+    weights: np.ndarray
+    sizes: int
+    zeros: np.ndarray
+    most_overload: float = 0.0
+
+
+class Limits(NamedTuple):
+    """What may never be broken. The sets to keep apart are two lists of lists, end to end."""
+
+    need: np.ndarray  # workloads x resources
+    eligible: np.ndarray  # workloads x host types
+    set_start: np.ndarray
+    sets: np.ndarray  # each workload's sets
+    member_start: np.ndarray
+    members: np.ndarray  # each set's workloads
+
+
+class State(NamedTuple):
+    """A placement in the making. A workload away from its `home` uses up one of `moves_left`."""
+
+    kind: np.ndarray
+    capacity: np.ndarray
+    free: np.ndarray
+    load: np.ndarray
+    cost: np.ndarray
+    residents: np.ndarray
+    host: np.ndarray
+    home: np.ndarray
+    moves_left: np.ndarray
+
+
+@_compiled
+def _cost(
+    model: Model, load: np.ndarray, plus: np.ndarray, minus: np.ndarray, size: float
+) -> float:
+    """A host's expected excess, or by a rule its level as a share of its size, after a change."""
+    total = np.float32(0)
+    weights = model.weights
+    if model.most_overload:
+        for s in range(len(load)):
+            total += weights[s] * np.float32(load[s] + plus[s] - minus[s] > size)
+        return size * (total + max(total - np.float32(model.most_overload), np.float32(0)))
+    if model.sizes == 0:
+        noise = np.float32(SOFTNESS * size)
+        for s in range(len(load)):
+            total += weights[s] * _soft_excess(load[s] + plus[s] - minus[s] - size, noise)
+        return total
+    if model.sizes < len(load):
+        for s in range(len(load)):
+            swing = load[s] + plus[s] - minus[s]
+            total += weights[s] * swing * swing
+    total = np.sqrt(total) + load[0] + plus[0] - minus[0]
+    for s in range(model.sizes):
+        level = load[s] + plus[s] - minus[s]
+        total = level if level > total else total
+    return total / size
+
+
+@_compiled
+def _shift(model: Model, limits: Limits, state: State, row: int, host: int, sign: int) -> None:
+    """Add a workload to a host, or with a sign of -1 take it off."""
+    load, columns = state.load[host], model.columns[row]
+    for s in range(len(load)):
+        load[s] += np.float32(sign) * columns[s]
+    for r in range(limits.need.shape[1]):
+        state.free[host, r] -= sign * limits.need[row, r]
+    state.cost[host] = _cost(model, load, model.zeros, model.zeros, state.capacity[host])
+    state.residents[host] += sign
+    state.host[row] = host if sign > 0 else NOWHERE
+    state.moves_left[0] -= sign * _away(state.home[row], host)
+
+
+@_compiled
+def _away(home: int, host: int) -> int:
+    return int(home != NOWHERE and home != host)
+
+
+@_compiled
+def _bar(limits: Limits, state: State, row: int, barred: np.ndarray, ignored: int) -> None:
+    """Mark with `row` the hosts of the workloads that it must avoid. The last mark is a spare."""
+    for s in range(limits.set_start[row], limits.set_start[row + 1]):
+        group = limits.sets[s]
+        for m in range(limits.member_start[group], limits.member_start[group + 1]):
+            if limits.members[m] != ignored:
+                barred[state.host[limits.members[m]]] = row
+
+
+@_compiled
+def insert(
+    model: Model,
+    limits: Limits,
+    state: State,
+    order: np.ndarray,
+    choice: int,
+    given: np.ndarray,
+    toll: float,
+) -> None:
+    """Put each workload, in order, on its best host; one that has a host may move.
+
+    A move from home must gain more than `toll`. A workload that fits nowhere stays unplaced.
+    """
+    need, free, cost, capacity = limits.need, state.free, state.cost, state.capacity
+    eligible, kind, residents = limits.eligible, state.kind, state.residents
+    hosts = len(capacity)
+    barred = np.full(hosts + 1, NOWHERE)
+    cursor = 0
+    for row in order:
+        current, home = state.host[row], state.home[row]
+        if current != NOWHERE:
+            _shift(model, limits, state, row, current, np.int64(-1))
+        _bar(limits, state, row, barred, row)
+        best, lowest, seen = NOWHERE, 1e30, 0
+        own = given[row] if choice == GIVEN else current
+        for turn in range(-1, 0 if choice == GIVEN else hosts):
+            host = own if turn < 0 else (cursor + turn) % hosts
+            if host == NOWHERE or barred[host] == row or not eligible[row, kind[host]]:
+                continue
+            fits = _away(home, host) <= state.moves_left[0]
+            for r in range(need.shape[1]):
+                fits &= need[row, r] <= free[host, r]
+            if not fits or (choice == BEST_FIT and best != NOWHERE and not residents[host]):
+                continue
+            after = _cost(model, state.load[host], model.columns[row], model.zeros, capacity[host])
+            if choice in (FIRST_FIT, BEST_FIT) and after > FULL:
+                continue
+            score = after if choice == LOWEST_LEVEL else after - cost[host]
+            score += toll * _away(home, host)
+            if score < lowest:
+                best, lowest = host, score
+            seen += 1
+            if choice == FIRST_FIT or seen > MOST_HOSTS:
+                break
+        if choice >= LOWEST_LEVEL and seen > MOST_HOSTS:
+            cursor = host
+        best = current if best == NOWHERE else best
+        if best != NOWHERE:
+            _shift(model, limits, state, row, best, np.int64(1))
+
+
+@_compiled
+def _may_replace(limits: Limits, state: State, row: int, other: int) -> bool:
+    host = state.host[other]
+    for r in range(limits.need.shape[1]):
+        if limits.need[row, r] > state.free[host, r] + limits.need[other, r]:
+            return False
+    return limits.eligible[row, state.kind[host]]
+
+
+@_compiled
+def swap(model: Model, limits: Limits, state: State, order: np.ndarray, toll: float) -> None:
+    """Let each workload change places with whichever of the next in order lowers the cost most."""
+    barred = np.full(len(state.capacity) + 1, NOWHERE)
+    for position, row in enumerate(order):
+        here, mine = state.host[row], model.columns[row]
+        best, lowest = NOWHERE, -1e-7 * state.capacity[here]
+        for other in order[position + 1 : position + 1 + MOST_PARTNERS]:
+            there, theirs = state.host[other], model.columns[other]
+            moves = _away(state.home[row], there) + _away(state.home[other], here)
+            moves -= _away(state.home[row], here) + _away(state.home[other], there)
+            if here == there or moves > state.moves_left[0]:
+                continue
+            if not (
+                _may_replace(limits, state, row, other) and _may_replace(limits, state, other, row)
+            ):
+                continue
+            change = toll * moves - state.cost[here] - state.cost[there]
+            change += _cost(model, state.load[here], theirs, mine, state.capacity[here])
+            change += _cost(model, state.load[there], mine, theirs, state.capacity[there])
+            if change < lowest:
+                barred[here] = barred[there] = NOWHERE
+                _bar(limits, state, row, barred, other)
+                welcome = barred[there] != row
+                _bar(limits, state, other, barred, row)
+                if welcome and barred[here] != other:
+                    best, lowest = other, change
+        if best != NOWHERE:
+            there = state.host[best]
+            _shift(model, limits, state, row, here, np.int64(-1))
+            _shift(model, limits, state, best, there, np.int64(-1))
+            _shift(model, limits, state, row, there, np.int64(1))
+            _shift(model, limits, state, best, here, np.int64(1))

@@ -1,0 +1,42 @@
+"""Planning policies, one in each file. A policy says how workloads add up on a host."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from slackwater.core.registry import Registry
+
+if TYPE_CHECKING:
+    from slackwater.placement.plans.demand import Demand
+
+DEFAULT_POLICY = "joint"
+
+
+@dataclass(frozen=True, eq=False)
+class Footprint:
+    """Workloads x columns, in cores. A host's load is the sum of its workloads' rows.
+
+    With `weights`, the columns are scenarios, and a host costs its expected excess over them.
+    Without, they are sizes that must each fit. `swing` then adds to the first size the length
+    of its summed rows, which is how deviations add up.
+    """
+
+    columns: np.ndarray
+    weights: np.ndarray | None = None
+    swing: np.ndarray | None = None
+
+
+@dataclass(frozen=True)
+class Policy:
+    """`by_request` policies read no usage. `best_fit` ones choose the host whose peak rises
+    least, where the others take the first that has room."""
+
+    description: str
+    footprint: Callable[["Demand"], Footprint]
+    by_request: bool = False
+    best_fit: bool = False
+
+
+POLICIES: Registry[Policy] = Registry("policy", __name__, "POLICY")

@@ -1,0 +1,14 @@
+"""Each core is sold a fixed number of times. Memory is not."""
+
+from slackwater.placement.plans.demand import Demand
+from slackwater.placement.plans.policies import Footprint, Policy
+from slackwater.predictors import sizing
+
+
+def footprint(demand: Demand) -> Footprint:
+    return Footprint(sizing.overcommitted(demand.cpu_request)[:, None])
+
+
+POLICY = Policy(
+    f"Requests, each core sold {sizing.OVERCOMMIT_RATIO:g} times", footprint, by_request=True
+)

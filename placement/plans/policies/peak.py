@@ -1,0 +1,12 @@
+"""Every workload gets its highest reading."""
+
+from slackwater.placement.plans.demand import Demand
+from slackwater.placement.plans.policies import Footprint, Policy
+from slackwater.predictors import sizing
+
+
+def footprint(demand: Demand) -> Footprint:
+    return Footprint(sizing.peak(demand.usage)[:, None])
+
+
+POLICY = Policy("Sum of peaks", footprint)

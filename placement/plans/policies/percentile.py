@@ -1,0 +1,12 @@
+"""Every workload gets a high percentile of its readings, after Resource Central."""
+
+from slackwater.placement.plans.demand import Demand
+from slackwater.placement.plans.policies import Footprint, Policy
+from slackwater.predictors import sizing
+
+
+def footprint(demand: Demand) -> Footprint:
+    return Footprint(sizing.percentile(demand.usage)[:, None])
+
+
+POLICY = Policy("Sum of 95th percentiles", footprint)

@@ -1,0 +1,128 @@
+"""A plan's summary in plain words, for the command and the report alike."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from slackwater.core.units import HOUR, format_duration, format_share
+
+BINDING = {
+    "cpu": "CPU is what binds.",
+    "memory": "Memory is what binds, so a higher risk would save no host.",
+    "gpu": "GPUs are what binds, so a higher risk would save no host.",
+    "workloads": "The cap on workloads per host is what binds.",
+    "cpu requests": "CPU requests are what binds.",
+    "separation": "Keeping workloads apart is what binds.",
+    "host types": "What binds is which hosts each workload can use.",
+    "moves": "The limit on moves is what binds.",
+}
+RULES = {"request": "requests", "peak": "peaks", "percentile": "95th percentiles"}
+Row = Mapping[str, Any]
+
+
+def counted(count: int, noun: str = "host") -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def baseline(plan: Row) -> tuple[str, int | None]:
+    """The rule that the plan is set against, and its count: requests, or peaks without any."""
+    rule = "request" if plan["hosts_by_request"] else "peak"
+    return rule, plan[f"hosts_by_{rule}"]
+
+
+def answer(plan: Row) -> str:
+    """The hosts reserved, the hosts needed, and how the backtest went."""
+    rule, reserved = baseline(plan)
+    hosts, horizon = plan["hosts"], format_duration(plan["horizon_s"])
+    today = f"By {rule} this fleet takes {counted(reserved)}. " if reserved else ""
+    if plan["risk"] is None:
+        needed = f"This plan has the least overload found on {counted(hosts)}."
+    else:
+        verb = "is enough" if hosts == 1 else "are enough"
+        verb = verb.replace("enough", "needed") if hosts > (reserved or hosts) else verb
+        needed = (
+            f"{counted(hosts)} {verb} for the next {horizon} at {format_share(plan['risk'])} risk."
+        )
+    if plan["overload"] is None:
+        return f"{today}{needed} There is no backtest."
+    overload = f"{format_share(plan['overload'])} overload" if plan["overload"] else "no overload"
+    return f"{today}{needed} In its backtest the plan had {overload}."
+
+
+def host_size(plan: Row) -> str:
+    size = plan["host_size"]
+    return {
+        "assumed": f"Hosts are assumed to have {size}. Give yours with --host or a hosts table.",
+        "table": f"Hosts, from your hosts table: {size}.",
+        "given": f"Hosts: {size}.",
+    }[plan["host_source"]]
+
+
+def risk_in_hours(plan: Row) -> str:
+    risk, horizon_s = plan["risk"], plan["horizon_s"]
+    return (
+        "Overload is the share of host time in which CPU demand exceeds capacity: a risk of "
+        f"{format_share(risk)} allows {format_duration(risk * horizon_s)} per host in "
+        f"{format_duration(horizon_s)}."
+    )
+
+
+def backtest(plan: Row) -> str:
+    hosts = counted(plan["backtest_hosts"], "working host" if plan["spare_hosts"] else "host")
+    earlier = format_duration(plan["backtest_s"])
+    made = f"Made the same way {earlier} earlier, the plan took {hosts}."
+    short = plan["memory_overload"]
+    memory = f" Memory ran short in {format_share(short)} of host time." if short else ""
+    if not plan["overload"]:
+        return f"{made} None was overloaded in the time that followed.{memory}"
+    hours = plan["overload"] * plan["backtest_s"] / HOUR
+    return (
+        f"{made} In the time that followed, overload was {format_share(plan['overload'])} "
+        f"({hours:.2g} h per host), and {format_share(plan['worst_host_overload'])} on the worst "
+        f"host. The longest episode lasted {format_duration(plan['longest_episode_s'])}, and "
+        f"{format_share(plan['unserved'])} of demand went unserved.{memory}"
+    )
+
+
+def limits(plan: Row) -> Iterator[str]:
+    yield BINDING[plan["binding"]]
+    if spares := plan["spare_hosts"]:
+        yield f"The count includes {counted(spares, 'spare')}, empty until a host fails."
+    else:
+        yield f"To carry on with any one host failed takes {plan['hosts_with_one_failed']:,}."
+    if plan["hosts_today"]:
+        moves = "" if plan["moves"] is None else f", and the plan moves {plan['moves']:,}"
+        yield f"Today the workloads run on {counted(plan['hosts_today'])}{moves}."
+    if (cost := plan["cost"]) and (reserved := plan["cost_by_request"]):
+        yield f"The hosts cost {cost:,.10g}, against {reserved:,.10g} by request."
+
+
+def details(plan: Row) -> list[str]:
+    """Paragraphs that back the answer up."""
+    return [
+        *([risk_in_hours(plan)] if plan["risk"] else []),
+        *([] if plan["overload"] is None else [backtest(plan)]),
+        " ".join(limits(plan)),
+    ]
+
+
+def cautions(plan: Row) -> Iterator[str]:
+    """What changes the meaning of the answer, and so must stand beside it."""
+    if plan["unplaced"]:
+        yield (
+            f"The count leaves out {counted(plan['unplaced'], 'workload')} that no host can take; "
+            "the placement gives the reasons."
+        )
+    if plan["risk"] and (plan["overload"] or 0) > plan["risk"]:
+        yield (
+            "The backtest went over the risk. Today's plan has learned from those days, but this "
+            "fleet can change more than its history shows: consider a lower risk or a spare host."
+        )
+    if plan["rule_won"]:
+        yield (
+            f"Packing by {RULES[plan['policy']]} did better here than the default policy, so the "
+            "plan uses that rule."
+        )
+
+
+def warnings(plan: Row) -> list[str]:
+    return [*cautions(plan), *(plan["notes"] or "").splitlines()]

@@ -73,6 +73,6 @@ def _run_times(traits: np.ndarray, alone_s: float) -> Iterator[tuple[str, str, f
 
 def _slowdown(victim: np.ndarray, neighbour: np.ndarray) -> float:
     """One that moves data suffers from a large footprint; two very large ones do not fit."""
-    if victim[3] + neighbour[3] > 1.65:
+    if victim[3] + neighbour[3] > 1.45:
         return np.inf
-    return 1 + 0.9 * victim[0] * neighbour[3] ** 2 + 0.3 * victim[2] * neighbour[2]
+    return 1 + 3 * (victim[0] * neighbour[3]) ** 2 + 1.5 * (victim[2] * neighbour[2]) ** 2

@@ -1,0 +1,1 @@
+"""Running the user's commands on this machine, to make a table of measurements."""

@@ -14,6 +14,7 @@ from slackwater.predictors.completion.completer import (
     Completer,
     error_quantiles,
     possible_counts,
+    standard_errors,
     trial_error,
 )
 from slackwater.predictors.completion.failures import failure_chances
@@ -78,12 +79,13 @@ def _backtest_rows(
     pools = calibration.partition_by("model", "probes", as_dict=True)
     groups = tried.partition_by("model", "probes", "advised", as_dict=True)
     for (model, count, advised), cells in groups.items():
-        ends, pool = np.full((2, len(cells)), np.nan), pools.get((model, count), tried.clear())
-        for fold in cells["fold"].unique():
-            others = pool.filter(pl.col("fold") != fold) if tried is calibration else pool
+        pool = pools.get((model, count), tried.clear())
+        errors, pool_folds = standard_errors(pool), pool["fold"].to_numpy()
+        ends, own_folds = np.full((2, len(cells)), np.nan), cells["fold"].to_numpy()
+        for fold in np.unique(own_folds):
+            others = errors[pool_folds != fold] if tried is calibration else errors
             if len(others):
-                inside = (cells["fold"] == fold).to_numpy()
-                ends[:, inside] = error_quantiles(others, np.array([[0.05], [0.95]]))
+                ends[:, own_folds == fold] = error_quantiles(others, np.array([[0.05], [0.95]]))
         low, high = cells["centre"].to_numpy() + cells["spread"].to_numpy() * ends
         actual = np.where(np.isnan(low), np.nan, cells["actual"].to_numpy())
         grade = completer.grades.get(count)

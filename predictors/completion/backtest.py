@@ -63,35 +63,48 @@ def trials(
 
     Columns: model, fold, probes (how many), advised, actual, centre and spread.
     """
-    random = np.random.default_rng(0)
-    draws = -(-RANDOM_CASES // len(history.matrix.workloads))
-    parts = [pl.DataFrame(schema=_TRIAL)]
-    if GAPS in counts:
-        parts += _gap_trials(history, models)
+    parts = list(_gap_trials(history, models)) if GAPS in counts else []
     counts = [count for count in counts if count != GAPS]
+    random, draws = np.random.default_rng(0), -(-RANDOM_CASES // len(history.matrix.workloads))
     splits = list(folds(history, by_family)) if counts else []
     for number, fold in enumerate(track(splits, f"Backtesting {history.matrix.axis}")):
-        priors = {name: MODELS.get(name)(fold.history) for name in models}
-        logs = fold.hidden.logs
-        kin = np.array([fold.history.kin(name) for name in fold.hidden.workloads])
-        order = advised_order(fold.history, 2 * MOST_ADVISED)
-        for count in counts:
-            rows, columns, advised = _cases(logs, count, order, draws, random)
-            if not len(rows):
-                continue
-            shown = np.take_along_axis(logs[rows], columns, axis=1)
-            scored = ~np.isnan(logs[rows])
-            np.put_along_axis(scored, columns, False, axis=1)
-            case = {"fold": number, "probes": count, "advised": advised[np.nonzero(scored)[0]]}
-            for name, prior in priors.items():
-                centre, spread = prior.predict(columns, shown, kin[rows])
-                cells = {"actual": logs[rows], "centre": centre, "spread": spread}
-                cells = {key: values[scored] for key, values in cells.items()}
-                parts.append(pl.DataFrame({"model": name} | case | cells, _TRIAL))
-    return pl.concat(parts)
+        parts += _row_trials(fold, number, models, counts, draws, random)
+    numbers = np.hstack([np.empty((len(_TRIAL), 0)), *parts])
+    frame = pl.DataFrame(dict(zip(_TRIAL, numbers, strict=True)))
+    names = pl.Series(models).gather(numbers[0].astype(int))
+    return frame.with_columns(model=names).cast(_TRIAL)
 
 
-def _gap_trials(history: History, models: Sequence[str]) -> Iterator[pl.DataFrame]:
+def _row_trials(
+    fold: Fold,
+    number: int,
+    models: Sequence[str],
+    counts: Sequence[int],
+    draws: int,
+    random: np.random.Generator,
+) -> Iterator[np.ndarray]:
+    priors = [MODELS.get(name)(fold.history) for name in models]
+    kin = np.array([fold.history.kin(name) for name in fold.hidden.workloads])
+    order = advised_order(fold.history, 2 * MOST_ADVISED)
+    for count in counts:
+        rows, columns, advised = _cases(fold.hidden.logs, count, order, draws, random)
+        logs = fold.hidden.logs[rows]
+        shown, scored = np.take_along_axis(logs, columns, axis=1), ~np.isnan(logs)
+        np.put_along_axis(scored, columns, False, axis=1)
+        advised = advised[np.nonzero(scored)[0]]
+        for model, prior in enumerate(priors if len(rows) else []):
+            centre, spread = prior.predict(columns, shown, kin[rows])
+            yield _stack(
+                model, number, count, advised, logs[scored], centre[scored], spread[scored]
+            )
+
+
+def _stack(*columns: int | np.ndarray) -> np.ndarray:
+    """The columns of `_TRIAL` as numbers; one frame at the end is far quicker than many."""
+    return np.array(np.broadcast_arrays(*columns), float)
+
+
+def _gap_trials(history: History, models: Sequence[str]) -> Iterator[np.ndarray]:
     """Hide cells, not rows. A row that a model learned from looks more certain than it is."""
     matrix, random = history.matrix, np.random.default_rng(0)
     sampled = random.permutation(len(matrix.values)) < MOST_HIDDEN // 2
@@ -106,15 +119,12 @@ def _gap_trials(history: History, models: Sequence[str]) -> Iterator[pl.DataFram
             return
         done += hidden.sum()
         rest = History(replace(matrix, values=values), history.tuned)
-        case = {"fold": fold, "probes": GAPS, "advised": False}
-        for name in models:
-            prior, guesses = MODELS.get(name)(rest), []
-            for row in np.flatnonzero(hidden.any(axis=1)):
-                guess = prior.predict_row(rest.logs[row], rest.kin(matrix.workloads[row]))
-                guesses.append(np.array(guess)[:, hidden[row]])
-            centre, spread = np.hstack(guesses)
-            found = {"actual": history.logs[hidden], "centre": centre, "spread": spread}
-            yield pl.DataFrame({"model": name} | case | found, _TRIAL)
+        rows = np.flatnonzero(hidden.any(axis=1))
+        for model, name in enumerate(models):
+            prior = MODELS.get(name)(rest)
+            guesses = [prior.predict_row(rest.logs[r], rest.kin(matrix.workloads[r])) for r in rows]
+            centre, spread = np.stack(guesses, axis=1)[:, hidden[rows]]
+            yield _stack(model, fold, GAPS, False, history.logs[hidden], centre, spread)
 
 
 _TRIAL = pl.Schema(

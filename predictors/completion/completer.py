@@ -42,18 +42,23 @@ def grades_from(tried: pl.DataFrame) -> list[Grade]:
         by_model = cells.partition_by("model", maintain_order=True)
         best = min(by_model, key=trial_error)
         if len(best) >= FEWEST_CELLS:
-            grades.append(Grade(count, best["model"][0], error_quantiles(best, LEVELS)))
+            errors = error_quantiles(standard_errors(best), LEVELS)
+            grades.append(Grade(count, best["model"][0], errors))
     return grades
 
 
-def error_quantiles(cells: pl.DataFrame, levels: np.ndarray) -> np.ndarray:
-    """Of errors in units of the model's spread. As in conformal prediction, few give wide ones."""
-    errors = (cells["actual"] - cells["centre"]) / cells["spread"]
-    return np.quantile(errors.to_numpy(), levels, method="weibull")
+def standard_errors(cells: pl.DataFrame) -> np.ndarray:
+    """Errors in units of the model's own spread."""
+    return (cells["actual"].to_numpy() - cells["centre"].to_numpy()) / cells["spread"].to_numpy()
+
+
+def error_quantiles(errors: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    """At the positions of conformal prediction, so that few errors give wide quantiles."""
+    return np.quantile(errors, levels, method="weibull")
 
 
 def trial_error(cells: pl.DataFrame) -> float:
-    return relative_error(cells["actual"].exp().to_numpy(), cells["centre"].exp().to_numpy())
+    return relative_error(np.exp(cells["actual"].to_numpy()), np.exp(cells["centre"].to_numpy()))
 
 
 def possible_counts(history: History) -> list[int]:

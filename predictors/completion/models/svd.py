@@ -17,8 +17,8 @@ GRID: list[Options] = [
     for factors, rate, penalty in itertools.product((3, 12), (0.01, 0.03), (0.02, 0.2))
 ]
 FOLDS = 3
-TUNING_SIDE = 32  # tuning looks at no more than this many workloads and settings
-UPDATES = 1_000_000  # a large matrix needs fewer passes
+TUNING_SIDE = 26  # tuning looks at no more than this many workloads and settings
+UPDATES = 50_000  # a large matrix needs fewer passes
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,6 +10,8 @@ from slackwater.core.fleet import Fleet
 from slackwater.core.trace import TraceInfo
 from slackwater.core.units import DAY, GIB
 
+RESOURCE_NAMES = {"cpu": "CPU", "memory": "Memory"}
+
 
 @dataclass(frozen=True)
 class ReportData:

@@ -1,5 +1,6 @@
 """Charts and tables as the JSON that the page's script draws."""
 
+import base64
 import html
 import math
 from collections.abc import Callable, Mapping
@@ -9,9 +10,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from slackwater.reports.page import COLOURS, Chart, Grid
+from slackwater.reports.page import BLUE, COLOURS, GREY, ORANGE, Chart, Curves, Explorer, Grid
 
-MOST_GRID_ROWS = 15_000
+MOST_GRID_ROWS = 5000
 # Ours, not the trace's, and written in Plotly's own markup.
 _MARKUP_KEYS = {"hovertemplate", "texttemplate"}
 
@@ -38,6 +39,35 @@ def encode_grid(grid: Grid) -> dict[str, Any]:
             entry["shown"] = ["" if _is_missing(value) else show(value) for value in values]
         columns.append(entry)
     return {"title": grid.title, "columns": columns, "rows": len(grid.frame)}
+
+
+def encode_explorer(explorer: Explorer) -> dict[str, Any]:
+    return {
+        "grid": encode_grid(explorer.grid),
+        "findings": explorer.findings,
+        "curves": [_encode_curves(curves) for curves in explorer.curves],
+        "time": explorer.time_title,
+    }
+
+
+def _encode_curves(curves: Curves) -> dict[str, Any]:
+    """Each point takes one byte: 254ths of its workload's highest, or 255 for a gap."""
+    tops = np.nan_to_num(np.hstack([curves.history, *curves.forecast.values()])).max(axis=1)
+
+    def packed(values: np.ndarray) -> str:
+        levels = np.round(254 * values / np.where(tops > 0, tops, 1)[:, None])
+        return base64.b64encode(np.nan_to_num(levels, nan=255).astype(np.uint8).tobytes()).decode()
+
+    return _plain(
+        vars(curves)
+        | {
+            "tops": tops,
+            "history": packed(curves.history),
+            "forecast": {level: packed(values) for level, values in curves.forecast.items()},
+            "colours": {"history": BLUE, "forecast": ORANGE, "request": GREY},
+        },
+        str,
+    )
 
 
 def _is_missing(value: Any) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from slackwater.core.registry import Registry
@@ -81,7 +82,31 @@ class Grid:
     formats: Mapping[str, str | Callable[[Any], str]] = field(default_factory=dict)
 
 
-Block = Heading | Text | Note | Figures | Chart | Grid
+@dataclass(frozen=True)
+class Curves:
+    """One resource's history and forecast quantiles, with a row for each of `names`."""
+
+    title: str
+    meaning: str
+    names: list[str]
+    requests: np.ndarray
+    times: pl.Series
+    history: np.ndarray
+    ahead: pl.Series
+    forecast: Mapping[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Explorer:
+    """A table of workloads, each of which opens onto its row of `findings` and its curves."""
+
+    grid: Grid
+    findings: Sequence[Sequence[str]]
+    curves: Sequence[Curves]
+    time_title: str
+
+
+Block = Heading | Text | Note | Figures | Chart | Grid | Explorer
 
 
 @dataclass(frozen=True)

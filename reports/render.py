@@ -9,7 +9,7 @@ import jinja2
 from slackwater.core.errors import NotApplicable
 from slackwater.core.units import format_duration
 from slackwater.reports.data import ReportData
-from slackwater.reports.encode import encode_chart, encode_grid
+from slackwater.reports.encode import encode_chart, encode_explorer, encode_grid
 from slackwater.reports.page import PAGES, Block, Note, Page, Summary
 
 
@@ -30,6 +30,7 @@ def render(data: ReportData) -> tuple[str, str]:
     environment.filters |= {
         "chart": encode_chart,
         "grid": encode_grid,
+        "explorer": encode_explorer,
         "kind": lambda b: type(b).__name__,
     }
     html = environment.get_template("report.html").render(

@@ -1,5 +1,6 @@
 import gzip
 import os
+import shutil
 import tempfile
 from pathlib import Path
 from types import SimpleNamespace
@@ -74,3 +75,14 @@ def read(tmp_path):
         return SimpleNamespace(**tables, done=done, info=trace.info, home=folder / "home")
 
     return ingest
+
+
+@pytest.fixture(scope="session")
+def browser():
+    """Headless Chromium, from the PATH."""
+    from playwright.sync_api import sync_playwright
+
+    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)

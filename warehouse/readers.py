@@ -47,7 +47,8 @@ def assign_readers(
     source: object, files: Sequence[SourceFile], settings: IngestSettings
 ) -> tuple[dict[str, list[SourceFile]], list[SourceFile]]:
     """The files of each format, and the others, which hold no data."""
-    readers = {settings.format: READERS.get(settings.format)} if settings.format else READERS.all()
+    chosen = settings.format and [settings.format, *READERS.get(settings.format).consults]
+    readers = {name: READERS.get(name) for name in chosen or READERS.names()}
     order = sorted(readers, key=lambda name: readers[name].rank)
     assigned: dict[str, list[SourceFile]] = {}
     others = []

@@ -8,7 +8,7 @@ import polars as pl
 from slackwater.core.errors import NotApplicable
 from slackwater.core.tables.profiles import FLEET_LOAD, PROFILES
 from slackwater.core.units import format_share
-from slackwater.reports.data import ReportData
+from slackwater.reports.data import RESOURCE_NAMES, ReportData
 from slackwater.reports.page import (
     BLUE,
     GREY,
@@ -25,7 +25,6 @@ from slackwater.reports.page import (
     line,
 )
 
-NAMES = {"cpu": "CPU", "memory": "Memory"}
 MEMORY_NOTES = {
     "active": "These readings are active memory, which is less than a workload holds.",
     "unknown": "It is not known whether these readings are the memory really held. If they are, "
@@ -56,7 +55,7 @@ def summarise(data: ReportData) -> Summary:
 def _resource(data: ReportData, resource: str, profiles: pl.DataFrame) -> Iterator[Block]:
     unit, size = data.unit(resource)
     load = data.table(FLEET_LOAD).filter(resource=resource)
-    yield Heading(NAMES[resource])
+    yield Heading(RESOURCE_NAMES[resource])
     if resource == "memory" and data.info.memory_kind in MEMORY_NOTES:
         yield Note(MEMORY_NOTES[data.info.memory_kind])
     requested = load["requested"].to_numpy().sum()
@@ -78,11 +77,11 @@ def _resource(data: ReportData, resource: str, profiles: pl.DataFrame) -> Iterat
     ]
     caption = "The gap between the lines is what is reserved but not used."
     yield Chart(
-        f"{NAMES[resource]} used by the whole fleet",
+        f"{RESOURCE_NAMES[resource]} used by the whole fleet",
         caption if requested else "The total over all workloads; the trace has no requests.",
         lines,
         data.time_title,
-        f"{NAMES[resource]} ({unit})",
+        f"{RESOURCE_NAMES[resource]} ({unit})",
         {"yaxis": {"rangemode": "tozero"}},
     )
     if len(slack := profiles["slack"].drop_nulls()):

@@ -31,7 +31,7 @@ function downloadCsv(grid, rows) {
   element("a", { href, download: grid.title.toLowerCase().replace(/\W+/g, "-") + ".csv" }).click();
 }
 
-function drawGrid(holder, grid) {
+function drawGrid(holder, grid, open) {
   const all = grid.columns.length ? grid.columns[0].values.map((_, row) => row) : [];
   const body = element("tbody");
   const count = element("span", { className: "count" });
@@ -49,7 +49,10 @@ function drawGrid(holder, grid) {
 
   function update() {
     const rows = matching();
-    const cells = (row) => grid.columns.map((column) => element("td", style(column), shownCell(column, row)));
+    const cells = (row) => grid.columns.map((column, position) => {
+      const text = shownCell(column, row);
+      return element("td", style(column), open && !position ? element("button", { onclick: () => open(row) }, text) : text);
+    });
     body.replaceChildren(...rows.slice(0, limit).map((row) => element("tr", {}, ...cells(row))));
     more.hidden = rows.length <= limit;
     const cut = grid.rows > all.length ? `; the warehouse has all ${grid.rows.toLocaleString("en-US")}` : "";

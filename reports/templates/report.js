@@ -1,5 +1,6 @@
 
 const payload = (holder) => JSON.parse(holder.nextElementSibling.textContent);
+const PRINT_WIDTH = 640;
 const sections = [...document.querySelectorAll("section")];
 
 function drawChart(holder, chart, width) {
@@ -17,12 +18,13 @@ function drawChart(holder, chart, width) {
       yaxis: axis,
     },
   };
-  const size = { width: width ?? holder.clientWidth, height: parseInt(holder.style.height) };
+  const size = { width: width ?? (holder.clientWidth || PRINT_WIDTH), height: parseInt(holder.style.height) };
   Plotly.newPlot(holder, chart.traces, { template, ...chart.layout, ...size }, { displayModeBar: false });
 }
 
 function draw(section, width) {
   for (const holder of section.querySelectorAll(".grid:empty")) drawGrid(holder, payload(holder));
+  for (const holder of section.querySelectorAll(".explorer")) drawExplorer(holder, payload(holder));
   for (const holder of section.querySelectorAll(".chart")) drawChart(holder, payload(holder), width);
 }
 
@@ -36,7 +38,6 @@ function showPage() {
 }
 
 let drawnWidth = innerWidth;
-const PRINT_WIDTH = 640;
 addEventListener("hashchange", () => { showPage(); scrollTo(0, 0); });
 addEventListener("resize", () => { if (innerWidth !== drawnWidth) { drawnWidth = innerWidth; showPage(); } });
 addEventListener("beforeprint", () => sections.forEach((section) => draw(section, PRINT_WIDTH)));

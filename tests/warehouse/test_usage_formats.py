@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 import slackwater
+from slackwater.core.errors import InputError
 
 GWA = [
     "CPU cores",
@@ -50,12 +51,9 @@ def test_materna_has_decimal_commas_and_days_first(read):
 
 
 def test_alibaba_marks_of_no_value_are_gaps_not_readings(read):
-    found = read(
-        {
-            "container_meta.csv": "c_1,m_1,50,app_1,started,400,800,2\nc_1,m_1,600,app_1,started,200,800,2\n",
-            "container_usage.csv": "c_1,m_1,0,50,101,,,,,,\nc_1,m_1,300,-1,-1,,,,,,\nc_1,m_1,600,150,50,,,,,,\n",
-        }
-    )
+    meta = "c_1,m_1,50,app_1,started,400,800,2\nc_1,m_1,600,app_1,started,200,800,2\n"
+    usage = "c_1,m_1,0,50,101,,,,,,\nc_1,m_1,300,-1,-1,,,,,,\nc_1,m_1,600,150,50,,,,,,\n"
+    found = read({"container_meta.csv": meta, "container_usage.csv": usage})
     assert found.readings.select("cpu", "memory", "cpu_request").rows() == [
         (2, None, 4),
         (3, 0.01, 2),
@@ -78,6 +76,33 @@ def test_alibaba_batch_rows_that_make_no_sense_are_counted(read):
     ]
     tasks = read({"batch_task.csv": "M1,3,j_1,1,Running,10,0,50,0.5\n"}).workloads
     assert tasks.select("cpu_request", "memory_request", "ended").row(0) == (1.5, 0.015, None)
+
+
+VM = "A" * 40
+AZURE_READINGS = f"0,{VM},1,50,25\n300,{VM},1,100,50\n"
+
+
+def test_azure_readings_are_scaled_by_the_vmtable_if_it_is_there(read):
+    vmtable = f"{VM},sub,dep,0,900,99,10,20,Interactive,8,32\n"
+    found = read({"vm_cpu_readings-file-7-of-125.csv.gz": AZURE_READINGS, "vmtable.csv": vmtable})
+    assert found.readings.select("cpu", "cpu_max", "tenant").rows() == [
+        (2, 4, "sub"),
+        (4, 8, "sub"),
+    ]
+    assert not (found.info.normalised or found.info.real_dates)
+    alone = read(AZURE_READINGS)
+    assert alone.info.normalised and alone.readings["cpu"].to_list() == [0.25, 0.5]
+    with pytest.raises(InputError, match=r"2017 \(V1\) and 2019"):
+        read({"usage.csv": AZURE_READINGS, "vmtable.csv": vmtable.replace(VM, "B" * 40)})
+
+
+@pytest.mark.parametrize("last_column", ["", ",0.1"])
+def test_google_2011_usage_starts_when_the_window_opens(read, last_column):
+    line = "600000000,900000000,3418309,7,4155527081,0.25,0.5,0,0,0,0.6,0,0,0.75,0,,,0,0"
+    readings = read({"task_usage/part-00003-of-00500.csv.gz": line + last_column}).readings
+    assert readings.select("workload", "time", "cpu", "cpu_max", "memory", "memory_max").rows() == [
+        ("3418309/7", datetime(2011, 5, 1, 23, tzinfo=UTC), 0.25, 0.75, 0.5, 0.6)
+    ]
 
 
 @pytest.mark.parametrize("as_text", [str, int])

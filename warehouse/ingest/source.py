@@ -60,7 +60,7 @@ def ingest_source(
     check_trace_name(trace)
     files = list_source(source, None if source.resolve().is_relative_to(home.path) else home.path)
     contents = list(zip([file.name for file in files], _digests(files), strict=True))
-    source_id = fingerprint(contents, settings.model_dump())
+    source_id = fingerprint(contents, settings.model_dump(exclude_defaults=True))
     known = _existing(home, trace)
     if not replace_trace and (earlier := _earlier_ingest(known, source_id)):
         return earlier

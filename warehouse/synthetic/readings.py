@@ -48,6 +48,7 @@ def synthetic_fleet(seed: int = 0, workloads: int = 150, days: int = DAYS) -> Sy
     monitored = (seconds < seconds[outage]) | (seconds >= seconds[outage] + 2 * HOUR)
     shares = np.cumsum([share for _, share in KINDS.values()])
     frames, truth = [], []
+    sizes: dict[str, tuple[float, float]] = {}
     for number in range(workloads):
         kind = list(KINDS)[np.searchsorted(shares, (number + 0.5) / workloads)]
         group = number % _GROUPS if kind == "group" else None
@@ -56,7 +57,8 @@ def synthetic_fleet(seed: int = 0, workloads: int = 150, days: int = DAYS) -> Sy
         tenant = TENANTS[number % len(TENANTS) if group is None else group]
         # Web servers come in pairs of replicas.
         owner = f"web-pair-{number // 2:02}" if kind == "daily" else None
-        frame = _readings(rng, seconds, level).with_columns(
+        size = sizes.setdefault(owner or name, _size(rng))
+        frame = _readings(rng, seconds, level, *size).with_columns(
             workload=pl.lit(name), tenant=pl.lit(tenant), owner=pl.lit(owner, pl.String)
         )
         frames.append(frame.filter(monitored & _lifetime(rng, len(seconds))))
@@ -97,9 +99,18 @@ def _bursts(rng: np.random.Generator, steps: int, on_s: int, off_s: int) -> np.n
     return 1.0 * (np.searchsorted(np.cumsum(lengths), np.arange(steps), "right") % 2)
 
 
-def _readings(rng: np.random.Generator, seconds: np.ndarray, level: np.ndarray) -> pl.DataFrame:
+def _size(rng: np.random.Generator) -> tuple[float, float]:
     cores = float(rng.choice([1, 2, 4, 8, 16], p=[0.2, 0.3, 0.27, 0.16, 0.07]))
-    memory_request = cores * float(rng.choice([1, 2, 2, 4])) * GIB
+    return cores, cores * float(rng.choice([1, 2, 2, 4])) * GIB
+
+
+def _readings(
+    rng: np.random.Generator,
+    seconds: np.ndarray,
+    level: np.ndarray,
+    cores: float,
+    memory_request: float,
+) -> pl.DataFrame:
     steps, fading = len(seconds), 0.9 ** np.arange(48)
     drift = np.convolve(rng.normal(0, 0.035, steps + 47), fading, "valid")
     spikes = (rng.random(steps) < 0.002) * rng.pareto(1.5, steps)

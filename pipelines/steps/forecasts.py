@@ -1,4 +1,5 @@
 import io
+from functools import partial
 
 import polars as pl
 
@@ -18,8 +19,8 @@ LOWEST_Q95_COVERAGE = 0.9
 
 def _forecasts(context: Context, settings: ForecastSettings) -> list[Forecast]:
     fleet, resources = load(context, ("", "_max"))
-    options = {"candidates": settings.candidates, "folds": settings.folds}
-    return [forecast_fleet(fleet, r, settings.hours, settings.model, **options) for r in resources]
+    run = partial(forecast_fleet, candidates=settings.candidates, folds=settings.folds)
+    return [run(fleet, resource, settings.hours, settings.model) for resource in resources]
 
 
 def compute(context: Context) -> Output:

@@ -30,7 +30,7 @@ class Gate:
         gate = cls(centre, width, _first_layers(evidence, actual, weights, rng))
         clues = gate._standardise(evidence.clues)
         optimiser = _Adam(gate.layers)
-        steps = min(STEPS, 30 + 5 * len(actual) // BATCH)
+        steps = min(STEPS, 40 + 2 * len(actual) // BATCH)
         for step in range(steps):
             rows, others = rng.integers(len(actual), size=(2, BATCH))
             # Workloads that move together repeat one story; noise keeps it from being memorised.

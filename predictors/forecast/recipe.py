@@ -14,6 +14,10 @@ from slackwater.predictors.forecast.trials import Trial
 
 AUTO, RULE = "auto", "by-hour"
 PARTS = 5
+# A backtest of this many forecasts counts as much as the plain mean of the models does.
+EVEN_BLEND_FORECASTS = 20
+# A model with more than this multiple of the best loss is worse, not unlucky.
+CLOSE_LOSS = 1.5
 MOST_HOURS_PER_TRIAL = 12_000
 
 
@@ -33,11 +37,12 @@ def choose(trials: Sequence[Trial], models: Sequence[str]) -> tuple[Recipe, list
     """The recipe for the future, and the trials with what choosing would have forecast in each.
 
     A trial's recipe comes from earlier trials only, so that its score is held out. The first
-    trial has the first model. If the rule beat that record, the recipe is the rule.
+    trial leans on the first model. If the rule beat that record, the recipe is the rule.
     """
     scored = []
     for done, trial in enumerate(trials):
-        recipe = _best(trials[:done], models) if done else Recipe({models[0]: 1.0})
+        start = Recipe(_hedged({models[0]: 1.0}, models, len(trial.names)))
+        recipe = _best(trials[:done], models) if done else start
         scored.append(trial.adding(AUTO, recipe.apply(trial.forecasts, trial.past)))
     if not trials:
         return Recipe({RULE: 1.0}), scored
@@ -47,7 +52,9 @@ def choose(trials: Sequence[Trial], models: Sequence[str]) -> tuple[Recipe, list
 
 def _best(trials: Sequence[Trial], models: Sequence[str]) -> Recipe:
     actual, forecasts = _pooled(trials, models)
-    weights = _weights(actual, forecasts)
+    losses = {name: pinball(actual, forecasts[name], LEVELS).sum() for name in models}
+    close = [name for name in models if losses[name] <= CLOSE_LOSS * min(losses.values())]
+    weights = _hedged(_weights(actual, forecasts), close, sum(len(t.names) for t in trials))
     return Recipe(weights, _shifts(actual, _blend(weights, forecasts)))
 
 
@@ -75,6 +82,18 @@ def _weights(actual: np.ndarray, forecasts: Mapping[str, np.ndarray]) -> dict[st
         chosen.append(min(losses, key=losses.__getitem__))
         total += forecasts[chosen[-1]]
     return {name: count / PARTS for name, count in Counter(chosen).most_common()}
+
+
+def _hedged(
+    weights: Mapping[str, float], models: Sequence[str], forecasts: int
+) -> dict[str, float]:
+    """On few forecasts the winner is mostly luck, and the mean of `models` does better."""
+    doubt = EVEN_BLEND_FORECASTS / (EVEN_BLEND_FORECASTS + forecasts)
+    if doubt < 1 / PARTS:
+        return dict(weights)
+    hedged = {name: (1 - doubt) * weight for name, weight in weights.items()}
+    hedged |= {name: hedged.get(name, 0) + doubt / len(models) for name in models}
+    return dict(sorted(hedged.items(), key=lambda item: -item[1]))
 
 
 def _shifts(actual: np.ndarray, forecast: np.ndarray) -> np.ndarray:

@@ -49,5 +49,5 @@ def _against_rule(scores: pl.DataFrame, model: str) -> str:
     if model != AUTO:
         return f"{loss}, so the rule did better." if ratio > 1 else f"{loss}."
     if figure(scores, RULE, "weight") == 1:
-        return f"{loss}; no blend beat the rule, so the forecast is the rule, calibrated."
+        return f"{loss}; the rule did best, so the forecast is the rule, calibrated."
     return f"{loss}; the forecast uses {blend_in_words(scores)}."

@@ -1,0 +1,133 @@
+"""The default's backtest, choice and calibration, and the forecasts of totals."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+from slackwater.core.fleet import Fleet, fleet_from_readings
+from slackwater.core.settings.forecast import ForecastSettings
+from slackwater.predictors.forecast import frames
+from slackwater.predictors.forecast.history import History
+from slackwater.predictors.forecast.quantiles import LEVELS
+from slackwater.predictors.forecast.recipe import choose
+from slackwater.predictors.forecast.run import forecast_fleet
+from slackwater.predictors.forecast.totals import forecast_totals, totals
+from slackwater.predictors.forecast.trials import Trial
+from slackwater.predictors.forecast.verdict import figure, loss_ratio, verdict
+
+
+def uniform_trials(series=100, **models):
+    """Peaks are uniform on 0..1, and each model always gives the same quantiles."""
+    rng = np.random.default_rng(0)
+    past = History(np.ones((series, 100), np.float32), 1, 0, np.full(series, np.nan))
+    forecasts = {
+        name.replace("_", "-"): np.broadcast_to(values, (series, 24, 4))
+        for name, values in models.items()
+    }
+    return [Trial(np.arange(series), past, rng.random((series, 24)), forecasts) for _ in range(4)]
+
+
+def test_the_better_model_is_chosen():
+    recipe, _ = choose(uniform_trials(good=LEVELS, by_hour=LEVELS + 1), ["good", "by-hour"])
+    assert recipe.weights == {"good": 1}
+
+
+def test_models_that_err_in_opposite_ways_are_blended():
+    trials = uniform_trials(low=LEVELS - 0.2, by_hour=LEVELS + 0.8)
+    assert choose(trials, ["low", "by-hour"])[0].weights == {"low": 0.8, "by-hour": 0.2}
+
+
+def test_the_rule_is_used_where_it_wins():
+    recipe, _ = choose(uniform_trials(bad=LEVELS + 1, by_hour=LEVELS), ["bad", "by-hour"])
+    assert recipe.weights == {"by-hour": 1}
+
+
+def test_a_single_series_hedges_between_models_that_are_close():
+    trials = uniform_trials(1, good=LEVELS, fair=LEVELS + 0.1, by_hour=LEVELS + 1)
+    weights = choose(trials, ["good", "fair", "by-hour"])[0].weights
+    assert weights == pytest.approx({"good": 0.55, "fair": 0.45}, abs=0.05)
+
+
+def test_calibration_restores_coverage_on_later_folds():
+    _, trials = choose(uniform_trials(low=LEVELS - 0.05, by_hour=LEVELS + 2), ["low", "by-hour"])
+    first, last = (
+        (trial.actual[..., None] <= trial.forecasts["auto"]).mean(axis=(0, 1))
+        for trial in (trials[0], trials[-1])
+    )
+    assert first == pytest.approx(LEVELS - 0.05, abs=0.02)
+    assert last == pytest.approx(LEVELS, abs=0.02)
+
+
+def test_changing_the_last_day_changes_no_backtest_forecast():
+    values = np.random.default_rng(0).random((4, 7 * 24))
+    changed = values.copy()
+    changed[:, -24:] *= 50
+    one, other = (
+        forecast_fleet(Fleet.of({"cpu": v}, step_s=3600), "cpu", 24) for v in (values, changed)
+    )
+    assert len(one.trials) == 3
+    for trial, same in zip(one.trials, other.trials, strict=True):
+        assert np.array_equal(trial.forecasts["auto"], same.forecasts["auto"])
+    assert not np.array_equal(one.values, other.values)
+
+
+@pytest.mark.parametrize(
+    ("steps", "step_s"), [(1, 300), (30, 300), (73, 3600), (2, 86400), (12, 86400), (70, 5400)]
+)
+def test_short_and_coarse_histories_get_four_weeks(steps, step_s):
+    values = 1 + np.random.default_rng(0).random((2, steps))
+    forecast = forecast_fleet(Fleet.of({"cpu": values}, step_s=step_s), "cpu", 672)
+    assert forecast.values.shape == (2, 672, 4)
+    assert ((forecast.values[..., 0] > 0.5) & (forecast.values[..., 0] < 2.5)).all()
+    scores = frames.score_frame(forecast, "forecast")
+    assert "untested" in verdict(scores, "auto", 672 * 3600).lower()
+
+
+def test_growth_is_carried_into_next_week():
+    rng = np.random.default_rng(0)
+    growth = rng.uniform(0.5, 1.5, (20, 1)) * (1 + np.arange(28 * 24) / 168)
+    values = growth + rng.normal(0, 0.02, growth.shape)
+    fleet = Fleet.of({"memory": values[:, :-168]}, step_s=3600)
+    forecast = forecast_fleet(fleet, "memory", 168)
+    assert forecast.values[:, -24:, 0].mean() == pytest.approx(values[:, -24:].mean(), rel=0.05)
+
+
+def test_misses_show_one_of_the_workloads_that_jumped_together():
+    values = 1 + 0.1 * np.random.default_rng(0).random((6, 5 * 24))
+    values[:3, -5:] = [[20], [30], [10]]
+    fleet = Fleet.of({"cpu": values}, step_s=3600, cpu_request=32)
+    misses = frames.miss_frame(forecast_fleet(fleet, "cpu", 24, "by-hour"))
+    assert misses.filter(pl.col("actual") > 5)["workload"].unique().to_list() == ["w00001"]
+    assert misses.filter(rank=1)["q50"].count() == 24
+
+
+def test_totals_keep_gaps_only_where_no_member_has_a_reading():
+    values = [[1, np.nan, np.nan], [2, 2, np.nan], [4, 4, 4]]
+    summed = totals(Fleet.of({"cpu": values}, tenant=["a", "a", None]), "cpu")
+    assert summed.names.tolist() == ["", "a"]
+    np.testing.assert_equal(summed["cpu"], [[7, 6, 4], [3, 2, np.nan]])
+
+
+def test_a_total_is_below_the_sum_of_its_members_quantiles():
+    bursts = np.random.default_rng(0).random((60, 8 * 24)) < 0.2
+    fleet = Fleet.of({"cpu": bursts}, step_s=3600, tenant=["fleet"] * 40 + ["b"] * 20)
+    settings = ForecastSettings(candidates=("by-hour",), total_candidates=(), large_tenants=1)
+    groups = forecast_totals(fleet, "cpu", settings)
+    assert {group: f.names.tolist() for group, f in groups.items()} == {
+        "fleet": [""],
+        "large tenants": ["fleet"],
+        "other tenants": ["b"],
+    }
+    members = forecast_fleet(fleet, "cpu", 24, "by-hour").values[..., 2].sum(axis=0)
+    assert 14 < groups["fleet"].values[0, :, 2].mean() < 22 and members.mean() > 40
+
+
+def test_the_default_beats_the_rule_on_azure(real_data):
+    readings = pl.read_parquet(real_data / "fleets/azure.parquet").cast({"workload": pl.String})
+    names = readings["workload"].unique().sort().to_list()[::3]
+    readings = readings.filter(pl.col("workload").is_in(names)).sort("workload", "time")
+    start_s = readings["time"].dt.epoch("s").min()
+    fleet = fleet_from_readings([readings], names, start_s, start_s + 21 * 86400, 300)
+    scores = frames.score_frame(forecast_fleet(fleet, "cpu", 24), "forecast")
+    assert loss_ratio(scores, "auto") < 0.85
+    assert 0.93 < figure(scores, "auto", "coverage_q95") < 0.97

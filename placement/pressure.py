@@ -17,17 +17,6 @@ def pressure(
     return np.exp(steepness * np.minimum(load / capacity, HIGHEST_FILL), dtype=np.float32)
 
 
-def added_cost(
-    load: np.ndarray, usage: np.ndarray, capacity: np.ndarray | float, weights: np.ndarray
-) -> np.ndarray:
-    """What one workload's scenarios would add to each host's cost; the lowest is the best host.
-
-    `load` is hosts x scenarios, and `capacity` is one number or one for each host.
-    """
-    capacity = np.reshape(capacity, (-1, 1))
-    return (pressure(load, capacity) * (pressure(usage, capacity) - 1)) @ weights
-
-
 def soft_excess(surplus: np.ndarray, noise: np.ndarray) -> np.ndarray:
     """Twice the demand expected above capacity, where `surplus` is load less capacity.
 

@@ -35,6 +35,7 @@ def command(
     home: options.HomeOption = None,
     trace: options.TraceOption = None,
     out: options.OutOption = None,
+    dask: options.DaskOption = None,
 ) -> None:
     """Replay the trace under each policy, and compare them.
 

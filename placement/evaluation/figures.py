@@ -5,7 +5,7 @@ import polars as pl
 
 from slackwater.core.metrics import scheduling
 from slackwater.core.units import DAY
-from slackwater.placement.evaluation.timeline import Grid, load_of_readings, stays, timeline
+from slackwater.placement.evaluation.timeline import Grid, Readings, stays, timeline
 from slackwater.placement.replay.outcome import Outcome
 from slackwater.placement.replay.scenario import Scenario
 
@@ -89,13 +89,17 @@ def waiting_figures(jobs: pl.DataFrame) -> Figures:
 
 def _of_peaks(scenario: Scenario, outcome: Outcome, placed: pl.DataFrame) -> Figures:
     """Predicted peaks against the next day's real peak of the workloads that were then present."""
-    cases, count = [np.zeros((3, 0))], len(scenario.hosts)
+    if not outcome.predicted_peaks:
+        return {}
+    cases, count, readings = [], len(scenario.hosts), Readings(scenario, placed)
+    host, start_s, end_s, flat, cpu = (
+        placed[name].to_numpy() for name in ("host", "start_s", "end_s", "flat", "cpu")
+    )
     for time_s, predicted in outcome.predicted_peaks.items():
-        present = placed.filter(pl.col("start_s") <= time_s, pl.col("end_s") > time_s)
-        grid = Grid.over(scenario, time_s, time_s + PEAK_HORIZON_S)
-        peak = load_of_readings(scenario, present, grid).max(axis=1)
-        peak = peak + np.bincount(present["host"], present["flat"], count)
-        limits = np.bincount(present["host"], present["cpu"], count)
+        present = (start_s <= time_s) & (end_s > time_s)
+        load = readings.load(Grid.over(scenario, time_s, time_s + PEAK_HORIZON_S), time_s)
+        peak = load.max(axis=1) + np.bincount(host, flat * present, count)
+        limits = np.bincount(host, cpu * present, count)
         cases.append(np.stack([predicted, peak, limits])[:, limits > 0])
     predicted, peak, limits = np.hstack(cases)
     if not len(limits):

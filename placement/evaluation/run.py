@@ -68,6 +68,9 @@ def _survey(recording: Recording, settings: EvaluateSettings) -> Evaluation:
     for part in parts:
         limit = survey.LIMITS[part] // (len(parts) if part in ("jobs", "all") else 1)
         limited = settings.model_copy(update={"limit": settings.limit or limit})
+        if part == "services" and not settings.host and len(recording.hosts):
+            # On a roomy cluster no policy does harm, so the survey takes just enough hosts.
+            limited = limited.model_copy(update={"host": (survey.usual_host(recording.hosts),)})
         try:
             study = _study(recording, limited, part)
         except (NotApplicable, InputError) as reason:  # the other parts may still have an answer

@@ -44,8 +44,8 @@ class Selection:
             self._split_jobs(ran)
         self.jobs = jobs_from(ran, self.start_s, recording.end_s, bool(hosts and len(hosts) == 1))
         self.has_recorded_waits = bool(len(self.jobs) and listed["started"].is_not_null().any())
-        if len(listed) > len(that_ran(listed)):
-            self.notes.append(f"{len(listed) - len(that_ran(listed)):,} jobs never ran: left out.")
+        if never_ran := len(listed) - len(that_ran(listed)):
+            self.notes.append(f"Jobs left out because they never ran: {never_ran:,}.")
         self.hosts = self._hosts(hosts, readings)
         self._choose_services()
         self._choose_jobs()
@@ -98,12 +98,10 @@ class Selection:
         return hosts
 
     def _without_unknown_labels(self, workloads: pl.DataFrame) -> pl.DataFrame:
-        """Hosts given without any label stand for every partition."""
-        types = self._settings.host_types
-        unlabelled = not any(t.labels for t in types) and (
-            types or self._recording.hosts.is_empty()
-        )
-        if unlabelled and workloads["allowed"].is_not_null().any():
+        """Hosts without any label stand for every partition."""
+        wanted = workloads["allowed"].drop_nulls().unique()
+        labelled = any(len(labels) > 1 for labels in self.hosts.labels)  # its name is one
+        if len(wanted) and not labelled and not any(self.hosts.mask(w).any() for w in wanted):
             self.notes.append("The hosts have no labels, so `allowed` is ignored.")
             return workloads.with_columns(allowed=pl.lit(None, pl.String))
         return workloads
@@ -123,7 +121,7 @@ class Selection:
             f"{len(self.services) - running:,} later."
         )
         if misfits := len(services) - len(self.services):
-            self.notes.append(f"{misfits:,} services fit on no host: left out.")
+            self.notes.append(f"Services left out because they fit on no host: {misfits:,}.")
 
     def _choose_jobs(self) -> None:
         jobs = self._without_unknown_labels(self.jobs)
@@ -141,7 +139,7 @@ class Selection:
                 f"of which {carried:,} were already running or queued."
             )
         if misfits := len(jobs) - len(fitting):
-            self.notes.append(f"{misfits:,} jobs fit nowhere even on empty hosts: left out.")
+            self.notes.append(f"Jobs left out because they fit nowhere: {misfits:,}.")
 
     def _keep_readings(self, readings: Fleet) -> None:
         names = {*self.jobs["workload"], *self.services["workload"]}

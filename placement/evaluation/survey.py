@@ -54,6 +54,13 @@ def policies_for(part: Part, scenario: Scenario) -> list[str]:
     return [entry.policy for entry in POLICIES[part] if entry.applies(scenario)]
 
 
+def usual_host(hosts: pl.DataFrame) -> str:
+    """The commonest size among the largest hosts by memory, which every service fits on."""
+    largest = hosts.filter(pl.col("memory").eq_missing(pl.max("memory")))
+    cpu, memory = largest["cpu"].mode().max(), largest["memory"][0]
+    return f"cpu={cpu:f},memory={'any' if not memory else f'{memory:f}'}"
+
+
 def offered_load(scenario: Scenario) -> float:
     """The share of the scarcest resource that jobs ask for while they keep arriving."""
     if scenario.window_s is None:

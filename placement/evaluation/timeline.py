@@ -86,21 +86,27 @@ def stays(scenario: Scenario, outcome: Outcome) -> pl.DataFrame:
     return outcome.spans.hstack(jobs[outcome.spans["job"]])
 
 
-def load_of_readings(scenario: Scenario, stays: pl.DataFrame, grid: Grid) -> np.ndarray:
-    """Hosts x steps: the summed readings."""
-    load = np.zeros((len(scenario.hosts), grid.steps), np.float32)
-    if usage := scenario.usage:
-        stays = stays.filter(pl.col("row") >= 0)
-        offset = (grid.start_s - usage.start_s) // usage.step_s - pl.col("lag")
-        first, stop = grid.position("start_s").ceil(), grid.position("end_s").ceil()
-        table = stays.select("host", "row", first, stop, offset).cast(pl.Int64)
-        _add_readings(
-            load,
-            np.ascontiguousarray(usage.cpu),
-            table.to_numpy(order="c", writable=True),
-            stays["share"].to_numpy(writable=True),
-        )
-    return load
+class Readings:
+    """The stays of the workloads that have readings, as arrays."""
+
+    def __init__(self, scenario: Scenario, stays: pl.DataFrame) -> None:
+        self._usage, self._count = scenario.usage, len(scenario.hosts)
+        columns = ("host", "row", "lag", "start_s", "end_s", "share")
+        self._stays = stays.filter(pl.col("row") >= 0).select(columns).to_numpy().T
+
+    def load(self, grid: Grid, present_at_s: float | None = None) -> np.ndarray:
+        """Hosts x steps: the summed readings of all of them, or of those present at one moment."""
+        load = np.zeros((self._count, grid.steps), np.float32)
+        if (usage := self._usage) is None:
+            return load
+        host, row, lag, start_s, end_s, share = self._stays
+        first, stop = np.ceil((np.array([start_s, end_s]) - grid.start_s) / grid.step_s)
+        if present_at_s is not None:
+            stop = np.where(start_s <= present_at_s, stop, first)
+        offset = (grid.start_s - usage.start_s) // usage.step_s - lag
+        table = np.column_stack([host, row, first, stop, offset]).astype(np.int64)
+        _add_readings(load, usage.cpu, table, share.copy())
+        return load
 
 
 def timeline(scenario: Scenario, stays: pl.DataFrame, grid: Grid) -> pl.DataFrame:
@@ -115,7 +121,7 @@ def timeline(scenario: Scenario, stays: pl.DataFrame, grid: Grid) -> pl.DataFram
         for moment, sign in (("start_s", 1.0), ("end_s", -1.0))
     )
     totals = _sweep(
-        load_of_readings(scenario, stays, grid),
+        Readings(scenario, stays).load(grid),
         scenario.hosts.capacity[:, CPU].copy(),
         events.sort("host", "time").cast(pl.Float64).to_numpy(order="c", writable=True),
     )

@@ -9,6 +9,8 @@ import polars as pl
 from slackwater.core.backtest import workloads_before
 from slackwater.core.errors import NotApplicable
 from slackwater.core.settings.evaluate import EvaluateSettings, Part
+from slackwater.features.arrivals.replay import Replay
+from slackwater.features.arrivals.targets import CPU_P95, LIFETIME, Target
 from slackwater.placement.evaluation.figures import waiting_figures
 from slackwater.placement.evaluation.recording import Recording, moment
 from slackwater.placement.evaluation.selection import Selection
@@ -20,7 +22,7 @@ from slackwater.placement.replay.outlook import Outlook
 from slackwater.placement.replay.performance import MeasuredSpeeds, Performance
 from slackwater.placement.replay.scenario import Scenario
 from slackwater.placement.replay.speeds import Speeds
-from slackwater.predictors.arrivals.training import train
+from slackwater.predictors.arrivals.training import train_all
 from slackwater.predictors.completion.matrix import matrices
 from slackwater.predictors.predictor import Predictor
 
@@ -38,6 +40,7 @@ class TraceStudy(Study):
         self.notes += chosen.notes
         self.headline = "slowdown" if len(chosen.jobs) else "unserved"
         self._jobs, self._speeds = chosen.jobs, Speeds()
+        self._predictors: dict[tuple[Target, ...], Predictor | None] = {}
         self._use_measurements()
         if chosen.has_recorded_waits:
             waited = chosen.jobs.filter("scored").with_columns(wait_s="recorded_wait_s")
@@ -54,8 +57,7 @@ class TraceStudy(Study):
             core=pl.when(aimed).then(1).otherwise("core"),
             elastic=pl.col("elastic") + aimed * (pl.col("core") - 1),
         )
-        self.has_measured_jobs = bool(self._jobs.select(measured.any()).item())
-        if self.has_measured_jobs:
+        if self._jobs.select(measured.any()).item():
             self._speeds = MeasuredSpeeds(Performance(self.matrices, self._chosen.hosts.labels))
 
     def scenario(self, seed: int = 0, load: float = 1.0) -> Scenario:
@@ -113,20 +115,26 @@ class TraceStudy(Study):
         return Outlook.from_future(self._chosen.future)
 
     def predictor(self, uses: frozenset[Subject]) -> Predictor | None:
-        jobs = self._chosen.jobs
-        has_cpu_labels = jobs["cpu_p95"].null_count() < len(jobs)
-        wanted = "run_time" in uses or ("usage" in uses and has_cpu_labels)
-        return self._predictor if wanted else None
+        has_cpu_labels = self._jobs["cpu_p95"].is_not_null().any()
+        targets = (LIFETIME,) * ("run_time" in uses) + (CPU_P95,) * (
+            "usage" in uses and has_cpu_labels
+        )
+        if targets not in self._predictors:
+            self._predictors[targets] = self._train(targets) if targets else None
+        return self._predictors[targets]
 
-    @cached_property
-    def _predictor(self) -> Predictor | None:
+    def _train(self, targets: tuple[Target, ...]) -> Predictor | None:
+        """What `export` would have written at the split, less the models that nothing asks for."""
         recording, limit = self._recording, self.settings.limit
         known = recording.jobs if len(self._jobs) else recording.workloads
         past = workloads_before(known, moment(self._chosen.start_s))
         if limit:
-            past = past.sort("submitted").tail(TRAINED_PER_REPLAYED * limit)
+            past = past.sort("submitted", maintain_order=True).tail(TRAINED_PER_REPLAYED * limit)
+        unwanted = {"cpu_mean", "cpu_p95", "workload_class"} - {target.name for target in targets}
+        history = Replay(past.drop(unwanted))
         try:
-            return train(past)
+            trained = train_all(examples for examples in history if examples.target in targets)
         except NotApplicable:
-            self.notes.append("No workload ended before the replay, so time limits stand in.")
+            self.notes.append("No workload ended before the replay, so what users declare stands.")
             return None
+        return Predictor({name: each.model for name, each in trained.items()}, history.tracker())

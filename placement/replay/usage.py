@@ -17,7 +17,8 @@ class Usage:
     """
 
     def __init__(self, fleet: Fleet, jobs: pl.DataFrame) -> None:
-        self.cpu, self.start_s, self.step_s = fleet["cpu"], fleet.start_s, fleet.step_s
+        self.cpu = np.ascontiguousarray(fleet["cpu"])
+        self.start_s, self.step_s = fleet.start_s, fleet.step_s
         row_of = {name: row for row, name in enumerate(fleet.names)}
         self.rows = np.array([row_of.get(name, -1) for name in jobs["workload"]], int)
         self._recorded_s = jobs["recorded_s"].to_numpy()

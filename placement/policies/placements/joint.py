@@ -50,7 +50,7 @@ class Joint(Predicted):
         self._totals[host] = self._pressures[host].sum()
 
     def score(self, job: Job, hosts: np.ndarray) -> np.ndarray:
-        """`pressure.added_cost`, with each host's own pressure kept between calls."""
+        """What the job adds to each host's pressure: one matrix-vector product."""
         size, cores = self.size_of(job), self.cores[hosts]
         if isinstance(size, np.ndarray):
             rises = (

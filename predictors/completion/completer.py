@@ -15,7 +15,7 @@ from slackwater.predictors.completion.backtest import GAPS, PROBE_COUNTS, trials
 from slackwater.predictors.completion.failures import failure_chances
 from slackwater.predictors.completion.history import History
 from slackwater.predictors.completion.matrix import Matrix, finite_logs
-from slackwater.predictors.completion.models import AUTO, MODELS, UNTESTED
+from slackwater.predictors.completion.models import AUTO, MODELS, RULE
 from slackwater.predictors.completion.prior import Prior
 from slackwater.predictors.completion.probes import best_probes
 from slackwater.predictors.completion.row import LEVELS, Row
@@ -99,7 +99,7 @@ class Completer:
     def from_trials(cls, history: History, tried: pl.DataFrame, model: str = AUTO) -> "Completer":
         if model != AUTO:
             tried = tried.filter(pl.col("model") == model)
-        untested = Grade(2, UNTESTED if model == AUTO else model, _UNTESTED_ERRORS, tested=False)
+        untested = Grade(2, RULE if model == AUTO else model, _UNTESTED_ERRORS, tested=False)
         grades = grades_from(tried) or [untested]
         priors = {name: MODELS.get(name)(history) for name in sorted({g.model for g in grades})}
         return cls(history, priors, {grade.probes: grade for grade in grades})

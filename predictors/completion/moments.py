@@ -6,6 +6,7 @@ import numpy as np
 
 PRIOR_ROWS = 2  # the additive model weighs as much as this many measured rows
 PRIOR_VARIANCE = 0.1  # one made-up squared error, so that tiny or constant data is not certain
+SCALING_CELLS = 4  # made-up cells without error, so that a handful is read as plain scaling
 NAME_SHARE = 0.8  # of the prior's variance, the part that settings with like names share
 
 
@@ -35,16 +36,21 @@ def additive(logs: np.ndarray, resemblance: np.ndarray) -> Additive:
     overall = logs[known].mean()
     centred = np.where(known, logs - overall, 0)
     similar = np.linalg.inv(_blend(resemblance))
-    level_variance = mean_variance = noise = logs[known].var() / 2 + PRIOR_VARIANCE
-    mean = np.zeros(logs.shape[1])
-    for _ in range(8):
+    level_variance = mean_variance = logs[known].var() + PRIOR_VARIANCE
+    noise = level_variance / 50  # a few cells cannot tell noise from levels, so start with little
+    for _ in range(6):
         level_doubt = 1 / (known.sum(axis=1) / noise + 1 / level_variance)
-        doubt = np.linalg.inv(np.diag(known.sum(axis=0) / noise) + similar / mean_variance)
-        for _ in range(4):
-            level = level_doubt * (known * (centred - mean)).sum(axis=1) / noise
-            mean = doubt @ (known * (centred - level[:, None])).sum(axis=0) / noise
-        errors = (centred - mean - level[:, None]) ** 2 + level_doubt[:, None] + np.diag(doubt)
-        noise = _variance(errors[known].sum(), known.sum())
+        # With the levels integrated out, the settings' means have a closed form.
+        shares = known * (level_doubt / noise)[:, None]
+        precision = (np.diag(known.sum(axis=0)) - known.T @ shares) / noise
+        doubt = np.linalg.inv(precision + similar / mean_variance)
+        mean = doubt @ (centred.sum(axis=0) - centred.sum(axis=1) @ shares) / noise
+        level = (shares * (centred - mean)).sum(axis=1)
+        linked = shares @ doubt
+        level_doubt = level_doubt + (linked * shares).sum(axis=1)
+        errors = (centred - mean - level[:, None]) ** 2
+        errors += level_doubt[:, None] + np.diag(doubt) - 2 * linked
+        noise = _variance(errors[known].sum(), known.sum() + SCALING_CELLS)
         level_variance = _variance((level**2 + level_doubt).sum(), len(level))
         mean_variance = _variance(mean @ similar @ mean + (similar * doubt).sum(), len(mean))
     return Additive(mean + overall, doubt, level_variance, noise)

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -130,7 +131,7 @@ class PerformanceModel:
         return arrays | {"index": np.frombuffer(json.dumps(index).encode(), np.uint8)}
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "PerformanceModel":
+    def from_arrays(cls, arrays: Mapping[str, Any]) -> "PerformanceModel":
         """From `to_arrays`, which is the bundle's part `matrices`."""
         matrices, completers = {}, {}
         for axis, about in json.loads(arrays["index"].tobytes()).items():

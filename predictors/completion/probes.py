@@ -31,7 +31,7 @@ def best_probes(
     Uncertainty is the sum of the standard deviations of the row's logs.
     """
     covariance = history.moments.covariance.copy()
-    for column in np.flatnonzero(np.isfinite(values)):
+    for column in np.flatnonzero(np.isfinite(values)).tolist():
         _learn(covariance, column)
     fails = failure_chances(history, values, history.kin(name))[options].max(axis=1)
     worth = (1 - fails) / (1 if costs is None else costs)

@@ -76,7 +76,12 @@ def _heat_map(axis: str, cells: pl.DataFrame) -> Chart:
     shown = shown.filter(pl.col("y").is_in(rows), pl.col("x").is_in(columns))
     hover = "%{y}<br>%{x}<br>%{z} times<extra></extra>"
     top = np.nanquantile(np.append(shown["ratio"].to_numpy(), 1.1), 0.97)
-    heat = {"type": "heatmap", "x": shown["x"], "y": shown["y"], "z": shown["ratio"]}
+    heat: dict[str, object] = {
+        "type": "heatmap",
+        "x": shown["x"],
+        "y": shown["y"],
+        "z": shown["ratio"],
+    }
     heat |= {"colorscale": _SHADES, "zmin": 1, "zmax": top, "xgap": 1, "ygap": 1}
     heat |= {"hovertemplate": hover, "colorbar": {"thickness": 12, "ticksuffix": "x"}}
 

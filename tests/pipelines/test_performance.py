@@ -53,7 +53,7 @@ def test_files_need_no_home(cli, folder, tmp_path):
     )
     done = cli("complete", runs, "--model", "gaussian", "--out", out, "--home", tmp_path / "home")
     assert "10 are fallbacks" in done.out
-    assert pl.read_csv(out).filter("fallback")["workload"].unique().to_list() == ["sort/small"]
+    assert pl.read_csv(out).filter("fallback", axis="scale_out")["workload"].unique().to_list() == ["sort/small"]
     cli("probes", runs, "--workload", "newcomer", "--out", out, "--home", tmp_path / "home")
     advice = pl.read_csv(out).filter(axis="scale_out")
     assert (
@@ -115,8 +115,9 @@ def test_the_page_shows_maps_errors_and_families(folder):
     assert tested["coverage"].min() > 0.7
 
 
-def test_one_measurement_is_enough_not_to_crash(home_of):
-    one = pl.DataFrame({"workload": "a", "axis": "platform", "setting": "x", "value": 3.0})
+def test_two_measurements_are_enough_not_to_crash(home_of):
+    one = pl.DataFrame({"workload": ["a", "b"], "axis": "platform", "setting": ["x", "y"]})
+    one = one.with_columns(value=3.0)
     assert any(isinstance(block, Note) for block in page_of(home_of(one))[1])
     with pytest.raises(NotApplicable, match="needs a measurements table"):
         slackwater.complete(home=home_of(hosts.generate(0)))

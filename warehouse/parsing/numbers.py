@@ -71,8 +71,8 @@ class Numbers:
         if self.decimal:
             return
         cells = rows.frame.select("line", *(_parts(name).struct[0].alias(name) for name in names))
-        value = pl.col("value")
-        marked = cells.unpivot(index="line").filter(value.str.contains("[.,]"))
+        value = pl.col("cell")
+        marked = cells.unpivot(index="line", value_name="cell").filter(value.str.contains("[.,]"))
         point, comma = (value.str.contains(_pattern(mark)) for mark in _MARKS)
         points, commas = len(marked.filter(point & ~comma)), len(marked.filter(comma & ~point))
         if points or commas:

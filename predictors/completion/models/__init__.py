@@ -15,8 +15,7 @@ class Model(Protocol):
 
 MODELS: Registry[Model] = Registry("completion model", __name__, "learn")
 AUTO = "auto"
-RULE = "average"  # what people do today
-UNTESTED = "mixture"  # used where there are too few workloads for a backtest
+RULE = "average"  # what people do today, and what is used where nothing can be tested
 
 
 def check_name(model: str) -> str:

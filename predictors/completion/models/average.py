@@ -9,6 +9,5 @@ from slackwater.predictors.completion.prior import Prior
 def learn(history: History) -> Prior:
     fit = history.additive
     levels = fit.level_variance * history.sides.T @ history.sides
-    return Prior.single(
-        fit.mean, levels + np.diag(fit.noise_variance + np.diag(fit.mean_covariance))
-    )
+    noise = fit.noise_variance * np.eye(len(fit.mean))
+    return Prior.single(fit.mean, levels + fit.mean_covariance + noise)

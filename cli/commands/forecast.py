@@ -17,6 +17,7 @@ def command(
     home: options.HomeOption = None,
     trace: options.TraceOption = None,
     out: options.OutOption = None,
+    dask: options.DaskOption = None,
     assignments: options.SetOption = None,
 ) -> None:
     """Forecast quantiles of each coming hour's highest reading.

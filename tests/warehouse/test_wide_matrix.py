@@ -22,6 +22,7 @@ def read(tmp_path):
     ("text", "name", "axis"),
     [
         ("workload,2,4\nsort,9.5,\njoin,inf,3\n", "runs.csv", "scale_out"),
+        (",2,workload,4,Mean\n,9.5,sort,,9.5\n,inf,join,3,\n,9,Total,3,\n", "scale_out.csv", None),
         ("Program,2,4\nsort,9.5,\njoin,inf,3\n", "Scale-out 2024.csv", None),
         ("Run times\n\nworkload \\ scale_out;2;4\nsort;9,5;n/a\njoin;Inf;3\n", "runs.csv", None),
         ("workload,axis,2,4\nsort,Scale out,9.5,\njoin,scale_out,inf,3\n", "runs.csv", None),

@@ -17,10 +17,11 @@ from slackwater.warehouse.parsing.sheet import Sheet
 from slackwater.warehouse.parsing.user_table import AXIS, Cells, missing_columns, read_sheet
 from slackwater.warehouse.readers import Reader
 
-_CORNERS = {"", "workload", "name", "program", "benchmark", "application", "app", "job"}
+_CORNERS = {"workload", "name", "program", "benchmark", "application", "app", "job"}
 _CORNERS |= {"victim", "interference", "slowdown"}
 # No matrix has these as settings; a file with one is some other table, with a fault.
 _NOT_SETTINGS = {"time", "timestamp", "submitted", "setting", "value"}
+_SUMMARIES = ["total", "grand total", "average", "mean", "geomean"]
 _UNIT = re.compile(r"(.*?)\s*[(\[]([^()\[\]]+)[)\]]")
 
 
@@ -56,17 +57,17 @@ def _wide(file: SourceFile, settings: IngestSettings) -> _Layout | None:
         headings = [plain(heading) for heading in sheet.header]
         if _NOT_SETTINGS.intersection(headings):
             return None
-        corner, unit = _without_unit(sheet.header[0])
-        # A corner may name both directions, as in `workload \ platform`.
-        down = plain(re.split(r"[\\/]", corner)[0])
-        if down not in {*_CORNERS, theirs}:
+        if (labels := _workload_column(sheet.header, theirs)) is None:
             continue
-        names: list[str | None] = ["workload"]
-        for position, heading in enumerate(headings[1:], 1):
-            names.append(heading if heading in ("axis", "unit") else heading and str(position))
+        corner, unit = _without_unit(sheet.header[labels])
+        names: list[str | None] = [
+            heading if heading in ("", "axis", "unit") else str(position)
+            for position, heading in enumerate(headings)
+        ]
+        names[labels] = "workload"
         if not any(name and name.isdigit() for name in names):
             continue
-        axis = _axis_in(corner) or settings.axis or _axis_in(file.stem) or _if_square(sheet)
+        axis = _axis_in(corner) or settings.axis or _axis_in(file.stem) or _if_square(sheet, labels)
         return _Layout(sheet, names, axis, unit) if axis or "axis" in names else None
     return None
 
@@ -76,18 +77,29 @@ def _without_unit(heading: str) -> tuple[str, str | None]:
     return (match[1], match[2].strip()) if match else (heading, None)
 
 
-def _if_square(sheet: Sheet) -> str | None:
+def _workload_column(header: Sequence[str], theirs: str) -> int | None:
+    """The column that is headed as the workloads', or else a first one without a heading."""
+    for position, heading in enumerate(header):
+        # A corner may name both directions, as in `workload \ platform`.
+        down = plain(re.split(r"[\\/]", _without_unit(heading)[0])[0])
+        if down and down in {*_CORNERS, theirs}:
+            return position
+    return None if header[0] else 0
+
+
+def _if_square(sheet: Sheet, labels: int) -> str | None:
     """Columns that name the rows are co-runners."""
-    first = next(sheet.chunks(["workload", *[None] * (len(sheet.header) - 1)]), None)
+    names = ["workload" if at == labels else None for at in range(len(sheet.header))]
+    first = next(sheet.chunks(names), None)
     rows = set(first.frame["workload"].cast(pl.String)) if first else set()
-    return "interference" if set(filter(None, sheet.header[1:])) <= rows else None
+    return "interference" if set(sheet.header) - {"", sheet.header[labels]} <= rows else None
 
 
 def _read_wide(layout: _Layout, settings: IngestSettings) -> Iterator[Batch]:
     """Each cell that holds a value counts as a row."""
     sheet, names = layout.sheet, layout.names
     titles = {name: sheet.header[int(name)] for name in names if name and name.isdigit()}
-    for title, count in Counter(filter(None, sheet.header[1:])).most_common(1):
+    for title, count in Counter(filter(None, sheet.header)).most_common(1):
         if count > 1:
             cause = f"{count} columns are named {title!r}; put repeats in rows"
             raise InputError.at(sheet.file.name, cause, sheet.header_line or None)
@@ -97,11 +109,13 @@ def _read_wide(layout: _Layout, settings: IngestSettings) -> Iterator[Batch]:
         wide = rows.frame.cast(dict.fromkeys(labels, pl.String))
         long = wide.unpivot(index=["line", *labels], variable_name="setting").drop_nulls("value")
         rows.read += len(long) - len(rows.frame)
+        long = long.with_columns(pl.col("setting").replace_strict(titles))
         rows.frame = long.sort("line", maintain_order=True)
+        summary = pl.col("workload", "setting").str.to_lowercase().is_in(_SUMMARIES)
+        rows.reject(pl.any_horizontal(summary), "it is a total or an average", malformed=False)
         cells.parse(rows)
         yield rows.finish(
             MEASUREMENTS,
-            setting=pl.col("setting").replace_strict(titles),
             axis=AXIS if "axis" in labels else pl.lit(layout.axis),
             unit=pl.col("unit") if "unit" in labels else pl.lit(layout.unit, pl.String),
         )

@@ -96,6 +96,7 @@ HOSTS = Table(
         Column("gpu", "float", "GPUs installed", "GPUs"),
         Column("labels", "text", "Labels that `allowed` can name, separated by |"),
         Column("price", "float", "Cost of the machine, in any one currency and period"),
+        Column("workloads", "int", "The most workloads or pods that it may hold"),
     ),
 )
 

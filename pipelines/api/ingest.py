@@ -1,3 +1,4 @@
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -18,13 +19,21 @@ def ingest(
     settings: Mapping[str, Any] | None = None,
     **options: Any,
 ) -> Ingested:
-    """Read a file, folder or archive into a trace, which is named after it unless you name one.
+    """Read a file, folder, archive or Prometheus URL into a trace, by default named after it.
 
     It adds to the trace, unless `replace` is set. `options` are the `[ingest]` settings: format,
-    step, memory_kind, columns, timezone, dates and decimal.
+    step, memory_kind, columns, timezone, dates and decimal. `settings` overrides slackwater.toml,
+    as in `{"prometheus": {"history": "4w"}}`.
     """
-    folder, path = Home(home), Path(source).expanduser()
+    folder = Home(home)
     chosen = Settings.read(folder.path).merge(settings or {}).override(IngestSettings, **options)
+    reading = chosen[IngestSettings]
     with progress_bars():
+        if isinstance(source, str) and re.match(r"https?://", source, re.IGNORECASE):
+            from slackwater.warehouse.prometheus.server import ingest_server
+
+            given = (settings or {}).get("prometheus", {})
+            return ingest_server(folder, source, trace, reading, given, replace_trace=replace)
+        path = Path(source).expanduser()
         name = default_trace_name(path) if trace is None else trace
-        return ingest_source(folder, path, name, chosen[IngestSettings], replace_trace=replace)
+        return ingest_source(folder, path, name, reading, replace_trace=replace)

@@ -61,7 +61,7 @@ def show(amount: float, resource: str, normalised: bool = False) -> str:
         return format_bytes(amount)
     if abs(amount) < 1:
         return f"{amount * 1000:.0f}m"
-    return f"{round(amount, 2 if abs(amount) < 100 else 0):,g} core{'s' * (amount != 1)}"
+    return f"{round(amount, 2 if abs(amount) < 100 else 0):,g} {'core' if amount == 1 else 'cores'}"
 
 
 def advise(case: Case, override: Override, lower_limits: bool) -> Advice:

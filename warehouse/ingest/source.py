@@ -61,8 +61,8 @@ def ingest_source(
     files = list_source(source, None if source.resolve().is_relative_to(home.path) else home.path)
     contents = list(zip([file.name for file in files], _digests(files), strict=True))
     source_id = fingerprint(contents, settings.model_dump(exclude_defaults=True))
-    known = _existing(home, trace)
-    if not replace_trace and (earlier := _earlier_ingest(known, source_id)):
+    known = existing(home, trace)
+    if not replace_trace and (earlier := earlier_ingest(known, source_id)):
         return earlier
     with home.draft() as draft:
         intake, formats = _read(source, files, settings, draft)
@@ -72,8 +72,8 @@ def ingest_source(
         counts = (intake.read, intake.used, len(intake.rejected()))
         done = Ingested(trace, source_id, source.name, formats, *counts, "\n".join(intake.notes))
         with home.lock("ingest"):
-            old = Trace(home, trace, StoredTrace()) if replace_trace else _existing(home, trace)
-            if earlier := _earlier_ingest(old, source_id):  # by another run, meanwhile
+            old = Trace(home, trace, StoredTrace()) if replace_trace else existing(home, trace)
+            if earlier := earlier_ingest(old, source_id):  # by another run, meanwhile
                 return earlier
             merged = _merge(old, intake, done, draft, settings.step)
             with home.commit(draft) as manifest:
@@ -89,11 +89,11 @@ def _digests(files: list[SourceFile]) -> list[str]:
         return list(track(pool.map(SourceFile.digest, files), "Fingerprinting", len(files)))
 
 
-def _existing(home: Home, name: str) -> Trace:
+def existing(home: Home, name: str) -> Trace:
     return Trace(home, name, home.manifest().traces.get(name, StoredTrace()))
 
 
-def _earlier_ingest(trace: Trace, source_id: str) -> Ingested | None:
+def earlier_ingest(trace: Trace, source_id: str) -> Ingested | None:
     rows = trace.table(inputs.SOURCES).filter(source_id=source_id).drop("ingested").to_dicts()
     return Ingested(trace.name, **rows[0], changed=False) if rows else None
 

@@ -1,0 +1,1 @@
+"""Kubernetes usage from a Prometheus API, or from its saved answers."""

@@ -1,0 +1,36 @@
+"""Shortest job backfilled first."""
+
+from bisect import bisect_left, insort
+from collections.abc import Iterable
+
+from slackwater.placement.policies.orders.easy import Easy
+from slackwater.placement.replay.job import Job
+
+
+class Sjbf(Easy):
+    """EASY, in which the jobs with the shortest time limits have the first pick of the gaps."""
+
+    def begin(self) -> None:
+        super().begin()
+        self._sorted: list[Job] = []
+        self._keys: dict[Job, tuple[float, int]] = {}
+
+    def size(self, job: Job) -> float:
+        return self.limit_s(job)
+
+    def submitted(self, job: Job) -> None:
+        super().submitted(job)
+        self._keys[job] = self.size(job), job.index
+        insort(self._sorted, job, key=self._keys.__getitem__)
+
+    def started(self, job: Job) -> None:
+        super().started(job)
+        if job in self._keys:
+            del self._sorted[bisect_left(self._sorted, self._keys[job], key=self._keys.__getitem__)]
+            del self._keys[job]
+
+    def followers(self) -> Iterable[Job]:
+        return self._sorted
+
+
+POLICY = Sjbf

@@ -1,0 +1,101 @@
+"""The five fair orders on one scenario: who waits, and who holds what."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from slackwater.core.errors import NotApplicable
+from slackwater.core.progress import track
+from slackwater.core.units import format_share
+from slackwater.placement.evaluation.study import Study
+from slackwater.placement.evaluation.survey import offered_load
+from slackwater.placement.replay.engine import replay
+from slackwater.placement.replay.job import MEMORY
+from slackwater.placement.replay.outcome import Outcome
+from slackwater.placement.replay.scenario import Scenario
+from slackwater.placement.shares.rules import RULES, tasks_alone
+
+SHOWN_TENANTS, POINTS = 6, 120
+CONTENDED, MOST_DOUBLINGS = 0.7, 12
+SAME_S = 1e-3
+
+
+def contended(study: Study) -> Scenario:
+    """The study's scenario, with tenants, and busy enough for the order to matter."""
+    load, scenario = 1, study.scenario()
+    recorded = offered_load(scenario)
+    while offered_load(scenario) < CONTENDED:
+        load *= 2
+        if load > 2**MOST_DOUBLINGS:
+            raise NotApplicable("the jobs never fill the cluster; set fewer evaluate.hosts")
+        scenario = study.scenario(load=load)
+    if load > 1:
+        study.notes.append(
+            f"The jobs ask for only {format_share(recorded)} of the cluster, so they arrive "
+            f"{load:,} times as fast as recorded."
+        )
+    if scenario.jobs["tenant"].n_unique() > 1:
+        return scenario
+    shape = pl.struct("cpu", "memory", "gpu", "allowed")
+    if scenario.jobs.select(shape.n_unique()).item() < 2:
+        raise NotApplicable("fair orders need jobs of two tenants or more")
+    study.notes.append("Tenants are synthetic: jobs with equal requests and constraints form one.")
+    tenant = pl.format("shape {}", shape.rank("dense"))
+    return replace(scenario, jobs=scenario.jobs.with_columns(tenant=tenant))
+
+
+def compare_fair_orders(scenario: Scenario) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The tables `fair_orders` and `tenant_shares`."""
+    policies: list[str] = [*RULES]
+    if np.isfinite(scenario.hosts.capacity[:, MEMORY]).all() and scenario.jobs["memory"].max():
+        policies.append("cmmf:resource=memory")
+    outcomes = {name: replay(scenario, name) for name in track(policies, "Replaying fair orders")}
+    ours = outcomes["tsf"].jobs
+    rows = [{"policy": name} | _against(ours, outcome.jobs) for name, outcome in outcomes.items()]
+    first_s, last_s = ours.select(pl.min("submitted_s"), pl.max("started_s")).row(0)
+    times_s = np.linspace(first_s, max(last_s, first_s + 1), POINTS)
+    parts = _parts(scenario)
+    timelines = [
+        _shares(outcome, parts, times_s).with_columns(policy=pl.lit(name))
+        for name, outcome in outcomes.items()
+    ]
+    return pl.DataFrame(rows), pl.concat(timelines)
+
+
+def _against(ours: pl.DataFrame, theirs: pl.DataFrame) -> dict[str, float]:
+    jobs = theirs.with_columns(
+        wait_s=pl.col("started_s") - pl.col("submitted_s"),
+        gain_s=pl.col("started_s") - ours["started_s"],
+    ).filter("scored")
+    by_tenant = jobs.group_by("tenant").agg(pl.mean("wait_s"))
+    return jobs.select(
+        pl.mean("wait_s"),
+        tsf_faster=(pl.col("gain_s") > SAME_S).mean(),
+        tsf_slower=(pl.col("gain_s") < -SAME_S).mean(),
+        tenant_wait_s=pl.lit(by_tenant["wait_s"].mean()),
+    ).row(0, named=True)
+
+
+def _parts(scenario: Scenario) -> pl.DataFrame:
+    """What one component adds to its tenant's task share, for the busiest tenants' jobs."""
+    demands, shape = np.unique(scenario.demands(), axis=0, return_inverse=True)
+    whole = np.array([tasks_alone(demand, scenario.hosts.capacity).sum() for demand in demands])
+    jobs = scenario.jobs.with_row_index("job").with_columns(part=1 / whole[shape.ravel()])
+    work = pl.col("part") * (pl.col("core") + pl.col("elastic")) * pl.col("run_s")
+    busiest = jobs.group_by("tenant").agg(work=work.sum()).sort("work", "tenant")
+    jobs = jobs.join(busiest.tail(SHOWN_TENANTS), on="tenant", how="semi")
+    return jobs.select(pl.col("job").cast(pl.Int64), "tenant", "part")
+
+
+def _shares(outcome: Outcome, parts: pl.DataFrame, times_s: np.ndarray) -> pl.DataFrame:
+    frames = []
+    for (tenant,), spans in outcome.spans.join(parts, on="job").group_by("tenant"):
+        came, left = (
+            np.bincount(np.searchsorted(times_s, spans[moment]), spans["part"], POINTS + 1)
+            for moment in ("start_s", "end_s")
+        )
+        share = (came - left).cumsum()[:POINTS].clip(0)
+        columns = {"tenant": tenant, "elapsed_s": times_s - times_s[0], "share": share}
+        frames.append(pl.DataFrame(columns))
+    return pl.concat(frames).sort("tenant", "elapsed_s")

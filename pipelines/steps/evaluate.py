@@ -10,12 +10,15 @@ from slackwater.core.tables.evaluations import (
 )
 from slackwater.core.tables.inputs import HOSTS, MEASUREMENTS, READINGS, WORKLOADS
 from slackwater.pipelines.step import Context, Output, Step
+from slackwater.pipelines.steps.deepplace import STEP as DEEPPLACE
+from slackwater.pipelines.steps.deepplace import WEIGHTS_FILE
 
 
 def compute(context: Context) -> Output:
     from slackwater.placement.evaluation.recording import Recording
     from slackwater.placement.evaluation.run import evaluate
     from slackwater.placement.evaluation.selection import HISTORY_S, REPLAYED_S
+    from slackwater.predictors.bundle import unpack
 
     settings, hosts = context.settings[EvaluateSettings], context.table(HOSTS)
     if not settings.host and hosts.is_empty():  # replay on the host that the plan is made for
@@ -24,12 +27,14 @@ def compute(context: Context) -> Output:
     if context.info.resources and settings.part != "measured":
         span = {"history_s": HISTORY_S + REPLAYED_S} if settings.train is None else {}
         fleet = context.fleet(("cpu", "memory", "memory_max"), **span)
+    trained = context.result(DEEPPLACE)
     recording = Recording(
         context.table(WORKLOADS),
         fleet if fleet and fleet.series else None,
         hosts,
         context.table(MEASUREMENTS),
         context.info,
+        None if trained.skipped else unpack(WEIGHTS_FILE, trained.file(WEIGHTS_FILE)),
     )
     done = evaluate(recording, settings)
     summary = pl.concat(comparison.summary for comparison in done.comparisons)
@@ -52,5 +57,6 @@ STEP = Step(
     writes=(EVALUATIONS, EVALUATION_SEEDS, EVALUATION_TIMELINES, EVALUATION_NOTES),
     reads=(READINGS, WORKLOADS, HOSTS, MEASUREMENTS),
     settings=(EvaluateSettings, PlanSettings),
+    uses=(DEEPPLACE,),
     keep=True,
 )

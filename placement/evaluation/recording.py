@@ -1,8 +1,10 @@
 """The parts of a trace that a replay draws on."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
+import numpy as np
 import polars as pl
 
 from slackwater.core.fleet import Fleet
@@ -19,6 +21,7 @@ class Recording:
     hosts: pl.DataFrame = field(default_factory=HOSTS.empty)
     measurements: pl.DataFrame = field(default_factory=MEASUREMENTS.empty)
     info: TraceInfo = field(default_factory=TraceInfo)
+    policy_weights: Mapping[str, np.ndarray] | None = None  # trained on readings up to `until_s`
 
     @property
     def jobs(self) -> pl.DataFrame:

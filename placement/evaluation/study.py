@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from functools import cached_property
 
+import numpy as np
+
 from slackwater.core.settings.evaluate import EvaluateSettings, Part
 from slackwater.placement.evaluation.figures import Figures
 from slackwater.placement.policies.base import Subject
@@ -28,6 +30,7 @@ class Study(ABC):
     headline: str
     notes: list[str]
     recorded: Figures
+    policy_weights: Mapping[str, np.ndarray] | None = None
 
     def __init__(
         self, matrices: Mapping[str, Matrix], settings: EvaluateSettings, holdout_seed: int = 0
@@ -62,7 +65,7 @@ class Study(ABC):
             predictions = PerfectPredictions(scenario, outlook)
         elif predictor := self.predictor(uses):
             predictions = TrainedPredictions(scenario, predictor.copy())
-        predictions.outlook = outlook
+        predictions.outlook, predictions.policy_weights = outlook, self.policy_weights
         if "performance" in uses and self.matrices:
             labels = scenario.hosts.labels
             predictions.performance = (

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import polars as pl
 
 from slackwater.core.settings.evaluate import Part
+from slackwater.placement.replay.performance import MeasuredSpeeds
 from slackwater.placement.replay.scenario import Scenario
 
 SEEDS = 3
@@ -30,6 +31,18 @@ def has_cpu_use(scenario: Scenario) -> bool:
     return scenario.fleet is not None or (scenario.jobs["cpu_use"] != scenario.jobs["cpu"]).any()
 
 
+def has_tenants(scenario: Scenario) -> bool:
+    return scenario.jobs["tenant"].n_unique() > 1
+
+
+def has_elastic_jobs(scenario: Scenario) -> bool:
+    return bool(scenario.jobs["elastic"].max())
+
+
+def has_measured_elastic_jobs(scenario: Scenario) -> bool:
+    return has_elastic_jobs(scenario) and isinstance(scenario.speeds, MeasuredSpeeds)
+
+
 POLICIES: dict[Part, tuple[Entry, ...]] = {
     "services": (
         Entry("requests"),
@@ -39,13 +52,26 @@ POLICIES: dict[Part, tuple[Entry, ...]] = {
         Entry("windows", has_cpu_use),
         Entry("period-aware", has_cpu_use),
         Entry("joint", has_cpu_use),
+        Entry("deepplace@ours", has_cpu_use),
     ),
     "jobs": (
         Entry("fifo"),
+        Entry("easy"),
+        Entry("fair-share", has_tenants),
+        Entry("backfill"),
+        Entry("malleable", has_elastic_jobs),
+        Entry("flexible", has_elastic_jobs),
+        Entry("srpt+flexible@ours", has_elastic_jobs),
+        Entry("scale-out@ours", has_measured_elastic_jobs),
         Entry("tetris", has_several_hosts),
         Entry("lifetime-aware", has_several_hosts),
     ),
-    "all": (Entry("fifo"), Entry("joint", has_cpu_use)),
+    "all": (
+        Entry("fifo"),
+        Entry("joint", has_cpu_use),
+        Entry("tsf+flexible", has_tenants),
+        Entry("tsf+flexible+joint@ours", lambda s: has_tenants(s) and has_cpu_use(s)),
+    ),
     "measured": (Entry("least-loaded"), Entry("paragon"), Entry("quasar")),
 }
 

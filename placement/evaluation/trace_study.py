@@ -42,6 +42,12 @@ class TraceStudy(Study):
         self._jobs, self._speeds = chosen.jobs, Speeds()
         self._predictors: dict[tuple[Target, ...], Predictor | None] = {}
         self._use_measurements()
+        if (weights := recording.policy_weights) and weights["until_s"] > chosen.start_s:
+            self.notes.append(
+                "DeepPlace was trained on this period, so its shipped weights stand in."
+            )
+        else:
+            self.policy_weights = weights
         if chosen.has_recorded_waits:
             waited = chosen.jobs.filter("scored").with_columns(wait_s="recorded_wait_s")
             turnaround_s = pl.col("wait_s") + pl.col("run_s")

@@ -1,5 +1,6 @@
 """What a policy is told about the future."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,7 @@ class Predictions:
 
     outlook: Outlook | None = None
     performance: Performance | None = None
+    policy_weights: Mapping[str, np.ndarray] | None = None
 
     def run_time(self, job: Job) -> RunTime:
         limit_s = job.time_limit_s or DAY

@@ -28,6 +28,7 @@ from slackwater.reports.page import (
     bars,
     line,
 )
+from slackwater.reports.pages._scheduling import scheduling_sections
 from slackwater.reports.policy_table import (
     RANKED_BY,
     SHOWN,
@@ -204,6 +205,7 @@ def build(data: ReportData) -> Iterator[Block]:
             yield from _worth(_at_one_load(rows))
             yield from _timelines(_at_one_load(rows), steps.filter(part=part))
             yield _table(rows)
+    yield from scheduling_sections(data)
     yield Text("To replay other policies, loads or all of the trace, run: slackwater evaluate")
 
 

@@ -53,7 +53,9 @@ def test_files_need_no_home(cli, folder, tmp_path):
     )
     done = cli("complete", runs, "--model", "gaussian", "--out", out, "--home", tmp_path / "home")
     assert "10 are fallbacks" in done.out
-    assert pl.read_csv(out).filter("fallback", axis="scale_out")["workload"].unique().to_list() == ["sort/small"]
+    assert pl.read_csv(out).filter("fallback", axis="scale_out")["workload"].unique().to_list() == [
+        "sort/small"
+    ]
     cli("probes", runs, "--workload", "newcomer", "--out", out, "--home", tmp_path / "home")
     advice = pl.read_csv(out).filter(axis="scale_out")
     assert (

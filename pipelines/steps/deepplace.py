@@ -1,0 +1,85 @@
+from dataclasses import replace
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+
+from slackwater.core.errors import InputError, NotApplicable
+from slackwater.core.settings.evaluate import EvaluateSettings
+from slackwater.core.settings.train import TrainSettings
+from slackwater.core.tables.inputs import HOSTS, READINGS, WORKLOADS
+from slackwater.core.tables.learning import LEARNING_CURVE
+from slackwater.core.tables.scores import SCORES
+from slackwater.pipelines.step import Context, Output, Step
+
+if TYPE_CHECKING:
+    from slackwater.placement.evaluation.recording import Recording
+
+WEIGHTS_FILE = "policy_weights.npz"
+COMPARED = ("tetris", "requests:fit=best", "joint", "deepplace:shipped=true", "deepplace")
+MOST_SERVICES = 2000
+
+
+def compute(context: Context) -> Output:
+    if not all(map(find_spec, ("jax", "optax", "gymnasium"))):
+        raise InputError("training needs the extra `rl`; install Slackwater with it")
+    from slackwater.placement.evaluation.selection import Selection
+    from slackwater.placement.learning.checkpoints import train_resumably
+    from slackwater.predictors.bundle import pack_arrays
+
+    recording, settings = _replayed(context)
+    past = Selection(recording, settings, "services").past
+    checkpoint = context.trace.home.path / "checkpoints" / f"{context.trace.name}.npz"
+    progress, resumed_at = train_resumably(past, context.settings[TrainSettings], checkpoint)
+    weights = {**progress.weights, "until_s": np.array(past.end_s)}
+    scores, setup = _backtest(replace(recording, policy_weights=weights), settings)
+    curve = pl.DataFrame(progress.curve, LEARNING_CURVE.schema.names(), orient="row")
+    figures = {"penalty": curve["penalty"][-1], "resumed at": resumed_at, "setup": setup}
+    files = {WEIGHTS_FILE: pack_arrays(weights)}
+    return Output({LEARNING_CURVE: curve, SCORES: scores}, figures, files)
+
+
+def _replayed(context: Context) -> tuple["Recording", EvaluateSettings]:
+    """The services, split as `evaluate` splits them, on just enough hosts unless told."""
+    from slackwater.placement.evaluation.recording import Recording
+    from slackwater.placement.evaluation.selection import HISTORY_S, REPLAYED_S
+    from slackwater.placement.evaluation.survey import usual_host
+
+    if not context.info.has_cpu:
+        raise NotApplicable("training needs CPU readings, and the trace has none")
+    settings, hosts = context.settings[EvaluateSettings], context.table(HOSTS)
+    if len(hosts) and not settings.host:
+        settings = settings.model_copy(update={"host": (usual_host(hosts),)})
+    span = {"history_s": HISTORY_S + REPLAYED_S} if settings.train is None else {}
+    fleet = context.fleet(("cpu", "memory", "memory_max"), **span)
+    return Recording(context.table(WORKLOADS), fleet, hosts, info=context.info), settings
+
+
+def _backtest(recording: "Recording", settings: EvaluateSettings) -> tuple[pl.DataFrame, str]:
+    from slackwater.placement.evaluation.compare import compare
+    from slackwater.placement.evaluation.survey import SEEDS
+    from slackwater.placement.evaluation.trace_study import TraceStudy
+
+    limited = settings.model_copy(update={"limit": settings.limit or MOST_SERVICES})
+    study = TraceStudy(recording, limited, "services")
+    summary = compare(study, COMPARED, settings.seeds or SEEDS).summary
+    scores = summary.rename({"policy": "model", "seeds": "count"}).unpivot(
+        ["unserved", "overload", "utilization"], index=["model", "count"], variable_name="metric"
+    )
+    labels = {"task": "deepplace", "target": "cpu", "slice": "all"}
+    scores = scores.with_columns(**{name: pl.lit(text) for name, text in labels.items()})
+    return scores, " ".join(study.notes)
+
+
+STEP = Step(
+    "deepplace",
+    "A placement network trained by reinforcement learning, and its replay on unseen days.",
+    "placement",
+    compute,
+    writes=(LEARNING_CURVE, SCORES),
+    reads=(READINGS, WORKLOADS, HOSTS),
+    settings=(TrainSettings, EvaluateSettings),
+    exported=True,
+    on_demand=True,
+)

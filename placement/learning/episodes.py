@@ -1,0 +1,83 @@
+"""Small clusters drawn from a fleet's history, to practise on."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from slackwater.core.backtest import folds
+from slackwater.core.errors import NotApplicable
+from slackwater.core.fleet import Fleet
+from slackwater.core.trace import TraceInfo
+from slackwater.core.units import DAY
+from slackwater.placement.evaluation.capacity import DEMAND_PERCENTILE
+from slackwater.placement.evaluation.services import services_from
+from slackwater.placement.replay.hosts import Hosts
+from slackwater.placement.replay.outlook import Outlook
+from slackwater.placement.replay.scenario import Scenario
+
+WORKLOADS, MOST_HOSTS = 64, 12
+ORIGINS, HORIZON_S = 4, 4 * DAY
+MOST_WORKLOADS = 2000
+HEADROOM = (0.9, 1.5)  # all hosts' cores over the 99th percentile of past demand
+HOST_OVER_PEAK = (1.0, 2.0)
+
+
+class Episode(NamedTuple):
+    """A replay, and what was known of its workloads before it."""
+
+    scenario: Scenario
+    outlook: Outlook | None = None
+
+
+@dataclass(frozen=True)
+class _Origin:
+    fleet: Fleet
+    services: pl.DataFrame
+    outlook: Outlook
+    peaks: np.ndarray
+
+
+class Episodes:
+    """Called with a generator, draws a moment, workloads, their order of arrival and hosts.
+
+    Large workloads are drawn more often, since they decide what is overloaded.
+    """
+
+    def __init__(self, fleet: Fleet) -> None:
+        fleet = replace(fleet, series={"cpu": fleet["cpu"]})
+        fleet = fleet.take(slice(None, None, -(-len(fleet) // MOST_WORKLOADS) or 1))
+        self._origins = []
+        for fold in folds(fleet, HORIZON_S, ORIGINS, stride_s=DAY):
+            outlook = Outlook.from_past(fold.past)
+            peaks = outlook.usage.max(axis=1).astype(float)
+            if np.count_nonzero(peaks) < 2:
+                continue
+            known = fleet.window(0, fold.past.steps + fold.future.steps)
+            names = pl.DataFrame({"workload": list(outlook.row_of)})
+            services = services_from(known, fold.past.steps, TraceInfo())
+            services = names.join(services, "workload", maintain_order="left")
+            self._origins.append(_Origin(known, services.drop("memory"), outlook, peaks))
+        if not self._origins:
+            raise NotApplicable(
+                "training needs CPU readings of two busy workloads or more, over at least six days"
+            )
+
+    def __call__(self, random: np.random.Generator) -> Episode:
+        origin = self._origins[random.integers(len(self._origins))]
+        chance = np.sqrt(origin.peaks)
+        count = min(WORKLOADS, np.count_nonzero(chance))
+        rows = random.permutation(random.choice(len(chance), count, False, chance / chance.sum()))
+        largest = origin.peaks[rows].max()
+        demand = np.quantile(origin.outlook.usage[rows].sum(axis=0), DEMAND_PERCENTILE)
+        cores = demand * random.uniform(*HEADROOM)
+        hosts = int(np.clip(cores / largest / random.uniform(*HOST_OVER_PEAK), 2, MOST_HOSTS))
+        services = origin.services[rows]
+        scenario = Scenario.of(
+            services,
+            Hosts.of([max(cores / hosts, largest)] * hosts),
+            fleet=origin.fleet,
+            window_s=(services["submitted_s"][0], origin.fleet.end_s),
+        )
+        return Episode(scenario, origin.outlook)

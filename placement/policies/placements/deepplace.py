@@ -1,0 +1,33 @@
+"""Placing by a network that was trained by reinforcement learning."""
+
+import numpy as np
+
+from slackwater.placement.learning.features import Observing
+from slackwater.placement.learning.network import preferences, shipped_weights
+from slackwater.placement.replay.job import Job
+
+
+class DeepPlace(Observing):
+    """The host that the network prefers. A job that can wait does so until its peak fits.
+
+    The weights are those trained on this trace, or else, or if asked, the `shipped` ones.
+    """
+
+    def __init__(self, shipped: bool = False) -> None:
+        super().__init__()
+        self.shipped = shipped
+
+    def begin(self) -> None:
+        super().begin()
+        trained = None if self.shipped else self.view.predictions.policy_weights
+        self._network = trained or shipped_weights()
+
+    def score(self, job: Job, hosts: np.ndarray) -> np.ndarray:
+        return -preferences(self._network, self.features(job, hosts))
+
+    def choose(self, job: Job, hosts: np.ndarray) -> int | None:
+        hosts = hosts if job.service else hosts[self.accepts(job, hosts)]
+        return hosts[self.score(job, hosts).argmin()] if len(hosts) else None
+
+
+POLICY = DeepPlace

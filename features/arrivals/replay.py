@@ -1,7 +1,7 @@
 """Run a `workloads` table through the tracker, keeping each workload's features at submission."""
 
 from collections import OrderedDict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,6 +27,7 @@ from slackwater.features.arrivals.targets import (
     CPU_P95,
     LIFETIME,
     OF_DEPLOYMENTS,
+    TARGETS,
     WORKLOAD_CLASS,
     Target,
 )
@@ -52,9 +53,9 @@ class _Cases:
 class Replay:
     """Iterate for the examples of each target that has labels; then `tracker()` is complete."""
 
-    def __init__(self, workloads: pl.DataFrame) -> None:
+    def __init__(self, workloads: pl.DataFrame, targets: Collection[str] = tuple(TARGETS)) -> None:
         table = WORKLOADS.conform(workloads.select(c for c in WORKLOADS.schema if c in workloads))
-        self._table = table
+        self._table, self._targets = table, targets
         rows = np.argsort(epoch_seconds(table["submitted"]), kind="stable")
         self._all = _Cases(rows, encode_all(table)[rows], _event_times(table)[:, rows])
         self._censored = table["censored_start"].fill_null(False).to_numpy()[rows]
@@ -66,17 +67,9 @@ class Replay:
         self._deployments = Deployments()
 
     def __iter__(self) -> Iterator[Examples]:
-        times = self._all.times
-        run_time = np.where(self._censored, np.nan, times[END] - times[START])
-        if not np.isnan(run_time).all():
-            yield self._examples(LIFETIME, self._all, run_time)
-        for target, values in self._usage_labels():
-            if not np.isnan(values).all():
-                yield self._examples(target, self._all, values)
-        deployments, sizes = self._deployment_cases()
-        for target, values in zip(OF_DEPLOYMENTS, sizes.T, strict=True):
-            if not np.isnan(values).all():
-                yield self._examples(target, deployments, values)
+        for target, cases, values in self._labels():
+            if target.name in self._targets and not np.isnan(values).all():
+                yield self._examples(target, cases, values)
 
     def tracker(self) -> Tracker:
         names = self._table["workload"].gather(self._all.rows[self._flying])
@@ -86,13 +79,23 @@ class Replay:
         by_name = OrderedDict(zip(names, flights, strict=True))
         return Tracker(self._histories, instant, by_name, self._deployments)
 
-    def _usage_labels(self) -> Iterator[tuple[Target, np.ndarray]]:
-        request = np.where(self._all.jobs[:, CPU] > 0, self._all.jobs[:, CPU], np.nan)
+    def _labels(self) -> Iterator[tuple[Target, _Cases, np.ndarray]]:
+        cases = self._all
+        yield (
+            LIFETIME,
+            cases,
+            np.where(self._censored, np.nan, cases.times[END] - cases.times[START]),
+        )
+        request = np.where(cases.jobs[:, CPU] > 0, cases.jobs[:, CPU], np.nan)
         for target in (CPU_MEAN, CPU_P95):
-            share = self._table[target.name].to_numpy()[self._all.rows] / request
-            yield target, np.where((share >= 0) & (share < np.inf), share, np.nan)
+            share = self._table[target.name].to_numpy()[cases.rows] / request
+            yield target, cases, np.where((share >= 0) & (share < np.inf), share, np.nan)
         classes = self._table[WORKLOAD_CLASS.name].replace_strict(CLASS_VALUES, default=np.nan)
-        yield WORKLOAD_CLASS, classes.to_numpy()[self._all.rows]
+        yield WORKLOAD_CLASS, cases, classes.to_numpy()[cases.rows]
+        if any(target.name in self._targets for target in OF_DEPLOYMENTS):
+            deployments, sizes = self._deployment_cases()
+            for target, values in zip(OF_DEPLOYMENTS, sizes.T, strict=True):
+                yield target, deployments, values
 
     def _deployment_cases(self) -> tuple[_Cases, np.ndarray]:
         """A case for each deployment. Its size is learned at the first submission after its day."""

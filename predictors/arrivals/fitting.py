@@ -4,6 +4,7 @@ import math
 from dataclasses import replace
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from slackwater.core.units import HOUR
 from slackwater.features.arrivals.examples import Examples
@@ -13,7 +14,6 @@ from slackwater.predictors.arrivals.network import Network, fit_network
 from slackwater.predictors.arrivals.trees import fit_trees
 
 PROBES = 64
-TREE_COLUMNS = 100
 EVEN_BLEND = np.array([0.5, 0.5])
 TAILS = np.array([0.1, 0.05, 0.02])
 LONGEST_GRACE_S = HOUR / 2
@@ -21,11 +21,14 @@ LONGEST_GRACE_S = HOUR / 2
 
 def fit_model(examples: Examples) -> Model:
     passed, tried = examples.outcomes(examples.target.cuts)
-    network = fit_network(examples.features, passed, tried)
+    with threadpool_limits(1):  # its matrices are too small to share out
+        network = fit_network(examples.features, passed, tried)
     probes = examples.sample(PROBES).features.copy()
     chunks = np.array_split(examples.features, len(examples) // 10_000 + 1)
     guesses = np.exp(np.vstack([_log_passing(network.logits(c), examples.target) for c in chunks]))
-    trees, expected = fit_trees(examples, _strongest_columns(network), guesses, probes)
+    trees, expected = fit_trees(
+        examples, _strongest_columns(network, len(examples)), guesses, probes
+    )
     expected = np.hstack([expected, network.logits(probes)])
     columns = rule_columns(examples)
     rule = _rule_chances(examples, columns)
@@ -93,10 +96,10 @@ def _log_passing(logits: np.ndarray, target: Target) -> np.ndarray:
     return np.diff(reached[:, target.edge_cuts], prepend=0)
 
 
-def _strongest_columns(network: Network) -> np.ndarray:
-    """The features that the network leans on most; trees on all would take thrice as long."""
+def _strongest_columns(network: Network, rows: int) -> np.ndarray:
+    """The features that the network leans on most; trees on all would take far longer."""
     strength = np.linalg.norm(network.first[:-1], axis=1) * (network.scale > 0)
-    return np.sort(np.argsort(-strength, kind="stable")[:TREE_COLUMNS])
+    return np.sort(np.argsort(-strength, kind="stable")[: np.clip(rows // 150, 40, 100)])
 
 
 def _rule_chances(examples: Examples, columns: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ import numpy as np
 
 HIDDEN = (96, 48)
 BATCH = 256
-EPOCHS, MOST_STEPS = 20, 5000
+EPOCHS, MOST_STEPS = 15, 5000
 RATE, DECAY, DROPOUT = 4e-3, 0.7, 0.15
 CLIP = 5.0  # standard deviations
 
@@ -24,15 +24,9 @@ class Network(NamedTuple):
     second: np.ndarray
     third: np.ndarray
 
-    def standardise(self, features: np.ndarray) -> np.ndarray:
-        scaled = features - self.centre
-        scaled *= self.scale
-        scaled[np.isnan(scaled)] = 0
-        return scaled.clip(-CLIP, CLIP, out=scaled)
-
     def logits(self, features: np.ndarray) -> np.ndarray:
         """Rows x cuts: the log-odds of passing a cut, having passed the one before."""
-        values = self.standardise(features)
+        values = _standardise(features, self.centre, self.scale)
         for layer in (self.first, self.second):
             values = np.maximum(values @ layer[:-1] + layer[-1], 0)
         return values @ self.third[:-1] + self.third[-1]
@@ -41,10 +35,12 @@ class Network(NamedTuple):
 def fit_network(features: np.ndarray, passed: np.ndarray, tried: np.ndarray) -> Network:
     """Fit by AdamW. `tried` marks, for each row, the cuts whose outcome `passed` holds."""
     random = np.random.default_rng(0)
-    network = _initial(features, passed, tried, random)
-    layers, inputs = network[2:], network.standardise(features)
+    centre, scale = _standardisation(features, random)
+    used = np.flatnonzero(scale)
+    inputs = _standardise(features.take(used, axis=1), centre[used], scale[used], in_place=True)
+    layers = _initial_layers(len(used), passed, tried, random)
     means, squares = ([np.zeros_like(layer) for layer in layers] for _ in range(2))
-    steps = min(max(EPOCHS * len(features) // BATCH, min(len(features) // 4, 80)), MOST_STEPS)
+    steps = min(EPOCHS * len(features) // BATCH + min(len(features) // 5, 50), MOST_STEPS)
     for step in range(steps):
         rows = random.integers(len(features), size=BATCH)
         gradients = _gradients(layers, inputs[rows], passed[rows], tried[rows], random)
@@ -56,24 +52,45 @@ def fit_network(features: np.ndarray, passed: np.ndarray, tried: np.ndarray) -> 
             square += 0.01 * (gradient * gradient - square) + 1e-20
             layer[:-1] *= 1 - rate * DECAY
             layer -= rate * unbias * mean / (np.sqrt(square) + 1e-5)
-    return network
+    first = np.zeros((len(scale) + 1, HIDDEN[0]), np.float32)
+    first[[*used, -1]] = layers[0]
+    return Network(centre, scale, first, *layers[1:])
 
 
-def _initial(
-    features: np.ndarray, passed: np.ndarray, tried: np.ndarray, random: np.random.Generator
-) -> Network:
-    """A network that gives every row the overall rates, and even odds at cuts nobody reached."""
-    sample = np.ma.masked_invalid(features[:: len(features) // 10_000 + 1].astype(np.float64))
-    centre, spread = sample.mean(axis=0).filled(0), sample.std(axis=0).filled(0)
-    scale = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 1e-4)
-    sizes = (features.shape[1], *HIDDEN)
-    first, second = (
-        random.normal(0, inputs**-0.5, (inputs + 1, outputs))
-        for inputs, outputs in zip(sizes, HIDDEN, strict=False)
-    )
-    third = np.zeros((HIDDEN[-1] + 1, passed.shape[1]))
+def _standardise(
+    features: np.ndarray, centre: np.ndarray, scale: np.ndarray, in_place: bool = False
+) -> np.ndarray:
+    scaled = np.subtract(features, centre, out=features if in_place else None)
+    scaled *= scale
+    scaled[np.isnan(scaled)] = 0
+    return scaled.clip(-CLIP, CLIP, out=scaled)
+
+
+def _standardisation(
+    features: np.ndarray, random: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's mean, and 1 over its deviation; 0 if it is constant or repeats another."""
+    sample = features[:: len(features) // 10_000 + 1]
+    known = ~np.isnan(sample)
+    counts = np.maximum(known.sum(axis=0), 1)
+    centre = sample.sum(axis=0, where=known, dtype=np.float64) / counts
+    deviations = np.where(known, sample - centre, 0)
+    spread = np.sqrt(np.square(deviations).sum(axis=0) / counts)
+    prints = (random.normal(size=len(sample)) @ deviations).round(6)
+    is_first = np.isin(np.arange(len(prints)), np.unique(prints, return_index=True)[1])
+    scale = np.divide(1, spread, out=np.zeros_like(spread), where=is_first & (spread > 1e-4))
+    return centre.astype(np.float32), scale.astype(np.float32)
+
+
+def _initial_layers(
+    inputs: int, passed: np.ndarray, tried: np.ndarray, random: np.random.Generator
+) -> tuple[np.ndarray, ...]:
+    """Layers that give every row the overall rates, and even odds at cuts that nobody reached."""
+    first = random.normal(0, max(inputs, 1) ** -0.5, (inputs + 1, HIDDEN[0]))
+    second = random.normal(0, HIDDEN[0] ** -0.5, (HIDDEN[0] + 1, HIDDEN[1]))
+    third = np.zeros((HIDDEN[1] + 1, passed.shape[1]))
     third[-1] = np.log(((passed & tried).sum(axis=0) + 0.1) / ((~passed & tried).sum(axis=0) + 0.1))
-    return Network(*(part.astype(np.float32) for part in (centre, scale, first, second, third)))
+    return tuple(layer.astype(np.float32) for layer in (first, second, third))
 
 
 def _gradients(

@@ -1,6 +1,6 @@
 """Train every arrival model that a trace has labels for."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,6 +10,7 @@ from slackwater.core.errors import NotApplicable
 from slackwater.core.progress import track
 from slackwater.features.arrivals.examples import Examples
 from slackwater.features.arrivals.replay import NO_LABELS, Replay
+from slackwater.features.arrivals.targets import TARGETS
 from slackwater.predictors.arrivals.fitting import calibrated, fit_model
 from slackwater.predictors.arrivals.model import THRESHOLD, Model, rule_buckets
 from slackwater.predictors.predictor import Predictor
@@ -27,9 +28,11 @@ class Trained:
     held_out: Model | None = None
 
 
-def train(workloads: pl.DataFrame, threshold: float = THRESHOLD) -> Predictor:
+def train(
+    workloads: pl.DataFrame, targets: Collection[str] = tuple(TARGETS), threshold: float = THRESHOLD
+) -> Predictor:
     """A predictor that has learned from a `workloads` table and knows what is in flight."""
-    replay = Replay(workloads)
+    replay = Replay(workloads, targets)
     trained = train_all(replay, threshold)
     return Predictor({name: each.model for name, each in trained.items()}, replay.tracker())
 

@@ -68,14 +68,15 @@ def _informative(tried: np.ndarray, error: np.ndarray) -> tuple[np.ndarray, np.n
 def _booster(rows: int) -> Any:
     from sklearn.ensemble import HistGradientBoostingClassifier
 
+    rounds = int(np.clip(rows / 200, 20, 100))
     return HistGradientBoostingClassifier(
-        max_iter=100 if rows > 10_000 else 50,
-        learning_rate=0.07 if rows > 10_000 else 0.1,
+        max_iter=rounds,
+        learning_rate=0.7 / rounds**0.5,
         max_leaf_nodes=int(np.clip(rows**0.5 / 6, 4, 48)),
         min_samples_leaf=int(np.clip(rows / 50, 5, 40)),
         max_features=0.3,
         l2_regularization=5,
-        max_bins=127,
+        max_bins=127 if rows > 10_000 else 31,
         early_stopping=False,
         random_state=0,
     )

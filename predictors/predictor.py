@@ -1,6 +1,5 @@
 """The client: a whole bundle in memory, answering and learning as workloads come and go."""
 
-import math
 import os
 import threading
 from collections.abc import Iterable, Mapping
@@ -11,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from slackwater.core.errors import InputError, NotApplicable
-from slackwater.features.arrivals.jobs import CPU, LIMIT, Moment, encode, seconds
+from slackwater.features.arrivals.jobs import ABSENT, DEPLOYMENT, LIMIT, Moment, encode, seconds
 from slackwater.features.arrivals.targets import LIFETIME, TARGETS
 from slackwater.features.arrivals.tracker import Tracker, within
 from slackwater.predictors.arrivals.answer import Answer
@@ -155,11 +154,7 @@ class Predictor:
     def _answer(self, job: np.ndarray) -> Answer:
         histories = self._tracker.histories
         features = {name: histories[name].describe(job) for name in self._models}
-        # A deployment is no smaller than what it has asked for so far, this workload included.
-        joined = self._tracker.deployments.of(job)
-        vms, cores = joined.sizes if joined else (0.0, 0.0)
-        cores = math.ceil((cores if cores > 0 else 0) + max(job[CPU], 0)) - 1
-        exceeds = {"deployment_vms": vms, "deployment_cores": max(cores, 0)}
+        exceeds = self._tracker.deployments.exceeded(job) if job[DEPLOYMENT] != ABSENT else {}
         return Answer(self._models, histories, features, float(job[LIMIT]), exceeds)
 
 

@@ -1,5 +1,6 @@
 """Deployments that are still growing. A deployment's size is what it asks for in its first day."""
 
+import math
 from collections import OrderedDict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ import numpy as np
 
 from slackwater.core.units import DAY
 from slackwater.features.arrivals.jobs import ABSENT, CPU, DEPLOYMENT, SUBMITTED, TENANT
+from slackwater.features.arrivals.targets import DEPLOYMENT_CORES, DEPLOYMENT_VMS
 
 MOST_OPEN = 100_000
 
@@ -26,10 +28,12 @@ class Deployment:
 class Deployments(OrderedDict[tuple[float, float], Deployment]):
     """The open deployments, oldest first, by tenant and name."""
 
-    def of(self, job: np.ndarray) -> Deployment | None:
-        """The open deployment that a new workload joins."""
-        found = self.get((job[TENANT], job[DEPLOYMENT]))
-        return found if found and job[SUBMITTED] <= found.closes else None
+    def exceeded(self, job: np.ndarray) -> dict[str, float]:
+        """Sizes that a new workload's deployment is sure to exceed, having asked for more."""
+        joined = self.get((job[TENANT], job[DEPLOYMENT]))
+        vms, cores = joined.sizes if joined and job[SUBMITTED] <= joined.closes else (0.0, 0.0)
+        cores = (cores if cores > 0 else 0) + max(job[CPU], 0)
+        return {DEPLOYMENT_VMS.name: vms, DEPLOYMENT_CORES.name: max(math.ceil(cores) - 1, 0)}
 
     def add(self, job: np.ndarray) -> Deployment | None:
         """Count a workload. If it opens a deployment, give that."""

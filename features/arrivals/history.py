@@ -6,8 +6,25 @@ from functools import cached_property
 
 import numpy as np
 
-from slackwater.features.arrivals import kernels
+from slackwater.features.arrivals.describe import (
+    BRIEF_FEATURES,
+    FULL_FEATURES,
+    OWN_FEATURES,
+    describe,
+    is_full,
+)
+from slackwater.features.arrivals.groups import (
+    COUNT,
+    ENDED_KIND,
+    LAST_KIND,
+    RUNNING,
+    START_SUM,
+    WAITING,
+    WAYS,
+    WIDTH,
+)
 from slackwater.features.arrivals.jobs import CONTEXT, FIELDS
+from slackwater.features.arrivals.record import SUBMIT, record, replay
 
 CAPACITY = 2**18  # groups remembered, which bounds memory
 _SIZE = ("nodes", "cpu_request", "memory_request", "gpu_request")
@@ -63,38 +80,40 @@ class History:
         timed: bool,
         capacity: int = CAPACITY,
     ) -> "History":
-        groups = np.zeros((capacity + 1, kernels.WIDTH))  # untouched rows take no memory
+        groups = np.zeros((capacity + 1, WIDTH))  # untouched rows take no memory
         groups[0] = np.nan
-        groups[0, [kernels.COUNT, kernels.WAITING, kernels.RUNNING, kernels.START_SUM]] = 0
-        groups[0, [kernels.LAST_KIND, kernels.ENDED_KIND]] = 0
+        groups[0, [COUNT, WAITING, RUNNING, START_SUM]] = 0
+        groups[0, [LAST_KIND, ENDED_KIND]] = 0
         three_edges = np.array([*edges, np.inf, np.inf][:3], np.float64)
         keys, index = np.array([*groupings.values()]), np.zeros((capacity + 1, 2), np.int64)
         return cls(tuple(groupings), keys, three_edges, timed, index, groups)
 
     @cached_property
     def feature_names(self) -> list[str]:
-        names = list(kernels.OWN_FEATURES)
+        names = list(OWN_FEATURES)
         for grouping, fields in zip(self.groupings, self.keys, strict=True):
-            own = kernels.FULL_FEATURES if kernels.is_full(fields) else kernels.BRIEF_FEATURES
+            own = FULL_FEATURES if is_full(fields) else BRIEF_FEATURES
             names += [f"{grouping}.{name}" for name in own]
         return names
+
+    @cached_property
+    def _state(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, bool]:
+        return self.index, self.groups, self.keys, self.edges, self.timed
 
     def describe(self, job: np.ndarray) -> np.ndarray:
         """The features of a workload that is being submitted."""
         out = np.empty(len(self.feature_names), np.float32)
-        kernels.describe(self.index, self.groups, self.keys, self.edges, self.timed, job, out)
+        describe(*self._state, job, out)
         return out
 
     def record(self, job: np.ndarray, event: int, now: float, value: float = np.nan) -> None:
-        kernels.record(self.index, self.groups, self.keys, self.edges, job, event, now, value)
+        record(*self._state, job, event, now, value)
 
     def warm_up(self) -> None:
         """Load the compiled code now, so that no live event waits for it."""
         job = np.zeros(len(FIELDS))
         self.describe(job)
-        History.empty({"tenant": 1, "similar": 3}, (), False, kernels.WAYS).record(
-            job, kernels.SUBMIT, 0.0
-        )
+        History.empty({"tenant": 1, "similar": 3}, (), False, WAYS).record(job, SUBMIT, 0.0)
 
     def replay(
         self, jobs: np.ndarray, times: np.ndarray, values: np.ndarray, wanted: np.ndarray
@@ -108,8 +127,7 @@ class History:
         places = np.full(len(jobs), -1)
         places[wanted] = np.arange(len(wanted))
         out = np.empty((len(wanted), len(self.feature_names)), np.float32)
-        state = self.index, self.groups, self.keys, self.edges, self.timed
-        kernels.replay(*state, jobs, order, times, values, places, out)
+        replay(*self._state, jobs, order, times, values, places, out)
         return out
 
     def arrays(self) -> dict[str, np.ndarray]:
@@ -127,7 +145,7 @@ class History:
     def restore(cls, arrays: Mapping[str, np.ndarray]) -> "History":
         """A history that shares no changing state with `arrays`."""
         index, used = arrays["index"].copy(), arrays["groups"]
-        groups = np.zeros((len(index), kernels.WIDTH))
+        groups = np.zeros((len(index), WIDTH))
         groups[: len(used)] = used
         names, timed = tuple(arrays["groupings"].tolist()), bool(arrays["timed"])
         return cls(names, arrays["keys"], arrays["edges"], timed, index, groups)

@@ -21,7 +21,7 @@ from slackwater.features.arrivals.jobs import (
     encode_all,
     epoch_seconds,
 )
-from slackwater.features.arrivals.kernels import END, OBSERVE, START, SUBMIT
+from slackwater.features.arrivals.record import END, OBSERVE, START, SUBMIT
 from slackwater.features.arrivals.targets import (
     CPU_MEAN,
     CPU_P95,

@@ -13,7 +13,7 @@ from slackwater.core.errors import InputError
 from slackwater.features.arrivals.deployments import Deployment, Deployments
 from slackwater.features.arrivals.history import History
 from slackwater.features.arrivals.jobs import CPU, FIELDS, STARTED, SUBMITTED
-from slackwater.features.arrivals.kernels import END, START, SUBMIT
+from slackwater.features.arrivals.record import END, START, SUBMIT
 from slackwater.features.arrivals.targets import (
     LIFETIME,
     OF_DEPLOYMENTS,

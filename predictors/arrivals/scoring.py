@@ -1,12 +1,10 @@
 """Compiled evaluation of a trained model, which needs nothing but its arrays."""
 
 import numpy as np
-from numba import njit
 
+from slackwater.features.arrivals.groups import compiled
 from slackwater.predictors.arrivals.network import CLIP
 from slackwater.predictors.arrivals.trees import LEAF
-
-compiled = njit(cache=True, error_model="numpy")
 
 
 @compiled

@@ -15,7 +15,7 @@ from slackwater.core.units import DAY, HOUR
 from slackwater.features.arrivals import tracker as tracking
 from slackwater.features.arrivals.history import History
 from slackwater.features.arrivals.jobs import encode, encode_all
-from slackwater.features.arrivals.kernels import END, SUBMIT
+from slackwater.features.arrivals.record import END, SUBMIT
 from slackwater.features.arrivals.replay import Replay
 from slackwater.features.arrivals.targets import LIFETIME, TARGETS
 from slackwater.features.arrivals.tracker import Tracker

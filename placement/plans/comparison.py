@@ -35,9 +35,10 @@ def curves(fleet: Fleet, question: Question) -> pl.DataFrame:
     if np.isnan(problem.demand.cpu_peak).all():
         raise NotApplicable("policies differ in how they size CPU, and no reading has any")
     unlimited = np.full(len(question.types), np.inf)
-    default = search.fewest(Packer(problem, POLICIES.get(DEFAULT_POLICY)), unlimited)
-    ladder = _ladder_like(problem, default.packing.kinds if default else np.zeros(1, int))
-    counts = _counts(len(default.packing) if default else 1, problem, ladder)
+    if not (default := search.fewest(Packer(problem, POLICIES.get(DEFAULT_POLICY)), unlimited)):
+        raise NotApplicable("the workloads of the backtest do not fit these hosts")
+    ladder = np.resize(default.packing.used_kinds, len(problem))  # more hosts in the same mix
+    counts = _counts(len(default.packing), problem, ladder)
     rows = []
     for name, policy in track((POLICIES.all() | {ORACLE: _oracle(future)}).items(), "Policies"):
         packer = Packer(problem, policy)
@@ -45,18 +46,13 @@ def curves(fleet: Fleet, question: Question) -> pl.DataFrame:
             (False, packer.spread(ladder[:count])) for count in counts
         ]
         if packer.is_rule:
-            packings.append((True, search.by_rule(packer, unlimited)))
+            packings.append((True, search.by_rule_like(packer, default.packing)))
         for own, packing in packings:
             if packing is not None:
                 figures = replay(problem, packing, future).figures()
                 kept = {key: figures[key] for key in ("hosts", "overload", "unserved")}
                 rows.append({"policy": name, "own_count": own, **kept})
     return pl.DataFrame(rows).unique(["policy", "own_count", "hosts"], maintain_order=True)
-
-
-def _ladder_like(problem: Problem, kinds: np.ndarray) -> np.ndarray:
-    """These hosts, and then more in the same mix."""
-    return np.resize(kinds, max(len(problem), len(kinds)))
 
 
 def _counts(needed: int, problem: Problem, ladder: np.ndarray) -> list[int]:
@@ -69,7 +65,9 @@ def _counts(needed: int, problem: Problem, ladder: np.ndarray) -> list[int]:
 def _oracle(future: Fleet) -> Policy:
     """The default policy, given the very days on which it is scored."""
     usage = np.nan_to_num(cpu_usage(future))
-    steps, weights = joint.busy_steps(usage, np.full(future.steps, 1 / future.steps))
+    steps, weights = joint.busy_steps(
+        usage, np.full(future.steps, 1 / future.steps), 2 * joint.DRAWS
+    )
     return Policy("Sees the future", lambda _: Footprint(usage[:, steps], weights))
 
 

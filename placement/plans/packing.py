@@ -8,11 +8,11 @@ import numpy as np
 from slackwater.placement.plans import kernel, risk
 from slackwater.placement.plans.inventory import homes
 from slackwater.placement.plans.kernel import NOWHERE, Model, State
-from slackwater.placement.plans.policies import Footprint, Policy
+from slackwater.placement.plans.policies import SMALL_FLEET, Footprint, Policy
 from slackwater.placement.plans.problem import Problem
 from slackwater.placement.pressure import soft_excess
 
-PASSES = 2
+PASSES = 2  # of swaps and moves; a small fleet gets twice as many
 # Swapping small workloads gains little: only the largest are tried, and all in a small fleet.
 SWAPPED_SHARE = 0.15
 # With few moves to spend, the ones that gain most go first. Shares of a host's mean cost.
@@ -85,7 +85,8 @@ class Packer:
                 return None
             state = self._started(kinds, tight.host)
         if squeezed or not self.is_rule:
-            for _ in range(PASSES + squeezed):
+            passes = 2 * PASSES if len(self.problem) <= SMALL_FLEET else PASSES
+            for _ in range(passes + squeezed):
                 self._improve(state)
         return _complete(state)
 
@@ -233,10 +234,11 @@ def _rule_model(
     if not by_request:
         columns[demand.unknown] = 0
         columns[demand.unknown, :sizes] = demand.cpu_reserve[demand.unknown, None]
-    size = np.maximum(
-        columns[:, :sizes].max(axis=1), columns[:, 0] + np.linalg.norm(columns[:, sizes:], axis=1)
-    )
-    # What the rule finds too large for any host gets a host to itself.
-    shrink = problem.largest_cpu / np.maximum(size, problem.largest_cpu)
-    columns *= shrink[:, None]
-    return _as_model(columns, np.arange(columns.shape[1]) >= sizes, sizes), size * shrink
+    # What the rule finds too large for any host is cut down to the whole of one.
+    largest = problem.largest_cpu
+    columns[:, :sizes] = np.minimum(columns[:, :sizes], largest[:, None])
+    wanted = np.linalg.norm(columns[:, sizes:], axis=1)
+    swing = np.clip(largest - columns[:, 0], 0, wanted)
+    columns[:, sizes:] *= (swing / np.maximum(wanted, 1e-12))[:, None]
+    size = np.maximum(columns[:, :sizes].max(axis=1), columns[:, 0] + swing)
+    return _as_model(columns, np.arange(columns.shape[1]) >= sizes, sizes), size

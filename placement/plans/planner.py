@@ -54,10 +54,6 @@ def make_plan(fleet: Fleet, question: Question) -> Plan:
     factor = 1.0 if question.hosts else margin(rehearsals, problem)
     packer = Packer(problem, policy)
     rules = {rule: Packer(problem, POLICIES.get(rule)) for rule in RULES}
-    unlimited = np.full(len(question.types), np.inf)
-    filled = {rule: search.by_rule(rules[rule], unlimited) for rule in RULES}
-    if question.requests and len(as_is := Problem.of(today, replace(question, requests=None))):
-        filled["request"] = search.by_rule(Packer(as_is, POLICIES.get("request")), unlimited)
 
     best, spares = _with_spares(packer, factor)
     if question.policy is None and question.moves is None:
@@ -70,6 +66,9 @@ def make_plan(fleet: Fleet, question: Question) -> Plan:
                 best, spares = rival, its_spares
     if best is None or not (best.holds or question.hosts):
         raise NotApplicable(refusals.why_not(packer, best))
+    if question.requests and len(as_is := Problem.of(today, replace(question, requests=None))):
+        rules["request"] = Packer(as_is, POLICIES.get("request"))
+    filled = {rule: search.by_rule_like(rules[rule], best.packing) for rule in RULES}
     by_rule = {rule: packing for rule, packing in filled.items() if packing is not None}
     binding = _binding(packer, best)
     return Plan(

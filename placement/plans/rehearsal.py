@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from slackwater.core.backtest import folds
 from slackwater.core.fleet import Fleet
 from slackwater.core.progress import track
@@ -50,12 +48,12 @@ def rehearse(fleet: Fleet, question: Question) -> list[Rehearsal]:
     latest = None
     for problem, future in track(problems(fleet, question), "Backtests", FOLDS):
         rehearsal, packer = Rehearsal(future.start_s), Packer(problem, POLICIES.get(name))
-        for rule in RULES:
-            if rule != name:
-                packing = as_used_today(Packer(problem, POLICIES.get(rule)))
-                _record(rehearsal, rule, problem, packing, future, not rehearsals)
         if not (candidate := answer(packer, 1.0, TRIAL_PRECISION)):
             continue
+        for rule in RULES:
+            if rule != name:
+                packing = _as_used_today(Packer(problem, POLICIES.get(rule)), candidate.packing)
+                _record(rehearsal, rule, problem, packing, future, not rehearsals)
         if question.hosts:
             _record(rehearsal, name, problem, candidate.packing, future, not rehearsals)
         else:
@@ -87,12 +85,12 @@ def answer(
     return search.fewest(packer, available, margin, precision)
 
 
-def as_used_today(packer: Packer) -> Packing | None:
+def _as_used_today(packer: Packer, plan: Packing) -> Packing | None:
     """A rule on the question's fixed count, or else on as many hosts as it fills."""
     if packer.problem.question.hosts:
         candidate = answer(packer, 1.0)
         return candidate.packing if candidate else None
-    return search.by_rule(packer, np.full(len(packer.problem.cpu), np.inf))
+    return search.by_rule_like(packer, plan)
 
 
 def _record(

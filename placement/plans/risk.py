@@ -31,7 +31,8 @@ def level(fill: np.ndarray, weights: np.ndarray, risk: float) -> float:
     `fill` is load as a share of capacity, hosts x scenarios.
     """
     fill = fill.astype(np.float32)
-    return _least(lambda limit: holds((fill > limit) @ weights, risk), 0, float(fill.max()))
+    highest = float(fill.max())
+    return _least(lambda limit: holds((fill > limit) @ weights, risk, MOST_HOSTS), 0, highest)
 
 
 @dataclass(frozen=True, eq=False)

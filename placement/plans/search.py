@@ -20,7 +20,7 @@ FEW, NEAR_MISS = 32, 1.25
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """A packing, and how full its hosts are at the risk, margin included. It holds up to 1."""
+    """A packing, and how full its hosts are at the risk, margin included."""
 
     packing: Packing
     level: float
@@ -28,14 +28,25 @@ class Candidate:
 
 
 def judge(problem: Problem, packing: Packing, margin: float = 1.0) -> Candidate:
-    """The margin cannot lift a workload above its ceiling, nor above a whole host."""
+    """The scenarios must keep the risk on every host, and with the margin on nine in ten.
+
+    The margin cannot lift a workload above its ceiling, nor above a whole host.
+    """
     capacity = problem.cpu[packing.used_kinds, None]
-    load = packing.load(problem.scenarios)
     ceiling = np.minimum(problem.demand.cpu_ceiling, problem.largest_cpu)
-    fill = np.clip(packing.load(ceiling[:, None]), load, margin * load) / capacity
+    fill = packing.load(problem.scenarios) / capacity
+    lifted = np.clip(packing.load(ceiling[:, None]) / capacity, fill, margin * fill)
     weights, limit = problem.demand.weights, problem.question.risk
     kept = risk.holds((fill > FULL) @ weights, limit)
-    return Candidate(packing, risk.level(fill, weights, limit), kept)
+    kept &= risk.holds((lifted > FULL) @ weights, limit, risk.MOST_HOSTS)
+    return Candidate(packing, risk.level(lifted, weights, limit), kept)
+
+
+def by_rule_like(packer: Packer, plan: Packing) -> Packing | None:
+    """The hosts that a rule fills if they come in the plan's mix, so that counts compare."""
+    length = len(packer.problem) * len(np.unique(plan.used_kinds))
+    filled = packer.fill(np.resize(plan.used_kinds, max(length, len(plan))))
+    return filled or by_rule(packer, np.full(len(packer.problem.cpu), np.inf))
 
 
 def by_rule(packer: Packer, available: np.ndarray) -> Packing | None:

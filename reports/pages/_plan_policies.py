@@ -35,9 +35,10 @@ def _curves(curves: pl.DataFrame, risk: float | None) -> Chart:
     for policy, style in (styles | STYLES).items():
         rows = ranged.filter(policy=policy)
         traces.append(line(rows["hosts"], _percent(rows), **style) | {"mode": "lines+markers"})
+    span = ranged["hosts"].to_numpy()[[0, -1]]
     ticks = [0.01, 0.1, 1, 10, 100]
     axis = {"type": "log", "tickvals": ticks, "ticktext": ["0.01 or less", *map(str, ticks[1:])]}
-    layout: dict[str, Any] = {"yaxis": axis}
+    layout: dict[str, Any] = {"yaxis": axis, "xaxis": {"dtick": 1 + len(range(*span)) // 12}}
     if risk:
         across = {"type": "line", "xref": "paper", "x0": 0, "x1": 1}
         style = {"color": GREY, "dash": "dot", "width": 1}

@@ -70,8 +70,17 @@ def _counts(plan: words.Row) -> Chart:
     values = list(counts.values())
     return Chart(
         "Hosts needed",
-        "Every count keeps the same limits on labels, replicas and workloads per host.",
-        [bars(values, list(counts), colour=colours, orientation="h", text=values)],
+        "Each rule fills the plan's kinds of host, within the same limits on labels and replicas.",
+        [
+            bars(
+                values,
+                list(counts),
+                colour=colours,
+                orientation="h",
+                text=values,
+                textposition="outside",
+            )
+        ],
         "Hosts",
         "",
         {"yaxis": {"autorange": "reversed"}},
@@ -102,7 +111,7 @@ def _load(data: ReportData) -> Chart:
         [heatmap],
         data.time_title,
         "Host, the most overloaded first",
-        {"yaxis": {"autorange": "reversed"}},
+        {"yaxis": {"autorange": "reversed", "type": "category", "nticks": 12}},
         height=380,
     )
 

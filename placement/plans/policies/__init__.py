@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from slackwater.placement.plans.demand import Demand
 
 DEFAULT_POLICY = "joint"
+SMALL_FLEET = 400  # workloads; up to here a more thorough search costs little
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,10 +9,10 @@ import numpy as np
 
 from slackwater.core.units import DAY, HOUR, MINUTE
 from slackwater.placement.plans.demand import Demand
-from slackwater.placement.plans.policies import Footprint, Policy
+from slackwater.placement.plans.policies import SMALL_FLEET, Footprint, Policy
 from slackwater.predictors.scenarios import scenario_weights
 
-DRAWS = 1024
+DRAWS = 1024  # of each half; a small fleet can afford twice as many
 RECENT_HALF_LIFE_S = 12 * HOUR  # a workload that has just changed level tends to stay there
 DRIFT_S = 10 * MINUTE  # short cycles slip against each other
 RELATED = 0.5  # correlation of hourly means
@@ -23,44 +23,43 @@ def footprint(demand: Demand) -> Footprint:
     usage, step_s = demand.scenarios, demand.step_s
     recent = scenario_weights(usage.shape[1], step_s, RECENT_HALF_LIFE_S) * (demand.weights > 0)
     weights = (demand.weights + recent).astype(float)
-    steps, step_weights = busy_steps(usage, weights / weights.sum())
+    draws = 2 * DRAWS if len(usage) <= SMALL_FLEET else DRAWS
+    steps, step_weights = busy_steps(usage, weights / weights.sum(), draws)
     if usage.shape[1] * step_s < 2 * DAY:
         return Footprint(usage[:, steps], step_weights)
-    mixed = mixed_days(usage, weights, step_s)
-    return Footprint(
-        np.hstack([usage[:, steps], mixed]), np.r_[step_weights, np.full(DRAWS, 1 / DRAWS)] / 2
-    )
+    columns = np.hstack([usage[:, steps], mixed_days(usage, weights, step_s, draws)])
+    return Footprint(columns, np.r_[step_weights, np.full(draws, 1 / draws)] / 2)
 
 
-def busy_steps(usage: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def busy_steps(usage: np.ndarray, weights: np.ndarray, draws: int) -> tuple[np.ndarray, np.ndarray]:
     """A sample of the steps that favours busy ones, and weights that undo the favour."""
     total = usage.sum(axis=0, dtype=float)
-    if len(total) <= DRAWS or not total @ weights:
-        return np.arange(len(total))[-DRAWS:], weights[-DRAWS:]
+    if len(total) <= draws or not total @ weights:
+        return np.arange(len(total))[-draws:], weights[-draws:]
     chance = weights * total**2
     order = np.argsort(total, kind="stable")
-    steps, times = np.unique(order[_evenly(chance[order])], return_counts=True)
+    steps, times = np.unique(order[_evenly(chance[order], draws)], return_counts=True)
     drawn = times * weights[steps] / chance[steps]
     return steps, drawn / drawn.sum()
 
 
-def mixed_days(usage: np.ndarray, weights: np.ndarray, step_s: int) -> np.ndarray:
+def mixed_days(usage: np.ndarray, weights: np.ndarray, step_s: int, draws: int) -> np.ndarray:
     """Scenarios that keep the time of day, but take each group from another day."""
     day, drift = DAY // step_s, DRIFT_S // step_s
     skipped = usage.shape[1] % day
     usage, weights = usage[:, skipped:], weights[skipped:]
     leaders, group = np.unique(_leaders(usage, step_s), return_inverse=True)
     random = np.random.default_rng(0)
-    days = _evenly(weights.reshape(-1, day).sum(axis=1)).astype(np.int32)
+    days = _evenly(weights.reshape(-1, day).sum(axis=1), draws).astype(np.int32)
     steps = day * random.permuted(np.tile(days, (len(leaders), 1)), axis=1)
-    steps += np.arange(DRAWS) * day // DRAWS
+    steps += np.arange(draws) * day // draws
     steps += random.integers(-drift, drift + 1, steps.shape, np.int32)
     return np.take_along_axis(usage, steps.clip(0, usage.shape[1] - 1)[group], axis=1)
 
 
-def _evenly(chance: np.ndarray) -> np.ndarray:
+def _evenly(chance: np.ndarray, draws: int) -> np.ndarray:
     """Positions drawn in proportion to their chance, without sampling noise."""
-    return np.searchsorted(np.cumsum(chance), (np.arange(DRAWS) + 0.5) / DRAWS * chance.sum())
+    return np.searchsorted(np.cumsum(chance), (np.arange(draws) + 0.5) / draws * chance.sum())
 
 
 def _leaders(usage: np.ndarray, step_s: int) -> np.ndarray:

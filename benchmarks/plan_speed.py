@@ -1,0 +1,87 @@
+"""Time a whole calibrated plan beside Prophet, and at ten times the fleet.
+
+Usage: python benchmarks/plan_speed.py FLEET.parquet [--times 10]
+
+The larger fleet is made of copies of the real one, each shifted by some days. CPU seconds are
+shown, and neither side's imports or compilation count.
+"""
+
+import argparse
+import logging
+import resource
+import time
+
+import numpy as np
+import pandas as pd
+from fleets import read_fleet
+
+from slackwater.core.fleet import Fleet
+from slackwater.core.hosts import HostType
+from slackwater.placement.plans.planner import make_plan
+from slackwater.placement.plans.question import Question
+
+QUESTION = Question([HostType(cpu=64)])
+
+
+def cpu_seconds() -> float:
+    """Prophet fits in a child process."""
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
+
+
+def copies(fleet: Fleet, count: int) -> Fleet:
+    """So many workloads, all alive, drawn in turn from those of the fleet."""
+    alive = np.flatnonzero(fleet.alive())
+    rows = np.resize(alive, count)
+    cpu = np.empty((count, fleet.steps), np.float32)
+    for position, row in enumerate(rows):
+        days = 3 * (position // len(alive))
+        cpu[position] = np.roll(np.nan_to_num(fleet["cpu"][row]), days * fleet.steps_per_day)
+    return Fleet.of({"cpu": cpu}, step_s=fleet.step_s, cpu_request=fleet.request("cpu")[rows])
+
+
+def time_plan(fleet: Fleet) -> float:
+    began = cpu_seconds()
+    plan = make_plan(fleet, QUESTION)
+    seconds = cpu_seconds() - began
+    print(f"plan of {len(fleet):,} workloads: {seconds:.1f} s, {len(plan.packing)} hosts")
+    return seconds
+
+
+def time_prophet(fleet: Fleet, fits: int) -> float:
+    """Seconds for 100 fits on the same history, from a sample of `fits`."""
+    from prophet import Prophet
+
+    logging.getLogger("cmdstanpy").disabled = True
+    times = pd.to_datetime(fleet.step_s * np.arange(fleet.steps), unit="s")
+    rows = np.linspace(0, len(fleet) - 1, fits).astype(int)
+    began = cpu_seconds()
+    for row in rows:
+        Prophet().fit(pd.DataFrame({"ds": times, "y": fleet["cpu"][row]}))
+    seconds = (cpu_seconds() - began) * 100 / fits
+    print(f"100 Prophet fits, from {fits}: {seconds:.1f} s")
+    return seconds
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("fleet")
+    parser.add_argument("--workloads", type=int, default=1250)
+    parser.add_argument("--times", type=int, default=10)
+    parser.add_argument("--fits", type=int, default=20)
+    args = parser.parse_args()
+
+    real = read_fleet(args.fleet)
+    make_plan(copies(real, 40), QUESTION)
+    usual = copies(real, args.workloads)
+    seconds = time_plan(usual)
+    print(f"plan / Prophet: {seconds / time_prophet(usual, args.fits):.2f}")
+    larger = time_plan(copies(real, args.times * args.workloads))
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+    print(
+        f"{args.times} times the fleet: {larger / seconds:.1f} times as long; peak {peak:.1f} GiB"
+    )
+
+
+if __name__ == "__main__":
+    main()

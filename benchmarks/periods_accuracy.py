@@ -95,7 +95,7 @@ def false_weeks(count, rng):
 
 
 if __name__ == "__main__":
-    generator = np.random.default_rng(int(sys.argv[3]) if len(sys.argv) > 3 else 2027)
+    generator = np.random.default_rng(int(sys.argv[3]) if len(sys.argv) > 3 else 7)
     crane(Path(sys.argv[2]))
     injected(read_fleet(sys.argv[1])["cpu"], 2000, generator)
     false_alarms(1000, generator)

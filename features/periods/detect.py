@@ -157,7 +157,7 @@ class _Search:
         if period == self.week and self.day in self.found:
             return 2.8
         if period in (self.day, self.week):
-            return 3.6
+            return 3.8
         return min(3.2 + 0.65 * math.log(self.steps / period), 6.0)
 
     def _is_strong(self, period: float, fit: Repetition) -> bool:

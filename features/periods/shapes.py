@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -16,7 +16,8 @@ LEVELS = (0.0, 0.05, 0.25, 0.5, 0.75, 0.9, 0.95, 0.99, 1.0)
 def pulse(phase: np.ndarray, parameters: np.ndarray) -> np.ndarray:
     """Parameters are low, high, start and width; the last two are shares of the period."""
     low, high, start, width = parameters
-    return np.where(phase - start + (phase < start) < width, high, low)
+    inside: np.ndarray = phase - start + (phase < start) < width
+    return low + (high - low) * inside
 
 
 def harmonics(phase: np.ndarray, parameters: np.ndarray) -> np.ndarray:
@@ -107,7 +108,7 @@ class Shapes:
         """A row for each workload, in order, with its waves' parameters end to end."""
         floats = pl.List(pl.Float64)
 
-        def lists(part: Callable[[Wave], object]) -> pl.Series:
+        def lists(part: Callable[[Wave], Any]) -> pl.Series:
             rows = [np.hstack([[], *map(part, waves)]).tolist() for waves in self.waves]
             return pl.Series(rows, dtype=floats)
 

@@ -13,7 +13,7 @@ MAX_PEAKS = 200
 # With fewer cycles than this, a line cannot be told from the slope of red noise around it.
 FEW_CYCLES = 12
 # What makes the sums of different numbers of harmonics comparable.
-COMB_WEIGHTS = np.arange(1, 22) ** -0.5
+COMB_WEIGHTS = np.arange(1, 34) ** -0.5
 
 
 class Spectrum:
@@ -182,5 +182,5 @@ def _best_comb(ratio: np.ndarray, lowest: float, highest: float) -> tuple[float,
             score = total * COMB_WEIGHTS[order]
             if score > best_score:
                 best, best_score = base, score
-        base += 0.3
+        base += 0.2
     return best, best_score

@@ -1,8 +1,11 @@
+from dataclasses import replace
+
 from slackwater.core.errors import NotApplicable
 from slackwater.core.tables.inputs import READINGS
 from slackwater.core.tables.periods import GROUPS
 from slackwater.core.tables.scores import SCORES
 from slackwater.features.groups import backtest_groups, describe_groups
+from slackwater.features.periods.folding import hourly
 from slackwater.pipelines.step import Context, Output, Step
 
 
@@ -11,6 +14,8 @@ def compute(context: Context) -> Output:
     fleet = context.fleet((resource,))
     if resource not in fleet.series:
         raise NotApplicable("no recent reading has CPU or memory")
+    hours, step_s = hourly(fleet[resource], fleet.step_s)
+    fleet = replace(fleet, series={resource: hours}, step_s=step_s)
     groups = describe_groups(fleet, resource)
     figures = {
         "groups": groups["group_id"].n_unique(),

@@ -76,7 +76,7 @@ def test_a_shape_does_not_depend_on_the_other_workloads(shapes, usage):
 
 
 def test_the_level_follows_a_shift(usage):
-    shifted = fit_shapes(usage[:1] + 4 * (PAST[2000] < PAST), START_S, STEP_S)
+    shifted = fit_shapes(usage[:1] + 4 * (PAST > START_S + WEEK), START_S, STEP_S)
     assert np.abs(shifted.at(FUTURE)[0] - truth(FUTURE)[0] - 4).mean() < 0.1
 
 

@@ -23,7 +23,7 @@ CLEAN_SKILL = 0.7
 # The least share of the variance that a period must explain; for a week, of what the day leaves.
 MIN_STRENGTH = 0.02
 MAX_LINES, MAX_SLOW = 6, 2
-# Standard errors that perfect held-out skill counts for. Few cycles cannot score high without it.
+# Standard errors that a unit of held-out skill counts for. Few cycles cannot score high without it.
 SKILL_WORTH = 2.5
 
 
@@ -145,20 +145,20 @@ class _Search:
             fit = repetition(rest, period)
         if not self._is_strong(period, fit):
             return False
-        needed = self._score_needed(period) - SKILL_WORTH * fit.skill
+        needed = self._score_needed(period, fit.skill)
         parts = WEEK // DAY if period == self.week else 1
         if line_score < needed and significance(rest, period, needed, parts) < needed:
             return False
         self._keep(period)
         return True
 
-    def _score_needed(self, period: float) -> float:
+    def _score_needed(self, period: float, skill: float) -> float:
         """Standard errors of evidence: more the more chances a search had, less for the likely."""
-        if period == self.week and self.day in self.found:
-            return 2.8
-        if period in (self.day, self.week):
-            return 3.8
-        return min(3.2 + 0.65 * math.log(self.steps / period), 6.0)
+        if period not in (self.day, self.week):
+            return min(3.2 + 0.65 * math.log(self.steps / period), 6.0) - SKILL_WORTH * skill
+        # Without a search, a near-perfect repeat is no accident, even if there is only one.
+        needed = 2.8 if period == self.week and self.day in self.found else 3.8
+        return max(needed - SKILL_WORTH * math.atanh(min(skill, 0.99)), 0.9)
 
     def _is_strong(self, period: float, fit: Repetition) -> bool:
         if fit.autocorrelation <= 0 or fit.variance <= 0:

@@ -1,6 +1,6 @@
 """Rightsizing against KRR and VPA on unseen weeks.
 
-    python benchmarks/rightsizing.py FLEET.parquet [--origins 14 21] [--all]
+    python benchmarks/rightsizing.py FLEET.parquet [--origins 14 21] [--history 15] [--all]
 
 At each origin (in days), the method is chosen by a backtest on the days before it, and scored on
 the week after it.
@@ -17,10 +17,11 @@ from slackwater.predictors.rightsizing.backtest import AT_VPA, KRR, backtest, po
 from slackwater.predictors.rightsizing.usage import Usage
 
 
-def score(usage, origins, every_method):
-    per_day, trials = usage.fleet.steps_per_day, []
+def score(fleet, resource, origins, history, every_method):
+    per_day, trials = fleet.steps_per_day, []
     for day in origins:
-        fold = split(usage.fleet, day * per_day, 7 * per_day)
+        usage = Usage(fleet.window((day - history) * per_day, fleet.steps), resource)
+        fold = split(usage.fleet, min(day, history) * per_day, 7 * per_day)
         began = time.process_time()
         chosen = winner(backtest(Usage(fold.past, usage.resource)), usage.resource)
         print(f"day {day}: chose {chosen} in {time.process_time() - began:.1f} CPU s")
@@ -36,12 +37,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("fleet")
     parser.add_argument("--origins", type=int, nargs="+", default=[14, 21])
+    parser.add_argument("--history", type=int, default=15, help="days that Slackwater is shown")
     parser.add_argument("--all", action="store_true", help="also show the methods not chosen")
     arguments = parser.parse_args()
     fleet = read_fleet(arguments.fleet)
     for resource in (name for name in ("cpu", "memory") if name in fleet.series):
         print(f"\n{resource}")
-        scores = score(Usage(fleet, resource), arguments.origins, arguments.all)
+        scores = score(fleet, resource, arguments.origins, arguments.history, arguments.all)
         rule = scores.filter(model=KRR).row(0, named=True)
         for row in scores.iter_rows(named=True):
             ratios = (f"{k} {row[k] / rule[k]:.3f}" for k in ("reserved", "days_above", "excess"))

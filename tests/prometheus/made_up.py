@@ -112,14 +112,13 @@ def shop(days=4):
     yield from node("gone", scrapes(0, end - 6 * HOUR))
 
 
-def as_answer(found, **more):
+def as_answer(found):
     result = [
         {"metric": labels, "values": [[t, str(v)] for t, v in zip(times, values, strict=True)]}
         for labels, times, values in found
     ]
-    return json.dumps(
-        {"status": "success", "data": {"resultType": "matrix", "result": result}} | more
-    )
+    answer = {"status": "success", "data": {"resultType": "matrix", "result": result}}
+    return json.dumps(answer, separators=(",", ":"))
 
 
 def as_lines(found):

@@ -18,6 +18,7 @@ from slackwater.pipelines.steps import forecasts
 from slackwater.warehouse.home import Home
 from slackwater.warehouse.trace import Trace
 
+RESOURCES = {RESOURCE_KEY: workspace}
 USAGE = "workload,time,cpu\na,2025-03-03 00:00,1\na,2025-03-03 00:05,2\n"
 
 
@@ -37,14 +38,18 @@ def ingest_as_asked(request, instance, **settings):
         run_config=config,
         instance=instance,
         partition_key=request.partition_key,
-        resources={RESOURCE_KEY: workspace},
+        resources=RESOURCES,
     )
 
 
 def test_the_schedule_brings_each_servers_trace_up_to_date(server, dagster, tmp_path):
     def tick():
-        context = dg.build_schedule_context(dagster, repository_def=defs.get_repository_def())
-        return defs.resolve_schedule_def("slackwater_refresh").evaluate_tick(context).run_requests
+        with dg.build_schedule_context(
+            dagster, resources=RESOURCES, repository_def=defs.get_repository_def()
+        ) as context:
+            return (
+                defs.resolve_schedule_def("slackwater_refresh").evaluate_tick(context).run_requests
+            )
 
     (tmp_path / "usage.csv").write_text(USAGE)
     slackwater.ingest(tmp_path / "usage.csv")
@@ -61,8 +66,8 @@ def test_the_schedule_brings_each_servers_trace_up_to_date(server, dagster, tmp_
 
 def test_the_sensor_ingests_each_finished_drop_once(dagster, tmp_path, monkeypatch):
     def tick():
-        context = dg.build_sensor_context(dagster, definitions=defs)
-        return defs.resolve_sensor_def("slackwater_inbox").evaluate_tick(context)
+        with dg.build_sensor_context(dagster, resources=RESOURCES, definitions=defs) as context:
+            return defs.resolve_sensor_def("slackwater_inbox").evaluate_tick(context)
 
     assert not tick().run_requests
     for name in ("prod/monday.csv", "prod/tuesday.csv.part", "prod/.hidden", "bad;name/a.csv"):

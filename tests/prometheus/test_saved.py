@@ -123,14 +123,13 @@ def test_no_rolling_update_changes_the_number_of_replicas(replicas, pace, overla
     rows = []
     for pod in range(replicas):
         swap = begins + pace * pod
-        rows += [(pod, 0, step) for step in range(min(swap + overlap, 52))]
-        rows += [(replicas + pod, 1, step) for step in range(swap, 52)]
-    present = pl.DataFrame(rows, ["pod", "generation", "step"], orient="row").with_columns(
-        controller=0, ordinal=pl.lit(None, pl.Int64), rolls=True
-    )
-    numbered = number_replicas(present, 300, 51).select("step", "replica").unique()
-    assert len(numbered) == 52 * replicas
-    assert numbered["replica"].max() == replicas - 1
+        rows += [(pod, step) for step in range(min(swap + overlap, 52))]
+        rows += [(replicas + pod, step) for step in range(swap, 52)]
+    pod, step = np.array(rows).T
+    generations = np.repeat([0, 1], replicas)
+    pods = pl.DataFrame({"generation": generations, "controller": 0, "ordinal": -1, "rolls": True})
+    replica = number_replicas(pod, step, pods.cast({"controller": pl.Int64}), 300, 51)["replica"]
+    assert set(zip(step, replica, strict=True)) == set(np.ndindex(52, replicas))
 
 
 def test_a_stale_reason_and_one_restart_are_one_kill(read):

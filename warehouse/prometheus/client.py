@@ -13,7 +13,7 @@ from slackwater.core.errors import InputError
 from slackwater.core.settings.prometheus import PrometheusSettings
 from slackwater.core.units import MIB, MINUTE, format_duration
 from slackwater.warehouse.prometheus.access import request_headers, tls_context
-from slackwater.warehouse.prometheus.responses import doubts
+from slackwater.warehouse.prometheus.responses import doubts, without_samples
 
 MOST_BYTES = 256 * MIB
 FIRST_WAIT_S = 0.5
@@ -135,9 +135,9 @@ class Client:
 
 
 def _envelope(body: bytes) -> dict[str, Any]:
-    """The answer without its series; empty if it is not JSON, as a proxy's errors are not."""
+    """The answer without its samples; empty if it is not JSON, as a proxy's errors are not."""
     try:
-        answer = json.loads(body, object_hook=lambda item: None if "metric" in item else item)
+        answer = json.loads(without_samples(body)[0])
     except (ValueError, RecursionError):
         return {}
     return answer if isinstance(answer, dict) else {}

@@ -1,117 +1,122 @@
 """From samples, raw or already worked out by a server, to one row for each container and step."""
 
 from dataclasses import dataclass
+from typing import TypeVar
 
+import numpy as np
 import polars as pl
 
+from slackwater.warehouse.prometheus.cells import (
+    Cells,
+    distinct,
+    key_of,
+    run_starts,
+    step_of,
+    thing_of,
+)
 from slackwater.warehouse.prometheus.spool import Spool
 
-KEY = ["container", "step"]
+Whole = TypeVar("Whole", int, np.ndarray)
 SETTINGS = ("cpu_request", "memory_request", "cpu_limit", "memory_limit")
-_VALUE = pl.col("value")
 # cAdvisor's shares for a container that requests nothing, and its limit for one without.
 _LEAST_SHARES = 2
 _UNLIMITED_BYTES = 2.0**60
 
 
-def as_of(rows: pl.DataFrame, known: pl.DataFrame, by: str, column: str) -> pl.DataFrame:
-    """Add the value last known at each step or, before there is one, the first."""
-    known = known.sort("step")
-    first = known.group_by(by).agg(pl.first(column).alias("_first"))
-    joined = rows.join_asof(known, on="step", by=by, check_sortedness=False)
-    joined = joined.join(first, on=by, how="left", maintain_order="left")
-    return joined.with_columns(pl.coalesce(column, "_first")).drop("_first")
+def step_at(time_ms: Whole, step_s: int) -> Whole:
+    """A sample on a boundary belongs to the step that it ends, as in a range query."""
+    return (time_ms - 1) // (1000 * step_s)
 
 
 @dataclass
 class Containers:
-    """Some containers. `table` has their `container` numbers and the `most_cores` they can use."""
+    """Some containers of a spool, by their `numbers` there, and the most cores each can use."""
 
     spool: Spool
-    table: pl.DataFrame
+    numbers: list[int]
+    most_cores: np.ndarray
     step_s: int
     impossible_rates: int = 0
 
     def readings(self) -> pl.DataFrame:
-        """In order of step. Whatever is reported twice, by any number of sources, counts once."""
-        memory = (
-            self._samples("memory").group_by(KEY).agg(memory=_VALUE.mean(), memory_max=_VALUE.max())
+        """`container` is a place in `numbers`. What several sources report counts once."""
+        cpu, memory = self._cpu(), self._cells("memory")
+        count = Cells(memory.keys, np.ones(len(memory.keys))).merged(np.add)
+        used = distinct(cpu.keys, count.keys)
+        kills = self._kills(used)
+        keys = distinct(used, kills)
+        columns = {
+            "container": thing_of(keys),
+            "step": step_of(keys),
+            "cpu": cpu.at(keys),
+            "memory": memory.merged(np.add).over(count).at(keys),
+            "memory_max": memory.merged().at(keys),
+            "throttled": self._throttled().at(keys).clip(max=1),
+            "oom": np.isin(keys, kills),
+        }
+        columns |= {name: self._setting(name, keys) for name in SETTINGS}
+        return pl.DataFrame(columns, nan_to_null=True).with_columns(oom=pl.when("oom").then(True))
+
+    def _cells(self, kind: str) -> Cells:
+        samples = self.spool.read(kind, self.numbers)
+        return Cells(
+            key_of(samples.container, step_at(samples.time_ms, self.step_s)), samples.value
         )
-        rows = self._cpu().join(memory, on=KEY, how="full", coalesce=True)
-        rows = rows.join(self._kills(rows), on=KEY, how="full", coalesce=True)
-        rows = rows.join(self._throttled(), on=KEY, how="left").sort("step")
-        for name in SETTINGS:
-            rows = as_of(rows, self._setting(name), "container", name)
-        return rows
 
-    def _samples(self, kind: str) -> pl.DataFrame:
-        """A sample on a boundary belongs to the step that it ends, as in a range query."""
-        samples = self.spool.read(kind, self.table["container"])
-        return samples.with_columns(step=(pl.col("time_ms") - 1) // (1000 * self.step_s))
+    def _highest(self, kind: str) -> Cells:
+        return self._cells(kind).merged()
 
-    def _highest(self, kind: str) -> pl.DataFrame:
-        return self._samples(kind).group_by(KEY).agg(_VALUE.max())
+    def _rates(self, kind: str) -> Cells:
+        """A counter's rise a second, for each source. One that falls has started from zero."""
+        samples = self.spool.read(kind, self.numbers)
+        order = np.lexsort((samples.time_ms, samples.series))
+        container, series, source, time_ms, value = (column[order] for column in samples)
+        ends = 1 + np.flatnonzero((np.diff(series) == 0) & (np.diff(time_ms) > 0))
+        rises = np.where(value[ends] < value[ends - 1], value[ends], value[ends] - value[ends - 1])
+        steps = step_at(time_ms[ends], self.step_s)
+        starts = run_starts(key_of(series[ends], steps))
+        seconds = np.add.reduceat(time_ms[ends] - time_ms[ends - 1], starts) / 1000
+        by_series = np.add.reduceat(rises, starts) / seconds
+        by_source = Cells(key_of(source[ends][starts], steps[starts]), by_series).merged(np.add)
+        container_of = np.zeros(source.max(initial=0) + 1, np.int64)
+        container_of[source] = container
+        keys = key_of(container_of[thing_of(by_source.keys)], step_of(by_source.keys))
+        return Cells(keys, by_source.values)
 
-    def _rates(self, kind: str) -> pl.DataFrame:
-        """A counter's rise a second, by source. One that falls has started again from zero."""
-        samples = self._samples(kind).sort("series", "time_ms")
-        same = pl.col("series") == pl.col("series").shift()
-        samples = samples.filter(~(same & (pl.col("time_ms").diff() == 0)).fill_null(False))
-        rises = samples.with_columns(
-            value=pl.when(_VALUE.diff() < 0).then(_VALUE).otherwise(_VALUE.diff()),
-            seconds=pl.col("time_ms").diff() / 1000,
-        ).filter(same)
-        rates = rises.group_by(*KEY, "source", "series").agg(_VALUE.sum() / pl.sum("seconds"))
-        return rates.group_by(*KEY, "source").agg(_VALUE.sum()).drop("source")
-
-    def _cpu(self) -> pl.DataFrame:
-        rates = pl.concat([self._samples("cpu").select(*KEY, "value"), self._rates("cpu_seconds")])
+    def _cpu(self) -> Cells:
+        rates = self._cells("cpu").plus(self._rates("cpu_seconds"))
         # Two replicas' counters, merged into one series, look like resets and huge rises.
-        possible = rates.join(self.table, on="container").filter(pl.col("most_cores") >= _VALUE)
-        self.impossible_rates += len(rates) - len(possible)
-        return possible.group_by(KEY).agg(cpu=_VALUE.max())
+        possible = rates.values <= self.most_cores[thing_of(rates.keys)]
+        self.impossible_rates += int(np.count_nonzero(~possible))
+        return rates.where(possible).merged()
 
-    def _throttled(self) -> pl.DataFrame:
-        held, periods = (
-            self._rates(kind).group_by(KEY).agg(_VALUE.max())
-            for kind in ("throttled_periods", "periods")
-        )
-        shares = held.join(periods.filter(_VALUE > 0), on=KEY).select(
-            *KEY, _VALUE / pl.col("value_right")
-        )
-        both = pl.concat([shares, self._highest("throttled")])
-        return both.group_by(KEY).agg(throttled=_VALUE.max().clip(upper_bound=1))
+    def _throttled(self) -> Cells:
+        shares = self._rates("throttled_periods").merged().over(self._rates("periods").merged())
+        return shares.plus(self._cells("throttled")).merged()
 
-    def _kills(self, usage: pl.DataFrame) -> pl.DataFrame:
+    def _kills(self, used: np.ndarray) -> np.ndarray:
         """The last reason for ending stays for ever, so only a restart under it is a kill."""
-        restarts = self._rates("restarts").filter(_VALUE > 0)
-        counted = restarts.join(self._highest("last_killed").filter(_VALUE > 0), on=KEY, how="semi")
+        restarts = self._rates("restarts").above(0).keys
+        counted = restarts[self._highest("last_killed").at(restarts) > 0]
         # A server's windows overlap, so the last of a run of flags repeats the one before.
-        flags = self._highest("oom").filter(_VALUE > 0).sort(KEY)
-        follows = (pl.col("step").diff() == 1) & (pl.col("container").diff() == 0)
-        flags = flags.filter(~(follows & ~follows.shift(-1).fill_null(False)).fill_null(False))
+        flags = self._highest("oom").above(0).keys
+        flagged = flags[~np.isin(flags - 1, flags) | np.isin(flags + 1, flags)]
         # One that is never restarted, as in a Job, was killed at its last reading.
-        ended = self._highest("ended_by_oom").filter(_VALUE > 0).group_by("container")
-        last = usage.group_by("container").agg(pl.max("step"))
-        final = last.join(ended.agg(seen=pl.max("step")), on="container").filter(
-            pl.col("seen") >= pl.col("step")
-        )
-        kills = pl.concat(frame.select(KEY) for frame in (counted, flags, final))
-        return kills.unique().with_columns(oom=True)
+        last = used[np.diff(thing_of(used), append=-1) != 0]
+        ended = self._highest("ended_by_oom").above(0).keys
+        seen = Cells(thing_of(ended), step_of(ended)).merged().at(thing_of(last))
+        return distinct(counted, flagged, last[seen >= step_of(last)])
 
-    def _setting(self, name: str) -> pl.DataFrame:
+    def _setting(self, name: str, keys: np.ndarray) -> np.ndarray:
         """From kube-state-metrics or, for containers that it misses, from their cgroups."""
-        stated = self._highest(name)
-        found = self._from_cgroups(name).join(stated, on="container", how="anti")
-        return pl.concat([stated, found]).rename({"value": name})
+        stated = self._highest(name).as_of(keys)
+        return np.where(np.isnan(stated), self._from_cgroups(name).as_of(keys), stated)
 
-    def _from_cgroups(self, name: str) -> pl.DataFrame:
+    def _from_cgroups(self, name: str) -> Cells:
         if name == "cpu_request":
-            shares = self._highest("spec_shares").filter(_VALUE > _LEAST_SHARES)
-            return shares.with_columns((_VALUE / 1.024).ceil() / 1000)
+            shares = self._highest("spec_shares").above(_LEAST_SHARES)
+            return Cells(shares.keys, np.ceil(shares.values / 1.024) / 1000)
         if name == "cpu_limit":
-            periods = self._highest("spec_period").filter(_VALUE > 0)
-            quotas = self._highest("spec_quota").filter(_VALUE > 0).join(periods, on=KEY)
-            return quotas.select(*KEY, _VALUE / pl.col("value_right"))
-        limits = self._highest("spec_memory").filter(_VALUE.is_between(1, _UNLIMITED_BYTES))
-        return limits if name == "memory_limit" else limits.clear()
+            return self._highest("spec_quota").above(0).over(self._highest("spec_period"))
+        limits = self._highest("spec_memory").above(0)
+        return limits.where((limits.values < _UNLIMITED_BYTES) & (name == "memory_limit"))

@@ -5,49 +5,71 @@ replacing old ones, there are no more replicas than just before or after, and th
 share a replica with another.
 """
 
+import numpy as np
 import polars as pl
 
 from slackwater.core.units import HOUR
+from slackwater.warehouse.prometheus.cells import distinct, key_of, run_starts, step_of, thing_of
 
 # Old and new pods that run side by side for longer than this are really both there.
 LONGEST_ROLLOUT_S = 3 * HOUR
 _HANDOVER_STEPS = 3
-_AT = ["controller", "step"]
+_NEVER = np.iinfo(np.int64).max
 
 
-def number_replicas(present: pl.DataFrame, step_s: int, last_step: int) -> pl.DataFrame:
-    """Columns pod, step, replica and born, the pod's first step.
+def number_replicas(
+    pod: np.ndarray, step: np.ndarray, pods: pl.DataFrame, step_s: int, last_step: int
+) -> dict[str, np.ndarray]:
+    """For each reading, its `replica` and the step at which its pod was `born`.
 
-    `present` has a row for each pod and step, with its controller, generation, ordinal (null
-    unless its name gives one) and whether it `rolls`. Pods are numbers, in order of name.
+    `pods` has a row for each pod, in order of name: its controller, generation, ordinal (-1
+    unless its name gives one) and whether it `rolls`.
     """
-    step = pl.col("step")
-    pods = present.with_columns(born=step.min().over("pod"), gone=step.max().over("pod"))
-    pods = pods.sort(*_AT, "pod").with_columns(rank=pl.int_range(pl.len()).over(_AT))
-    pods = pods.join(_replica_counts(pods, step_s, last_step), on=_AT)
-    replica = pl.coalesce("ordinal", pl.col("rank") % pl.col("replicas"))
-    return pods.select("pod", "step", "born", replica=replica)
+    born, gone = np.full(len(pods), _NEVER), np.zeros(len(pods), np.int64)
+    np.minimum.at(born, pod, step)
+    np.maximum.at(gone, pod, step)
+    pods = pods.with_columns(born=born, gone=gone)
+    keys = key_of(pod, step)
+    present = distinct(keys)
+    at = key_of(pods["controller"].to_numpy()[thing_of(present)], step_of(present))
+    order = np.argsort(at, kind="stable")
+    starts = run_starts(at[order])
+    steps = _steps(pods[thing_of(present)[order]], step_of(at[order]), starts, last_step)
+    rank = np.arange(len(at)) - np.repeat(starts, steps["pods"])
+    replica = np.empty(len(at), np.int64)
+    replica[order] = rank % np.repeat(_replica_counts(steps, step_s), steps["pods"])
+    ordinal = pods["ordinal"].to_numpy()[pod]
+    ranked = replica[np.searchsorted(present, keys)]
+    return {"replica": np.where(ordinal < 0, ranked, ordinal), "born": born[pod]}
 
 
-def _replica_counts(pods: pl.DataFrame, step_s: int, last_step: int) -> pl.DataFrame:
-    step, gone = pl.col("step"), pl.col("gone")
+def _steps(
+    present: pl.DataFrame, step: np.ndarray, starts: np.ndarray, last_step: int
+) -> pl.DataFrame:
+    """For each controller and step: how many pods it has, and whether they are changing."""
+    born, gone, generation = (present[name].to_numpy() for name in ("born", "gone", "generation"))
+    mixed = np.minimum.reduceat(generation, starts) != np.maximum.reduceat(generation, starts)
     leaving = (gone - step < _HANDOVER_STEPS) & (gone < last_step)
-    steps = pods.group_by(_AT).agg(
-        pods=pl.len(),
-        rolls=pl.first("rolls"),
-        mixed=pl.min("generation") != pl.max("generation"),
-        newest=pl.max("born"),
-        oldest_leaving=pl.when(leaving).then("born").min(),
+    oldest_leaving = np.minimum.reduceat(np.where(leaving, born, _NEVER), starts)
+    newest = np.maximum.reduceat(born, starts)
+    handover = (step[starts] - newest < _HANDOVER_STEPS) & (oldest_leaving < newest)
+    return pl.DataFrame(
+        {
+            "controller": present["controller"].gather(starts),
+            "step": step[starts],
+            "pods": np.diff(starts, append=len(step)),
+            "changing": present["rolls"].to_numpy()[starts] & (mixed | handover),
+        }
     )
-    newest = pl.col("newest")
-    handover = (step - newest < _HANDOVER_STEPS) & (pl.col("oldest_leaving") < newest)
-    changing = pl.col("rolls") & (pl.col("mixed") | handover.fill_null(False))
-    steps = steps.sort(_AT).with_columns(changing=changing)
-    steps = steps.with_columns(run=pl.struct("controller", "changing").rle_id())
+
+
+def _replica_counts(steps: pl.DataFrame, step_s: int) -> np.ndarray:
+    step, changing = pl.col("step"), pl.col("changing")
+    steps = steps.with_columns(run=(2 * pl.col("controller") + changing).rle_id())
     brief = (step.max() - step.min()).over("run") * step_s < LONGEST_ROLLOUT_S
-    settled = pl.when(~pl.col("changing")).then("pods")
+    settled = pl.when(~changing).then("pods")
     around = pl.max_horizontal(
         settled.forward_fill().over("controller"), settled.backward_fill().over("controller")
     )
-    replicas = pl.when(pl.col("changing") & brief).then(around).fill_null(pl.col("pods"))
-    return steps.select(*_AT, replicas=replicas)
+    replicas = pl.when(changing & brief).then(around).fill_null(pl.col("pods"))
+    return steps.select(replicas).to_series().to_numpy()

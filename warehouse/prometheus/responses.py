@@ -5,16 +5,17 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from operator import itemgetter
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from slackwater.core.errors import InputError
 from slackwater.warehouse.parsing.files import SourceFile
 
 _LINES = re.compile(r'\s*\{\s*"(metric|values|timestamps)"')
 _ANSWER = re.compile(r'\s*[\[{].*?"(resultType"|errorType"|metric"\s*:\s*\{)', re.DOTALL)
+_PAIR = pl.Schema({"seconds": pl.Float64(), "value": pl.Float64()})
 # The years 2001 to 2286. Outside them, seconds were given for milliseconds or the reverse.
 _EARLIEST_MS, _LATEST_MS = 1e12, 1e13
 
@@ -47,11 +48,10 @@ def read_series(file: SourceFile, notes: list[str]) -> Iterator[tuple[int, Serie
     """Each series with its line, or with its number in an answer."""
     by_line, encoding = _LINES.match(_head(file)), json.detect_encoding(file.head(4))
     with file.open() as stream:
-        text = io.TextIOWrapper(stream, encoding, "replace")  # type: ignore[type-var]
         if not by_line:
-            yield from enumerate(_answer(file.name, text.read(), notes), 1)
+            yield from enumerate(_answer(file.name, stream.read(), notes), 1)
             return
-        for number, line in enumerate(text, 1):
+        for number, line in enumerate(io.TextIOWrapper(stream, encoding, "replace"), 1):
             if line.strip():
                 yield number, _line(line)
 
@@ -68,15 +68,46 @@ def _line(line: str) -> Series:
         return Series(fault="it is not one line of JSON")
 
 
-def _answer(name: str, text: str, notes: list[str]) -> list[Series]:
+def without_samples(body: bytes) -> tuple[bytes, list[bytes]]:
+    """An answer with each series' samples replaced by their number in the list that follows it.
+
+    This finds them as servers write them. Any that a tool has indented stay where they are.
+    """
+    first, *others = body.split(b'"values":[[')
+    rest, samples = [first], []
+    for other in others:
+        pairs, _, after = other.partition(b"]]")
+        rest.append(b'"_samples":%d%b' % (len(samples), after))
+        samples.append(pairs)
+    return b"".join(rest), samples
+
+
+def _parsed(body: bytes) -> Any:
+    """Samples are nearly all of an answer, and are read far faster as CSV than as JSON."""
+    rest, samples = without_samples(body)
+    lines = [pairs.replace(b"],[", b"\n") for pairs in samples]
+    try:
+        table = pl.read_csv(b"\n".join(lines), has_header=False, schema=_PAIR)
+        ends = np.cumsum([pairs.count(b"\n") + 1 for pairs in lines])[:-1]
+        arrays = np.split(table.to_numpy(), ends)
+    except pl.exceptions.PolarsError:  # JSON will show which series is at fault
+        rest, arrays = body, []
+
     def hook(item: dict[str, Any]) -> Any:
-        """Each series becomes arrays as soon as it is parsed, which takes a tenth of the memory."""
+        if arrays and "_samples" in item:
+            item["values"] = arrays[item["_samples"]]
         return _series(item) if isinstance(item.get("metric"), dict) else item
 
+    return json.loads(rest, object_hook=hook)
+
+
+def _answer(name: str, body: bytes, notes: list[str]) -> list[Series]:
     try:
-        answer = json.loads(text, object_hook=hook)
-    except (ValueError, RecursionError) as error:
-        cause = f"it is cut short or is not JSON ({getattr(error, 'msg', 'too large a value')})"
+        answer = _parsed(body)
+    except (ValueError, LookupError, TypeError, RecursionError) as error:
+        cause = (
+            f"it is cut short or is not JSON ({getattr(error, 'msg', 'a value cannot be read')})"
+        )
         raise InputError.at(name, cause, getattr(error, "lineno", None)) from None
     if isinstance(answer, dict):
         if answer.get("status", "success") != "success":
@@ -97,8 +128,8 @@ def _series(item: Any) -> Series:
             times, values = np.array(item["timestamps"], float), np.array(item["values"], float)
         else:
             pairs = item["values"] if "values" in item else [item["value"]]
-            times = 1000 * np.fromiter(map(itemgetter(0), pairs), float, len(pairs))
-            values = np.fromiter(map(itemgetter(1), pairs), float, len(pairs))
+            seconds, values = np.asarray(pairs, float).reshape(len(pairs), 2).T
+            times = 1000 * seconds
     except (TypeError, ValueError, LookupError, AttributeError, OverflowError):
         return Series(fault="it is not a series: labels in metric, and numbers in values")
     if times.ndim != 1 or times.shape != values.shape:

@@ -5,21 +5,23 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from slackwater.core.kubernetes import Controller
 from slackwater.core.progress import track
 from slackwater.warehouse.parsing.times import from_epoch
+from slackwater.warehouse.prometheus.cells import Cells, distinct, key_of
 from slackwater.warehouse.prometheus.cluster import ClusterState, Lineage
-from slackwater.warehouse.prometheus.containers import SETTINGS, Containers, as_of
+from slackwater.warehouse.prometheus.containers import SETTINGS, Containers, step_at
 from slackwater.warehouse.prometheus.replicas import number_replicas
 from slackwater.warehouse.prometheus.spool import Spool
 
 _SAMPLES_AT_ONCE = 3_000_000
 _USAGE = ("cpu", "memory", "memory_max", "throttled", "oom")
+_SET = (*SETTINGS, "host")
 _PODS = pl.Schema(
-    dict.fromkeys(("pod", "controller", "generation", "ordinal"), pl.Int64())
-    | {"rolls": pl.Boolean()}
+    dict.fromkeys(("controller", "generation", "ordinal"), pl.Int64()) | {"rolls": pl.Boolean()}
 )
 _CONTAINERS = pl.Schema(
     dict.fromkeys(("container", "pod", "template"), pl.Int64())
@@ -46,20 +48,17 @@ class Rollup:
         autoscaled = self.cluster.autoscaled(self.end_ms)
         for pods in track(list(self._batches()), "Rolling pods up"):
             table = self._containers(pods, autoscaled)
-            containers = Containers(
-                self.spool, table.select("container", "most_cores"), self.step_s
-            )
-            rows = containers.readings().join(
-                table.select("container", "pod", "template"), on="container", maintain_order="left"
-            )
+            numbers, most_cores = table["container"].to_list(), table["most_cores"].to_numpy()
+            containers = Containers(self.spool, numbers, most_cores, self.step_s)
+            rows = containers.readings()
             self.impossible_rates += containers.impossible_rates
-            rows = as_of(rows, self._placements(pods), "pod", "host")
-            present = rows.select("pod", "step").unique().join(_describe(pods), on="pod")
-            replicas = number_replicas(present, self.step_s, self._step(self.end_ms))
-            yield self._named(_share_replicas(rows.join(replicas, on=["pod", "step"])), table)
-
-    def _step(self, time_ms: int) -> int:
-        return (time_ms - 1) // (1000 * self.step_s)
+            if len(rows):
+                rows = rows.hstack(table.select("pod", "template")[rows["container"]])
+                pod, step = rows["pod"].to_numpy(), rows["step"].to_numpy()
+                last_step = step_at(self.end_ms, self.step_s)
+                replicas = number_replicas(pod, step, _describe(pods), self.step_s, last_step)
+                rows = rows.with_columns(**replicas, host=self._hosts(pods, key_of(pod, step)))
+                yield self._named(_share_replicas(rows), table)
 
     def _batches(self) -> Iterator[list[Pod]]:
         """Whole controllers, with each one's pods in order of name."""
@@ -91,35 +90,36 @@ class Rollup:
                 rows.append((container, number, template, cores, owner, pod.namespace, scaled))
         return pl.DataFrame(rows, _CONTAINERS, orient="row")
 
-    def _placements(self, pods: list[Pod]) -> pl.DataFrame:
+    def _hosts(self, pods: list[Pod], keys: np.ndarray) -> pl.Series:
+        """Where each pod was at each step."""
         rows = [
-            (number, self._step(first_ms), host)
+            (number, step_at(first_ms, self.step_s), host)
             for number, (pod, _) in enumerate(pods)
             for host, first_ms in self.cluster.placements.get(pod, {}).items()
         ]
-        return pl.DataFrame(rows, _PLACEMENTS, orient="row")
+        moves = pl.DataFrame(rows, _PLACEMENTS, orient="row")
+        moved = key_of(moves["pod"].to_numpy(), moves["step"].to_numpy())
+        found = Cells(moved, np.arange(len(moves))).merged().as_of(keys)
+        return moves["host"].gather(pl.Series(found, nan_to_null=True).cast(pl.Int64))
 
     def _named(self, rows: pl.DataFrame, containers: pl.DataFrame) -> pl.DataFrame:
-        templates = containers.select("template", "owner", "tenant", "autoscaled").unique(
-            "template"
-        )
-        names = rows.select("template", "replica").unique().join(templates, on="template")
+        owners = containers.select("template", "owner", "tenant", "autoscaled").unique("template")
+        names = rows.select("slot", "template", "replica").unique("slot").join(owners, "template")
         names = names.with_columns(workload=pl.format("{}#{}", "owner", "replica"))
-        named = rows.join(names, on=["template", "replica"])
-        return named.with_columns(time=from_epoch(pl.col("step") * self.step_s)).drop(
-            "template", "replica", "step"
-        )
+        named = rows.join(names.drop("template", "replica"), "slot", maintain_order="left")
+        time = from_epoch(pl.col("step") * self.step_s)
+        return named.select("workload", "owner", "tenant", "autoscaled", *_USAGE, *_SET, time=time)
 
 
 def _describe(pods: list[Pod]) -> pl.DataFrame:
     numbers: dict[object, int] = {}
     rows = []
-    for number, (pod, (controller, generation, _)) in enumerate(pods):
+    for pod, (controller, generation, _) in pods:
         ordinal = re.search(r"-(\d{1,9})$", pod.name) if controller.kind == "StatefulSet" else None
         keys = (numbers.setdefault(key, len(numbers)) for key in (controller, generation))
         # Runs of a job that overlap do not replace one another.
         rolls = controller.kind not in ("Job", "CronJob")
-        rows.append((number, *keys, int(ordinal[1]) if ordinal else None, rolls))
+        rows.append((*keys, int(ordinal[1]) if ordinal else -1, rolls))
     return pl.DataFrame(rows, _PODS, orient="row")
 
 
@@ -128,8 +128,12 @@ def _share_replicas(rows: pl.DataFrame) -> pl.DataFrame:
 
     One that was killed gives its own settings, since its limit says what it wanted.
     """
-    key, settings = ["template", "replica", "step"], (*SETTINGS, "host")
-    shared = rows.select(pl.len().over(key) > 1).to_series()
+    slots = key_of(rows["template"].to_numpy(), rows["replica"].to_numpy())
+    rows = rows.with_columns(slot=np.searchsorted(distinct(slots), slots))
+    keys = key_of(rows["slot"].to_numpy(), rows["step"].to_numpy())
+    ordered = np.sort(keys, kind="stable")
+    shared = np.isin(keys, ordered[1:][np.diff(ordered) == 0])
+    key = ["slot", "template", "replica", "step"]
     merged = rows.filter(shared).sort("oom", "born", "pod").group_by(key)
-    alone = rows.filter(~shared).select(*key, *_USAGE, *settings)
-    return pl.concat([alone, merged.agg(pl.max(*_USAGE), pl.last(*settings))])
+    alone = rows.filter(~shared).select(*key, *_USAGE, *_SET)
+    return pl.concat([alone, merged.agg(pl.max(*_USAGE), pl.last(*_SET))])

@@ -2,16 +2,24 @@
 
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Iterable
-from typing import IO
+from typing import IO, NamedTuple
 
 import numpy as np
-import polars as pl
 
 from slackwater.core.kubernetes import Controller
 from slackwater.warehouse.prometheus.responses import Series
 
 _SAMPLE = np.dtype([("time_ms", np.int64), ("value", np.float64)])
+
+
+class Samples(NamedTuple):
+    """`container` is a place in the list that was asked for."""
+
+    container: np.ndarray
+    series: np.ndarray
+    source: np.ndarray
+    time_ms: np.ndarray
+    value: np.ndarray
 
 
 class Spool:
@@ -45,17 +53,15 @@ class Spool:
     def has(self, *kinds: str) -> bool:
         return any(self._pieces.get(kind) for kind in kinds)
 
-    def read(self, kind: str, containers: Iterable[int]) -> pl.DataFrame:
-        """Columns container, series, source, time_ms and value."""
+    def read(self, kind: str, containers: list[int]) -> Samples:
         own = self._pieces.get(kind, {})
-        known = [container for container in containers if container in own]
-        pieces = np.frombuffer(b"".join(own[c].tobytes() for c in known), np.int64).reshape(-1, 4)
+        found = [own.get(container, array("q")) for container in containers]
+        pieces = np.frombuffer(b"".join(found), np.int64).reshape(-1, 4)
         parts = []
-        for _, _, offset, length in pieces.tolist():
+        for offset, length in pieces[:, 2:].tolist():
             self._file.seek(offset * _SAMPLE.itemsize)
             parts.append(self._file.read(length * _SAMPLE.itemsize))
-        samples, lengths = np.frombuffer(b"".join(parts), _SAMPLE), pieces[:, 3]
-        owners = np.repeat(np.array(known, np.int64), [len(own[c]) // 4 for c in known])
-        keys = {"container": owners, "series": pieces[:, 0], "source": pieces[:, 1]}
-        columns = {name: np.repeat(values, lengths) for name, values in keys.items()}
-        return pl.DataFrame(columns | {name: samples[name].copy() for name in ("time_ms", "value")})
+        samples = np.frombuffer(b"".join(parts), _SAMPLE)
+        places = np.repeat(np.arange(len(found)), [len(piece) // 4 for piece in found])
+        place, series, source = (np.repeat(k, pieces[:, 3]) for k in (places, *pieces.T[:2]))
+        return Samples(place, series, source, samples["time_ms"], samples["value"])

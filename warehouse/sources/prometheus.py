@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import PurePosixPath
 from tempfile import TemporaryFile
 
 import polars as pl
@@ -45,7 +44,7 @@ class _Gathered:
         for line, series in read_series(file, notes):
             fault, useless = series.fault, None
             try:
-                useless = fault or self._add(_kind(file, series), series, is_context)
+                useless = fault or self._add(_kind(file.name, series), series, is_context)
             except KeyError as label:
                 fault = f"it has no label {label}"
             account.append((line, fault, useless))
@@ -84,13 +83,13 @@ class _Gathered:
         return None
 
 
-def _kind(file: SourceFile, series: Series) -> str | None:
+def _kind(file: str, series: Series) -> str | None:
     """By its metric or, since a query's result has none, by the file's name."""
-    metric, signal = series.labels.get("__name__"), PurePosixPath(file.name).name.split(".")[0]
+    metric, signal = series.labels.get("__name__"), file.rpartition("/")[2].split(".")[0]
     kind = KIND_OF_METRIC.get(metric or "", signal if signal in SIGNALS else None)
     if kind is None and metric is None:
         raise InputError.at(
-            file.name,
+            file,
             "its series have no __name__, so their unit is unknown; export raw metrics, or name "
             "the file after what it holds, such as cpu.json (cores) or memory.json (bytes)",
         )

@@ -49,15 +49,16 @@ def time_plan(fleet: Fleet) -> float:
 
 
 def time_prophet(fleet: Fleet, fits: int) -> float:
-    """Seconds for 100 fits on the same history, from a sample of `fits`."""
+    """Seconds for 100 fits on the same history's hourly means, Prophet's faster case, from a sample of `fits`."""
     from prophet import Prophet
 
     logging.getLogger("cmdstanpy").disabled = True
-    times = pd.to_datetime(fleet.step_s * np.arange(fleet.steps), unit="s")
+    hourly = fleet["cpu"][:, fleet.steps % 12 :].reshape(len(fleet), -1, 12).mean(axis=2)
+    times = pd.to_datetime(np.arange(hourly.shape[1]), unit="h")
     rows = np.linspace(0, len(fleet) - 1, fits).astype(int)
     began = cpu_seconds()
     for row in rows:
-        Prophet().fit(pd.DataFrame({"ds": times, "y": fleet["cpu"][row]}))
+        Prophet().fit(pd.DataFrame({"ds": times, "y": hourly[row]}))
     seconds = (cpu_seconds() - began) * 100 / fits
     print(f"100 Prophet fits, from {fits}: {seconds:.1f} s")
     return seconds

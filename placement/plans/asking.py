@@ -70,6 +70,7 @@ def _on_table(question: Question, hosts: pl.DataFrame) -> Question:
         kind = HostType(
             row["cpu"],
             row["memory"],
+            row["workloads"],
             gpu=row["gpu"] or 0.0,
             price=row["price"] or None,
             labels=split_labels(row["labels"]),

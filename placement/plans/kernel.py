@@ -10,9 +10,10 @@ from slackwater.placement.pressure import soft_excess
 NOWHERE = -1
 # How `insert` chooses a host. The first three fill hosts; the last two share a fixed number.
 GIVEN, FIRST_FIT, BEST_FIT, LOWEST_LEVEL, LEAST_RISE = range(5)
-# A workload looks at no more hosts and partners than this, so time is linear in the fleet.
-MOST_HOSTS = 48
-MOST_PARTNERS = 200
+# A workload tries every host, and every partner for a swap, unless they are more than the first
+# number. Then it tries the second number of them, so that time is linear in the fleet.
+ALL_HOSTS, SOME_HOSTS = 64, 20
+ALL_PARTNERS, SOME_PARTNERS = 256, 64
 SOFTNESS = 0.03  # how far the future strays from a scenario, as a share of the host
 FULL = 1 + 1e-6  # sums that fit exactly must not fail by rounding
 
@@ -132,7 +133,7 @@ def insert(
     eligible, kind, residents = limits.eligible, state.kind, state.residents
     hosts = len(capacity)
     barred = np.full(hosts + 1, NOWHERE)
-    cursor = 0
+    cursor, most = 0, SOME_HOSTS if hosts > ALL_HOSTS and choice != BEST_FIT else ALL_HOSTS
     for row in order:
         current, home = state.host[row], state.home[row]
         if current != NOWHERE:
@@ -157,9 +158,9 @@ def insert(
             if score < lowest:
                 best, lowest = host, score
             seen += 1
-            if choice == FIRST_FIT or seen > MOST_HOSTS:
+            if choice == FIRST_FIT or seen > most:
                 break
-        if choice >= LOWEST_LEVEL and seen > MOST_HOSTS:
+        if choice >= LOWEST_LEVEL and seen > most:
             cursor = host
         best = current if best == NOWHERE else best
         if best != NOWHERE:
@@ -179,10 +180,11 @@ def _may_replace(limits: Limits, state: State, row: int, other: int) -> bool:
 def swap(model: Model, limits: Limits, state: State, order: np.ndarray, toll: float) -> None:
     """Let each workload change places with whichever of the next in order lowers the cost most."""
     barred = np.full(len(state.capacity) + 1, NOWHERE)
+    most = SOME_PARTNERS if len(order) > ALL_PARTNERS else ALL_PARTNERS
     for position, row in enumerate(order):
         here, mine = state.host[row], model.columns[row]
         best, lowest = NOWHERE, -1e-7 * state.capacity[here]
-        for other in order[position + 1 : position + 1 + MOST_PARTNERS]:
+        for other in order[position + 1 : position + 1 + most]:
             there, theirs = state.host[other], model.columns[other]
             moves = _away(state.home[row], there) + _away(state.home[other], here)
             moves -= _away(state.home[row], here) + _away(state.home[other], there)

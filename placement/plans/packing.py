@@ -14,7 +14,7 @@ from slackwater.placement.pressure import soft_excess
 
 PASSES = 2  # of swaps and moves; a small fleet gets twice as many
 # Swapping small workloads gains little: only the largest are tried, and all in a small fleet.
-SWAPPED_SHARE = 0.15
+SWAPPED_SHARE, LEAST_SWAPPED = 0.15, 200
 # With few moves to spend, the ones that gain most go first. Shares of a host's mean cost.
 TOLLS = (3.0, 1.0, 0.3, 0.1, 0.03, 0.01, 0.002)
 SHAKES = 150
@@ -165,7 +165,7 @@ class Packer:
 
     @cached_property
     def _swapped(self) -> np.ndarray:
-        count = max(kernel.MOST_PARTNERS, int(SWAPPED_SHARE * len(self.size)))
+        count = max(LEAST_SWAPPED, int(SWAPPED_SHARE * len(self.size)))
         return np.argsort(-self.size, kind="stable")[:count]
 
     def _in_order(self, size: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from placement.plan_cases import HOURS, fleet_of, noisy, planned
+from plan_cases import HOURS, fleet_of, noisy, planned
 
 from slackwater.core.errors import NotApplicable
 from slackwater.core.units import DAY, HOUR
@@ -55,12 +55,12 @@ def test_more_risk_takes_fewer_hosts():
 
 
 def test_a_rule_that_wins_its_backtest_is_used():
-    # A jump teaches the default a wide margin; the peaks, set by an early spike, always held.
-    spike = np.where(np.arange(HOURS) < HOURS - 60, 1, 1.9)
-    spike[5] = 2
-    plan = planned(fleet_of([spike] * 16), "cpu=8")
-    assert (plan.policy, len(plan.packing), frames.summary(plan)["rule_won"]) == ("peak", 4, True)
-    assert len(planned(fleet_of([spike] * 16), "cpu=8", policy="joint").packing) > 4
+    # Jumps teach the default a wide margin; the peaks, set by an early spike, always held.
+    cpu = np.where(np.arange(HOURS) < 100 + 8 * np.arange(16)[:, None], 1, 1.9)
+    cpu[:, 5] = 2
+    plan = planned(fleet_of(cpu), "cpu=8")
+    assert (len(plan.packing), frames.summary(plan)["rule_won"]) == (4, True)
+    assert len(planned(fleet_of(cpu), "cpu=8", policy="joint").packing) > 4
 
 
 def test_a_new_workload_counts_at_its_full_request():

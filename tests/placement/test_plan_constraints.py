@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from placement.plan_cases import HOURS, fleet_of, host_of, noisy, planned, pulse, question
+from plan_cases import HOURS, fleet_of, host_of, noisy, planned, pulse, question
 
 from slackwater.core.errors import NotApplicable
 from slackwater.core.fleet import Fleet

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from placement.plan_cases import HOURS, fleet_of, host_of, noisy, planned, pulse, question
+from plan_cases import HOURS, fleet_of, host_of, noisy, planned, pulse, question
 
 from slackwater.core.errors import InputError
 from slackwater.core.fleet import Fleet

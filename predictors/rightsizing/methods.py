@@ -15,7 +15,7 @@ Dial = Callable[[float], np.ndarray]
 LEAST_MEMORY_MARGIN = 1.05
 _LEVELS = np.concatenate([np.linspace(0, 0.78, 27), 1 - np.geomspace(0.2, 2e-4, 230)])
 # The half-lives, in days, whose weights each CPU method averages.
-_HALF_LIVES = {"recent": (2.0,), "blended": (0.25, 1.0, 7.0, 7.0)}
+_HALF_LIVES = {"recent": (1.5,), "blended": (0.25, 1.0, 7.0, 7.0)}
 
 
 def dials(usage: Usage) -> dict[str, Dial]:

@@ -66,7 +66,9 @@ def test_the_schedule_brings_each_servers_trace_up_to_date(server, dagster, tmp_
 
 def test_the_sensor_ingests_each_finished_drop_once(dagster, tmp_path, monkeypatch):
     def tick():
-        with dg.build_sensor_context(dagster, resources=RESOURCES, definitions=defs) as context:
+        with dg.build_sensor_context(
+            instance_ref=dagster.get_ref(), resources=RESOURCES, definitions=defs
+        ) as context:
             return defs.resolve_sensor_def("slackwater_inbox").evaluate_tick(context)
 
     assert not tick().run_requests

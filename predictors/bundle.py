@@ -106,7 +106,7 @@ def _manifest(folder: Path) -> dict[str, Any]:
             cause = f"has format version {version}, and this release reads {VERSION}; {advice}"
             raise InputError.at(path, cause)
         case {"format": "slackwater-bundle", "version": int(), "about": {}, "files": {**files}} if (
-            all(name == Path(name).name for name in files)
+            all(name == Path(str(name)).name for name in files)
         ):
             return manifest
     raise InputError.at(path, "is damaged, or is not the manifest of a Slackwater bundle")

@@ -102,8 +102,7 @@ class Replay:
         jobs = self._all.jobs
         firsts: list[int] = []
         closed = []
-        arrivals = np.flatnonzero(~self._censored) if (jobs[:, DEPLOYMENT] != ABSENT).any() else []
-        for row in arrivals:
+        for row in np.flatnonzero(~self._censored & (jobs[:, DEPLOYMENT] != ABSENT).any()).tolist():
             job = jobs[row]
             now = job[SUBMITTED]
             closed += [(done.row, now, *done.sizes) for done in self._deployments.close(now)]

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -78,12 +79,10 @@ class Model:
 
     @classmethod
     def restore(cls, target: Target, arrays: Mapping[str, np.ndarray]) -> "Model":
+        plain: dict[str, Any] = {name: arrays[name] for name in _ARRAYS}
+        plain |= {name: arrays[name].item() for name in _SCALARS}
         return cls(
-            target,
-            Trees(**within(arrays, "trees")),
-            Network(**within(arrays, "network")),
-            *(arrays[name] for name in _ARRAYS),
-            *(arrays[name].item() for name in _SCALARS),
+            target, Trees(**within(arrays, "trees")), Network(**within(arrays, "network")), **plain
         )
 
 

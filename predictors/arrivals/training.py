@@ -55,7 +55,7 @@ def train_target(examples: Examples, threshold: float = THRESHOLD) -> Trained:
 
     held_out = calibrated(replace(fit_model(past), threshold=threshold), middle)
     ours = [held_out.estimate(*case).bucket for case in zip(test.features, test.limit, strict=True)]
-    rule_wins = (rule_answers(held_out, test) == test.buckets).sum() > (ours == test.buckets).sum()
+    rule_wins = (rule_answers(held_out, test) == test.buckets).sum() > (test.buckets == ours).sum()
     tuned = calibrated(held_out, examples.since(past.now).sample(MOST_UNSEEN))
     final = replace(fit_model(examples), threshold=threshold, use_rule=bool(rule_wins))
     final = replace(final, blend=tuned.blend, caution=tuned.caution)

@@ -60,5 +60,7 @@ def test_readings_give_labels_and_the_other_predictors(home_of, tmp_path):
     bundle = slackwater.export(tmp_path / "b", home=home_of(readings), settings=settings)
     predictor = slackwater.Predictor.load(bundle)
     assert {"cpu_mean", "cpu_p95", "workload_class"} <= set(predictor.targets)
-    assert {"shapes", "forecasts"} <= set(predictor.parts)
+    assert {"shapes", "forecasts", "scenarios"} <= set(predictor.parts)
     assert set(predictor.part("shapes")["workload"]) <= set(readings["workload"])
+    scenarios = predictor.part("scenarios")
+    assert scenarios["cpu"].shape == (len(scenarios["workloads"]), len(scenarios["weights"]))

@@ -118,6 +118,7 @@ def test_sacct_times_are_local_and_survive_a_change_of_clocks(read):
     [
         ("JobID|JobName|State\n1|a|FAILED\n", "needs JobID, Submit.*--format"),
         (SACCT.replace("1-02:03:04", "soon"), "line 2: timelimit is 'soon'"),
+        (SACCT.replace("|3|bob", "|n/a|bob"), "line 6: jobid is 'n/a'"),
         (SACCT.replace("4Gn", "lots"), "line 2: reqmem is 'lots'"),
     ],
 )

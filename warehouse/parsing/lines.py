@@ -15,7 +15,7 @@ def numbered_lines(file: SourceFile) -> Iterator[pl.DataFrame]:
     """Blocks of `line` and trimmed `text`, without the empty lines."""
     first = 1
     with file.open() as stream:
-        text = io.TextIOWrapper(stream, "utf-8-sig", "replace")  # type: ignore[type-var]
+        text = io.TextIOWrapper(stream, "utf-8-sig", "replace")
         while block := text.read(BLOCK_BYTES):
             rest = text.readline(BLOCK_BYTES)
             if len(rest) == BLOCK_BYTES:

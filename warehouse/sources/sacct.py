@@ -33,6 +33,7 @@ _FIELDS = (
 _FREE_TEXT = ("jobname", "constraints", "comment", "admincomment", "submitline", "workdir")
 _NO_VALUE = ["", "unknown", "none", "unlimited", "partition_limit", "invalid"]
 _UNFINISHED = ["PENDING", "RUNNING", "SUSPENDED"]
+_JOB_ID = r"^[0-9]+([_+][0-9]+)?(\.[\w+]+|_\[.*)?$"
 _HEADERLESS = re.compile(r"(?=.*\|\d{4}-\d\d-\d\dT)(?=.*\b(COMPLETED|FAILED|CANCELLED|TIMEOUT)\b)")
 
 
@@ -44,7 +45,8 @@ def _named(settings: IngestSettings) -> list[str]:
 
 def _is_header(cells: list[str]) -> bool:
     names = {cell.lower() for cell in cells}
-    return bool(names & {"jobid", "jobidraw"} and names & {"submit", "state", "elapsed"})
+    is_slurm = names & {"jobid", "jobidraw"} and names & {"submit", "state", "elapsed"}
+    return bool(is_slurm) and "workload" not in names
 
 
 def recognises(file: SourceFile, settings: IngestSettings) -> bool:
@@ -75,7 +77,8 @@ def read(files: Sequence[SourceFile], settings: IngestSettings) -> Iterator[Batc
         sheet, times = _sheet(file, settings), Times(settings.timezone, settings.dates)
         names = [name.lower() for name in sheet.header]
         kept = [n if n in _FIELDS and n not in names[:at] else None for at, n in enumerate(names)]
-        for rows in _split(sheet, kept) if sheet.separator == "|" else sheet.chunks(kept):
+        as_written = sheet.separator == "|" and not file.first_lines()[0].startswith('"')
+        for rows in _split(sheet, kept) if as_written else sheet.chunks(kept):
             _parse(rows, times)
             batch = _jobs(rows)
             jobs.append(batch.frame)
@@ -97,7 +100,9 @@ def _split(sheet: Sheet, kept: list[str | None]) -> Iterator[Rows]:
         return cells.list.get(at + spare if free and at > free[0] else at)
 
     for lines in numbered_lines(sheet.file):
-        lines = lines.filter(pl.col("line") > sheet.header_line)
+        lines = lines.filter(
+            pl.col("line") > sheet.header_line, pl.col("text").str.contains("[^|]")
+        )
         rows = Rows(sheet.file.name, lines.with_columns(cells=pl.col("text").str.split("|")))
         repeated = pl.col("text") == "|".join(sheet.header)
         rows.reject(repeated, "it repeats the header", malformed=False)
@@ -120,6 +125,7 @@ def _parse(rows: Rows, times: Times) -> None:
         .with_columns(jobid=pl.coalesce("jobid", "jobidraw"))
     )
     job = pl.col("jobid")
+    rows.reject(~job.str.contains(_JOB_ID), pl.format("jobid is '{}', not a job's number", job))
     is_step = job.str.contains(r"^[\d_+]+\.")
     rows.reject(is_step, "it is a step, not a job", malformed=False)
     unlisted = [each for each in _array_ranges(rows.frame["jobid"]) if not slurm.array_tasks(each)]

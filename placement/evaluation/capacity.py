@@ -75,5 +75,5 @@ def _assumed_host(past: Fleet, services: pl.DataFrame, info: TraceInfo) -> HostT
     return replace(
         usual,
         cpu=float(np.max(highest, initial=usual.cpu)),
-        memory=float(services["memory"].to_numpy().max(initial=usual.memory)),
+        memory=float(services["memory"].to_numpy().max(initial=usual.memory or 0)),
     )

@@ -68,7 +68,7 @@ def _of_jobs(jobs: pl.DataFrame) -> Figures:
     )
     if len(aimed := queued.drop_nulls("target")):
         in_time = aimed["turnaround_s"] <= aimed["run_s"] * TARGET_ROUNDING
-        figures["targets_met"] = in_time.sum() / len(aimed)
+        figures["targets_met"] = float(in_time.sum()) / len(aimed)
     return figures | waiting_figures(queued.drop_nulls("turnaround_s"))
 
 

@@ -32,8 +32,8 @@ def jobs_from(workloads: pl.DataFrame, start_s: float, end_s: float, pooled: boo
     age_s = (start_s - started_s).clip(0)
     nodes = pl.col("nodes").fill_null(1).clip(1)
     in_components = pl.col("core").is_not_null() | (pl.col("elastic").fill_null(0) > 0)
-    core = pl.when(in_components).then(pl.col("core").fill_null(1).clip(1))
-    core = core.otherwise(1 if pooled else nodes)
+    pieces = 1 if pooled else nodes
+    core = pl.when(in_components).then(pl.col("core").fill_null(1).clip(1)).otherwise(pieces)
     elastic = pl.col("elastic").fill_null(0).clip(0)
     size = core + elastic
     present = workloads.filter((ended_s > start_s) | (submitted_s >= start_s))

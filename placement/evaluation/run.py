@@ -96,7 +96,7 @@ def _surveyed(study: Study, settings: EvaluateSettings) -> Comparison:
                 f"policies apart, so they arrive {loads[0]:g} times as fast as recorded."
             )
     policies = with_bounds(policies) if settings.bounds else policies
-    return compare(study, policies, settings.seeds or survey.SEEDS, loads)
+    return compare(study, policies, settings.seeds or survey.SEEDS[study.part], loads)
 
 
 def _notes(notes: dict[Part, list[str]]) -> pl.DataFrame:

@@ -37,7 +37,7 @@ def services_from(fleet: Fleet, origin: int, info: TraceInfo) -> pl.DataFrame:
         memory=_or_median(memory, first == 0),
         service=True,
         carried_over=first == 0,
-    ).filter(present.any(axis=1))
+    ).filter(pl.Series(np.any(present, axis=1)))
 
 
 def _known_on_arrival(arrivals: pl.DataFrame, fleet: Fleet) -> pl.DataFrame:

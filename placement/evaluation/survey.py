@@ -9,9 +9,10 @@ from slackwater.core.settings.evaluate import Part
 from slackwater.placement.replay.performance import MeasuredSpeeds
 from slackwater.placement.replay.scenario import Scenario
 
-SEEDS = 3
+# Services are cheap to replay, and their results depend most on the order of arrival.
+SEEDS: dict[Part, int] = {"services": 6, "jobs": 3, "all": 3, "measured": 3}
 # Most services or jobs in each part. A trace with several parts shares the jobs' budget out.
-LIMITS: dict[Part, int] = {"services": 400, "jobs": 3000, "all": 1000, "measured": 150}
+LIMITS: dict[Part, int] = {"services": 400, "jobs": 2000, "all": 800, "measured": 150}
 # Jobs that ask for a share of the cluster within QUIET are sped up until they ask for BUSY.
 QUIET, BUSY = (0.05, 0.5), 0.9
 
@@ -83,8 +84,8 @@ def policies_for(part: Part, scenario: Scenario) -> list[str]:
 def usual_host(hosts: pl.DataFrame) -> str:
     """The commonest size among the largest hosts by memory, which every service fits on."""
     largest = hosts.filter(pl.col("memory").eq_missing(pl.max("memory")))
-    cpu, memory = largest["cpu"].mode().max(), largest["memory"][0]
-    return f"cpu={cpu:f},memory={'any' if not memory else f'{memory:f}'}"
+    usual = largest.filter(cpu=largest["cpu"].mode().max()).row(0, named=True)
+    return ",".join(f"{key}={usual[key]}" for key in ("cpu", "memory", "workloads") if usual[key])
 
 
 def offered_load(scenario: Scenario) -> float:

@@ -9,8 +9,6 @@ import polars as pl
 from slackwater.core.backtest import workloads_before
 from slackwater.core.errors import NotApplicable
 from slackwater.core.settings.evaluate import EvaluateSettings, Part
-from slackwater.features.arrivals.replay import Replay
-from slackwater.features.arrivals.targets import CPU_P95, LIFETIME, Target
 from slackwater.placement.evaluation.figures import waiting_figures
 from slackwater.placement.evaluation.recording import Recording, moment
 from slackwater.placement.evaluation.selection import Selection
@@ -22,7 +20,7 @@ from slackwater.placement.replay.outlook import Outlook
 from slackwater.placement.replay.performance import MeasuredSpeeds, Performance
 from slackwater.placement.replay.scenario import Scenario
 from slackwater.placement.replay.speeds import Speeds
-from slackwater.predictors.arrivals.training import train_all
+from slackwater.predictors.arrivals.training import train
 from slackwater.predictors.completion.matrix import matrices
 from slackwater.predictors.predictor import Predictor
 
@@ -40,7 +38,7 @@ class TraceStudy(Study):
         self.notes += chosen.notes
         self.headline = "slowdown" if len(chosen.jobs) else "unserved"
         self._jobs, self._speeds = chosen.jobs, Speeds()
-        self._predictors: dict[tuple[Target, ...], Predictor | None] = {}
+        self._predictors: dict[tuple[str, ...], Predictor | None] = {}
         self._use_measurements()
         if (weights := recording.policy_weights) and weights["until_s"] > chosen.start_s:
             self.notes.append(
@@ -64,7 +62,8 @@ class TraceStudy(Study):
             elastic=pl.col("elastic") + aimed * (pl.col("core") - 1),
         )
         if self._jobs.select(measured.any()).item():
-            self._speeds = MeasuredSpeeds(Performance(self.matrices, self._chosen.hosts.labels))
+            truth = Performance(self.matrices, self._chosen.hosts.labels)
+            self._speeds = MeasuredSpeeds(truth, self._jobs["target"].count() > 0)
 
     def scenario(self, seed: int = 0, load: float = 1.0) -> Scenario:
         """Load packs jobs' arrivals closer together or, without jobs, takes cores off hosts."""
@@ -122,25 +121,21 @@ class TraceStudy(Study):
 
     def predictor(self, uses: frozenset[Subject]) -> Predictor | None:
         has_cpu_labels = self._jobs["cpu_p95"].is_not_null().any()
-        targets = (LIFETIME,) * ("run_time" in uses) + (CPU_P95,) * (
-            "usage" in uses and has_cpu_labels
-        )
+        wanted = {"lifetime": "run_time" in uses, "cpu_p95": "usage" in uses and has_cpu_labels}
+        targets = tuple(target for target in wanted if wanted[target])
         if targets not in self._predictors:
             self._predictors[targets] = self._train(targets) if targets else None
         return self._predictors[targets]
 
-    def _train(self, targets: tuple[Target, ...]) -> Predictor | None:
+    def _train(self, targets: tuple[str, ...]) -> Predictor | None:
         """What `export` would have written at the split, less the models that nothing asks for."""
         recording, limit = self._recording, self.settings.limit
         known = recording.jobs if len(self._jobs) else recording.workloads
         past = workloads_before(known, moment(self._chosen.start_s))
         if limit:
             past = past.sort("submitted", maintain_order=True).tail(TRAINED_PER_REPLAYED * limit)
-        unwanted = {"cpu_mean", "cpu_p95", "workload_class"} - {target.name for target in targets}
-        history = Replay(past.drop(unwanted))
         try:
-            trained = train_all(examples for examples in history if examples.target in targets)
+            return train(past, targets)
         except NotApplicable:
             self.notes.append("No workload ended before the replay, so what users declare stands.")
             return None
-        return Predictor({name: each.model for name, each in trained.items()}, history.tracker())

@@ -77,7 +77,8 @@ def _build(part: str) -> Choice:
     if not (isinstance(found, type) and issubclass(found, Order | Sizing | Placement)):
         raise InputError(f"policy {name!r} is not a subclass of Order, Sizing or Placement")
     if inspect.isabstract(found):
-        raise InputError(f"policy {name!r} lacks {', '.join(sorted(found.__abstractmethods__))}")
+        missing = sorted(vars(found)["__abstractmethods__"])
+        raise InputError(f"policy {name!r} lacks {', '.join(missing)}")
     parameters = inspect.signature(found, eval_str=True).parameters
     values = {}
     for option in filter(None, options.split(",")):

@@ -49,6 +49,21 @@ def _book(used: np.ndarray, host: int, demand: np.ndarray, sign: int) -> bool:
     return demand[GPU] > 0
 
 
+@numba.njit(cache=True)
+def _room(
+    capacity: np.ndarray, taken: np.ndarray, hosts: np.ndarray, demand: np.ndarray, cpu_ratio: float
+) -> float:
+    total = 0.0
+    for host in hosts:
+        count = np.inf
+        for resource in range(len(demand)):
+            if demand[resource] > 0:
+                limit = capacity[host, resource] * (cpu_ratio if resource == CPU else 1.0)
+                count = min(count, (limit * ROUNDING - taken[host, resource]) / demand[resource])
+        total += np.floor(count)
+    return total
+
+
 def components_in(room: np.ndarray, demand: np.ndarray) -> np.ndarray:
     """How many components fit in each row of `room`, which is hosts x resources."""
     needed = demand > 0
@@ -99,10 +114,8 @@ class Cluster:
         hosts = self.candidates(job, cpu_ratio)
         if job.spread:
             return len(hosts)
-        room = self.capacity[hosts] * (cpu_ratio, 1, 1, 1) - self.used[hosts]
-        if self.reserved is not None:
-            room -= self.reserved[hosts]
-        return components_in(room, job.demand).sum()
+        taken = self.used if self.reserved is None else self.used + self.reserved
+        return _room(self.capacity, taken, hosts, job.demand, cpu_ratio)
 
     def add(self, job: Job, host: int) -> None:
         residents = self.residents[host]

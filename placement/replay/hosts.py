@@ -46,6 +46,7 @@ class Hosts:
             hosts["cpu"].to_numpy(),
             hosts["memory"].fill_null(math.inf).to_numpy(),
             hosts["gpu"].fill_null(0).to_numpy(),
+            hosts["workloads"].cast(float).fill_null(math.inf).to_numpy(),
             labels=hosts["labels"].to_list(),
             names=hosts["host"].to_list(),
         )

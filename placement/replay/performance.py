@@ -121,10 +121,8 @@ class MeasuredSpeeds(Speeds):
     its scale-out curve applies.
     """
 
-    depends_on_neighbours = True
-
-    def __init__(self, performance: Performance) -> None:
-        self._performance = performance
+    def __init__(self, performance: Performance, any_target: bool = True) -> None:
+        self._performance, self.depends_on_neighbours = performance, any_target
 
     def of(self, job: Job, cluster: Cluster) -> float:
         if job.target and self._performance.has_target(job):

@@ -77,15 +77,17 @@ def _finding(rows: pl.DataFrame) -> str:
             f"{show(v)} under {p}" for p, v in rows.select("policy", figure).drop_nulls().rows()
         ]
         return f"The replay's {measure}: {', '.join(told[:4]) or 'none to measure'}."
-    best, rest = ranked.filter(rank=1), ranked.filter(pl.col("rank") > 1)
-    low, high = (show(value) for value in best[figure].sort().gather([0, -1]))
-    span = low if low == high else f"{low} to {high}"
-    if rest.is_empty():
-        return f"The replays cannot tell the {len(best)} policies apart by {measure} ({span})."
-    verb = "is best" if len(best) == 1 else "tie for best"
+    best, low, high = ranked.row(0, named=True), f"{figure}_low", f"{figure}_high"
+    apart = ranked.filter((pl.col(low) > best[high]) | (pl.col(high) < best[low]))
+    if apart.is_empty():
+        span = " to ".join(dict.fromkeys(map(show, ranked[figure].sort().gather([0, -1]))))
+        return f"The seeds cannot tell the {len(ranked)} policies apart by {measure} ({span})."
+    close = ranked.slice(1).join(apart, on="policy", how="anti", maintain_order="left")["policy"]
+    tied = f" The seeds cannot tell it from {', '.join(close)}." if len(close) else ""
+    more = f" and worse for {len(apart) - 1} more" if len(apart) > 1 else ""
     return (
-        f"By {measure}, {', '.join(best['policy'])} {verb} with {span}; "
-        f"{rest['policy'][0]} follows with {show(rest[figure][0])}."
+        f"By {measure}, {best['policy']} reaches {show(best[figure])}, against "
+        f"{show(apart[figure][0])} for {apart['policy'][0]}{more}.{tied}"
     )
 
 

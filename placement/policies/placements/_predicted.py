@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from slackwater.placement.policies.base import Placement
+from slackwater.placement.policies.base import Placement, Subject
 from slackwater.placement.replay.job import CPU, SLOTS, Job
 from slackwater.placement.replay.outlook import Rule
 
@@ -20,7 +20,7 @@ class Predicted(Placement):
     numbers are summed apart from curves, which makes short jobs cheap to place beside services.
     """
 
-    uses = ("usage",)
+    uses: tuple[Subject, ...] = ("usage",)
     cpu_ratio = np.inf
 
     def __init__(self, fit: Fit = "worst") -> None:

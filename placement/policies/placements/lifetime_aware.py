@@ -47,7 +47,7 @@ class LifetimeAware(Placement):
         if now_s >= self._predicted_s + REPREDICT_S:
             self._predicted_s = now_s
             self._exits.clear()
-            for host in np.flatnonzero(components):
+            for host in np.flatnonzero(components).tolist():
                 self._update(host)
         delay_s = self._exit(job) - np.maximum(self._exit_s[hosts], now_s)
         bucket = np.searchsorted(DELAY_BUCKETS_S, delay_s)

@@ -30,13 +30,14 @@ def cpu_seconds() -> float:
 
 
 def copies(fleet: Fleet, count: int) -> Fleet:
-    """So many workloads, all alive, drawn in turn from those of the fleet."""
+    """So many alive workloads, drawn in turn from the fleet's, and one that died early."""
     alive = np.flatnonzero(fleet.alive())
-    rows = np.resize(alive, count)
-    cpu = np.empty((count, fleet.steps), np.float32)
+    rows = np.resize(alive, count + 1)
+    cpu = np.empty((len(rows), fleet.steps), np.float32)
     for position, row in enumerate(rows):
         days = 3 * (position // len(alive))
         cpu[position] = np.roll(np.nan_to_num(fleet["cpu"][row]), days * fleet.steps_per_day)
+    cpu[-1, 1:] = np.nan
     return Fleet.of({"cpu": cpu}, step_s=fleet.step_s, cpu_request=fleet.request("cpu")[rows])
 
 
@@ -44,12 +45,12 @@ def time_plan(fleet: Fleet) -> float:
     began = cpu_seconds()
     plan = make_plan(fleet, QUESTION)
     seconds = cpu_seconds() - began
-    print(f"plan of {len(fleet):,} workloads: {seconds:.1f} s, {len(plan.packing)} hosts")
+    print(f"plan of {len(plan.workloads):,} workloads: {seconds:.1f} s, {len(plan.packing)} hosts")
     return seconds
 
 
 def time_prophet(fleet: Fleet, fits: int) -> float:
-    """Seconds for 100 fits on the same history's hourly means, Prophet's faster case, from a sample of `fits`."""
+    """Seconds for 100 fits, from a sample. Prophet gets hourly means, which is far quicker."""
     from prophet import Prophet
 
     logging.getLogger("cmdstanpy").disabled = True

@@ -21,7 +21,7 @@ def scenarios(usage: np.ndarray, step_s: int) -> np.ndarray:
     A gap in a workload's life is time switched off. The steps before its first reading repeat
     its life so far, in whole days where it has any, so that a newcomer does not look idle.
     """
-    filled = np.nan_to_num(usage).astype(np.float32, copy=False)
+    filled = np.fmax(usage, 0, dtype=np.float32)
     steps, day = usage.shape[1], DAY // step_s
     born = np.isnan(usage).argmin(axis=1) if steps else np.zeros(len(usage), int)
     for row in np.flatnonzero(born):

@@ -81,7 +81,7 @@ def command(
         emit(_latest(plan.backtests), None)
     if len(plan.growth):
         say("\nHosts if the fleet grows at these rates a quarter. This is not backtested:")
-        rates = plan.growth["rate"].map_elements(format_share, str)
+        rates = _as_shares(plan.growth["rate"])
         emit(
             plan.growth.with_columns(rate=rates).pivot("rate", index="quarter", values="hosts"),
             None,
@@ -92,6 +92,8 @@ def _latest(backtests: "pl.DataFrame") -> "pl.DataFrame":
     latest = backtests.filter(backtests["origin"] == backtests["origin"].max())
     shares = ("overload", "worst_host_overload", "unserved")
     sizes = ["hosts", *["cost"] * bool(latest["cost"].count())]
-    return latest.select(
-        "policy", *sizes, *(latest[n].map_elements(format_share, str) for n in shares)
-    )
+    return latest.select("policy", *sizes, *(_as_shares(latest[n]) for n in shares))
+
+
+def _as_shares(column: "pl.Series") -> "pl.Series":
+    return column.map_elements(format_share)

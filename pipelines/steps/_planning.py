@@ -18,12 +18,13 @@ from slackwater.core.units import WEEK
 from slackwater.pipelines.step import Context, Step
 from slackwater.pipelines.steps import advice
 from slackwater.placement.plans.asking import ask
-from slackwater.placement.plans.demand import cpu_series
+from slackwater.placement.plans.demand import cpu_series, with_kills_as_demand
 from slackwater.placement.plans.overhead import without_daemon_sets
 from slackwater.placement.plans.question import Question, Requests
 from slackwater.predictors.completion import apart
 from slackwater.predictors.rightsizing.advice import Circumstances, advise_fleet
 from slackwater.predictors.rightsizing.usage import Usage
+from slackwater.warehouse.trace import LONGEST_HISTORY_S
 
 INPUTS = (READINGS, WORKLOADS, HOSTS, MEASUREMENTS)
 SETTINGS = (PlanSettings, RightsizeSettings)
@@ -50,7 +51,8 @@ def asked(context: Context) -> Asked:
     if info.readings and not info.resources:
         raise NotApplicable("a plan needs readings of cpu or memory")
     columns = (cpu_series(info.step_s or 0), "memory_max", *["oom"] * (info.memory_kind == "held"))
-    fleet = context.fleet(columns, history_s=max(HISTORY_S, 3 * settings.horizon))
+    history_s = max(HISTORY_S, min(3 * settings.horizon, LONGEST_HISTORY_S))
+    fleet = with_kills_as_demand(context.fleet(columns, history_s=history_s))
     if not (fleet.series and fleet.alive().any()):
         raise NotApplicable("no workload has a reading of CPU or memory in the trace's last hour")
     question, source = ask(settings, info, fleet, context.table(HOSTS), context.table(WORKLOADS))

@@ -29,9 +29,9 @@ CASE_HISTORY_DAYS = 14
 def curves(fleet: Fleet, question: Question) -> pl.DataFrame:
     """Each policy's overload in the latest fold, at a range of host counts and at its own."""
     question = replace(question, hosts=None, moves=None, spare=0, policy=None)
-    problem, future = next(problems(fleet, question, 1), (None, None))
-    if problem is None or future is None:
+    if not (posed := next(problems(fleet, question), None)):
         raise NotApplicable("comparing policies takes more than three days of readings")
+    problem, future = posed
     if np.isnan(problem.demand.cpu_peak).all():
         raise NotApplicable("policies differ in how they size CPU, and no reading has any")
     unlimited = np.full(len(question.types), np.inf)

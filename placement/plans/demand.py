@@ -18,11 +18,6 @@ def cpu_series(step_s: int) -> str:
     return usage_column("cpu", step_s)
 
 
-def _peaks(fleet: Fleet, name: str) -> np.ndarray:
-    """Each workload's highest value in a column of readings; NaN if it has none."""
-    return sizing.peak(fleet[name]) if name in fleet.series else np.full(len(fleet), np.nan)
-
-
 def cpu_usage(fleet: Fleet) -> np.ndarray:
     """Workloads x steps; all gaps if the fleet has no CPU readings."""
     gaps = np.broadcast_to(np.float32("nan"), (len(fleet), fleet.steps))
@@ -35,11 +30,22 @@ def reported(usage: np.ndarray) -> np.ndarray:
     return found if found.any() else ~found
 
 
+def with_kills_as_demand(fleet: Fleet) -> Fleet:
+    """Without its `oom` column: a workload killed for lack of memory wanted at least its limit."""
+    series = dict(fleet.series)
+    kills = series.pop("oom", None)
+    if kills is not None and "memory_max" in series and (kills > 0).any():
+        rows = np.flatnonzero((kills > 0).any(axis=1))
+        wanted = np.where(kills[rows] > 0, fleet.take(rows).by_step("memory_limit"), np.nan)
+        series["memory_max"] = series["memory_max"].copy()
+        series["memory_max"][rows] = np.fmax(series["memory_max"][rows], wanted)
+    return replace(fleet, series=series)
+
+
 def _memory_peak(fleet: Fleet) -> np.ndarray:
-    """A workload that was killed for lack of memory wanted at least its limit."""
-    peak = _peaks(fleet, "memory_max").astype(float)
-    killed = _peaks(fleet, "oom") > 0
-    return np.where(killed, np.fmax(peak, fleet.attributes["memory_limit"].to_numpy()), peak)
+    if "memory_max" not in fleet.series:
+        return np.full(len(fleet), np.nan)
+    return sizing.peak(fleet["memory_max"]).astype(float)
 
 
 def _first_known(*choices: np.ndarray) -> np.ndarray:

@@ -115,7 +115,7 @@ class _Wants:
             self.prices = np.ones_like(self.prices)
         need, wants = problem.need(by_request), []
         for usable in self.classes:
-            confined = ~problem.eligible[:, ~usable].any(axis=1)
+            confined = problem.eligible[:, ~usable].sum(axis=1) == 0
             cpu = np.quantile(confined.astype(np.float32) @ problem.scenarios, 0.99)
             if by_request:
                 cpu = problem.demand.cpu_request[confined].sum()

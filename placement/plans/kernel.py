@@ -61,8 +61,8 @@ class State(NamedTuple):
 
 @_compiled
 def _cost(
-    model: Model, load: np.ndarray, plus: np.ndarray, minus: np.ndarray, size: float
-) -> float:
+    model: Model, load: np.ndarray, plus: np.ndarray, minus: np.ndarray, size: np.float32
+) -> np.floating:
     """A host's expected excess, or by a rule its level as a share of its size, after a change."""
     total = np.float32(0)
     weights = model.weights

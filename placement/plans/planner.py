@@ -1,6 +1,7 @@
 """From a fleet's history and a question to a calibrated, backtested plan."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -43,46 +44,59 @@ class Plan:
 def make_plan(fleet: Fleet, question: Question) -> Plan:
     """Place the workloads that are alive at the end. Raises `NotApplicable` if that cannot be."""
     name = question.policy or DEFAULT_POLICY
-    policy = POLICIES.get(name)
     refusals.check_horizon(fleet, question)
-    alive = fleet.alive()
-    today = fleet if alive.all() else fleet.take(alive)
-    problem = Problem.of(today, question)
-    refusals.check_room(problem, policy.by_request)
-
+    refusals.check_room(Problem.of(_alive(fleet), question), POLICIES.get(name).by_request)
     rehearsals = rehearse(fleet, question)
-    factor = 1.0 if question.hosts else margin(rehearsals, problem)
-    packer = Packer(problem, policy)
-    rules = {rule: Packer(problem, POLICIES.get(rule)) for rule in RULES}
 
-    best, spares = _with_spares(packer, factor)
-    if question.policy is None and question.moves is None:
-        for rule in _rules_that_won(rehearsals, question):
-            # The rule's own record stands in for a margin.
-            rule_factor = 1.0 if rehearsals else factor
-            rival, its_spares = _with_spares(rules[rule], rule_factor, own_count_only=True)
-            if _better(rival, best, question):
-                name, packer, factor = rule, rules[rule], rule_factor
-                best, spares = rival, its_spares
-    if best is None or not (best.holds or question.hosts):
-        raise NotApplicable(refusals.why_not(packer, best))
+    today = _alive(fleet)  # only now, so that it is not in memory beside the folds
+    problem = Problem.of(today, question)
+    packers = {policy: Packer(problem, POLICIES.get(policy)) for policy in (name, *RULES)}
+    choice = _choose(packers, name, rehearsals)
+    packing = choice.candidate.packing
+    binding = _binding(packers[choice.policy], choice.candidate)
     if question.requests and len(as_is := Problem.of(today, replace(question, requests=None))):
-        rules["request"] = Packer(as_is, POLICIES.get("request"))
-    filled = {rule: search.by_rule_like(rules[rule], best.packing) for rule in RULES}
-    by_rule = {rule: packing for rule, packing in filled.items() if packing is not None}
-    binding = _binding(packer, best)
+        packers["request"] = Packer(as_is, POLICIES.get("request"))
+    by_rule = {rule: search.by_rule_like(packers[rule], packing) for rule in RULES}
     return Plan(
-        today.names,
-        problem,
-        name,
-        best.packing,
-        best.level,
-        factor,
-        spares,
-        binding,
-        by_rule,
-        rehearsals,
+        workloads=today.names,
+        problem=problem,
+        policy=choice.policy,
+        packing=packing,
+        level=choice.candidate.level,
+        margin=choice.margin,
+        spares=choice.spares,
+        binding=binding,
+        by_rule={rule: filled for rule, filled in by_rule.items() if filled},
+        rehearsals=rehearsals,
     )
+
+
+class _Choice(NamedTuple):
+    policy: str
+    margin: float
+    candidate: Candidate
+    spares: list[int]
+
+
+def _alive(fleet: Fleet) -> Fleet:
+    alive = fleet.alive()
+    return fleet if alive.all() else fleet.take(alive)
+
+
+def _choose(packers: dict[str, Packer], name: str, rehearsals: list[Rehearsal]) -> _Choice:
+    """The named policy's answer or, if the user named none, that of a rule which beat it."""
+    problem, question = packers[name].problem, packers[name].problem.question
+    factor = 1.0 if question.hosts else margin(rehearsals, problem)
+    best, spares = _with_spares(packers[name], factor)
+    if question.policy is None and question.moves is None:
+        rule_factor = 1.0 if rehearsals else factor  # a rule's own record stands in for a margin
+        for rule in _rules_that_won(rehearsals, question):
+            rival, its_spares = _with_spares(packers[rule], rule_factor, own_count_only=True)
+            if _better(rival, best, question):
+                name, factor, best, spares = rule, rule_factor, rival, its_spares
+    if best is None or not (best.holds or question.hosts):
+        raise NotApplicable(refusals.why_not(packers[name], best))
+    return _Choice(name, factor, best, spares)
 
 
 def _with_spares(
@@ -123,7 +137,9 @@ def _rules_that_won(rehearsals: list[Rehearsal], question: Question) -> list[str
 
     if question.hosts and not rehearsals:
         return []
-    return [rule for rule in RULES if all(won(rule, rehearsal) for rehearsal in rehearsals)]
+    winners = [rule for rule in RULES if all(won(rule, rehearsal) for rehearsal in rehearsals)]
+    # The best comes last, where it replaces the others.
+    return sorted(winners, key=lambda rule: -sum(r.replays[rule].unserved for r in rehearsals))
 
 
 def _better(rival: Candidate | None, best: Candidate | None, question: Question) -> bool:
@@ -134,7 +150,7 @@ def _better(rival: Candidate | None, best: Candidate | None, question: Question)
     return rival.holds and rival.packing.cost(question.prices) < best.packing.cost(question.prices)
 
 
-def shares_taken(packer: Packer, packing: Packing) -> dict[str, float]:
+def _shares_taken(packer: Packer, packing: Packing) -> dict[str, float]:
     """How much of what these hosts offer the workloads take, whatever their CPU use."""
     room = packer.problem.room[packing.used_kinds].sum(axis=0)
     taken = packer.limits.need.sum(axis=0) / np.maximum(room, 1e-9)
@@ -144,7 +160,7 @@ def shares_taken(packer: Packer, packing: Packing) -> dict[str, float]:
 
 def _binding(packer: Packer, best: Candidate) -> str:
     """What stands in the way of one host fewer."""
-    shares, kinds = shares_taken(packer, best.packing), best.packing.used_kinds
+    shares, kinds = _shares_taken(packer, best.packing), best.packing.used_kinds
     if len(kinds) == 1:
         shares = {"cpu": best.level} | shares
     else:

@@ -37,7 +37,7 @@ class Problem:
         demand = Demand.of(fleet, question)
         eligible, unplaced = _eligibility(demand, question)
         if unplaced:
-            placed = eligible.any(axis=1)
+            placed = np.flatnonzero(eligible.any(axis=1))
             demand, eligible = demand.take(placed), eligible[placed]
         return cls(question, demand, eligible, unplaced)
 

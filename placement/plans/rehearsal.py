@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from slackwater.core.backtest import folds
+from slackwater.core.backtest import Fold, folds
 from slackwater.core.fleet import Fleet
 from slackwater.core.progress import track
 from slackwater.placement.plans import risk, search
@@ -19,6 +20,13 @@ RULES = ("request", "peak", "percentile")  # what people use today
 TRIAL_PRECISION = 0.1  # a trial measures a margin, for which any near count will do
 
 
+class Posed(NamedTuple):
+    """The question as it stood at a past origin, and what its workloads did next."""
+
+    problem: Problem
+    future: Fleet
+
+
 @dataclass(eq=False)
 class Rehearsal:
     """What each policy would have done from one origin, and the main policy's trial."""
@@ -28,44 +36,55 @@ class Rehearsal:
     trial: risk.Trial | None = None
     blame: dict[str, dict[str, float]] = field(default_factory=dict)
 
+    def record(self, policy: str, posed: Posed, packing: Packing) -> None:
+        problem, future = posed
+        self.replays[policy] = replay(problem, packing, future)
+        shares = blame(problem, packing, future).tolist()
+        self.blame[policy] = dict(zip(problem.names, shares, strict=True))
 
-def problems(
-    fleet: Fleet, question: Question, count: int = FOLDS
-) -> Iterator[tuple[Problem, Fleet]]:
-    """The question as it stood at past origins, the latest first, with what happened next."""
-    stride_s = (fleet.end_s - fleet.start_s) // ORIGINS_IN_HISTORY
-    for fold in folds(fleet, question.horizon_s, count, stride_s=stride_s):
+
+def problems(fleet: Fleet, question: Question) -> Iterator[Posed]:
+    """The latest first. Each holds a copy of the readings, so none is kept here."""
+
+    def pose(fold: Fold) -> Posed | None:
         problem = Problem.of(fold.past, question)
-        if len(problem) and fold.future.present().any():
-            yield problem, placed_in(problem, fold.future)
+        if not (len(problem) and fold.future.present().any()):
+            return None
+        return Posed(problem, placed_in(problem, fold.future))
+
+    stride_s = (fleet.end_s - fleet.start_s) // ORIGINS_IN_HISTORY
+    return filter(None, map(pose, folds(fleet, question.horizon_s, FOLDS, stride_s=stride_s)))
 
 
 def rehearse(fleet: Fleet, question: Question) -> list[Rehearsal]:
     """The latest rehearsal, which comes first, is a true backtest of the calibrated plan: its
     margin comes from earlier trials alone, and only from their days before its origin."""
-    name = question.policy or DEFAULT_POLICY
-    rehearsals: list[Rehearsal] = []
-    latest = None
-    for problem, future in track(problems(fleet, question), "Backtests", FOLDS):
-        rehearsal, packer = Rehearsal(future.start_s), Packer(problem, POLICIES.get(name))
-        if not (candidate := answer(packer, 1.0, TRIAL_PRECISION)):
-            continue
-        for rule in RULES:
-            if rule != name:
-                packing = _as_used_today(Packer(problem, POLICIES.get(rule)), candidate.packing)
-                _record(rehearsal, rule, problem, packing, future, not rehearsals)
-        if question.hosts:
-            _record(rehearsal, name, problem, candidate.packing, future, not rehearsals)
-        else:
-            played = replay(problem, candidate.packing, future)
-            rehearsal.trial = risk.Trial(candidate.level, played.fill, played.times_s)
-            latest = latest or (packer, future)
-        rehearsals.append(rehearsal)
-    if latest:
-        packer, future = latest
-        if candidate := answer(packer, margin(rehearsals, packer.problem)):
-            _record(rehearsals[0], name, packer.problem, candidate.packing, future, True)
+    tried = track(map(_try, problems(fleet, question)), "Backtests", FOLDS)
+    rehearsals = list(filter(None, tried))
+    if rehearsals and not question.hosts:
+        latest, name = rehearsals[0], question.policy or DEFAULT_POLICY
+        posed = next(p for p in problems(fleet, question) if p.future.start_s == latest.origin_s)
+        packer = Packer(posed.problem, POLICIES.get(name))
+        if candidate := answer(packer, margin(rehearsals, posed.problem)):
+            latest.record(name, posed, candidate.packing)
     return rehearsals
+
+
+def _try(posed: Posed) -> Rehearsal | None:
+    """Plan without a margin, and by today's rules. None if the hosts could not hold that fleet."""
+    problem, name = posed.problem, posed.problem.question.policy or DEFAULT_POLICY
+    if not (candidate := answer(Packer(problem, POLICIES.get(name)), 1.0, TRIAL_PRECISION)):
+        return None
+    rehearsal = Rehearsal(posed.future.start_s)
+    for rule in (rule for rule in RULES if rule != name):
+        if packing := _as_used_today(Packer(problem, POLICIES.get(rule)), candidate.packing):
+            rehearsal.record(rule, posed, packing)
+    if problem.question.hosts:
+        rehearsal.record(name, posed, candidate.packing)
+    else:
+        played = replay(problem, candidate.packing, posed.future)
+        rehearsal.trial = risk.Trial(candidate.level, played.fill, played.times_s)
+    return rehearsal
 
 
 def margin(rehearsals: list[Rehearsal], problem: Problem) -> float:
@@ -91,19 +110,3 @@ def _as_used_today(packer: Packer, plan: Packing) -> Packing | None:
         candidate = answer(packer, 1.0)
         return candidate.packing if candidate else None
     return search.by_rule_like(packer, plan)
-
-
-def _record(
-    rehearsal: Rehearsal,
-    policy: str,
-    problem: Problem,
-    packing: Packing | None,
-    future: Fleet,
-    with_blame: bool,
-) -> None:
-    if packing is None:
-        return
-    rehearsal.replays[policy] = replay(problem, packing, future)
-    if with_blame:
-        shares = blame(problem, packing, future).tolist()
-        rehearsal.blame[policy] = dict(zip(problem.names, shares, strict=True))

@@ -10,6 +10,7 @@ from slackwater.core.errors import NotApplicable
 from slackwater.core.fleet import Fleet
 from slackwater.core.units import GIB, HOUR
 from slackwater.placement.plans import frames
+from slackwater.placement.plans.demand import with_kills_as_demand
 from slackwater.placement.plans.notes import notes
 from slackwater.placement.plans.overhead import without_daemon_sets
 from slackwater.placement.plans.planner import make_plan
@@ -30,7 +31,7 @@ def test_memory_is_planned_on_peaks_only_if_it_is_held(held, hosts):
 
 def test_a_workload_that_was_killed_needs_more_than_its_limit():
     series = {"cpu": np.ones((1, HOURS)), "memory": np.ones((1, HOURS)), "oom": np.eye(1, HOURS)}
-    fleet = Fleet.of(series, step_s=HOUR, memory_limit=4.0)
+    fleet = with_kills_as_demand(Fleet.of(series, step_s=HOUR, memory_limit=4.0))
     plan = planned(fleet, "cpu=8,memory=10", memory_held=True)
     assert frames.hosts(plan)["memory_planned"][0] == pytest.approx(4.6)
 

@@ -20,10 +20,9 @@ from slackwater.predictors.forecast.quantiles import QUANTILES
 from slackwater.predictors.forecast.recipe import RULE
 from slackwater.predictors.forecast.totals import FLEET
 from slackwater.predictors.forecast.verdict import figure, loss_ratio
-from slackwater.reports.data import ReportData
+from slackwater.reports.data import RESOURCE_NAMES, ReportData
 from slackwater.reports.page import Block, Figure, Figures, Grid, Heading, Note, Page, Summary, Text
 from slackwater.reports.pages import _forecast_charts as charts
-from slackwater.reports.pages.fleet import NAMES
 
 INTRODUCTION = (
     "Each forecast gives quantiles of an hour's highest reading. The backtest makes the same "
@@ -36,7 +35,7 @@ INTRODUCTION = (
 def summarise(data: ReportData) -> Summary:
     resource = data.table(SCORES, "forecasts")["target"][0]
     said = data.figures("forecasts")[f"{resource} verdict"]
-    return Summary(f"{NAMES[resource]} forecasts of each workload. {said}")
+    return Summary(f"{RESOURCE_NAMES[resource]} forecasts of each workload. {said}")
 
 
 def build(data: ReportData) -> Iterator[Block]:
@@ -51,7 +50,7 @@ def _workloads(data: ReportData, resource: str, scores: pl.DataFrame) -> Iterato
     figures = data.figures("forecasts")
     model, said = figures["model"], figures[f"{resource} verdict"]
     covered, ratio = figure(scores, model, "coverage_q95"), loss_ratio(scores, model)
-    yield Heading(f"{NAMES[resource]} of each workload")
+    yield Heading(f"{RESOURCE_NAMES[resource]} of each workload")
     yield Text(said) if ratio is not None and ratio < 1 else Note(said)
     yield from map(Note, fallbacks_in_words(data.table(FORECASTS).filter(resource=resource)))
     if covered is None:
@@ -105,7 +104,7 @@ def _totals(data: ReportData, resource: str) -> Iterator[Block]:
     whole = totals.filter(pl.col("tenant").is_null())
     if not len(whole):
         return
-    yield Heading(f"{NAMES[resource]} of the fleet and its tenants")
+    yield Heading(f"{RESOURCE_NAMES[resource]} of the fleet and its tenants")
     yield Text(data.figures("total_forecasts")[f"{resource} of {FLEET} verdict"])
     since = whole["origin"][0] - timedelta(hours=max(7 * 24, len(whole)))
     past = data.table(FLEET_LOAD).filter(pl.col("time") >= since, resource=resource)

@@ -19,7 +19,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("measurements", nargs="+")
     parser.add_argument("--holdouts", type=int, default=3, help="draws of the unseen programs")
-    parser.add_argument("--seeds", type=int, default=2)
+    parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--load", type=float, nargs="+", default=[0.5, 1, 1.5])
     args = parser.parse_args()
 

@@ -30,7 +30,7 @@ class EvaluateSettings(Section):
         (), max_length=50, description="Load factors to sweep; by default the trace as recorded"
     )
     seeds: int | None = Field(
-        None, ge=1, le=100, description="Replays of each policy: 5, or 3 to 6 in the survey"
+        None, ge=1, le=100, description="Replays of each policy: 5, or 3 to 5 in the survey"
     )
     train: Share | None = Field(
         None,

@@ -53,7 +53,7 @@ def compare(
 ) -> Comparison:
     """Within a seed and a load, every policy meets the same arrivals."""
     rows, timelines = [], []
-    pieces = list(product(dict.fromkeys(loads), range(seeds)))
+    pieces = list(product(dict.fromkeys(map(float, loads)), range(seeds)))
     work = partial(_replays, study, list(dict.fromkeys(policies)))
     for more_rows, more_timelines, notes in spread(work, pieces, f"Replaying {study.part}"):
         rows += more_rows

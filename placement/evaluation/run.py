@@ -7,7 +7,6 @@ import polars as pl
 from slackwater.core.errors import InputError, NotApplicable
 from slackwater.core.settings.evaluate import EvaluateSettings, Part
 from slackwater.core.tables.evaluations import EVALUATION_NOTES
-from slackwater.core.units import format_share
 from slackwater.placement.evaluation import survey
 from slackwater.placement.evaluation.compare import Comparison, compare, with_bounds
 from slackwater.placement.evaluation.measured_study import MeasuredStudy
@@ -86,15 +85,8 @@ def _survey(recording: Recording, settings: EvaluateSettings) -> Evaluation:
 
 def _surveyed(study: Study, settings: EvaluateSettings) -> Comparison:
     scenario = study.scenario()
-    policies, loads = survey.policies_for(study.part, scenario), settings.load or (1.0,)
-    if study.part == "jobs" and not settings.load:
-        offered = survey.offered_load(scenario)
-        if survey.QUIET[0] < offered < survey.QUIET[1]:
-            loads = (round(survey.BUSY / offered, 1),)
-            study.notes.append(
-                f"The jobs ask for only {format_share(offered)} of the cluster, too little to tell "
-                f"policies apart, so they arrive {loads[0]:g} times as fast as recorded."
-            )
+    policies = survey.policies_for(study.part, scenario)
+    loads = settings.load or survey.loads_for(study, scenario)
     policies = with_bounds(policies) if settings.bounds else policies
     return compare(study, policies, settings.seeds or survey.SEEDS[study.part], loads)
 

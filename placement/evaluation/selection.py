@@ -85,7 +85,11 @@ class Selection:
     def _hosts(self, given: Hosts | None, readings: Fleet | None) -> Hosts:
         if given:
             source = "as given" if self._settings.host else "from the trace"
-            pooled = "One pooled machine" if len(given) == 1 else f"{len(given):,} hosts"
+            pooled = (
+                "The cluster is one pooled machine"
+                if len(given) == 1
+                else f"The cluster has {len(given):,} hosts"
+            )
             self.notes.append(f"{pooled} with {given.cores:,.6g} cores, {source}.")
             return given
         if not readings or len(

@@ -3,18 +3,24 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from slackwater.core.settings.evaluate import Part
+from slackwater.core.units import format_share
+from slackwater.placement.evaluation.capacity import DEMAND_PERCENTILE
+from slackwater.placement.evaluation.study import Study
 from slackwater.placement.replay.performance import MeasuredSpeeds
 from slackwater.placement.replay.scenario import Scenario
 
 # Services are cheap to replay, and their results depend most on the order of arrival.
-SEEDS: dict[Part, int] = {"services": 6, "jobs": 3, "all": 3, "measured": 3}
+SEEDS: dict[Part, int] = {"services": 5, "jobs": 3, "all": 3, "measured": 3}
 # Most services or jobs in each part. A trace with several parts shares the jobs' budget out.
 LIMITS: dict[Part, int] = {"services": 400, "jobs": 2000, "all": 800, "measured": 150}
 # Jobs that ask for a share of the cluster within QUIET are sped up until they ask for BUSY.
 QUIET, BUSY = (0.05, 0.5), 0.9
+# Services whose hosts have this many times the cores needed are also replayed with just enough.
+ROOMY = (1.25, 10)
 
 
 class Entry(NamedTuple):
@@ -86,6 +92,26 @@ def usual_host(hosts: pl.DataFrame) -> str:
     largest = hosts.filter(pl.col("memory").eq_missing(pl.max("memory")))
     usual = largest.filter(cpu=largest["cpu"].mode().max()).row(0, named=True)
     return ",".join(f"{key}={usual[key]}" for key in ("cpu", "memory", "workloads") if usual[key])
+
+
+def loads_for(study: Study, scenario: Scenario) -> tuple[float, ...]:
+    """Load factors at which the policies can be told apart."""
+    if study.part == "services" and scenario.fleet:
+        demand = np.nansum(scenario.replayed_readings()["cpu"], axis=0)
+        full = scenario.hosts.cores / max(np.quantile(demand, DEMAND_PERCENTILE), 1e-9)
+        if ROOMY[0] < full < ROOMY[1]:
+            study.notes.append(
+                f"CPU is not scarce on these hosts, so they are also replayed at {full:.1f} times "
+                "the load, where it is."
+            )
+            return 1.0, round(full, 1)
+    elif study.part == "jobs" and QUIET[0] < (offered := offered_load(scenario)) < QUIET[1]:
+        study.notes.append(
+            f"The jobs ask for only {format_share(offered)} of the cluster, too little to tell "
+            f"policies apart, so they arrive {BUSY / offered:.1f} times as fast as recorded."
+        )
+        return (round(BUSY / offered, 1),)
+    return (1.0,)
 
 
 def offered_load(scenario: Scenario) -> float:

@@ -49,6 +49,7 @@ SIGHTS = {
     "ours": ("Our predictions", BLUE),
     "perfect": ("Perfect predictions (the limit)", GREEN),
 }
+NEGLIGIBLE = 5e-4
 AXES = {
     "unserved": ("Unserved demand (%)", 100),
     "slowdown": ("Mean bounded slowdown", 1),
@@ -64,13 +65,23 @@ def _real(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _at_one_load(rows: pl.DataFrame) -> pl.DataFrame:
-    return rows.filter(load=min(rows["load"], key=lambda load: abs(load - 1)))
+    """The load nearest to the recorded one at which policies really differ, if there is one."""
+    figure = rows["ranked_by"][0]
+    differ = pl.col(f"{figure}_low").max() > pl.col(f"{figure}_high").min()
+    differ &= pl.col(figure).median() >= NEGLIGIBLE
+    telling = rows.drop_nulls("rank").filter(differ.over("load"))
+    loads = (telling if len(telling) else rows)["load"]
+    return rows.filter(load=min(loads, key=lambda load: abs(load - 1)))
+
+
+def _at(rows: pl.DataFrame) -> str:
+    return "" if rows["load"][0] == 1 else f" at {rows['load'][0]:g} times the load"
 
 
 def _finding(rows: pl.DataFrame) -> str:
     rows = _at_one_load(rows)
     figure = rows["ranked_by"][0]
-    show, measure = SHOWN[figure][1], RANKED_BY[figure]
+    show, measure = SHOWN[figure][1], RANKED_BY[figure] + _at(rows)
     ranked = rows.drop_nulls("rank").sort(figure, descending=figure in HIGHER_IS_BETTER)
     if len(ranked) < 2:
         told = [
@@ -121,6 +132,7 @@ def _trade_off(rows: pl.DataFrame) -> Chart:
             | {"mode": "lines+markers", "marker": {"color": colour, "size": 10}}
             | {"error_y": _errors(own, figure, scale)}
         )
+    from_zero = {"rangemode": "tozero"}
     better = "Higher" if figure in HIGHER_IS_BETTER else "Lower"
     sweep = "Each line is a sweep of the load." if swept else "Bars are 95% intervals."
     return Chart(
@@ -129,7 +141,7 @@ def _trade_off(rows: pl.DataFrame) -> Chart:
         traces,
         "Utilization of the hosts in use (%)",
         title,
-        {"yaxis": {"rangemode": "tozero"}, "hovermode": "closest", "showlegend": True},
+        {"xaxis": from_zero, "yaxis": from_zero, "hovermode": "closest", "showlegend": True},
     )
 
 
@@ -144,7 +156,7 @@ def _worth(rows: pl.DataFrame) -> Iterator[Chart]:
     ]
     if traces:
         yield Chart(
-            "What predictions are worth",
+            f"What predictions are worth{_at(rows)}",
             "The same policy on what users declare, on our predictions, and knowing the future.",
             traces,
             "Policy",
@@ -167,7 +179,7 @@ def _timelines(rows: pl.DataFrame, steps: pl.DataFrame) -> Iterator[Chart]:
             own = {name: steps.filter(policy=name) for name in colours}
             yield Chart(
                 f"{title} over time",
-                "Each policy's first replay.",
+                f"Each policy's first replay{_at(rows)}.",
                 [
                     line(s["elapsed_s"] / size, scale * s[column], n, colours[n])
                     for n, s in own.items()
@@ -186,7 +198,7 @@ def _table(rows: pl.DataFrame) -> Grid:
         pl.col("policy").alias("Policy"),
         pl.Series("Rank", list(map(standing, records))),
         *[pl.col("load").alias("Load")] * (rows["load"].n_unique() > 1),
-        pl.Series("95% interval", list(map(interval, records))),
+        pl.Series("95% interval", [interval(row).replace(" ", "\xa0") for row in records]),
         *(pl.col(name).alias(heading) for name, heading in headings.items()),
     )
     formats = {heading: SHOWN[name][1] for name, heading in headings.items()}

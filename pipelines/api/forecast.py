@@ -40,7 +40,7 @@ def forecast_with_notes(runner: Runner, by: str) -> tuple[pl.DataFrame, list[str
     if by == FLEET:
         table = table.filter(pl.col("tenant").is_null()).drop("tenant")
     elif by == "tenant" and not len(table := table.drop_nulls("tenant")):
-        raise NotApplicable("no alive workload has a tenant; ingest readings with a tenant column")
+        raise NotApplicable("no alive workload has a tenant; ingest a tenant column")
     notes = [
         f"{name.removesuffix(' verdict')}: {text}"
         for name, text in result.figures.items()

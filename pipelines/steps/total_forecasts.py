@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import polars as pl
 
 from slackwater.core.errors import NotApplicable
+from slackwater.core.fleet import Fleet
 from slackwater.core.settings.forecast import ForecastSettings
 from slackwater.core.tables.forecasts import TOTAL_FORECASTS
-from slackwater.core.tables.inputs import READINGS
+from slackwater.core.tables.inputs import READINGS, WORKLOADS
 from slackwater.core.tables.scores import SCORES
 from slackwater.pipelines.step import Context, Output, Step
 from slackwater.pipelines.steps._forecasting import load, ordered_quantiles
@@ -12,9 +15,16 @@ from slackwater.predictors.forecast.totals import FLEET, forecast_totals
 from slackwater.predictors.forecast.verdict import verdict
 
 
+def _with_tenants(fleet: Fleet, workloads: pl.DataFrame) -> Fleet:
+    """Where readings name no tenant, the one in the workloads table holds."""
+    given = workloads.select("workload", "tenant", time_s=pl.lit(fleet.start_s, pl.Int64))
+    return replace(fleet, changes=pl.concat([given, fleet.changes], how="diagonal"))
+
+
 def compute(context: Context) -> Output:
     settings = context.settings[ForecastSettings]
     fleet, resources = load(context, ("",))
+    fleet = _with_tenants(fleet, context.table(WORKLOADS))
     tables, scores, figures = [], [], {}
     for resource in resources:
         for group, forecast in forecast_totals(fleet, resource, settings).items():
@@ -35,7 +45,7 @@ STEP = Step(
     "predictors",
     compute,
     writes=(TOTAL_FORECASTS, SCORES),
-    reads=(READINGS,),
+    reads=(READINGS, WORKLOADS),
     settings=(ForecastSettings,),
     keep=True,
     checks=(ordered_quantiles(TOTAL_FORECASTS),),

@@ -112,3 +112,23 @@ def test_the_page_shows_the_backtest(home):
 def test_the_page_says_when_a_short_memory_only_trace_is_untested(home_of):
     blocks = page_of(home_of(readings("db", 0, 5, "memory")))
     assert any("too short for a backtest" in b.text for b in blocks if isinstance(b, Note))
+
+
+def test_a_resource_that_no_alive_workload_reports_has_no_rows(home_of):
+    frames = [readings("web", 0, 100), readings("gone", 0, 90, "memory")]
+    home = home_of(pl.concat(frames, how="diagonal"))
+    assert slackwater.forecast(home=home, settings=QUICK)["resource"].unique().to_list() == ["cpu"]
+    assert any(isinstance(block, Chart) for block in page_of(home))
+
+
+def test_an_idle_trace_of_daily_readings_is_forecast_to_stay_idle(home_of):
+    days = [START + timedelta(days=day) for day in range(10)]
+    home = home_of(pl.DataFrame({"workload": "idle", "time": days, "cpu": 0.0}))
+    assert slackwater.forecast("2d", home=home)["q99"].to_list() == [0] * 48
+    assert any(isinstance(block, Chart) for block in page_of(home))
+
+
+def test_tenants_may_come_from_the_workloads_table(home_of):
+    workloads = pl.DataFrame({"workload": ["web"], "submitted": [START], "tenant": ["shop"]})
+    home = home_of(readings("web", 0, 10), workloads)
+    assert slackwater.forecast("1h", by="tenant", home=home)["tenant"].to_list() == ["shop"]

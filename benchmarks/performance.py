@@ -89,8 +89,9 @@ def allocate(measurements: pl.DataFrame) -> Figures:
     cores = np.array([prices[machine] * nodes for machine, nodes in machines])
     random, cases = np.random.default_rng(0), []
     for hidden, (name, values) in enumerate(zip(matrix.workloads, matrix.values, strict=True)):
-        completer = Completer.fit(matrix.take(np.arange(len(matrix.values)) != hidden), probes=[2])
-        plans = [("advised", completer.advise())]
+        others = matrix.take(np.arange(len(matrix.values)) != hidden)
+        completer = Completer.fit(others, probes=[2, 4])
+        plans = [("advised", completer.advise()), ("4 advised", completer.advise(count=4))]
         plans += [("random", random.choice(matrix.settings, 2, replace=False)) for _ in range(10)]
         for kind, probes in plans:
             row = completer.complete({s: matrix.measured(name)[s] for s in probes}, name)
@@ -102,10 +103,11 @@ def allocate(measurements: pl.DataFrame) -> Figures:
                 cases.append((kind, level, choice.meets, bool(values[at] <= target), overspend))
     names = ["probes", "target quantile", "accepted", "met", "cost"]
     cost = pl.col("cost").filter("accepted", pl.col("cost").is_finite())
+    costs_seen = [cost.mean().alias("mean cost"), cost.median().alias("median cost")]
     return (
         pl.DataFrame(cases, names, orient="row")
         .group_by(names[:2], maintain_order=True)
-        .agg(pl.mean("accepted"), pl.col("met").filter("accepted").mean(), cost.mean(), pl.len())
+        .agg(pl.mean("accepted"), pl.col("met").filter("accepted").mean(), *costs_seen, pl.len())
         .to_dicts()
     )
 

@@ -9,8 +9,7 @@ from slackwater.core.units import format_share
 from slackwater.predictors.rightsizing.backtest import KRR, VPA
 from slackwater.predictors.rightsizing.patches import by_owner
 from slackwater.predictors.rightsizing.rules import show
-
-NAMES = {"cpu": "CPU", "memory": "Memory"}
+from slackwater.reports.data import RESOURCE_NAMES
 
 
 def savings(advice: pl.DataFrame, normalised: bool) -> str:
@@ -47,7 +46,7 @@ def by_model(scores: pl.DataFrame, resource: str) -> dict[str, dict[str, float]]
 
 def verdict(scores: pl.DataFrame, resource: str, method: str) -> str:
     """How the method that was followed did in the backtest."""
-    models, name = by_model(scores, resource), NAMES[resource]
+    models, name = by_model(scores, resource), RESOURCE_NAMES[resource]
     if not models:
         return f"{name}: the history is too short for a backtest, so the advice follows KRR's rule."
     ours, rule = models[method], models[KRR]
@@ -66,7 +65,7 @@ def verdict(scores: pl.DataFrame, resource: str, method: str) -> str:
 
 
 def verdicts(scores: pl.DataFrame, figures: Mapping[str, Any]) -> Iterator[str]:
-    for resource in NAMES:
+    for resource in RESOURCE_NAMES:
         if method := figures.get(f"{resource} method"):
             yield verdict(scores, resource, method)
     if patterns := figures.get("unmatched overrides"):

@@ -1,5 +1,6 @@
 """The Dagster instance that lives in a home, so that the UI shows the command line's runs."""
 
+import json
 import os
 import sys
 from collections.abc import Mapping
@@ -45,6 +46,7 @@ def materialize(home: Home, trace: str, settings: Mapping[str, Any]) -> None:
     """Materialize every asset of a trace, in this process."""
     from slackwater.pipelines.definitions import defs, everything
 
+    settings = json.loads(json.dumps(settings, default=str))  # Dagster cannot store TOML's times
     config = {
         "resources": {RESOURCE_KEY: {"config": {"home": str(home.path), **settings}}},
         "loggers": {"console": {"config": {"log_level": "CRITICAL"}}},

@@ -14,12 +14,12 @@ from slackwater.predictors.sizing import peak
 Dial = Callable[[float], np.ndarray]
 LEAST_MEMORY_MARGIN = 1.05
 _LEVELS = np.concatenate([np.linspace(0, 0.78, 27), 1 - np.geomspace(0.2, 2e-4, 230)])
-# The half-lives, in days, whose weights each CPU method averages.
-_HALF_LIVES = {"recent": (1.5,), "blended": (0.25, 1.0, 7.0, 7.0)}
+# The share of the weight on CPU readings that goes to each half-life, in days.
+_HALF_LIVES = {0.25: 0.25, 2.0: 0.75}
 
 
 def dials(usage: Usage) -> dict[str, Dial]:
-    return _cpu_dials(usage) if usage.resource == "cpu" else _memory_dials(usage)
+    return {"recent": _cpu_dial(usage)} if usage.resource == "cpu" else _memory_dials(usage)
 
 
 def spend(usage: Usage, dial: Dial, budget: float) -> np.ndarray:
@@ -65,28 +65,24 @@ def _memory_dials(usage: Usage) -> dict[str, Dial]:
     return {name: dial(share) for name, share in shares.items()}
 
 
-def _cpu_dials(usage: Usage) -> dict[str, Dial]:
+def _cpu_dial(usage: Usage) -> Dial:
     """One quantile for all, of a history in which recent readings weigh more.
 
     Unserved demand is least when every unit is equally likely to exceed its request.
     """
     recent = usage.recent
     age_days = np.arange(recent.shape[1])[::-1] * usage.fleet.step_s / DAY
-    weights = np.array(
-        [np.mean([_decay(age_days, days) for days in lives], 0) for lives in _HALF_LIVES.values()]
-    )
+    weights = np.sum([share * _decay(age_days, days) for days, share in _HALF_LIVES.items()], 0)
     quantiles = _quantiles(recent, weights)
     # A replica that ran only briefly is mostly its start-up, and does not speak for the others.
     quantiles[usage.readings < 0.1 * usage.largest(usage.readings)[usage.unit]] = np.nan
+    table = usage.largest(quantiles)
 
-    def dial(table: np.ndarray) -> Dial:
-        def at(turn: float) -> np.ndarray:
-            below, part = divmod(turn * (len(_LEVELS) - 1), 1)
-            return (1 - part) * table[:, int(below)] + part * table[:, int(below) + 1]
+    def dial(turn: float) -> np.ndarray:
+        below, part = divmod(turn * (len(_LEVELS) - 1), 1)
+        return (1 - part) * table[:, int(below)] + part * table[:, int(below) + 1]
 
-        return at
-
-    return {name: dial(usage.largest(quantiles[:, n])) for n, name in enumerate(_HALF_LIVES)}
+    return dial
 
 
 def _decay(age_days: np.ndarray, half_life: float) -> np.ndarray:
@@ -95,10 +91,10 @@ def _decay(age_days: np.ndarray, half_life: float) -> np.ndarray:
 
 
 def _quantiles(rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Rows x weightings x levels. Exact, since many workloads sit on a narrow plateau."""
-    result = np.full((len(rows), len(weights), len(_LEVELS)), np.nan, np.float32)
+    """Rows x levels. Exact, since many workloads sit on a narrow plateau."""
+    result = np.full((len(rows), len(_LEVELS)), np.nan, np.float32)
     for n, row in enumerate(rows):
         if len(order := np.argsort(row)[: np.count_nonzero(~np.isnan(row))]):  # NaN sorts last
-            for kind, mass in enumerate(weights[:, order].cumsum(axis=1)):
-                result[n, kind] = row[order[np.searchsorted(mass, _LEVELS * mass[-1])]]
+            mass = weights[order].cumsum()
+            result[n] = row[order[np.searchsorted(mass, _LEVELS * mass[-1])]]
     return result

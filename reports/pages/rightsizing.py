@@ -11,7 +11,7 @@ from slackwater.core.units import format_share
 from slackwater.predictors.rightsizing.backtest import AT_VPA, CURRENT, KRR, VPA, VPA_DAILY
 from slackwater.predictors.rightsizing.patches import by_owner
 from slackwater.predictors.rightsizing.rules import show
-from slackwater.reports.data import ReportData
+from slackwater.reports.data import RESOURCE_NAMES, ReportData
 from slackwater.reports.page import (
     BLUE,
     GREY,
@@ -28,7 +28,7 @@ from slackwater.reports.page import (
     Text,
     points,
 )
-from slackwater.reports.rightsizing import NAMES, by_model, savings, verdict
+from slackwater.reports.rightsizing import by_model, savings, verdict
 
 _RULES = {KRR: "KRR", VPA: "VPA, set once", VPA_DAILY: "VPA, refreshed daily", CURRENT: "As it was"}
 _ACTIONS = {"lower": ("Lowered", BLUE), "raise": ("Raised", ORANGE), "keep": ("Kept", GREY)}
@@ -59,10 +59,12 @@ def _backtest(data: ReportData, resource: str, method: str) -> Iterator[Block]:
     ]
     caption = (
         f"Sized on the past and scored on {models[best]['days']:,} later workload-days, before "
-        f"the safety rules. Slackwater's is the best here of {len(own)} methods ({best})."
+        "the safety rules."
     )
+    if len(own) > 1:
+        caption += f" Slackwater's row is the best here of its {len(own)} methods ({best})."
     formats: dict[str, Any] = {f"Reserved ({unit})": ",.1f", "Demand above": format_share}
-    yield Grid(f"{NAMES[resource]} backtest", pl.DataFrame(rows), caption, formats)
+    yield Grid(f"{RESOURCE_NAMES[resource]} backtest", pl.DataFrame(rows), caption, formats)
 
 
 def _changes(data: ReportData, resource: str, owners: pl.DataFrame) -> Iterator[Block]:
@@ -74,7 +76,7 @@ def _changes(data: ReportData, resource: str, owners: pl.DataFrame) -> Iterator[
     ]
     if traces:
         yield Chart(
-            f"{NAMES[resource]} requests, today and advised",
+            f"{RESOURCE_NAMES[resource]} requests, today and advised",
             "A point for each service; the lower it lies, the more it gives back.",
             traces,
             f"Request today ({unit})",
@@ -90,7 +92,7 @@ def _changes(data: ReportData, resource: str, owners: pl.DataFrame) -> Iterator[
         pl.col("reason").alias("Reason"),
     )
     caption = f"In {unit}. Requests and limits are for one replica, and savings for all."
-    yield Grid(f"{NAMES[resource]} advice", shown, caption, dict.fromkeys(amounts, ",.3f"))
+    yield Grid(f"{RESOURCE_NAMES[resource]} advice", shown, caption, dict.fromkeys(amounts, ",.3f"))
 
 
 def build(data: ReportData) -> Iterator[Block]:
@@ -98,7 +100,7 @@ def build(data: ReportData) -> Iterator[Block]:
     yield Text("To turn these savings into hosts and cost, run slackwater plan --requests advice.")
     if patterns := figures["unmatched overrides"]:
         yield Note(f"These overrides match no workload: {patterns}")
-    for resource, name in NAMES.items():
+    for resource, name in RESOURCE_NAMES.items():
         if not len(owners := advice.filter(resource=resource)):
             continue
         yield Heading(name)

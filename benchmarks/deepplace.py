@@ -1,10 +1,11 @@
 """DeepPlace against packing by requests and `joint`, on workloads and weeks that it never saw.
 
-Usage: python benchmarks/deepplace.py FLEET.parquet --cores 32 64
+Usage: python benchmarks/deepplace.py FLEET.parquet --cores 32 64 [--also OTHER.parquet --also-cores 8 16]
        python benchmarks/deepplace.py --ship placement/learning/shipped.json
 
 It trains on the first two weeks of a random half of the workloads. The other half is replayed
-in weeks three and four. `--ship` trains the default weights instead, on a synthetic fleet.
+in weeks three and four, and so is all of any other fleet.
+`--ship` trains the default weights instead, on a synthetic fleet.
 """
 
 import argparse
@@ -54,7 +55,7 @@ def ship(path: Path, iterations: int, seed: int) -> None:
 
 
 def held_out(fleet: Fleet, weights: dict, cores: list[int], seeds: int) -> pl.DataFrame:
-    results = []
+    fleet, results = replace(fleet, series={"cpu": fleet["cpu"]}), []
     for weeks in (3, 4):
         recording = Recording(
             fleet=fleet.window(0, weeks * WEEK // fleet.step_s), policy_weights=weights
@@ -76,7 +77,9 @@ def main() -> None:
     parser.add_argument("fleet", nargs="?")
     parser.add_argument("--ship", type=Path)
     parser.add_argument("--cores", type=int, nargs="+", default=[32, 64])
-    parser.add_argument("--iterations", type=int, default=300)
+    parser.add_argument("--also")
+    parser.add_argument("--also-cores", type=int, nargs="+", default=[8, 16])
+    parser.add_argument("--iterations", type=int, default=200)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--seeds", type=int, default=5)
     args = parser.parse_args()
@@ -84,12 +87,14 @@ def main() -> None:
         return ship(args.ship, args.iterations, args.seed)
 
     fleet = read_fleet(args.fleet)
-    fleet = replace(fleet, series={"cpu": fleet["cpu"]})
     seen = np.random.default_rng(args.seed).permutation(len(fleet)) < len(fleet) // 2
     past = fleet.take(seen).window(0, 2 * WEEK // fleet.step_s)
-    weights = trained(past, args.iterations, args.seed) | {"until_s": past.end_s}
+    weights = trained(past, args.iterations, args.seed) | {"until_s": 0}
     with pl.Config(tbl_rows=-1, tbl_cols=-1, float_precision=3, tbl_width_chars=140):
         print("Unserved demand, %", held_out(fleet.take(~seen), weights, args.cores, args.seeds))
+        if args.also:
+            other = held_out(read_fleet(args.also), weights, args.also_cores, args.seeds)
+            print("On the other fleet", other)
 
 
 if __name__ == "__main__":

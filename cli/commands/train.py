@@ -7,7 +7,7 @@ from slackwater.cli.output import emit, say
 
 
 def command(
-    iterations: Annotated[int | None, options.text_option("Updates in all. Default: 300.")] = None,
+    iterations: Annotated[int | None, options.text_option("Updates in all. Default: 200.")] = None,
     seed: Annotated[int | None, options.text_option("Default: 0.")] = None,
     home: options.HomeOption = None,
     trace: options.TraceOption = None,

@@ -19,7 +19,10 @@ EPISODES, ROLLOUTS = 2, 3  # in an iteration, and of each episode
 DISCOUNT, ENTROPY = 0.8, 0.002
 CHECK_EVERY, CHECKED_EPISODES = 20, 12
 CURVE = ("iteration", "penalty", *Penalties._fields)
-_OPTIMISER = optax.chain(optax.clip_by_global_norm(0.1), optax.adam(0.03))
+# The rate depends on the iteration alone, not on how many are planned, so training can be extended.
+_OPTIMISER = optax.chain(
+    optax.clip_by_global_norm(0.1), optax.adam(lambda iteration: 0.03 / (1 + iteration / 40))
+)
 
 
 class Rollout(NamedTuple):

@@ -1,6 +1,6 @@
 """DeepPlace against packing by requests and `joint`, on workloads and weeks that it never saw.
 
-Usage: python benchmarks/deepplace.py FLEET.parquet --cores 32 64 [--also OTHER.parquet --also-cores 8 16]
+Usage: python benchmarks/deepplace.py FLEET.parquet --cores 32 64 [--also OTHER.parquet]
        python benchmarks/deepplace.py --ship placement/learning/shipped.json
 
 It trains on the first two weeks of a random half of the workloads. The other half is replayed

@@ -19,7 +19,6 @@ from slackwater.core.settings.ingest import IngestSettings
 from slackwater.core.tables.inputs import HOSTS, WORKLOADS
 from slackwater.placement.evaluation.recording import Recording
 from slackwater.placement.evaluation.survey import offered_load
-from slackwater.placement.evaluation.trace_study import TraceStudy
 from slackwater.placement.shares.replays import compare_fair_orders, contended
 from slackwater.warehouse.readers import read_source
 
@@ -59,9 +58,8 @@ def main() -> None:
         tasks, hosts = constrained(tasks, hosts)
     for column in args.by:
         recording = Recording(tasks.with_columns(tenant=column), hosts=hosts)
-        study = TraceStudy(recording, EvaluateSettings(train=0.0), "jobs")
-        scenario = contended(study)
-        print(*study.notes, sep="\n")
+        scenario, notes = contended(recording, EvaluateSettings(train=0.0))
+        print(*notes, sep="\n")
         print(f"{scenario.jobs['tenant'].n_unique()} tenants; load {offered_load(scenario):.2f}")
         with pl.Config(float_precision=3):
             print(compare_fair_orders(scenario)[0])

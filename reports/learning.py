@@ -14,6 +14,8 @@ def verdict(backtest: pl.DataFrame) -> str:
     ours = unserved.pop("deepplace")
     rival = min(unserved, key=unserved.__getitem__)
     told = f"On unseen days the trained network leaves {format_share(ours)} of demand unserved"
+    if unserved[rival] == ours:
+        return f"{told}, and so does {rival}."
     if unserved[rival] < ours:
         return f"{told}. {rival} does better, with {format_share(unserved[rival])}: prefer it."
     return f"{told}, and the best of the others, {rival}, {format_share(unserved[rival])}."

@@ -1,3 +1,5 @@
+import polars as pl
+
 from slackwater.core.errors import InputError, NotApplicable
 from slackwater.core.settings.evaluate import EvaluateSettings
 from slackwater.core.settings.share import ShareSettings
@@ -8,18 +10,18 @@ from slackwater.pipelines.step import Context, Output, Step
 
 def compute(context: Context) -> Output:
     from slackwater.placement.evaluation.recording import Recording
-    from slackwater.placement.evaluation.trace_study import TraceStudy
     from slackwater.placement.shares.replays import compare_fair_orders, contended
 
-    limit = context.settings[ShareSettings].limit
-    settings = context.settings[EvaluateSettings].model_copy(update={"limit": limit})
-    recording = Recording(context.table(WORKLOADS), hosts=context.table(HOSTS), info=context.info)
+    # Jobs from before the trace all seem to arrive at its start, which is no queue to study.
+    jobs = context.table(WORKLOADS).filter(pl.col("censored_start").ne_missing(True))
+    chosen = {"limit": context.settings[ShareSettings].limit, "train": 0.0}
+    settings = context.settings[EvaluateSettings].model_copy(update=chosen)
     try:
-        study = TraceStudy(recording, settings, "jobs")
+        scenario, notes = contended(Recording(jobs, hosts=context.table(HOSTS)), settings)
     except InputError as reason:  # jobs that fit nowhere must not stop a whole run
         raise NotApplicable(str(reason)) from None
-    orders, shares = compare_fair_orders(contended(study))
-    return Output({FAIR_ORDERS: orders, TENANT_SHARES: shares}, {"setup": " ".join(study.notes)})
+    orders, shares = compare_fair_orders(scenario)
+    return Output({FAIR_ORDERS: orders, TENANT_SHARES: shares}, {"setup": " ".join(notes)})
 
 
 STEP = Step(

@@ -79,8 +79,10 @@ class Selection:
         train = TRAIN_SHARE_OF_JOBS if self._settings.train is None else self._settings.train
         submitted_s = np.sort(ran.select(seconds("submitted")).to_series().to_numpy())
         self.start_s = float(submitted_s[int(train * len(submitted_s))])
-        earlier = np.searchsorted(submitted_s, self.start_s)
-        self.notes.append(f"The first {earlier:,} of {len(ran):,} jobs only train the predictor.")
+        if earlier := np.searchsorted(submitted_s, self.start_s):
+            self.notes.append(
+                f"The first {earlier:,} of {len(ran):,} jobs only train the predictor."
+            )
 
     def _hosts(self, given: Hosts | None, readings: Fleet | None) -> Hosts:
         if given:

@@ -7,9 +7,11 @@ import polars as pl
 
 from slackwater.core.errors import NotApplicable
 from slackwater.core.progress import track
+from slackwater.core.settings.evaluate import EvaluateSettings
 from slackwater.core.units import format_share
-from slackwater.placement.evaluation.study import Study
+from slackwater.placement.evaluation.recording import Recording
 from slackwater.placement.evaluation.survey import offered_load
+from slackwater.placement.evaluation.trace_study import TraceStudy
 from slackwater.placement.replay.engine import replay
 from slackwater.placement.replay.job import MEMORY
 from slackwater.placement.replay.outcome import Outcome
@@ -17,32 +19,51 @@ from slackwater.placement.replay.scenario import Scenario
 from slackwater.placement.shares.rules import RULES, tasks_alone
 
 SHOWN_TENANTS, POINTS = 6, 120
-CONTENDED, MOST_DOUBLINGS = 0.7, 12
+CONTENDED, MOST_DOUBLINGS, FEWER_HOSTS = 0.7, 12, 40
 SAME_S = 1e-3
 
 
-def contended(study: Study) -> Scenario:
-    """The study's scenario, with tenants, and busy enough for the order to matter."""
-    load, scenario = 1, study.scenario()
-    recorded = offered_load(scenario)
-    while offered_load(scenario) < CONTENDED:
-        load *= 2
-        if load > 2**MOST_DOUBLINGS:
-            raise NotApplicable("the jobs never fill the cluster; set fewer evaluate.hosts")
-        scenario = study.scenario(load=load)
-    if load > 1:
-        study.notes.append(
-            f"The jobs ask for only {format_share(recorded)} of the cluster, so they arrive "
-            f"{load:,} times as fast as recorded."
-        )
+def contended(recording: Recording, settings: EvaluateSettings) -> tuple[Scenario, list[str]]:
+    """The jobs, with tenants, on a cluster busy enough for the order to matter; and how so."""
+    study = TraceStudy(recording, settings, "jobs")
+    scenario = _sped_up(study)
+    if (
+        not scenario
+        and len(recording.hosts) > FEWER_HOSTS
+        and not (settings.host or settings.hosts)
+    ):
+        study = TraceStudy(recording, settings.model_copy(update={"hosts": FEWER_HOSTS}), "jobs")
+        study.notes.append(f"The jobs could not fill all {len(recording.hosts):,} hosts.")
+        scenario = _sped_up(study)
+    if not scenario:
+        raise NotApplicable("the jobs never fill the cluster; set fewer evaluate.hosts")
     if scenario.jobs["tenant"].n_unique() > 1:
-        return scenario
+        return scenario, study.notes
     shape = pl.struct("cpu", "memory", "gpu", "allowed")
     if scenario.jobs.select(shape.n_unique()).item() < 2:
         raise NotApplicable("fair orders need jobs of two tenants or more")
-    study.notes.append("Tenants are synthetic: jobs with equal requests and constraints form one.")
-    tenant = pl.format("shape {}", shape.rank("dense"))
-    return replace(scenario, jobs=scenario.jobs.with_columns(tenant=tenant))
+    jobs = scenario.jobs.with_columns(tenant=pl.format("shape {}", shape.rank("dense")))
+    made_up = "Tenants are synthetic: jobs with equal requests and constraints form one."
+    return replace(scenario, jobs=jobs), [*study.notes, made_up]
+
+
+def _sped_up(study: TraceStudy) -> Scenario | None:
+    recorded = offered_load(study.scenario())
+    for load in (2**doublings for doublings in range(MOST_DOUBLINGS + 1)):
+        scenario = study.scenario(load=load)
+        if scenario.window_s is None:  # they arrive all at once
+            held = scenario.demands().T @ scenario.jobs.select("core", "elastic").to_numpy().sum(1)
+            if (held <= scenario.hosts.capacity.sum(axis=0)).all():
+                return None
+        elif offered_load(scenario) < CONTENDED:
+            continue
+        if load > 1:
+            study.notes.append(
+                f"The jobs ask for only {format_share(recorded)} of the cluster, so they arrive "
+                f"{load:,} times as fast as recorded."
+            )
+        return scenario
+    return None
 
 
 def compare_fair_orders(scenario: Scenario) -> tuple[pl.DataFrame, pl.DataFrame]:

@@ -44,10 +44,11 @@ def _shares_over_time(shares: pl.DataFrame) -> Chart:
             traces.append(line(x, y, policy, colours[tenant], dash="dot") | hidden | named)
     return Chart(
         "Task shares over time",
-        "The busiest tenants under TSF. Click another order in the legend to lay it over them.",
+        "Each busy tenant's running tasks under TSF, over what it could run alone; click another "
+        "order in the legend to lay it over them.",
         traces,
         f"{unit} into the replay",
-        "Tasks running (% of what it could run alone)",
+        "Task share (%)",
         {"yaxis": {"rangemode": "tozero"}},
     )
 
@@ -59,13 +60,16 @@ def _fair_orders(data: ReportData) -> Iterator[Block]:
         format_share(rivals[n].to_numpy().mean()) for n in ("tsf_faster", "tsf_slower")
     )
     yield Heading("Fair orders")
+    differ = rivals.select(pl.max_horizontal("tsf_faster", "tsf_slower").max()).item()
     yield Text(
         f"Against the other fair orders, Task Share Fairness (TSF) starts on average {faster} of "
         f"the jobs sooner and {slower} later."
+        if differ
+        else "Every job starts at the same moment under all of the fair orders."
     )
     yield Note(data.figures("fairness")["setup"])
     yield _shares_over_time(data.table(TENANT_SHARES))
-    if rivals.select(pl.max_horizontal("tsf_faster", "tsf_slower").max()).item():
+    if differ:
         yield Chart(
             "Jobs that TSF speeds up or slows",
             "Each job's start under TSF, against its start under another order.",

@@ -131,7 +131,10 @@ class Fair(Order):
         turns = [(tenant.turn, tenant) for tenant in hopeful]
         heapify(turns)
         while turns:
-            tenant = turns[0][1]
+            turn, tenant = turns[0]
+            if turn != tenant.turn:  # its share has moved since
+                heapreplace(turns, (tenant.turn, tenant))
+                continue
             shapes = [s for s in hopeful[tenant] if s in tenant.queues and not blocked[s]]
             if not shapes:
                 heappop(turns)
@@ -144,7 +147,6 @@ class Fair(Order):
                 blocked[shape] = True
             else:
                 self._dequeue(tenant, shape)
-                heapreplace(turns, (tenant.turn, tenant))
 
     def _dequeue(self, tenant: Tenant, shape: int) -> None:
         tenant.queues[shape].popleft()

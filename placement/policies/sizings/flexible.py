@@ -78,20 +78,25 @@ class Flexible(Elastic):
 
     def _rebalance(self, order: Order) -> Iterator[Resize]:
         """Move elastic components from jobs that rank lower to those that are short of them."""
-        moved = False
-        for job in sorted(self.short(), key=order.rank):
-            for donor in self._holders(order):
-                if len(job.hosts) == self.wanted(job) or order.rank(donor) <= order.rank(job):
+        takers = sorted(self.short(), key=order.rank)
+        donors, moved = self._holders(order) if takers else [], False
+        for job in takers:
+            for donor in donors:
+                if not self._deserves(job, donor, order):
                     break
                 for resize in self._transfer(donor, job, order):
                     moved = True
                     yield resize
+            donors = self._holders(order) if moved else donors
         if moved:
             yield from self.top_up(order)
 
+    def _deserves(self, job: Job, donor: Job, order: Order) -> bool:
+        return len(job.hosts) < self.wanted(job) and order.rank(job) < order.rank(donor)
+
     def _transfer(self, donor: Job, job: Job, order: Order) -> Iterator[Resize]:
         for host in donor.hosts[donor.core :][::-1]:
-            if len(job.hosts) == self.wanted(job) or order.rank(donor) <= order.rank(job):
+            if not self._deserves(job, donor, order):
                 return
             if job.allowed[host] and not (job.spread and host in job.hosts):
                 yield _without(donor, host)

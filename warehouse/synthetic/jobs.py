@@ -9,6 +9,9 @@ from slackwater.warehouse.synthetic.readings import DAYS, START, TENANTS
 
 _PROGRAMS = 48
 _LIMITS_S = np.array([15 * MINUTE, HOUR, 4 * HOUR, 12 * HOUR, DAY, 3 * DAY, 7 * DAY])
+# By tenant. Definitions of fairness differ only where needs and constraints do.
+_COMPONENT_GIB = np.array([4.0, 2.0, 4.0, 12.0, 2.0, 4.0])
+_ALLOWED = np.array([None, "standard", "large", None, None, None])
 
 
 def generate(seed: int, jobs: int = 6000) -> pl.DataFrame:
@@ -49,7 +52,8 @@ def generate(seed: int, jobs: int = 6000) -> pl.DataFrame:
             "category": np.where(limit_s <= HOUR, "short", "long"),
             "deployment": [f"session-{number:04}" for number in session],
             "cpu_request": 2.0 * size,
-            "memory_request": 4.0 * GIB * size,
+            "memory_request": _COMPONENT_GIB[program % len(TENANTS)] * GIB * size,
+            "allowed": _ALLOWED[program % len(TENANTS)].tolist(),
             "time_limit_s": limit_s,
             "cpu_mean": np.round(1.4 * size * use, 3),
             "cpu_p95": np.round(2 * size * use, 3),

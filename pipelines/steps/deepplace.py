@@ -58,18 +58,19 @@ def _replayed(context: Context) -> tuple["Recording", EvaluateSettings]:
 
 def _backtest(recording: "Recording", settings: EvaluateSettings) -> tuple[pl.DataFrame, str]:
     from slackwater.placement.evaluation.compare import compare
-    from slackwater.placement.evaluation.survey import SEEDS
+    from slackwater.placement.evaluation.survey import SEEDS, loads_for
     from slackwater.placement.evaluation.trace_study import TraceStudy
 
     limited = settings.model_copy(update={"limit": settings.limit or MOST_SERVICES})
     study = TraceStudy(recording, limited, "services")
-    summary = compare(study, COMPARED, settings.seeds or SEEDS).summary
+    load = max(settings.load or loads_for(study, study.scenario()))
+    summary = compare(study, COMPARED, settings.seeds or SEEDS["services"], [load]).summary
     scores = summary.rename({"policy": "model", "seeds": "count"}).unpivot(
         ["unserved", "overload", "utilization"], index=["model", "count"], variable_name="metric"
     )
     labels = {"task": "deepplace", "target": "cpu", "slice": "all"}
     scores = scores.with_columns(**{name: pl.lit(text) for name, text in labels.items()})
-    return scores, " ".join(study.notes)
+    return scores, " ".join([*study.notes, *[f"These figures are at load {load:g}."] * (load != 1)])
 
 
 STEP = Step(

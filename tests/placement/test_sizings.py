@@ -93,6 +93,19 @@ def test_cores_stay_where_they_are_and_all_work_is_done(order, sizing):
     assert each["work"].to_list() == pytest.approx(each["run_s"].to_list())
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("order", ["tsf", "easy"])
+def test_a_placement_by_usage_admits_more_than_requests_allow(order):
+    jobs = {"run_s": [10] * 6, "tenant": list("aaaabb"), "core": 1, "elastic": 3, "cpu_use": 0.5}
+    scenario = Scenario.of(jobs, Hosts.of([4, 4]))
+    by_request, by_use = (
+        held(replay(scenario, f"{order}+flexible+{place}@perfect"), 1)
+        for place in ("requests", "joint")
+    )
+    assert (by_request.sum(), by_use.sum()) == (8, 16)
+    assert by_use[4:].sum() == (8 if order == "tsf" else 0)
+
+
 def flat_after_two(job, components):
     return min(components, 2) / 2 if job.name == "flat" else components / job.size
 

@@ -80,7 +80,8 @@ class Easy(Order):
             if job is first or needs[0] > cpu or needs[1] > memory or needs[2] > gpu:
                 continue
             reservation = reservation or self._reserve(first)
-            gets = min(job.size, cpu // job.demand[CPU]) if job.elastic and needs[0] else job.size
+            cramped = job.elastic and cpu < job.size * job.demand[CPU]
+            gets = cpu // job.demand[CPU] if cramped else job.size
             in_time = self.in_time(job, job.size / max(gets, job.core), first, reservation.start_s)
             if not in_time and needs[CPU] > cpu - reservation.cores:
                 continue

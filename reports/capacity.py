@@ -88,7 +88,7 @@ def limits(plan: Row) -> Iterator[str]:
     if spares := plan["spare_hosts"]:
         yield f"The count includes {counted(spares, 'spare')}, empty until a host fails."
     else:
-        yield f"To carry on with any one host failed takes {plan['hosts_with_one_failed']:,}."
+        yield f"To carry on with any one host failed takes {plan['hosts_with_one_failed']:,} hosts."
     if plan["hosts_today"]:
         moves = "" if plan["moves"] is None else f", and the plan moves {plan['moves']:,}"
         yield f"Today the workloads run on {counted(plan['hosts_today'])}{moves}."

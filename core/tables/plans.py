@@ -144,6 +144,7 @@ PLAN_CURVES = Table(
     (
         _POLICY,
         Column("own_count", "bool", "The rule chose the count itself, as people use it"),
+        Column("cpu_only", "bool", "Memory or the like would bind, and was left out"),
         _HOSTS,
         _OVERLOAD,
         _UNSERVED,

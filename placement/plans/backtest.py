@@ -15,6 +15,8 @@ from slackwater.placement.plans.problem import Problem
 from slackwater.placement.plans.risk import MOST_HOSTS
 from slackwater.placement.pressure import soft_excess
 
+NEAR = 0.2  # share of a host
+
 
 @dataclass(frozen=True, eq=False)
 class Replay:
@@ -89,7 +91,8 @@ def blame(problem: Problem, packing: Packing, future: Fleet | None = None) -> np
     for rows, capacity in zip(packing.rows(), problem.cpu[packing.used_kinds], strict=True):
         mine = np.fmax(usage[rows], 0)
         noise = SOFTNESS * capacity * (future is None)
-        excess = soft_excess(mine.sum(axis=0) - capacity * FULL, noise) * weights
+        surplus = mine.sum(axis=0) - capacity * FULL
+        excess = soft_excess(surplus, noise) * weights * (surplus > -NEAR * capacity)
         above = np.maximum(mine - usual[rows, None], 0) + 1e-4 * mine
         shares[rows] = above @ (excess / np.maximum(above.sum(axis=0), 1e-12))
     return shares / shares.sum() if shares.any() else shares

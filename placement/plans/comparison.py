@@ -23,20 +23,28 @@ from slackwater.predictors import sizing
 ORACLE = "oracle"
 # Host counts on the curves, as multiples of what the default needs without a margin.
 MULTIPLES = (0.8, 0.9, 0.95, 1.0, 1.05, 1.1, 1.2, 1.4)
+HARD_BOUND = 0.9  # memory or the like binds if it alone takes this share of the hosts
 CASE_HISTORY_DAYS = 14
 
 
 def curves(fleet: Fleet, question: Question) -> pl.DataFrame:
-    """Each policy's overload in the latest fold, at a range of host counts and at its own."""
+    """Each policy's overload in the latest fold, at a range of host counts and at its own.
+
+    Where memory or the like binds, all policies would look the same, so it is left out.
+    """
     question = replace(question, hosts=None, moves=None, spare=0, policy=None)
     if not (posed := next(problems(fleet, question), None)):
         raise NotApplicable("comparing policies takes more than three days of readings")
     problem, future = posed
     if np.isnan(problem.demand.cpu_peak).all():
         raise NotApplicable("policies differ in how they size CPU, and no reading has any")
-    unlimited = np.full(len(question.types), np.inf)
-    if not (default := search.fewest(Packer(problem, POLICIES.get(DEFAULT_POLICY)), unlimited)):
-        raise NotApplicable("the workloads of the backtest do not fit these hosts")
+    default = _default(problem)
+    least = inventory.fewest_conceivable(problem, default.packing.kinds, by_request=False)
+    if cpu_only := least > max(1, HARD_BOUND * len(default.packing)):
+        types = [replace(kind, memory=None, workloads=None) for kind in question.types]
+        lifted = replace(question, types=types, requests=None, replicas_per_host=0, apart=())
+        problem = replace(problem, question=lifted)
+        default = _default(problem)
     ladder = np.resize(default.packing.used_kinds, len(problem))  # more hosts in the same mix
     counts = _counts(len(default.packing), problem, ladder)
     rows = []
@@ -51,8 +59,15 @@ def curves(fleet: Fleet, question: Question) -> pl.DataFrame:
             if packing is not None:
                 figures = replay(problem, packing, future).figures()
                 kept = {key: figures[key] for key in ("hosts", "overload", "unserved")}
-                rows.append({"policy": name, "own_count": own, **kept})
+                rows.append({"policy": name, "own_count": own, "cpu_only": cpu_only, **kept})
     return pl.DataFrame(rows).unique(["policy", "own_count", "hosts"], maintain_order=True)
+
+
+def _default(problem: Problem) -> search.Candidate:
+    unlimited = np.full(len(problem.cpu), np.inf)
+    if found := search.fewest(Packer(problem, POLICIES.get(DEFAULT_POLICY)), unlimited):
+        return found
+    raise NotApplicable("the workloads of the backtest do not fit these hosts")
 
 
 def _counts(needed: int, problem: Problem, ladder: np.ndarray) -> list[int]:

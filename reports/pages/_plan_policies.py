@@ -10,7 +10,7 @@ from slackwater.core.tables.scores import SCORES
 from slackwater.core.units import format_share
 from slackwater.reports.capacity import Row
 from slackwater.reports.data import ReportData
-from slackwater.reports.page import BLUE, COLOURS, GREY, Block, Chart, Grid, Heading, line
+from slackwater.reports.page import BLUE, COLOURS, GREY, Block, Chart, Grid, Heading, Note, line
 
 LOWEST_SHOWN = 1e-4  # a logarithmic axis has no zero
 STYLES: dict[str, dict[str, Any]] = {
@@ -87,5 +87,10 @@ def _table(curves: pl.DataFrame, scores: pl.DataFrame, risk: float | None) -> Gr
 def policy_sections(data: ReportData, plan: Row) -> Iterator[Block]:
     curves = data.table(PLAN_CURVES)
     yield Heading("Every policy")
+    if curves["cpu_only"].any():
+        yield Note(
+            "Memory, a cap on workloads or replicas would set the count under any policy, so this "
+            "comparison is on CPU alone. Its counts can be lower than the plan's."
+        )
     yield _curves(curves, plan["risk"])
     yield _table(curves, data.table(SCORES, "plan_policies"), plan["risk"])

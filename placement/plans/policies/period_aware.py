@@ -11,12 +11,25 @@ from slackwater.placement.plans.demand import Demand
 from slackwater.placement.plans.policies import Footprint, Policy
 from slackwater.predictors import sizing
 
+FITTED_SWING, ALWAYS_FITTED = 0.98, 100
+
 
 def footprint(demand: Demand) -> Footprint:
-    fleet = demand.fleet
-    shapes = fit_shapes(demand.usage, fleet.start_s, fleet.step_s)
+    fleet, usage = demand.fleet, demand.usage
     ahead_s = fleet.end_s + np.arange(0, min(demand.horizon_s, WEEK), fleet.step_s)
-    return Footprint(shapes.quantile_at(ahead_s, sizing.PERCENTILE))
+    high = sizing.percentile(usage).astype(np.float32)
+    columns = np.repeat(high[:, None], len(ahead_s), axis=1)
+    rows = _worth_fitting(np.nan_to_num(high - sizing.percentile(usage, 1 - sizing.PERCENTILE)))
+    shapes = fit_shapes(usage[rows], fleet.start_s, fleet.step_s)
+    columns[rows] = shapes.quantile_at(ahead_s, sizing.PERCENTILE)
+    return Footprint(columns)
+
+
+def _worth_fitting(swing: np.ndarray) -> np.ndarray:
+    """The rows that swing most. Shapes for the rest would take long and change nothing."""
+    order = np.argsort(-swing, kind="stable")
+    enough = 1 + int(np.searchsorted(swing[order].cumsum(), FITTED_SWING * swing.sum()))
+    return order[: max(enough, ALWAYS_FITTED)]
 
 
 POLICY = Policy("Periodic shapes whose peaks avoid each other", footprint, best_fit=True)

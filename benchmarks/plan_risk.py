@@ -1,0 +1,87 @@
+"""Plan from 14 days of CPU readings, then replay the days that followed on each placement.
+
+Usage: python benchmarks/plan_risk.py FLEET.parquet [--cores 32 64] [--horizon 7]
+
+"Fewest hosts" asks for 1% risk, beside rules that fill hosts by first fit. "Equal hosts" gives
+every policy just enough hosts for the 99th percentile of the fleet's past total.
+"""
+
+import argparse
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+from fleets import read_fleet
+
+from slackwater.core.backtest import Fold, split
+from slackwater.core.hosts import HostType
+from slackwater.core.units import DAY
+from slackwater.placement.plans.backtest import replay
+from slackwater.placement.plans.packing import Packer
+from slackwater.placement.plans.planner import make_plan
+from slackwater.placement.plans.policies import POLICIES
+from slackwater.placement.plans.question import Question
+from slackwater.placement.plans.search import by_rule_like
+
+HISTORY_DAYS = 14
+RIVALS = ("request", "peak", "percentile", "n-sigma", "max", "windows", "period-aware")
+
+
+def score(fold: Fold, question: Question) -> Iterator[dict]:
+    plan = make_plan(fold.past, question)
+    tight = math.ceil(
+        np.quantile(np.nansum(fold.past["cpu"], axis=0), 0.99) / question.types[0].cpu
+    )
+    packings = {
+        ("fewest hosts", "default"): plan.packing,
+        ("equal hosts", "default"): make_plan(fold.past, replace(question, hosts=tight)).packing,
+    }
+    for name in RIVALS:
+        packer = Packer(plan.problem, POLICIES.get(name))
+        packings["fewest hosts", name] = by_rule_like(packer, plan.packing)
+        packings["equal hosts", name] = packer.spread(np.zeros(tight, int))
+    for (test, policy), packing in packings.items():
+        played = replay(plan.problem, packing, fold.future)
+        yield {
+            "test": test,
+            "policy": policy,
+            "by_host": played.by_host.tolist(),
+            **played.figures(),
+        }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("fleet")
+    parser.add_argument("--cores", type=int, nargs="+", default=[32, 64])
+    parser.add_argument("--horizon", type=int, default=7, help="days")
+    args = parser.parse_args()
+
+    fleet = read_fleet(args.fleet)
+    requests = fleet.changes.with_columns(memory_request=pl.lit(None, pl.Float64))
+    fleet = replace(fleet, series={"cpu": fleet["cpu"]}, changes=requests)
+    history, horizon = (days * fleet.steps_per_day for days in (HISTORY_DAYS, args.horizon))
+    rows = []
+    for origin in range(history, fleet.steps - horizon + 1, horizon):
+        fold = split(fleet.window(origin - history, origin + horizon), history, horizon)
+        for cores in args.cores:
+            rows += score(fold, Question([HostType(cores)], horizon_s=args.horizon * DAY))
+    summary = (
+        pl.DataFrame(rows)
+        .group_by("test", "policy")
+        .agg(
+            pl.sum("hosts"),
+            overload=100 * pl.mean("overload"),
+            worst_case=100 * pl.max("overload"),
+            p90_host=100 * pl.col("by_host").explode().quantile(0.9),
+            unserved=100 * pl.mean("unserved"),
+        )
+    )
+    with pl.Config(tbl_rows=-1, float_precision=3):
+        print(summary.sort("test", "hosts", "unserved"), "Shares are in percent.", sep="\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -34,8 +34,8 @@ def scenarios(usage: np.ndarray, step_s: int) -> np.ndarray:
 def daily_rise(usage: np.ndarray, step_s: int) -> np.ndarray:
     """How much each workload's mean use grows in a day; 0 unless it grows steadily.
 
-    The slope is Theil and Sen's, over daily means. Asking that nearly all pairs of days agree
-    keeps out cycles and single jumps, through which a line would give nonsense.
+    The slope is Theil and Sen's, over daily means. Nearly all pairs of days must agree, and the
+    lower of the two halves' slopes is taken: a line through a cycle or a jump gives nonsense.
     """
     day = DAY // step_s
     days = usage.shape[1] // day
@@ -45,7 +45,8 @@ def daily_rise(usage: np.ndarray, step_s: int) -> np.ndarray:
     early, late = np.triu_indices(days, 1)
     slopes = (means[:, late] - means[:, early]) / (late - early)
     steady = np.mean(slopes > 0, axis=1) >= TREND_AGREEMENT
-    return np.where(steady, np.median(slopes, axis=1), 0).astype(np.float32)
+    halves = [np.median(slopes[:, half], axis=1) for half in (late < days / 2, early >= days // 2)]
+    return np.where(steady, np.minimum(*halves).clip(0), 0).astype(np.float32)
 
 
 def follow_trends(usage: np.ndarray, step_s: int, horizon_s: int, ceiling: np.ndarray) -> None:

@@ -66,6 +66,7 @@ class Packer:
         self.hard_share[:, 2] = 0  # every workload takes one slot, so slots give no order
         share = np.maximum(self.size / problem.largest_cpu, self.hard_share.max(axis=1))
         self.order = self._in_order(share)
+        self._first = Packer(problem, policy.starts_from) if policy.starts_from else None
 
     def fill(self, kinds: np.ndarray) -> Packing | None:
         """A rule as people use it: open a host only when none has room. None if they run out."""
@@ -74,10 +75,11 @@ class Packer:
         self._insert(self.model, state, self.order, choice)
         return _complete(state)
 
-    def spread(self, kinds: np.ndarray, start: np.ndarray | None = None) -> Packing | None:
+    def spread(self, kinds: np.ndarray) -> Packing | None:
         """The least overload on these hosts. None if the hard limits cannot be kept."""
         if self.problem.question.moves is not None:
             return self._from_today(kinds)
+        start = self._first._started(kinds, None).host if self._first else None
         state = self._started(kinds, start)
         squeezed = _complete(state) is None
         if squeezed:

@@ -32,12 +32,14 @@ class Footprint:
 @dataclass(frozen=True)
 class Policy:
     """`by_request` policies read no usage. `best_fit` ones choose the host whose peak rises
-    least, where the others take the first that has room."""
+    least, where the others take the first that has room. The search over scenarios begins with
+    the packing of `starts_from`."""
 
     description: str
     footprint: Callable[["Demand"], Footprint]
     by_request: bool = False
     best_fit: bool = False
+    starts_from: "Policy | None" = None
 
 
 POLICIES: Registry[Policy] = Registry("policy", __name__, "POLICY")

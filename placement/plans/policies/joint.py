@@ -9,7 +9,7 @@ import numpy as np
 
 from slackwater.core.units import DAY, HOUR, MINUTE
 from slackwater.placement.plans.demand import Demand
-from slackwater.placement.plans.policies import SMALL_FLEET, Footprint, Policy
+from slackwater.placement.plans.policies import SMALL_FLEET, Footprint, Policy, n_sigma
 from slackwater.predictors.scenarios import scenario_weights
 
 DRAWS = 1024  # of each half; a small fleet can afford twice as many
@@ -77,4 +77,5 @@ def _leaders(usage: np.ndarray, step_s: int) -> np.ndarray:
     return np.where(leader < 0, np.arange(len(usage)), leader)
 
 
-POLICY = Policy("Joint scenarios, with bursts and trends", footprint)
+# Levelling deviations first gives every host a like mix, which holds up best when habits change.
+POLICY = Policy("Joint scenarios, with bursts and trends", footprint, starts_from=n_sigma.POLICY)

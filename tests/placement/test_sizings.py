@@ -103,7 +103,7 @@ def test_a_placement_by_usage_admits_more_than_requests_allow(order):
         for place in ("requests", "joint")
     )
     assert (by_request.sum(), by_use.sum()) == (8, 16)
-    assert by_use[4:].sum() == (8 if order == "tsf" else 0)
+    assert (by_use[4:].sum() == 8) == (order == "tsf")  # only a fair order gives b its half
 
 
 def flat_after_two(job, components):

@@ -54,8 +54,9 @@ class PlanSettings(Section):
     @field_validator("host")
     @classmethod
     def _readable(cls, texts: tuple[str, ...]) -> tuple[str, ...]:
-        for text in texts:
-            parse_host(text)
+        names = [name for text in texts if (name := parse_host(text).name)]
+        if len(set(names)) < len(names):
+            raise ValueError("two host types have the same name")
         return texts
 
     @field_validator("risk")

@@ -44,8 +44,7 @@ def judge(problem: Problem, packing: Packing, margin: float = 1.0) -> Candidate:
 
 def by_rule_like(packer: Packer, plan: Packing) -> Packing | None:
     """The hosts that a rule fills if they come in the plan's mix, so that counts compare."""
-    length = len(packer.problem) * len(np.unique(plan.used_kinds))
-    filled = packer.fill(np.resize(plan.used_kinds, max(length, len(plan))))
+    filled = packer.fill(np.resize(plan.used_kinds, len(packer.problem)))
     return filled or by_rule(packer, np.full(len(packer.problem.cpu), np.inf))
 
 

@@ -61,6 +61,7 @@ def test_the_command_states_the_answer_and_keeps_plans_side_by_side(cli, home_of
         (["--host", "cpu=8"], "memory=any"),
         (["--host", "cores=8"], "cannot read 'cores=8'"),
         (["--host", "cpu=8,memory=2Gi", "--hosts", "2"], "cannot hold the memory"),
+        (["--host", "cpu=8,name=a", "--host", "cpu=4,name=a"], "the same name"),
         (["--policy", "magic"], "unknown policy"),
         (["--moves", "3"], "the readings have no host"),
         (["--max-slowdown", "1.2"], "needs interference measurements"),

@@ -47,7 +47,7 @@ def live_coverage(result: Result) -> dict[str, tuple[int, float, float]]:
         actual = history.peaks[rows["row"].to_numpy(), rows["hour"].to_numpy()]
         q50, q95 = (rows[name].to_numpy().astype(np.float32) for name in ("q50", "q95"))
         below = 1 - coverage(actual, np.array(np.inf), q50)
-        found[str(resource)] = (np.count_nonzero(~np.isnan(actual)), coverage(actual, q95), below)
+        found[str(resource)] = (int(np.isfinite(actual).sum()), coverage(actual, q95), below)
     return found
 
 

@@ -27,7 +27,7 @@ _AMOUNTS = ["cpu_request", "cpu_limit", "memory_request", "memory_limit"]
 class Circumstances:
     """What advice needs besides usage. `throttled` is by workload, `largest_host` by resource."""
 
-    settings: RightsizeSettings = field(default_factory=RightsizeSettings)
+    settings: RightsizeSettings
     memory_held: bool = True
     throttled: Mapping[str, float] = field(default_factory=dict)
     largest_host: Mapping[str, Any] = field(default_factory=dict)

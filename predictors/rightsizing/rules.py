@@ -150,7 +150,7 @@ def _guaranteed(case: Case, advice: Advice, may_lower: bool) -> Advice:
         return Advice(current, current, reason, advice.warning)
     if amount < current:
         amount = min(max(amount, case.roomy_limit), current)
-    if case.resource == "cpu" and current.is_integer():
+    if case.resource == "cpu" and current % 1 == 0:
         amount = float(math.ceil(amount))  # whole cores may be pinned, and a fraction never is
     advice = Advice(amount, amount, f"{advice.reason}; stays Guaranteed", advice.warning)
     return advice.warned("the limit rises with the request") if amount > current else advice

@@ -109,7 +109,7 @@ class Usage:
         """
         found = np.full(self.days.shape, np.nan)
         if "oom" in self.fleet.series and (rows := (self.fleet["oom"] > 0).any(axis=1)).any():
-            killed = self.fleet.take(rows)
+            killed = self.fleet.take(np.flatnonzero(rows))
             amounts = np.where(killed["oom"] > 0, np.nan_to_num(killed.by_step(attribute)), np.nan)
             found[rows] = daily_peaks(amounts, DAY // killed.step_s)
         return found

@@ -74,7 +74,8 @@ def without_samples(body: bytes) -> tuple[bytes, list[bytes]]:
     This finds them as servers write them. Any that a tool has indented stay where they are.
     """
     first, *others = body.split(b'"values":[[')
-    rest, samples = [first], []
+    rest = [first]
+    samples: list[bytes] = []
     for other in others:
         pairs, _, after = other.partition(b"]]")
         rest.append(b'"_samples":%d%b' % (len(samples), after))

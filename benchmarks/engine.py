@@ -20,6 +20,7 @@ from slackwater.placement.replay.hosts import Hosts
 from slackwater.placement.replay.scenario import Scenario
 
 HOSTS, CORES, LOAD = 1000, 16, 0.9
+ROUNDS = 3
 
 
 def with_simpy(jobs: pl.DataFrame) -> np.ndarray:
@@ -87,13 +88,15 @@ def main() -> None:
 
     jobs = read_jobs(args.path, args.jobs)
     with_slackwater(jobs.head(10))  # loads the compiled code
-    rates = {}
-    for name, model in (("SimPy", with_simpy), ("Slackwater", with_slackwater)):
+    models = {"SimPy": with_simpy, "Slackwater": with_slackwater}
+    rates, waits_s = dict.fromkeys(models, 0.0), {}
+    for name, model in [*models.items()] * ROUNDS:  # in turns, keeping each one's best
         began = time.process_time()
         started_s = model(jobs)
-        rates[name] = 2 * len(jobs) / (time.process_time() - began)
-        wait_s = np.mean(started_s - jobs["submitted_s"].to_numpy())
-        print(f"{name}: {rates[name]:,.0f} events a CPU second; mean wait {wait_s:.2f} s")
+        rates[name] = max(rates[name], 2 * len(jobs) / (time.process_time() - began))
+        waits_s[name] = np.mean(started_s - jobs["submitted_s"].to_numpy())
+    for name in models:
+        print(f"{name}: {rates[name]:,.0f} events a CPU second; mean wait {waits_s[name]:.1f} s")
     print(f"Ratio: {rates['Slackwater'] / rates['SimPy']:.2f}")
 
 

@@ -125,7 +125,7 @@ class Cluster:
 
     def remove(self, job: Job, host: int) -> None:
         residents = self.residents[host]
-        if (left := residents.pop(job) - 1) > 0:
+        if left := residents.pop(job) - 1:
             residents[job] = left
         if _book(self.used, host, job.demand, -1):
             self._return_gpus(job, host)

@@ -1,6 +1,7 @@
 """The event loop. At each moment: jobs end, jobs arrive, the policy acts, speeds are updated."""
 
 import math
+from array import array
 from collections.abc import Callable, Generator, Sequence
 from heapq import heappop, heappush
 
@@ -56,10 +57,11 @@ class Engine:
         ratio = float(policy.placement.cpu_ratio)
         self.view = View(self._cluster, predictions, random, scenario.usage, ratio)
         self._log = Log(len(scenario.jobs))
-        self._run_s = scenario.jobs["run_s"].to_list()
+        self._run_s = array("d", scenario.jobs["run_s"].to_numpy().tobytes())
         self._ends: list[tuple[float, int]] = []  # a heap; an entry is stale unless in `_due_s`
-        self._due_s = [math.inf] * len(scenario.jobs)
+        self._due_s = array("d", [math.inf]) * len(scenario.jobs)
         self._changed: dict[int, Job] = {}
+        self._stuck: Job | None = None  # no host has room for it, until something leaves
         self._neighbours_matter = scenario.speeds.depends_on_neighbours
         for choice in policy.choices:
             choice.view = self.view
@@ -77,6 +79,7 @@ class Engine:
 
     def decisions(self) -> Decisions:
         view, ends, order = self.view, self._ends, self.policy.order
+        resizes = self.policy.sizing.resizes
         arrivals, audits = self._scenario.arrivals(), self._scenario.audit_times()[::-1]
         job = next(arrivals, None)
         while (now_s := self._next_moment(job)) < math.inf:
@@ -96,10 +99,10 @@ class Engine:
                     for listener in self._on_submitted:
                         listener(job)
                 job = next(arrivals, None)
-            for resized, least, most, named in self.policy.sizing.resizes(order):
+            for resized, least, most, named in resizes(order):
                 if most < len(resized.hosts):
                     self._shrink(resized, most, named)
-                else:
+                elif resized is not self._stuck:
                     yield from self._grow(resized, least, most, named)
             if self._changed:
                 self._update_speeds()
@@ -134,6 +137,9 @@ class Engine:
             hosts = cluster.candidates(job, ratio, looks_at)
             if named:
                 hosts = hosts[hosts == named[has - had]]
+            elif not (len(hosts) or has or job.service) and cluster.reserved is None:
+                self._stuck = job
+                return
             host = (yield job, hosts) if len(hosts) else None
             if host is None:
                 if not job.service or (host := self._force(job)) is None:
@@ -175,8 +181,9 @@ class Engine:
     def _remove(self, job: Job, component: int) -> None:
         host, placed_s = job.hosts.pop(component), job.placed_s.pop(component)
         self._cluster.remove(job, host)
-        if self.view.now_s > placed_s:
-            self._log.spans.fromlist([job.index, host, placed_s, self.view.now_s])
+        self._stuck, now_s = None, self.view.now_s
+        if now_s > placed_s:
+            self._log.spans.fromlist([job.index, host, placed_s, now_s])
         if self._neighbours_matter:
             self._disturb(host)
         for listener in self._on_removed:

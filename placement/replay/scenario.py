@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -108,6 +109,4 @@ class Scenario:
     def arrivals(self) -> Iterator[Job]:
         """Jobs are made as they are needed, so that only those in the system take memory."""
         masks = map(self.hosts.mask, self.jobs["allowed"])
-        rows = zip(self.demands(), masks, self.jobs.select(_SHOWN).iter_rows(), strict=True)
-        for index, (demand, allowed, shown) in enumerate(rows):
-            yield Job(index, demand, allowed, *shown)
+        return map(Job, count(), self.demands(), masks, *self.jobs.select(_SHOWN))

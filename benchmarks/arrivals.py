@@ -32,7 +32,11 @@ def hear(predictor: Predictor, jobs: pl.DataFrame, since: object) -> tuple[dict,
     """Each new job's bucket, confidence and q90, by row, and the CPU seconds that a job took."""
     times = jobs.select(*EVENTS).with_row_index("row").unpivot(index="row")
     events = times.filter(pl.col("value") >= since).sort("value", maintain_order=True).rows()
-    known = [c.name for c in jobs.drop(*EVENTS[1:], "censored_end", "derived") if c.null_count() < len(jobs)]
+    known = [
+        c.name
+        for c in jobs.drop(*EVENTS[1:], "censored_end", "derived")
+        if c.null_count() < len(jobs)
+    ]
     rows, answers = jobs.select(known).to_dicts(), {}
     began = time.thread_time()
     for row, event, now in events:

@@ -54,6 +54,7 @@ def folds(
         fold = split(fleet, (origin_s - fleet.start_s) // fleet.step_s, horizon_s // fleet.step_s)
         if len(fold.past):
             yield fold
+        del fold  # it is a copy of the readings, and the next is about to be made
 
 
 def workloads_before(workloads: pl.DataFrame, moment: datetime) -> pl.DataFrame:

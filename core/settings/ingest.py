@@ -11,23 +11,27 @@ from slackwater.core.units import DAY, HOUR
 
 
 class IngestSettings(Section):
-    format: str | None = Field(None, description="The reader to use; recognised if left out")
-    step: Duration = Field(300, description="Step of a new trace's grid, such as 5m")
+    format: str | None = Field(
+        default=None, description="The reader to use; recognised if left out"
+    )
+    step: Duration = Field(default=300, description="Step of a new trace's grid, such as 5m")
     memory_kind: MemoryKind | None = Field(
-        None, description="What memory readings mean: held, active or unknown"
+        default=None, description="What memory readings mean: held, active or unknown"
     )
     columns: str | None = Field(
-        None, description="Your columns' names and units, such as workload=pod,memory=mem:MiB"
+        default=None,
+        description="Your columns' names and units, such as workload=pod,memory=mem:MiB",
     )
-    timezone: str = Field("UTC", description="Zone of the times that name none")
+    timezone: str = Field(default="UTC", description="Zone of the times that name none")
     dates: Literal["day-first", "month-first"] | None = Field(
-        None, description="How to read 01/02/2024, where the file does not show it"
+        default=None, description="How to read 01/02/2024, where the file does not show it"
     )
     decimal: Literal["point", "comma"] | None = Field(
-        None, description="The decimal mark, where the file does not show it"
+        default=None, description="The decimal mark, where the file does not show it"
     )
     axis: Literal["interference", "platform", "scale_up", "scale_out"] | None = Field(
-        None, description="What a matrix of measurements varies, where the file does not say"
+        default=None,
+        description="What a matrix of measurements varies, where the file does not say",
     )
 
     @field_validator("step")

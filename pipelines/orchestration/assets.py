@@ -123,13 +123,14 @@ def _checks(step: Step) -> tuple[Check, ...]:
 
 def step_asset(step: Step) -> dg.AssetsDefinition:
     checks = _checks(step)
-    earlier = (*step.reads, *step.needs, *step.uses, *step.needs_when)
+    steps = (*step.needs, *step.uses, *step.needs_when)
+    earlier = [table.name for table in step.reads] + [other.name for other in steps]
 
     @dg.asset(
         key=asset_key(step.name),
         description=step.description,
         group_name=step.group,
-        deps=[asset_key(name) for name in dict.fromkeys(item.name for item in earlier)],
+        deps=[asset_key(name) for name in dict.fromkeys(earlier)],
         partitions_def=TRACE_PARTITIONS,
         code_version=str(step.version),
         metadata=schema_metadata(step.writes),

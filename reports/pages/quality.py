@@ -33,12 +33,12 @@ def _rejections(rejected: pl.DataFrame) -> Grid:
 def _gaps(data: ReportData) -> Iterator[Block]:
     resource = data.info.resources[0]
     profiles = data.table(PROFILES).filter(resource=resource)
-    spans = (profiles["readings"] / profiles["coverage"]).sum()
+    spans = float((profiles["readings"] / profiles["coverage"]).sum())
     yield Figures(
         [
             Figure(format_duration(data.info.step_s or 0), "between readings"),
             Figure(
-                format_share(float(1 - profiles["readings"].sum() / spans)),
+                format_share(1 - float(profiles["readings"].sum()) / spans),
                 "of steps within workloads' lives are gaps",
             ),
             Figure(

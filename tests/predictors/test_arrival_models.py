@@ -63,7 +63,7 @@ def test_an_enforced_limit_bounds_the_answer_until_it_is_outrun():
 
 
 def test_a_deployment_is_at_least_what_it_has_asked_for():
-    predictor, vm = trained(), dict(submitted=LATER, deployment="new", cpu_request=10)
+    predictor, vm = trained(), {"submitted": LATER, "deployment": "new", "cpu_request": 10}
     for number in range(10):
         predictor.submitted(workload=f"vm{number}", **vm)
     answer = predictor.predict(**vm)

@@ -14,7 +14,7 @@ from slackwater.features.arrivals.targets import TARGETS
 from slackwater.predictors.predictor import MODELS_FILE, Predictor
 
 NOW = synthetic()["ended"].max() + timedelta(hours=1)
-JOB = dict(tenant="stranger", name="nightly", submitted=NOW, cpu_request=4)
+JOB = {"tenant": "stranger", "name": "nightly", "submitted": NOW, "cpu_request": 4}
 
 
 @pytest.fixture
@@ -73,7 +73,7 @@ def test_unknown_and_repeated_events_change_nothing():
 
 
 def test_what_is_not_known_at_submission_is_not_used():
-    hindsight = dict(started=NOW, ended=NOW, outcome="failed", cpu_p95=4.0)
+    hindsight = {"started": NOW, "ended": NOW, "outcome": "failed", "cpu_p95": 4.0}
     naive = JOB | {"submitted": NOW.replace(tzinfo=None)}
     assert repr(trained().predict(**naive, **hindsight)) == repr(trained().predict(**JOB))
 

@@ -16,8 +16,8 @@ PERCENT = "percent"
 _SYNONYMS = {"timestamp": "time", "ts": "time", "datetime": "time", "date": "time"}
 _BRACKETED = re.compile(r"(.+?)\s*[(\[]([^()\[\]]*)[)\]]")
 _UNITS: dict[str, dict[str, float]] = {
-    "cores": {"cores": 1, "core": 1, "vcpu": 1, "vcpus": 1, "m": 1e-3, "millicores": 1e-3}
-    | {"percent-of-core": 0.01, PERCENT: 0.01},
+    "cores": dict.fromkeys(["cores", "core", "vcpu", "vcpus"], 1.0)
+    | {"m": 1e-3, "millicores": 1e-3, "percent-of-core": 0.01, PERCENT: 0.01},
     "bytes": {"bytes": 1} | {s: f for s, f in QUANTITY_SUFFIXES.items() if s and f >= 1},
     "s": {name: float(size) for name, size in SECONDS.items()} | {"seconds": 1, "minutes": 60},
     "share": {"share": 1, "%": 0.01, PERCENT: 0.01},
@@ -51,7 +51,7 @@ class Match:
 
 def parse_mapping(text: str | None) -> dict[str, tuple[str, str | None]]:
     """`workload=pod,memory=mem:MiB` as each of our names with the user's name and unit."""
-    mapping = {}
+    mapping: dict[str, tuple[str, str | None]] = {}
     for item in filter(str.strip, (text or "").split(",")):
         ours, equals, rest = (part.strip() for part in item.partition("="))
         theirs, colon, unit = rest.rpartition(":")

@@ -111,7 +111,7 @@ class DelimitedText:
         breaks = block.select(counts).to_series().to_numpy().astype(np.int64)
         lines += np.cumsum(breaks) - breaks
         self._wrapped += int(breaks.sum())
-        for row in np.flatnonzero(breaks):
+        for row in np.flatnonzero(breaks).tolist():
             if any(self._holds_rows(cell) for cell in block.row(row) if isinstance(cell, str)):
                 raise InputError.at(self.file.name, _OPEN_QUOTE, lines[row])
         return lines

@@ -1,7 +1,7 @@
 """Rows on their way from a file to a table, with an account of those that are set aside."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -113,9 +113,7 @@ class Rows:
         if self.frame.select(broken).item():
             for where, reason, malformed in rules:
                 self.reject(where, reason, malformed=malformed)
-        return Batch(
-            **vars(self.tally()) | {"table": table, "frame": self.frame, "facts": facts or {}}
-        )
+        return replace(self.tally(), table=table, frame=self.frame, facts=facts or {})
 
 
 def trimmed(frame: pl.DataFrame) -> pl.DataFrame:

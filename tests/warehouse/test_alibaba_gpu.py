@@ -25,7 +25,7 @@ def test_pods_and_nodes(tmp_path):
         (1, GIB, 0, None, None),
     ]
     assert (pods["ended"] - pods["started"]).dt.total_seconds().to_list() == [50, None, None]
-    hosts = read_source(tmp_path, HOSTS).sort("host").drop("price")
+    hosts = read_source(tmp_path, HOSTS).sort("host")["host", "cpu", "memory", "gpu", "labels"]
     assert hosts.rows() == [("n0", 32, 4 * GIB, 0, None), ("n1", 96, 8 * GIB, 8, "T4")]
 
 

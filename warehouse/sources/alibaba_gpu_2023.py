@@ -55,9 +55,10 @@ def _nodes(sheet: Sheet) -> Iterator[Batch]:
 def _pods(sheet: Sheet) -> Iterator[Batch]:
     chunks = list(_chunks(sheet, _POD_COLUMNS, _POD_NUMBERS))
     deleted, gpus = pl.col("deletion_time"), pl.col("num_gpu")
-    last_s = max((rows.frame["deletion_time"].max() or 0 for rows in chunks), default=0)
     # Pods that outlived the trace were given its last second as their deletion time.
-    outlived = (deleted == last_s) & pl.col("pod_phase").is_in(["Running", "Pending"])
+    live = pl.col("pod_phase").is_in(["Running", "Pending"])
+    lasts = [rows.frame.select(deleted.filter(live).max()).item() or 0 for rows in chunks]
+    outlived = live & (deleted == max(lasts, default=0))
     for rows in chunks:
         for name in _POD_TIMES:
             unreadable = pl.col(name).is_not_null() & from_epoch(pl.col(name)).is_null()

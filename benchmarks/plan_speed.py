@@ -38,7 +38,8 @@ def copies(fleet: Fleet, count: int) -> Fleet:
         days = 3 * (position // len(alive))
         cpu[position] = np.roll(np.nan_to_num(fleet["cpu"][row]), days * fleet.steps_per_day)
     cpu[-1, 1:] = np.nan
-    return Fleet.of({"cpu": cpu}, step_s=fleet.step_s, cpu_request=fleet.request("cpu")[rows])
+    series = {"cpu": cpu, "memory": cpu.copy()}  # so that it takes the room of a real trace
+    return Fleet.of(series, step_s=fleet.step_s, cpu_request=fleet.request("cpu")[rows])
 
 
 def time_plan(fleet: Fleet) -> float:
@@ -56,7 +57,7 @@ def time_prophet(fleet: Fleet, fits: int) -> float:
     logging.getLogger("cmdstanpy").disabled = True
     hourly = fleet["cpu"][:, fleet.steps % 12 :].reshape(len(fleet), -1, 12).mean(axis=2)
     times = pd.to_datetime(np.arange(hourly.shape[1]), unit="h")
-    rows = np.linspace(0, len(fleet) - 1, fits).astype(int)
+    rows = np.linspace(0, len(fleet) - 2, fits).astype(int)
     began = cpu_seconds()
     for row in rows:
         Prophet().fit(pd.DataFrame({"ds": times, "y": hourly[row]}))

@@ -24,7 +24,8 @@ def test_from_a_job_table_to_a_bundle_views_and_a_page(cli, home_of, tmp_path):
 
     runner = Runner(home, settings={"arrivals": {"threshold": "100%"}})
     scored, models = runner.result(arrival_scores.STEP), runner.result(arrival_models.STEP)
-    query = "select avg((bucket = actual_bucket)::int) from arrival_predictions where target = 'lifetime'"
+    right = "avg((bucket = actual_bucket)::int)"
+    query = f"select {right} from arrival_predictions where target = 'lifetime'"
     accuracy = scored.table(SCORES).filter(target="lifetime", model="learned", slice="all")[
         "value"
     ][0]

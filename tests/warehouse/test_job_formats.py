@@ -57,7 +57,8 @@ def test_a_damaged_swf_line_is_named(read):
         read({"log.swf": SWF + "4 10 0"})
 
 
-SACCT = """State|JobName|Submit|Start|End|JobID|User|Timelimit|NNodes|NCPUS|ReqMem|AllocTRES|TotalCPU
+SACCT = """\
+State|JobName|Submit|Start|End|JobID|User|Timelimit|NNodes|NCPUS|ReqMem|AllocTRES|TotalCPU
 COMPLETED|a|b "c|T0|T0|T1|1|ann|1-02:03:04|2|8|4Gn||04:00:00
 COMPLETED|batch|T0|T0|T1|1.batch|||1|4|||59:00.123
 RUNNING|x|T0|T0|Unknown|2_1|bob|UNLIMITED|1|4|500Mc||00:00:00

@@ -41,6 +41,9 @@ class Home:
     def report_path(self, trace: str) -> Path:
         return self.path / "reports" / trace / "index.html"
 
+    def bundle_path(self, trace: str) -> Path:
+        return self.path / "bundles" / trace
+
     def read(self, files: Sequence[StoredFile], columns: Sequence[str]) -> pl.DataFrame:
         """The files' rows, with those of the columns that they have."""
         parts = []

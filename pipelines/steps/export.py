@@ -39,7 +39,7 @@ def write(result: Result, folder: Path) -> Path:
 
 
 def publish(result: Result) -> Path:
-    folder = result.trace.home.path / "bundles" / result.trace.name
+    folder = result.trace.home.bundle_path(result.trace.name)
     manifest = folder / MANIFEST
     is_current = manifest.exists() and manifest.read_bytes() == result.file(MANIFEST)
     return folder if is_current else write(result, folder)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from slackwater.features.arrivals.examples import Examples
+from slackwater.predictors.arrivals.trees import fit_learner
 
 # Resource Central's: the tenant's share of each bucket, and the VM's size, type and time.
 PAPER_FEATURES = (
@@ -35,7 +36,7 @@ def paper_model(past: Examples, cases: Examples) -> tuple[np.ndarray, np.ndarray
             random_state=0,
         )
     )
-    chances = learner.fit(_inputs(past), past.buckets).predict_proba(_inputs(cases))
+    chances = fit_learner(learner, _inputs(past), past.buckets).predict_proba(_inputs(cases))
     return learner.classes_[chances.argmax(axis=1)], chances.max(axis=1)
 
 

@@ -3,11 +3,13 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from slackwater.features.arrivals.examples import Examples
 
 MOST_ROWS = 70_000
 FEWEST_OF_A_KIND = 10  # with fewer cases on either side of an edge, it gets no trees
+FEWEST_ROWS_FOR_THREADS = 50_000
 LEAF = -1
 
 
@@ -42,7 +44,7 @@ def fit_trees(
         varied = np.fmax.reduce(inputs, initial=-np.inf) > np.fmin.reduce(inputs, initial=np.inf)
         if min(labels.sum(), (~labels).sum()) < FEWEST_OF_A_KIND or not varied.any():
             continue
-        booster = _booster(len(rows)).fit(inputs[:, varied], labels, weights)
+        booster = fit_learner(_booster(len(rows)), inputs[:, varied], labels, weights)
         expected[:, edge] = booster.decision_function(probes[:, columns[varied]])
         base[edge] = booster._baseline_prediction.item()
         for (tree,) in booster._predictors:
@@ -52,6 +54,12 @@ def fit_trees(
             nodes += len(tree.nodes)
     flat = np.vstack(links).astype(np.int32), np.concatenate(values)
     return Trees(*flat, np.array(roots, np.int32).reshape(-1, 2), base), expected
+
+
+def fit_learner(learner: Any, inputs: np.ndarray, *answers: np.ndarray | None) -> Any:
+    """On few rows threads only wait for each other, which is ruinous on a busy machine."""
+    with threadpool_limits(1 if len(inputs) < FEWEST_ROWS_FOR_THREADS else None):
+        return learner.fit(inputs, *answers)
 
 
 def _informative(tried: np.ndarray, error: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:

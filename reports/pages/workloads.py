@@ -61,7 +61,9 @@ def _findings(data: ReportData) -> dict[str, list[str]]:
     found = defaultdict(list)
     for workload, label, reason in _optional(data, LABELS)["workload", "label", "reason"].rows():
         found[workload].append(f"{label.capitalize()}: {reason}")
-    periods = _optional(data, PERIODS).group_by("workload", "resource", maintain_order=True)
+    # The label's reason already gives the periods of the first resource.
+    others = _optional(data, PERIODS).filter(pl.col("resource") != data.info.resources[0])
+    periods = others.group_by("workload", "resource", maintain_order=True)
     for workload, resource, lengths in periods.agg("period_s").rows():
         every = " and ".join(map(format_duration, lengths))
         found[workload].append(f"{RESOURCE_NAMES[resource]} repeats every {every}")

@@ -5,7 +5,33 @@ Nothing is loaded until a name is used.
 
 import importlib
 import pkgutil
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from slackwater.core.errors import SlackwaterError as SlackwaterError
+    from slackwater.pipelines.api.allocate import allocate as allocate
+    from slackwater.pipelines.api.cluster import cluster as cluster
+    from slackwater.pipelines.api.complete import complete as complete
+    from slackwater.pipelines.api.demo import demo as demo
+    from slackwater.pipelines.api.download import download as download
+    from slackwater.pipelines.api.evaluate import evaluate as evaluate
+    from slackwater.pipelines.api.export import export as export
+    from slackwater.pipelines.api.forecast import forecast as forecast
+    from slackwater.pipelines.api.ingest import ingest as ingest
+    from slackwater.pipelines.api.measure import measure as measure
+    from slackwater.pipelines.api.periods import periods as periods
+    from slackwater.pipelines.api.plan import plan as plan
+    from slackwater.pipelines.api.probes import probes as probes
+    from slackwater.pipelines.api.remove_trace import remove_trace as remove_trace
+    from slackwater.pipelines.api.report import report as report
+    from slackwater.pipelines.api.rightsize import rightsize as rightsize
+    from slackwater.pipelines.api.run import run as run
+    from slackwater.pipelines.api.share import share as share
+    from slackwater.pipelines.api.sql import sql as sql
+    from slackwater.pipelines.api.traces import traces as traces
+    from slackwater.pipelines.api.train import train as train
+    from slackwater.pipelines.api.ui import ui as ui
+    from slackwater.predictors.predictor import Predictor as Predictor
 
 _CLASSES = {"Predictor": "predictors.predictor", "SlackwaterError": "core.errors"}
 

@@ -105,6 +105,17 @@ def details(plan: Row) -> list[str]:
     ]
 
 
+def _lesson(plan: Row) -> str:
+    """How today's plan differs from a backtested one that went over the risk."""
+    more = plan["cpu"] / plan["backtest_cpu"] - 1 if plan["cpu"] else 0
+    size = f"has {format_share(more)} more CPU than that plan had, and " if more > 0.005 else ""
+    return (
+        f"The backtest went over the risk. Today's plan {size}allows for those days, with a margin "
+        f"of {format_share(plan['margin'] - 1)} on top of them. This fleet can still change more "
+        "than its history shows: consider a lower risk or a spare host."
+    )
+
+
 def cautions(plan: Row) -> Iterator[str]:
     """What changes the meaning of the answer, and so must stand beside it."""
     if plan["unplaced"]:
@@ -113,10 +124,7 @@ def cautions(plan: Row) -> Iterator[str]:
             "the placement gives the reasons."
         )
     if plan["risk"] and (plan["overload"] or 0) > plan["risk"]:
-        yield (
-            "The backtest went over the risk. Today's plan has learned from those days, but this "
-            "fleet can change more than its history shows: consider a lower risk or a spare host."
-        )
+        yield _lesson(plan)
     if plan["rule_won"]:
         yield (
             f"Packing by {RULES[plan['policy']]} did better here than the default policy, so the "

@@ -180,6 +180,7 @@ def summary(plan: Plan) -> dict[str, object]:
         "spare_hosts": spares,
         "hosts_with_one_failed": working + len(inventory.standby(problem, plan.packing.used_kinds)),
         "hosts_today": len(set(problem.today) - {None}) or None,
+        "cpu": problem.cpu[plan.packing.used_kinds].sum(),
         "binding": plan.binding,
         "margin": plan.margin,
         **{f"hosts_by_{rule}": len(packing) + spares for rule, packing in by_rule.items()},
@@ -196,8 +197,11 @@ def summary(plan: Plan) -> dict[str, object]:
         figures = played.figures()
         row |= {
             "backtest_hosts": figures.pop("hosts"),
+            "backtest_cpu": played.capacity.sum(),
             "backtest_origin": _moment(plan.rehearsals[0].origin_s),
             "backtest_s": len(played.times_s) * played.step_s,
             **figures,
         }
+    if not all(math.isfinite(kind.cpu) for kind in question.types):
+        row |= {"cpu": None, "backtest_cpu": None}
     return row

@@ -88,10 +88,17 @@ def _try(posed: Posed) -> Rehearsal | None:
 
 
 def margin(rehearsals: list[Rehearsal], problem: Problem) -> float:
-    """The margin that the trials call for, as known when the problem was posed."""
+    """The margin that the trials call for, as known when the problem was posed.
+
+    Where the typical margin has just failed its backtest, it rises to what those days needed.
+    """
     trials = [rehearsal.trial for rehearsal in rehearsals if rehearsal.trial]
-    past = problem.demand.fleet
-    return risk.margin(trials, problem.question.risk, past.end_s, past.step_s)
+    past, question = problem.demand.fleet, problem.question
+    typical = risk.margin(trials, question.risk, past.end_s, past.step_s)
+    played = rehearsals[0].replays.get(question.policy or DEFAULT_POLICY) if trials else None
+    if played and played.by_host.mean() > question.risk:
+        return max(typical, 1 + trials[0].shortfall(question.risk, past.end_s))
+    return typical
 
 
 def answer(

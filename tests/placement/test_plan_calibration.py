@@ -35,6 +35,14 @@ def test_the_backtest_is_the_plan_of_its_day_whatever_came_after():
     assert second.backtest.figures()["overload"] > 0.01
 
 
+def test_a_backtest_that_went_over_the_risk_raises_todays_margin():
+    cpu = np.full((40, HOURS), 0.8)
+    cpu[:, -10:-5] = 1  # only the latest trial sees this
+    plan = planned(fleet_of(cpu), "cpu=8", policy="joint")
+    assert plan.backtest.figures()["overload"] > 0.01
+    assert plan.margin == pytest.approx(1.25, abs=0.02)
+
+
 def test_a_trial_counts_only_for_the_time_that_has_passed():
     fill = np.r_[np.full(48, 0.9), np.full(48, 1.2)][None]
     trial = risk.Trial(0.9, fill, np.arange(96) * HOUR)

@@ -124,3 +124,9 @@ def test_scale_out_gives_components_to_the_job_that_can_use_them():
     scenario = Scenario.of(jobs, Hosts.of(10), speeds=CurvedSpeeds())
     assert replay(scenario, "flexible").jobs["ended_s"].to_list() == [10, 20]
     assert replay(scenario, "scale-out", KnownCurves()).jobs["ended_s"].to_list() == [10, 10]
+
+
+def test_scale_out_drops_a_curve_that_proves_wrong():
+    jobs = {"submitted_s": [0, 5, 5], "run_s": [10, 0, 0], "name": "flat", "elastic": [9, 0, 0]}
+    ended_s = replay(Scenario.of(jobs, Hosts.of(12)), "scale-out", KnownCurves()).jobs["ended_s"]
+    assert ended_s[0] == pytest.approx(14)  # on two components until the next event, then on ten

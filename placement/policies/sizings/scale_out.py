@@ -15,7 +15,8 @@ class ScaleOut(Flexible):
     """A job competes only for components up to the knee of its completed scale-out curve.
 
     Past the knee, a component adds less than `efficiency` of what a core component does. Room
-    that nobody competes for still goes to any job that it speeds up.
+    that nobody competes for still goes to any job that it speeds up. A job that is seen to run
+    at under half its predicted speed is sized as if it scaled linearly.
     """
 
     uses = ("performance",)
@@ -31,6 +32,7 @@ class ScaleOut(Flexible):
         self._knee: dict[Job, int] = {}
         self._fastest: dict[Job, int] = {}
         self._aim = self._knee
+        self._expected: dict[Job, list[float]] = {}  # speeds, from its cores up
 
     def started(self, job: Job) -> None:
         super().started(job)
@@ -40,17 +42,21 @@ class ScaleOut(Flexible):
             price = self.efficiency * speeds[0] / job.core
             self._knee[job] = job.core + int((speeds - price * counts).argmax())
             self._fastest[job] = job.core + int(speeds.argmax())
+            self._expected[job] = speeds.tolist()
 
     def ended(self, job: Job) -> None:
         super().ended(job)
-        self._knee.pop(job, None)
-        self._fastest.pop(job, None)
+        for facts in (self._knee, self._fastest, self._expected):
+            facts.pop(job, None)
 
     def wanted(self, job: Job) -> int:
         return self._aim[job]
 
     def resizes(self, order: Order) -> Iterator[Resize]:
         self._aim = self._knee
+        for job, speeds in self._expected.items():
+            if job.speed < speeds[len(job.hosts) - job.core] / 2:
+                self._knee[job] = self._fastest[job] = job.size
         if self.view.queued or self.short():
             for job, knee in self._knee.items():
                 if len(job.hosts) > knee:

@@ -29,7 +29,7 @@ def train_resumably(fleet: Fleet, settings: TrainSettings, path: Path) -> tuple[
     """
     weighting = settings.model_dump(exclude={"iterations", "seed"})
     env = PlacementEnv(Episodes(fleet), penalties=Penalties(**weighting))
-    readings = hashlib.sha256(np.ascontiguousarray(fleet["cpu"])).hexdigest()
+    readings = hashlib.sha256(np.ascontiguousarray(fleet["cpu"]).data).hexdigest()
     requests = fleet.request("cpu").tolist()
     key = fingerprint(VERSION, readings, requests, fleet.step_s, weighting, settings.seed)
     progress = _saved(path, key)

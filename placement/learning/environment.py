@@ -23,7 +23,7 @@ LONGEST_QUEUE = 10**9
 USUAL = Penalties()
 
 
-class PlacementEnv(gymnasium.Env[Observation, Any]):
+class PlacementEnv(gymnasium.Env[Any, Any]):
     """A step places one component: the action is a host's number, or `hosts` to let it wait.
 
     A host that is not on offer also means waiting. A service cannot wait, and goes to the least

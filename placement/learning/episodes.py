@@ -67,7 +67,7 @@ class Episodes:
     def __call__(self, random: np.random.Generator) -> Episode:
         origin = self._origins[random.integers(len(self._origins))]
         chance = np.sqrt(origin.peaks)
-        count = min(WORKLOADS, np.count_nonzero(chance))
+        count = min(WORKLOADS, int(np.count_nonzero(chance)))
         rows = random.permutation(random.choice(len(chance), count, False, chance / chance.sum()))
         largest = origin.peaks[rows].max()
         demand = np.quantile(origin.outlook.usage[rows].sum(axis=0), DEMAND_PERCENTILE)

@@ -11,7 +11,7 @@ _PROGRAMS = 48
 _LIMITS_S = np.array([15 * MINUTE, HOUR, 4 * HOUR, 12 * HOUR, DAY, 3 * DAY, 7 * DAY])
 # By tenant. Definitions of fairness differ only where needs and constraints do.
 _COMPONENT_GIB = np.array([4.0, 2.0, 4.0, 12.0, 2.0, 4.0])
-_ALLOWED = np.array([None, "standard", "large", None, None, None])
+_ALLOWED = np.array([None, "standard", None, None, None, None])
 
 
 def generate(seed: int, jobs: int = 6000) -> pl.DataFrame:

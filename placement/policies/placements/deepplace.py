@@ -26,8 +26,14 @@ class DeepPlace(Observing):
         return -preferences(self._network, self.features(job, hosts))
 
     def choose(self, job: Job, hosts: np.ndarray) -> int | None:
-        hosts = hosts if job.service else hosts[self.accepts(job, hosts)]
-        return hosts[self.score(job, hosts).argmin()] if len(hosts) else None
+        if job.service:  # it goes to that host anyway, but past the peak that counts as a failure
+            best = self.least_loaded(job, hosts)
+            return best if self.accepts(job, np.array([best]))[0] else None
+        hosts = hosts[self.accepts(job, hosts)]
+        return self.least_loaded(job, hosts) if len(hosts) else None
+
+    def least_loaded(self, job: Job, hosts: np.ndarray) -> int:
+        return hosts[self.score(job, hosts).argmin()]
 
 
 POLICY = DeepPlace

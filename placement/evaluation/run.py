@@ -63,9 +63,9 @@ def _parts(recording: Recording) -> list[Part]:
 
 def _survey(recording: Recording, settings: EvaluateSettings) -> Evaluation:
     parts = [settings.part] if settings.part else _parts(recording)
-    comparisons, notes = [], {}
+    comparisons, notes, shared = [], {}, len(parts) > 2
     for part in parts:
-        limit = survey.LIMITS[part] // (len(parts) if part in ("jobs", "all") else 1)
+        limit = (survey.SHARED_LIMITS if shared else survey.LIMITS)[part]
         limited = settings.model_copy(update={"limit": settings.limit or limit})
         if part == "services" and not settings.host and len(recording.hosts):
             # On a roomy cluster no policy does harm, so the survey takes just enough hosts.
@@ -75,7 +75,7 @@ def _survey(recording: Recording, settings: EvaluateSettings) -> Evaluation:
         except (NotApplicable, InputError) as reason:  # the other parts may still have an answer
             notes[part] = [str(reason)]
             continue
-        comparisons.append(_surveyed(study, settings))
+        comparisons.append(_surveyed(study, settings, shared))
         notes[part] = study.notes
     if not comparisons:
         reasons = dict.fromkeys(reason for found in notes.values() for reason in found)
@@ -83,12 +83,13 @@ def _survey(recording: Recording, settings: EvaluateSettings) -> Evaluation:
     return Evaluation(comparisons, _notes(notes))
 
 
-def _surveyed(study: Study, settings: EvaluateSettings) -> Comparison:
+def _surveyed(study: Study, settings: EvaluateSettings, shared: bool) -> Comparison:
     scenario = study.scenario()
-    policies = survey.policies_for(study.part, scenario)
+    policies = survey.policies_for(study.part, scenario, shared)
+    seeds = survey.SHARED_SEEDS if shared else survey.SEEDS[study.part]
     loads = settings.load or survey.loads_for(study, scenario)
     policies = with_bounds(policies) if settings.bounds else policies
-    return compare(study, policies, settings.seeds or survey.SEEDS[study.part], loads)
+    return compare(study, policies, settings.seeds or seeds, loads)
 
 
 def _notes(notes: dict[Part, list[str]]) -> pl.DataFrame:

@@ -15,8 +15,10 @@ from slackwater.placement.replay.scenario import Scenario
 
 # Services are cheap to replay, and their results depend most on the order of arrival.
 SEEDS: dict[Part, int] = {"services": 5, "jobs": 3, "all": 3, "measured": 3}
-# Most services or jobs in each part. A trace with several parts shares the jobs' budget out.
-LIMITS: dict[Part, int] = {"services": 400, "jobs": 2000, "all": 800, "measured": 150}
+# Most services or jobs in each part, and the same where three or more parts share the time.
+LIMITS: dict[Part, int] = {"services": 400, "jobs": 2000, "all": 300, "measured": 150}
+SHARED_LIMITS: dict[Part, int] = {"services": 200, "jobs": 350, "all": 150, "measured": 80}
+SHARED_SEEDS = 3
 # Jobs that ask for a share of the cluster within QUIET are sped up until they ask for BUSY.
 QUIET, BUSY = (0.05, 0.5), 0.9
 # Services whose hosts have this many times the cores needed are also replayed with just enough.
@@ -28,6 +30,7 @@ class Entry(NamedTuple):
 
     policy: str
     applies: Callable[[Scenario], bool] = lambda scenario: True
+    when_shared: bool = True  # also when the trace has other parts to survey
 
 
 def has_several_hosts(scenario: Scenario) -> bool:
@@ -70,8 +73,8 @@ POLICIES: dict[Part, tuple[Entry, ...]] = {
         Entry("flexible", has_elastic_jobs),
         Entry("srpt+flexible@ours", has_elastic_jobs),
         Entry("scale-out@ours", has_measured_elastic_jobs),
-        Entry("tetris", has_several_hosts),
-        Entry("lifetime-aware", has_several_hosts),
+        Entry("tetris", has_several_hosts, when_shared=False),
+        Entry("lifetime-aware", has_several_hosts, when_shared=False),
     ),
     "all": (
         Entry("fifo"),
@@ -83,8 +86,9 @@ POLICIES: dict[Part, tuple[Entry, ...]] = {
 }
 
 
-def policies_for(part: Part, scenario: Scenario) -> list[str]:
-    return [entry.policy for entry in POLICIES[part] if entry.applies(scenario)]
+def policies_for(part: Part, scenario: Scenario, shared: bool) -> list[str]:
+    entries = [entry for entry in POLICIES[part] if entry.when_shared or not shared]
+    return [entry.policy for entry in entries if entry.applies(scenario)]
 
 
 def usual_host(hosts: pl.DataFrame) -> str:

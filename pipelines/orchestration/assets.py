@@ -42,6 +42,12 @@ def _plain_failures() -> Iterator[None]:
         raise dg.Failure(str(error), allow_retries=False) from error
 
 
+def _trace_of(context: dg.AssetExecutionContext) -> str:
+    if not context.has_partition_key:
+        raise dg.Failure("choose a partition in the launchpad, or add one; it names the trace")
+    return context.partition_key
+
+
 def unaccounted_rows(trace: Trace) -> str | None:
     kept = trace.home.read(trace.files(REJECTED), ["source_id"])
     counts = dict(kept["source_id"].value_counts().iter_rows()) if len(kept) else {}
@@ -88,7 +94,7 @@ def unaccounted_rows(trace: Trace) -> str | None:
 def input_tables(context: dg.AssetExecutionContext) -> Iterator[Any]:
     """Reads a source into the partition's trace."""
     space: Workspace = getattr(context.resources, RESOURCE_KEY)
-    name, config = context.partition_key, context.op_execution_context.op_config
+    name, config = _trace_of(context), context.op_execution_context.op_config
     with _plain_failures():
         if config["source"]:
             ingest(
@@ -123,7 +129,8 @@ def _checks(step: Step) -> tuple[Check, ...]:
 
 def step_asset(step: Step) -> dg.AssetsDefinition:
     checks = _checks(step)
-    steps = (*step.needs, *step.uses, *step.needs_when)
+    # Dagster would warn before every run that a step left for later has not been materialized.
+    steps = (*step.needs, *step.needs_when, *(used for used in step.uses if not used.on_demand))
     earlier = [table.name for table in step.reads] + [other.name for other in steps]
 
     @dg.asset(
@@ -140,7 +147,7 @@ def step_asset(step: Step) -> dg.AssetsDefinition:
     def asset(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
         space: Workspace = getattr(context.resources, RESOURCE_KEY)
         with _plain_failures():
-            result = space.runner(context.partition_key).result(step)
+            result = space.runner(_trace_of(context)).result(step)
             faults = [None if result.skipped else check.fault(result) for check in checks]
         if result.skipped:
             # It still materializes, empty: Dagster would otherwise skip the report as well.

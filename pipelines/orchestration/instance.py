@@ -18,6 +18,8 @@ from slackwater.warehouse.home import Home
 _CONFIG = """\
 telemetry:
   enabled: false
+nux:
+  enabled: false
 concurrency:
   runs:
     max_concurrent_runs: 2
@@ -84,6 +86,8 @@ def ui_command(home: Home, port: int) -> tuple[list[str], dict[str, str]]:
         "DAGSTER_HOME": str(_folder(home)),
         "SLACKWATER_HOME": str(home.path),
         "DAGSTER_DISABLE_TELEMETRY": "1",
+        # Its advice to use `dg dev` needs a project folder, which an installed package lacks.
+        "PYTHONWARNINGS": "ignore:Function `dev_command` is superseded",
     }
     options = ["--host", "127.0.0.1", "--port", str(port), "--log-level", "warning"]
     return command + options, os.environ | environment

@@ -11,6 +11,7 @@ from arrival_cases import synthetic, trained
 from slackwater.core.errors import InputError, NotApplicable
 from slackwater.core.units import HOUR
 from slackwater.features.arrivals.targets import TARGETS
+from slackwater.predictors.arrivals.training import train
 from slackwater.predictors.predictor import MODELS_FILE, Predictor
 
 NOW = synthetic()["ended"].max() + timedelta(hours=1)
@@ -40,7 +41,9 @@ def test_a_loaded_bundle_answers_as_the_trained_predictor(bundle):
 
 
 def test_it_learns_a_new_tenant_from_events_and_can_be_saved_again(bundle):
-    slow, quick = trained(), trained()
+    # With limits to go by, so small a trace would teach the model to ignore a tenant's history.
+    slow = train(synthetic().drop("time_limit_s", "category"))
+    quick = slow.copy()
     job = run_jobs(slow, 5 * HOUR, 8, cpu_p95=3.9, cpu_mean=3.5, workload_class="interactive")
     answer = slow.predict(**job)
     other = quick.predict(

@@ -25,9 +25,8 @@ def blocks(language):
 
 def documented_commands():
     text = "\n".join(blocks("sh")).replace("\\\n", " ")
-    examples = [
-        re.search(r"Example: (slackwater .*)", c.__doc__)[1] for c in COMMANDS.all().values()
-    ]
+    helps = [command.__doc__ for command in COMMANDS.all().values()]
+    examples = [re.search(r"Example: (slackwater .*)", help)[1] for help in helps]
     lines = re.findall(r"^(?:uv run )?(slackwater .*)", text, re.MULTILINE) + examples
     return [shlex.split(line, comments=True)[1:] for line in lines]
 

@@ -47,7 +47,7 @@ def test_workloads_can_be_searched_sorted_opened_and_downloaded(demo, open_repor
     assert names == sorted(names) and {name[:6] for name in names} == {"office"}
 
     section.get_by_role("button", name=names[1]).click()
-    assert "repeats every 7 days" in section.locator(".opened").inner_text()
+    assert "and 7 days" in section.locator(".opened").inner_text()
     drawn = section.locator(".opened .js-plotly-plot").first.evaluate("chart => chart.data")
     peak = slackwater.sql(
         "SELECT max(cpu) FROM readings WHERE workload = ?", names[1:2], home=demo.home

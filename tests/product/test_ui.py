@@ -9,6 +9,7 @@ from pathlib import Path
 
 import httpx
 import pytest
+from playwright.sync_api import expect
 
 import slackwater
 
@@ -44,16 +45,19 @@ def test_a_trace_is_added_and_materialized_without_the_command_line(ui, browser,
     source = tmp_path / "usage.csv"
     source.write_text("workload,time,cpu,cpu_request\na,2024-01-01,1,2\n")
     page = browser.new_page(viewport={"width": 1500, "height": 900})
-    page.set_default_timeout(90_000)
+    page.set_default_timeout(40_000)
     page.goto(f"{ui}/locations/slackwater.pipelines.definitions/jobs/slackwater_run")
-    page.get_by_role("button", name="Materialize all").click()
-    page.get_by_text("Add a partition").click()
-    page.get_by_test_id("partition-input").fill("prod")
-    page.get_by_test_id("save-partition-button").click()
-    page.get_by_role("button", name="Open launchpad").click()
+    page.get_by_role("button", name="Materialize all").click(modifiers=["Shift"])
+    page.get_by_role("button", name="Add new partition").click()
+    page.get_by_placeholder("name", exact=True).fill("prod")
+    page.get_by_role("button", name="Save").click()
+    expect(page.get_by_placeholder("Partition", exact=True)).to_have_value("prod", timeout=30_000)
+    page.wait_for_load_state("networkidle")  # choosing a partition reloads the config
     config = f"ops: {{slackwater_ingest: {{config: {{source: '{source}'}}}}}}"
-    page.locator(".CodeMirror").evaluate("(box, text) => box.CodeMirror.setValue(text)", config)
-    page.get_by_role("button", name="Materialize", exact=True).last.click()
+    page.locator(".CodeMirror.cm-s-config-editor").evaluate(
+        "(box, text) => box.CodeMirror.setValue(text)", config
+    )
+    page.get_by_role("dialog").get_by_role("button", name="Materialize").click()
     wait_until((tmp_path / "home/reports/prod/index.html").exists)
     assert slackwater.sql("SELECT trace, mean FROM profiles", home=tmp_path / "home").rows() == [
         ("prod", 1)

@@ -31,7 +31,7 @@ _HEADER_LINES = 1000
 
 def recognises(file: SourceFile, settings: IngestSettings) -> bool:
     if settings.format == "swf" or re.search(r"\.swf(\.\w\w\w?)?$", file.name.lower()):
-        return not file.is_parquet
+        return bool(file.first_lines(1))
     lines = (line for line in file.first_lines(_HEADER_LINES) if line.strip()[:1] not in ("", ";"))
     return bool(_JOB_LINE.fullmatch(next(lines, "")))
 

@@ -55,7 +55,8 @@ def assign_readers(
     for file in files:
         if name := next((n for n in order if readers[n].recognises(file, settings)), None):
             assigned.setdefault(name, []).append(file)
-            order.sort(key=lambda n: (readers[n].rank, n != name))  # the next is likely the same
+            if readers[name].rank <= 0:  # a strict format, and the next file likely has it too
+                order.sort(key=lambda other: (other != name, readers[other].rank))
         elif len(files) == 1 or _looks_like_data(file):
             cause = explain_unrecognised(file, USER_TABLES, settings)
             if settings.format not in (None, "table"):

@@ -14,6 +14,7 @@ from slackwater.placement.evaluation.recording import Recording
 from slackwater.placement.evaluation.study import Study
 from slackwater.placement.evaluation.trace_study import TraceStudy
 from slackwater.placement.policies.policy import Policy
+from slackwater.placement.replay.scenario import Scenario
 from slackwater.predictors.completion.matrix import matrices
 
 SEEDS = 5
@@ -72,10 +73,12 @@ def _survey(recording: Recording, settings: EvaluateSettings) -> Evaluation:
             limited = limited.model_copy(update={"host": (survey.usual_host(recording.hosts),)})
         try:
             study = _study(recording, limited, part)
+            scenario = study.scenario()
+            survey.refuse_too_large(scenario)
         except (NotApplicable, InputError) as reason:  # the other parts may still have an answer
             notes[part] = [str(reason)]
             continue
-        comparisons.append(_surveyed(study, settings, shared))
+        comparisons.append(_surveyed(study, scenario, settings, shared))
         notes[part] = study.notes
     if not comparisons:
         reasons = dict.fromkeys(reason for found in notes.values() for reason in found)
@@ -83,8 +86,9 @@ def _survey(recording: Recording, settings: EvaluateSettings) -> Evaluation:
     return Evaluation(comparisons, _notes(notes))
 
 
-def _surveyed(study: Study, settings: EvaluateSettings, shared: bool) -> Comparison:
-    scenario = study.scenario()
+def _surveyed(
+    study: Study, scenario: Scenario, settings: EvaluateSettings, shared: bool
+) -> Comparison:
     policies = survey.policies_for(study.part, scenario, shared)
     seeds = survey.SHARED_SEEDS if shared else survey.SEEDS[study.part]
     loads = settings.load or survey.loads_for(study, scenario)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from slackwater.core.errors import NotApplicable
 from slackwater.core.settings.evaluate import Part
 from slackwater.core.units import format_share
 from slackwater.placement.evaluation.capacity import DEMAND_PERCENTILE
@@ -19,6 +20,7 @@ SEEDS: dict[Part, int] = {"services": 5, "jobs": 3, "all": 3, "measured": 3}
 LIMITS: dict[Part, int] = {"services": 400, "jobs": 2000, "all": 300, "measured": 150}
 SHARED_LIMITS: dict[Part, int] = {"services": 200, "jobs": 350, "all": 150, "measured": 80}
 SHARED_SEEDS = 3
+MOST_COMPONENTS = 50_000
 # Jobs that ask for a share of the cluster within QUIET are sped up until they ask for BUSY.
 QUIET, BUSY = (0.05, 0.5), 0.9
 # Services whose hosts have this many times the cores needed are also replayed with just enough.
@@ -84,6 +86,16 @@ POLICIES: dict[Part, tuple[Entry, ...]] = {
     ),
     "measured": (Entry("least-loaded"), Entry("paragon"), Entry("quasar")),
 }
+
+
+def refuse_too_large(scenario: Scenario) -> None:
+    """Each component is placed singly, and backfilling revisits them all at every event."""
+    components = int((scenario.jobs["core"] + scenario.jobs["elastic"]).sum())
+    if has_several_hosts(scenario) and components > MOST_COMPONENTS:
+        raise NotApplicable(
+            f"the jobs have {components:,} components to place, too many for a quick survey; "
+            "name the policies, as in `slackwater evaluate --policy fifo --seeds 1`"
+        )
 
 
 def policies_for(part: Part, scenario: Scenario, shared: bool) -> list[str]:

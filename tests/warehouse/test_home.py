@@ -159,3 +159,10 @@ def test_formulas_stay_text_in_csv(read, cli, tmp_path):
         out,
     )
     assert pl.read_csv(out).row(0) == ("'=1+1", -1, "[1,2]")
+
+
+def test_queries_may_give_intervals_and_repeat_a_name(home):
+    query = "SELECT cpu, cpu, end_time - start_time AS length FROM readings, traces WHERE cpu = ?"
+    assert slackwater.sql(query, [1], home=home).to_dicts() == [
+        {"cpu": 1, "cpu_2": 1, "length": 300}
+    ]

@@ -1,5 +1,7 @@
 """The slackwater command: each file in commands/ is one subcommand."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Callable
 from typing import Annotated
@@ -45,6 +47,10 @@ def build_app() -> typer.Typer:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if arguments is None:  # the process is ours
+        # Searching the libraries' many long-lived objects for cycles slows start-up and exit.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     try:
         build_app()(arguments, prog_name="slackwater")
     except SlackwaterError as error:

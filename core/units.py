@@ -78,5 +78,5 @@ def format_share(share: float) -> str:
     """`37%`, `1.2%`, `0.034%`: a small share never rounds to nothing."""
     percent = 100 * share
     if 0 < percent < 0.001:
-        return "under 0.001%"
+        return "<0.001%"
     return f"{percent:.0f}%" if abs(percent) >= 10 else f"{float(f'{percent:.2g}'):g}%"

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from slackwater.core.fleet import Fleet
+from slackwater.core.quantiles import nan_quantiles
 from slackwater.core.units import HOUR
 
 IDLE_FRACTION = 0.02
@@ -36,7 +37,9 @@ def _measure(fleet: Fleet, resource: str) -> dict[str, object]:
     mean = np.nanmean(usage, axis=1, dtype=np.float64)
     deviation = np.nanstd(usage, axis=1, dtype=np.float64)
     peak = np.nanmax(fleet[f"{resource}_max"], axis=1)
-    percentiles = dict(zip(PERCENTILES, _quantiles(usage, [*PERCENTILES.values()]), strict=True))
+    percentiles = dict(
+        zip(PERCENTILES, nan_quantiles(usage, [*PERCENTILES.values()]).T, strict=True)
+    )
     idle_level = IDLE_FRACTION * np.where(request > 0, request, peak)
     return percentiles | {
         "workload": fleet.names.tolist(),
@@ -54,18 +57,6 @@ def _measure(fleet: Fleet, resource: str) -> dict[str, object]:
     }
 
 
-def _quantiles(values: np.ndarray, levels: list[float]) -> np.ndarray:
-    """Levels x rows. Unlike numpy's nanquantile, this does not loop over the rows in Python."""
-    ordered = np.sort(values, axis=1)
-    last = np.maximum((~np.isnan(values)).sum(axis=1) - 1, 0)
-    position, rows = np.outer(levels, last), np.arange(len(values))
-    low, high = (
-        ordered[rows, np.floor(position).astype(int)],
-        ordered[rows, np.ceil(position).astype(int)],
-    )
-    return low + (high - low) * (position % 1)
-
-
 def _trend(usage: np.ndarray, steps_per_day: int) -> np.ndarray:
     """Theil and Sen's slope through whole days, which a daily cycle or one wild day cannot tilt."""
     days = usage.shape[1] // steps_per_day
@@ -75,7 +66,7 @@ def _trend(usage: np.ndarray, steps_per_day: int) -> np.ndarray:
     mostly_read = np.isnan(by_day).mean(axis=2) < 0.5
     daily = np.where(mostly_read, np.nanmean(by_day, axis=2, dtype=np.float64), np.nan)
     earlier, later = np.triu_indices(days, 1)
-    return _quantiles((daily[:, later] - daily[:, earlier]) / (later - earlier), [0.5])[0]
+    return nan_quantiles((daily[:, later] - daily[:, earlier]) / (later - earlier), [0.5])[:, 0]
 
 
 def _correlation(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@
 
 import numpy as np
 
+from slackwater.core.quantiles import nan_quantiles
 from slackwater.core.units import DAY
 
 OVERCOMMIT_RATIO = 4.0  # OpenStack Nova's default for CPU
@@ -21,15 +22,8 @@ def peak(usage: np.ndarray) -> np.ndarray:
 
 
 def percentile(usage: np.ndarray, level: float = PERCENTILE) -> np.ndarray:
-    """Each workload's quantile, interpolated linearly. Far faster than `np.nanquantile`."""
-    if not usage.shape[-1]:
-        return peak(usage)
-    ordered = np.sort(usage, axis=-1)  # NaN sorts last
-    last = np.maximum(np.count_nonzero(~np.isnan(usage), axis=-1, keepdims=True) - 1, 0)
-    below = (level * last).astype(int)
-    low = np.take_along_axis(ordered, below, -1)
-    high = np.take_along_axis(ordered, np.minimum(below + 1, last), -1)
-    return (low + (high - low) * (level * last - below))[..., 0]
+    """Each workload's quantile, interpolated linearly."""
+    return nan_quantiles(usage, [level])[..., 0] if usage.shape[-1] else peak(usage)
 
 
 def window_of_day(

@@ -9,30 +9,26 @@ from slackwater.core.units import format_duration, format_share
 Format = Callable[[float], str]
 
 
-def _share(value: float) -> str:
-    return "<0.001%" if 0 < value < 1e-5 else format_share(value)
-
-
 def _number(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
 # Each figure's heading and format. The terminal has room for those in `BRIEF`.
 SHOWN: dict[str, tuple[str, Format]] = {
-    "utilization": ("utilization", _share),
-    "overload": ("overload", _share),
-    "unserved": ("unserved", _share),
+    "utilization": ("utilization", format_share),
+    "overload": ("overload", format_share),
+    "unserved": ("unserved", format_share),
     "wait_s": ("wait", format_duration),
     "wait_p95_s": ("P95 wait", format_duration),
     "turnaround_s": ("turnaround", format_duration),
     "slowdown": ("slowdown", _number),
-    "targets_met": ("targets met", _share),
+    "targets_met": ("targets met", format_share),
     "hosts_in_use": ("hosts in use", _number),
-    "empty_hosts": ("empty hosts", _share),
+    "empty_hosts": ("empty hosts", format_share),
     "placement_failures": ("failures", _number),
-    "violation_rate": ("violations", _share),
-    "violation_severity": ("severity", _share),
-    "savings": ("savings", _share),
+    "violation_rate": ("violations", format_share),
+    "violation_severity": ("severity", format_share),
+    "savings": ("savings", format_share),
 }
 BRIEF = [*list(SHOWN)[:9], "placement_failures"]
 RANKED_BY = {

@@ -8,6 +8,7 @@ import numpy as np
 from slackwater.core.fleet import TOO_NEW_S
 from slackwater.core.metrics.shapes import relative_error
 from slackwater.core.progress import track
+from slackwater.core.quantiles import nan_quantiles
 from slackwater.features.periods.detect import Period, find_periods
 from slackwater.features.periods.families import FITS, Cycles
 from slackwater.features.periods.shapes import LEVELS, Shapes, Wave
@@ -49,7 +50,7 @@ def fit_shapes(
         readings = values[row][~np.isnan(values[row])]
         if len(readings):
             shapes.level[row] = readings.mean(dtype=float)
-            shapes.residuals[row] = _quantiles(readings) - shapes.level[row]
+            shapes.residuals[row] = nan_quantiles(readings, LEVELS) - shapes.level[row]
     return shapes
 
 
@@ -117,11 +118,5 @@ def _fit_batch(shapes: Shapes, rows: list[int], batch: _Batch) -> None:
         for member in won:
             row, rest = rows[member], batch.values[member] - curves[member]
             shapes.waves[row], shapes.level[row] = tuple(waves[member]), batch.level(member, rest)
-            shapes.residuals[row] = _quantiles(rest[~np.isnan(rest)]) - shapes.level[row]
+            shapes.residuals[row] = nan_quantiles(rest, LEVELS) - shapes.level[row]
             shapes.error[row], shapes.flat_error[row] = errors[index][member], errors[0][member]
-
-
-def _quantiles(readings: np.ndarray) -> np.ndarray:
-    """As `np.quantile`, whose repeated partitions are several times slower than one sort."""
-    places = np.array(LEVELS) * (len(readings) - 1)
-    return np.interp(places, np.arange(len(readings)), np.sort(readings))

@@ -4,19 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from slackwater.core.quantiles import nan_quantiles
+
 QUANTILES = {"q50": 0.5, "q90": 0.9, "q95": 0.95, "q99": 0.99}
 LEVELS = np.array(list(QUANTILES.values()), np.float32)
 
 
 def quantiles(samples: np.ndarray, levels: Sequence[float] | np.ndarray = LEVELS) -> np.ndarray:
-    """`np.nanquantile` over the last axis, which the levels replace, but many times faster."""
-    ordered = np.sort(samples, axis=-1)
-    last = np.maximum(np.count_nonzero(~np.isnan(ordered), axis=-1, keepdims=True) - 1, 0)
-    position = last.astype(np.float32) * np.asarray(levels, np.float32)
-    below = position.astype(np.intp)
-    low = np.take_along_axis(ordered, below, -1)
-    high = np.take_along_axis(ordered, np.minimum(below + 1, last), -1)
-    return low + (high - low) * (position - below).astype(np.float32)
+    """By default at the levels that are forecast, which replace the last axis."""
+    return nan_quantiles(samples, np.asarray(levels, np.float32))
 
 
 def by_phase(peaks: np.ndarray, period: int) -> np.ndarray:

@@ -164,6 +164,7 @@ def time_csv(folder: Path, scratch: Path) -> None:
     files = sorted(folder.rglob("*.csv"))
     for number in range(1250):
         shutil.copyfile(files[number % len(files)], source / f"{number}.csv")
+    os.sync()  # or the ingest, which flushes its files, would wait for these copies too
     show(1250, "ingest CSV", "command", *command("ingest", source, "--home", scratch / "home"))
     setup = "import pandas as pd; from pathlib import Path"
     show(
@@ -192,7 +193,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as scratch:
             time_features(size, Path(scratch), args)
             if size == args.sizes[0]:
-                time_startup(Path(scratch) / "home")
+                time_startup(Path(scratch) / "ingested")
 
 
 if __name__ == "__main__":

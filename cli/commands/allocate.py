@@ -40,10 +40,18 @@ def command(
 
     Example: slackwater allocate etl --target 10m --probe 'large*2=910' --probe 'small*8=655'
     """
-    known = {"matrix": matrix, "probes": numbers_by_name("--probe", probe), "beside": beside or ()}
-    costs = {"prices": numbers_by_name("--price", price), "hosts": hosts, "service": service}
-    asked = {"confidence": confidence, "count": count, "home": home, "trace": trace}
-    reading = {"axis": axis, "columns": columns, "decimal": decimal}
+    known: dict[str, Any] = {
+        "matrix": matrix,
+        "probes": numbers_by_name("--probe", probe),
+        "beside": beside or (),
+    }
+    costs: dict[str, Any] = {
+        "prices": numbers_by_name("--price", price),
+        "hosts": hosts,
+        "service": service,
+    }
+    asked: dict[str, Any] = {"confidence": confidence, "count": count, "home": home, "trace": trace}
+    reading: dict[str, Any] = {"axis": axis, "columns": columns, "decimal": decimal}
     rows = slackwater.allocate(workload, target, **known, **costs, **asked, **reading)
     best = rows.row(0, named=True)
     say(_verdict(best))

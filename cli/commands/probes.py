@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -31,8 +31,13 @@ def command(
 
     Example: slackwater probes measurements.csv --count 2
     """
-    asked = {"workload": workload, "count": count, "costs": costs, "by_time": by_time}
-    reading = {"axis": axis, "columns": columns, "decimal": decimal}
+    asked: dict[str, Any] = {
+        "workload": workload,
+        "count": count,
+        "costs": costs,
+        "by_time": by_time,
+    }
+    reading: dict[str, Any] = {"axis": axis, "columns": columns, "decimal": decimal}
     advice = slackwater.probes(matrix, home=home, trace=trace, **asked, **reading)
     if advice.is_empty():
         say(f"{workload} is measured in every setting.")

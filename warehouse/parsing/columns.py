@@ -18,9 +18,9 @@ _BRACKETED = re.compile(r"(.+?)\s*[(\[]([^()\[\]]*)[)\]]")
 _UNITS: dict[str, dict[str, float]] = {
     "cores": dict.fromkeys(["cores", "core", "vcpu", "vcpus"], 1.0)
     | {"m": 1e-3, "millicores": 1e-3, "percent-of-core": 0.01, PERCENT: 0.01},
-    "bytes": {"bytes": 1} | {s: f for s, f in QUANTITY_SUFFIXES.items() if s and f >= 1},
-    "s": {name: float(size) for name, size in SECONDS.items()} | {"seconds": 1, "minutes": 60},
-    "share": {"share": 1, "%": 0.01, PERCENT: 0.01},
+    "bytes": {"bytes": 1.0} | {s: f for s, f in QUANTITY_SUFFIXES.items() if s and f >= 1},
+    "s": {name: float(size) for name, size in SECONDS.items()} | {"seconds": 1.0, "minutes": 60.0},
+    "share": {"share": 1.0, "%": 0.01, PERCENT: 0.01},
 }
 
 

@@ -56,3 +56,20 @@ def test_work_survives_a_worker_killed_midway(cluster, tmp_path):
     with slackwater.cluster(cluster.scheduler_address):
         squares = list(spread(partial(square, tmp_path / "killed"), range(10), "Squares"))
     assert squares == [number**2 for number in range(10)] and (tmp_path / "killed").exists()
+
+
+def test_periods_forecasts_and_sweeps_are_the_same_on_a_cluster(cluster, home_of):
+    def answers(home):
+        return [
+            slackwater.periods(home=home),
+            slackwater.forecast(home=home, resource="cpu"),
+            slackwater.evaluate(["n-sigma", "joint"], home=home, host="cpu=16", hosts=2, seeds=2),
+        ]
+
+    readings = synthetic_fleet(workloads=10, days=8).readings
+    here, there = answers(home_of(readings)), home_of(readings)
+    before = cluster.scheduler.n_tasks
+    with slackwater.cluster(cluster.scheduler_address):
+        for local, remote in zip(here, answers(there), strict=True):
+            assert_frame_equal(remote, local)
+    assert cluster.scheduler.n_tasks > before + 3

@@ -8,7 +8,7 @@ import polars as pl
 
 from slackwater.core.fleet import Fleet
 from slackwater.core.trace import TraceInfo
-from slackwater.core.units import DAY, GIB
+from slackwater.core.units import DAY, GIB, HOUR
 
 RESOURCE_NAMES = {"cpu": "CPU", "memory": "Memory"}
 
@@ -37,6 +37,10 @@ class ReportData:
         if self.info.real_dates or self.info.start_time is None:
             return times
         return (times - self.info.start_time).dt.total_seconds() / DAY
+
+    def with_gaps(self, hourly: pl.DataFrame) -> pl.DataFrame:
+        """Sorted rows, with an empty one for each missing hour, so that lines break there."""
+        return hourly.upsample("time", every=f"{max(self.info.step_s or 0, HOUR)}s")
 
     def unit(self, resource: str) -> tuple[str, float]:
         """The unit in which to show a resource, and what to divide its amounts by."""

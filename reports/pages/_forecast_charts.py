@@ -4,7 +4,6 @@ from typing import Any
 
 import polars as pl
 
-from slackwater.core.units import HOUR
 from slackwater.predictors.forecast.frames import LEAD_BANDS
 from slackwater.predictors.forecast.quantiles import QUANTILES
 from slackwater.predictors.forecast.recipe import RULE
@@ -77,7 +76,7 @@ def fan(
     unit, size = data.unit(forecast["resource"][0])
     times = data.time_axis(forecast["time"])
     # Gaps stay gaps.
-    actual = actual.sort("time").upsample("time", every=f"{max(data.info.step_s or 0, HOUR)}s")
+    actual = data.with_gaps(actual.sort("time"))
 
     def band(name: str, opacity: float) -> dict[str, Any]:
         fill = {"fill": "tonexty", "fillcolor": f"rgba(47, 126, 216, {opacity})"}

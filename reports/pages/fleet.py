@@ -68,7 +68,7 @@ def _resource(data: ReportData, resource: str, profiles: pl.DataFrame) -> Iterat
         used = format_share(load["mean"].to_numpy().sum() / requested)
         figures.insert(1, Figure(used, "of what is requested is used"))
     yield Figures(figures)
-    hours = load.upsample("time", every=f"{max(data.info.step_s or 0, 3600)}s")  # gaps stay gaps
+    hours = data.with_gaps(load)
     times = data.time_axis(hours["time"])
     lines = [
         line(times, hours["peak"] / size, "Used, highest step of the hour", ORANGE, width=1),

@@ -48,7 +48,7 @@ def _gaps(data: ReportData) -> Iterator[Block]:
         ]
     )
     load = data.table(FLEET_LOAD).filter(resource=resource)
-    hours = load.upsample("time", every=f"{max(data.info.step_s or 0, 3600)}s")
+    hours = data.with_gaps(load)
     yield Chart(
         "Workloads with a reading",
         "Steps are arrivals and departures; a narrow dip is usually a gap in monitoring.",

@@ -64,6 +64,15 @@ def spread(
     return iter(track(answers, label, len(pieces)))
 
 
+def one_ahead(items: Iterator[T]) -> Iterator[T]:
+    """The same items, none of them None. A thread makes the next while the last is in use."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, items, None)
+            yield item
+
+
 def _in_threads(work: Callable[[T], R], pieces: Sequence[T]) -> Any:
     """Only a few answers wait in memory, however slowly they are taken."""
     count = min(os.cpu_count() or 1, MOST_THREADS)

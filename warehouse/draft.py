@@ -26,7 +26,7 @@ class Draft:
         self, table: str, frame: pl.DataFrame, shard: int = 0, chunk: int = 0
     ) -> StoredFile:
         buffer = io.BytesIO()
-        frame.write_parquet(buffer, compression="zstd", compression_level=1)
+        frame.rechunk().write_parquet(buffer, compression="zstd", compression_level=1)
         path = self._write(table, buffer.getbuffer(), ".parquet")
         return StoredFile(path=path, rows=len(frame), shard=shard, chunk=chunk)
 

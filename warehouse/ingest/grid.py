@@ -10,6 +10,7 @@ from slackwater.core.fleet import ATTRIBUTES
 from slackwater.core.schema import TIME
 from slackwater.core.tables.inputs import READINGS
 from slackwater.core.units import HOUR, format_duration
+from slackwater.warehouse.ingest.runs import take, workload_runs
 
 _STEPS_S = [1, 2, 5, 10, 15, 20, 30, *(60 * m for m in (1, 2, 3, 4, 5, 6, 10, 12, 15, 20, 30))]
 _STEPS_S += [HOUR * hours for hours in (1, 2, 3, 4, 6, 8, 12, 24)]
@@ -77,27 +78,27 @@ def _aggregate(name: str) -> pl.Expr:
 
 
 def _sorted(frame: pl.DataFrame) -> pl.DataFrame:
-    """A stable sort by key. Most sources come a workload at a time, so runs are ranked."""
-    runs = frame["workload"].rle().struct.unnest()
-    names = runs["value"].cast(pl.Enum(runs["value"].unique().sort())).to_physical()
-    rank = np.repeat(names.to_numpy(), runs["len"].to_numpy())
-    times = frame["time"].dt.epoch("us").to_numpy()
+    """A stable sort by key."""
+    names, lengths = workload_runs(frame)
+    rank = np.repeat(names.cast(pl.Enum(names.unique().sort())).to_physical().to_numpy(), lengths)
+    times = frame["time"].to_physical().to_numpy()
     order = np.argsort(rank, kind="stable")
     if ((np.diff(times[order]) < 0) & (np.diff(rank[order]) == 0)).any():
         order = np.lexsort((times, rank))
-    return frame if (np.diff(order) > 0).all() else frame[order]
+    return take(frame, order)
 
 
 def _merge_repeats(ordered: pl.DataFrame, aggregates: list[pl.Expr]) -> pl.DataFrame:
     """Aggregate only the keys that repeat; in most sources few do."""
-    repeats = pl.all_horizontal(pl.col(name).eq_missing(pl.col(name).shift()) for name in _KEY)
-    marked = ordered.with_columns(
-        group=(~repeats).cum_sum(), shared=repeats | repeats.shift(-1, fill_value=False)
-    )
-    columns = [name for name in READINGS.schema if name in ordered]
-    if not marked["shared"].any():
-        return ordered.select(columns)
-    merged = marked.filter("shared").group_by("group", maintain_order=True)
-    merged_rows = merged.agg(pl.col(_KEY).first(), *aggregates).select("group", *columns)
-    single_rows = marked.filter(~pl.col("shared")).select("group", *columns)
-    return single_rows.merge_sorted(merged_rows, "group").drop("group")
+    ordered = ordered.select(name for name in READINGS.schema if name in ordered)
+    first = np.append(True, np.diff(ordered["time"].to_physical().to_numpy()) != 0)
+    first[np.cumsum(workload_runs(ordered)[1])[:-1]] = True
+    if first.all():
+        return ordered
+    shared = ~(first & np.append(first[1:], True))
+    numbers = pl.Series(first[shared].cumsum())
+    groups = ordered.filter(shared).group_by(group=numbers, maintain_order=True)
+    merged = groups.agg(pl.col(_KEY).first(), *aggregates).select(ordered.columns)
+    rows = np.flatnonzero(first)
+    rows[shared[first]] = len(ordered) + np.arange(len(merged))
+    return take(pl.concat([ordered, merged], rechunk=False), rows)

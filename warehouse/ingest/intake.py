@@ -57,7 +57,7 @@ class Intake:
         self._rejected += other._rejected
 
     def rejected(self) -> pl.DataFrame:
-        return REJECTED.conform(pl.concat(self._rejected)) if self._rejected else REJECTED.empty()
+        return pl.concat([REJECTED.empty(), *self._rejected], how="diagonal")
 
     def check(self, source: str) -> None:
         """Refuse a source that is too damaged to trust, or that gave nothing."""

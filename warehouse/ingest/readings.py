@@ -4,12 +4,14 @@ import math
 from dataclasses import dataclass
 from functools import partial
 
+import numpy as np
 import polars as pl
 
 from slackwater.core.parallel import spread
 from slackwater.core.tables.inputs import READINGS
 from slackwater.warehouse.draft import Draft
 from slackwater.warehouse.ingest.grid import choose_step, overlay, to_grid
+from slackwater.warehouse.ingest.runs import cut, take
 from slackwater.warehouse.ingest.staging import BUCKETS, Staging
 from slackwater.warehouse.ingest.workloads import spans_of
 from slackwater.warehouse.manifest import StoredFile
@@ -59,9 +61,9 @@ def _store_shard(
     if raw is None:
         return _write_chunks({}, shard, shards, old, draft), [], set()
     gridded = to_grid(raw, step_s)
-    chunked = gridded.with_columns(chunk=pl.col("time").dt.epoch("s") // CHUNK_S)
-    parts = chunked.partition_by("chunk", as_dict=True, include_key=False)
-    files = _write_chunks({key[0]: part for key, part in parts.items()}, shard, shards, old, draft)
+    chunks = gridded["time"].to_physical().to_numpy() // (CHUNK_S * 1_000_000)
+    order = np.argsort(chunks, kind="stable")
+    files = _write_chunks(cut(take(gridded, order), chunks[order]), shard, shards, old, draft)
     return files, [spans_of(gridded)], set(gridded.columns)
 
 

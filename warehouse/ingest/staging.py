@@ -7,15 +7,17 @@ from datetime import datetime
 from itertools import pairwise
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from slackwater.core.errors import InputError
 from slackwater.core.units import DAY, MIB
+from slackwater.warehouse.ingest.runs import cut, take, workload_runs
 from slackwater.warehouse.trace import shard_of
 
 BUCKETS = 64
 _PARTITION_ROWS = 1_000_000
-_MEMORY_BYTES = 384 * MIB
+_MEMORY_BYTES = 768 * MIB
 # A few readings this far from all the others have a wrong time.
 _STRAY_GAP_DAYS = 90
 _STRAY_SHARE = 0.01
@@ -60,17 +62,20 @@ class Staging:
     def flush(self) -> None:
         if not self._pending:
             return
-        frame = pl.concat(self._pending, how="diagonal", rechunk=True)
+        frame = pl.concat(self._pending, how="diagonal")
         self._pending = []
-        days = (frame["time"].dt.epoch("s") // DAY).value_counts()
-        self._days.update(dict(days.iter_rows()))
-        names = {name: shard_of(name, BUCKETS) for name in frame["workload"].unique()}
-        self.workloads |= names
-        bucket = pl.col("workload").replace_strict(names, return_dtype=pl.UInt8)
-        parts = frame.with_columns(bucket=bucket).partition_by(
-            "bucket", as_dict=True, include_key=False
-        )
-        self._hold([(key[0], part) for key, part in parts.items()])
+        days = frame["time"].to_physical().to_numpy() // (DAY * 1_000_000)
+        counts = enumerate(np.bincount(days - days.min()).tolist(), int(days.min()))
+        self._days.update({day: count for day, count in counts if count})
+        names, lengths = workload_runs(frame)
+        found = {name: shard_of(name, BUCKETS) for name in names.unique()}
+        self.workloads |= found
+        # Each workload's rows are brought together on the way, which spares a second copy later.
+        by_bucket = sorted(found, key=found.__getitem__)
+        rank = np.repeat(names.cast(pl.Enum(by_bucket)).to_physical().to_numpy(), lengths)
+        order = np.argsort(rank, kind="stable")
+        buckets = np.array([found[name] for name in by_bucket], np.uint8)[rank[order]]
+        self._hold(list(cut(take(frame, order), buckets).items()))
 
     def _hold(self, parts: list[tuple[int, pl.DataFrame]]) -> None:
         self._held += parts

@@ -2,10 +2,12 @@
 
 from datetime import timedelta
 
+import numpy as np
 import polars as pl
 
 from slackwater.core.fleet import alive_window_s
 from slackwater.core.tables.inputs import WORKLOADS
+from slackwater.warehouse.ingest.runs import workload_runs
 
 _SPAN = ["first_reading", "last_reading"]
 _FROM_READINGS = ["tenant", "owner", "cpu_request", "memory_request"]
@@ -14,6 +16,11 @@ _FROM_READINGS = ["tenant", "owner", "cpu_request", "memory_request"]
 def spans_of(readings: pl.DataFrame) -> pl.DataFrame:
     """When each workload of some sorted readings was seen, and as what."""
     known = [name for name in _FROM_READINGS if name in readings]
+    if not any(readings[name].has_nulls() for name in known):  # its two ends say it all
+        lengths = workload_runs(readings)[1].astype(np.int64)
+        stops = np.cumsum(lengths)
+        ends = np.column_stack([stops - lengths, stops - 1]).ravel()
+        readings = readings.select("workload", "time", *known)[ends]
     return readings.group_by("workload").agg(
         *(pl.col(name).drop_nulls().last() for name in known),
         first_reading=pl.col("time").first(),

@@ -54,6 +54,12 @@ class SourceFile:
         with _blaming(self.name), self.path.open("rb") as stream:
             return stream.read(4) == b"PAR1"
 
+    @property
+    def is_plain_text(self) -> bool:
+        """Whether `path` holds the text itself, neither compressed nor inside an archive."""
+        packed = self.member or PurePosixPath(self.name).suffix.lower() in _OPENERS
+        return not packed and not self.is_parquet
+
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         """Its bytes, decompressed as they are read."""

@@ -1,6 +1,6 @@
 """Rows on their way from a file to a table, with an account of those that are set aside."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -42,24 +42,22 @@ class Rows:
     def __init__(self, file: str, frame: pl.DataFrame) -> None:
         self.file, self.frame, self.read = file, frame, len(frame)
         self.notes: list[str] = []
-        self._rejected = [_NONE_REJECTED]
+        self._rejected: list[pl.DataFrame] = []
+
+    @classmethod
+    def of_files(cls, files: Sequence[str], sizes: Iterable[int], frame: pl.DataFrame) -> "Rows":
+        """So many rows of each file, one after another. The frame gains a `file` column."""
+        names = pl.Series(files, dtype=pl.Enum(sorted(set(files))))
+        which = np.repeat(np.arange(len(files), dtype=np.uint32), list(sizes))
+        return cls(files[0], frame.with_columns(file=names.gather(which)))
 
     @classmethod
     def join(cls, parts: Sequence["Rows"]) -> "Rows":
-        """Rows of many small files with the same columns, which are far quicker to handle as one.
-
-        The frame gains a `file` column.
-        """
-        sizes = [len(part.frame) for part in parts]
-        files = pl.Series([part.file for part in parts]).gather(
-            np.repeat(np.arange(len(parts)), sizes)
-        )
-        joined = cls(
-            parts[0].file,
-            pl.concat([p.frame for p in parts], rechunk=True).with_columns(file=files),
-        )
+        """Rows of many small files with the same columns, which are quicker to handle as one."""
+        frame = pl.concat([part.frame for part in parts], rechunk=True)
+        joined = cls.of_files([p.file for p in parts], [len(p.frame) for p in parts], frame)
         joined.read = sum(part.read for part in parts)
-        joined._rejected += [frame for part in parts for frame in part._rejected if len(frame)]
+        joined._rejected += [frame for part in parts for frame in part._rejected]
         return joined
 
     def add_unreadable(self, lines: list[int], reasons: list[str]) -> None:
@@ -88,16 +86,13 @@ class Rows:
 
     def tally(self) -> Batch:
         """The account alone, for a reader that merges the rows into a table's rows later."""
-        rejected = pl.concat(self._rejected).sort("file", "line")
+        rejected = pl.concat([_NONE_REJECTED, *self._rejected])
         return Batch(
-            None,
-            pl.DataFrame(),
-            self.file,
-            self.read,
-            len(self.frame),
-            rejected,
-            {},
-            (*self.notes,),
+            file=self.file,
+            read=self.read,
+            used=len(self.frame),
+            rejected=rejected.sort("file", "line") if len(self._rejected) > 1 else rejected,
+            notes=tuple(self.notes),
         )
 
     def finish(

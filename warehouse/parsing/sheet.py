@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from slackwater.core.errors import InputError
+from slackwater.core.parallel import one_ahead
 from slackwater.warehouse.parsing.delimited import DelimitedText
 from slackwater.warehouse.parsing.files import SourceFile
 from slackwater.warehouse.parsing.rows import Rows, trimmed
@@ -55,9 +56,9 @@ class Sheet:
         chosen = self.header if names is None else names
         kept = {position: name for position, name in enumerate(chosen) if name}
         if self.file.is_parquet:
-            return self._parquet_chunks(kept)
+            return one_ahead(self._parquet_chunks(kept))
         layout = (self.header, self.separator, self.header_line, self.quoted)
-        return DelimitedText(self.file, *layout, kept).chunks(floats)
+        return one_ahead(DelimitedText(self.file, *layout, kept).chunks(floats))
 
     def _parquet_chunks(self, kept: dict[int, str]) -> Iterator[Rows]:
         columns = [pl.nth(position).alias(name) for position, name in kept.items()]

@@ -1,5 +1,6 @@
 """Times as people and exports write them, in UTC."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -21,6 +22,9 @@ _PARTS = (
     r"\s*(?:(?<half>[ap])\.?m\.?)?\s*(?<utc>Z|UTC|GMT)?\s*"
     r"(?:(?<sign>[+-])(?<zone_hours>\d\d?):?(?<zone_minutes>\d\d)?(?: UTC)?)?)?$"
 )
+_ISO = re.compile(
+    r"\d{4}-\d\d-\d\d(?P<gap>[T ])\d\d:\d\d:\d\d(?P<fraction>\.\d+)?(?P<zone>Z|[+-][\d:]+)?"
+)
 _COMPACT = r"^((?:19|20)\d\d)([01]\d)([0-3]\d)"
 _NUMERIC_DATE = r"^(\d\d?)([./-])(\d\d?)[./-](\d{4}|\d\d)$"
 
@@ -40,6 +44,7 @@ class Times:
 
     def parse(self, rows: Rows, units: Mapping[str, str | None]) -> None:
         """Turn the named columns into times. A column's unit says what its bare numbers count."""
+        rows.frame = rows.frame.with_columns(_if_iso(rows.frame[name]) for name in units)
         texts = [name for name in units if rows.frame.schema[name] == pl.String]
         rows.frame = rows.frame.with_columns(without_missing(pl.col(name)) for name in texts)
         parts = {name: _split(rows.frame[name]) for name in texts}
@@ -126,6 +131,20 @@ class Times:
         )
         frame = frame.with_columns(local=local.dt.replace_time_zone(None))
         return frame.select(zoned.dt.convert_time_zone("UTC")).to_series()
+
+
+def _if_iso(column: pl.Series) -> pl.Series:
+    """As times if all are in one ISO spelling, which is usual and many times quicker to read."""
+    first = column.drop_nulls().first()
+    if not (isinstance(first, str) and (iso := _ISO.fullmatch(first))):
+        return column
+    zone = "%#z" if iso["zone"] and iso["zone"] != "Z" else iso["zone"] or ""
+    spelling = f"%Y-%m-%d{iso['gap']}%H:%M:%S{'%.f' * bool(iso['fraction'])}{zone}"
+    texts = column.unique()
+    times = texts.str.to_datetime(spelling, time_unit="us", strict=False, cache=False)
+    if times.null_count() > texts.null_count() or not times.dt.year().is_between(1701, 2238).all():
+        return column
+    return column.replace_strict(texts, times.dt.replace_time_zone("UTC") if zone else times)
 
 
 def _split(column: pl.Series) -> pl.DataFrame:

@@ -9,7 +9,9 @@ import polars as pl
 from slackwater.core.settings.ingest import IngestSettings
 from slackwater.warehouse.parsing.files import SourceFile
 from slackwater.warehouse.parsing.numbers import Numbers
+from slackwater.warehouse.parsing.plain import plain_numbers
 from slackwater.warehouse.parsing.rows import Batch, Rows
+from slackwater.warehouse.parsing.sheet import Sheet
 from slackwater.warehouse.parsing.times import from_epoch
 from slackwater.warehouse.readers import Reader
 from slackwater.warehouse.sources._gwa import AMOUNTS, find_sheet, to_readings
@@ -23,13 +25,15 @@ def _vm_name(file: SourceFile) -> str:
     return f"rnd-{file.stem}" if "rnd" in PurePosixPath(file.name).parts else file.stem
 
 
-def _numbers(file: SourceFile, settings: IngestSettings) -> Iterator[Rows]:
-    sheet, numbers = find_sheet(file, _COLUMNS), Numbers(settings.decimal)
-    assert sheet is not None
-    if sheet.separator == ";" and '"' not in "".join(file.first_lines(2)):
+def _names(sheet: Sheet) -> list[str | None]:
+    return [_COLUMNS.get(name.lower()) for name in sheet.header]
+
+
+def _numbers(sheet: Sheet, settings: IngestSettings) -> Iterator[Rows]:
+    numbers = Numbers(settings.decimal)
+    if sheet.separator == ";" and '"' not in "".join(sheet.file.first_lines(2)):
         sheet = replace(sheet, quoted=False)  # as published, and quicker to read
-    names = [_COLUMNS.get(name.lower()) for name in sheet.header]
-    for rows in sheet.chunks(names, _COLUMNS.values() if numbers.trusts_points else ()):
+    for rows in sheet.chunks(_names(sheet), _COLUMNS.values() if numbers.trusts_points else ()):
         if pl.String in rows.frame.dtypes:
             numbers.parse(rows, {name: {"": 1.0} for name in _COLUMNS.values()})
         rows.frame = pl.DataFrame([rows.frame[name] for name in (*_COLUMNS.values(), "line")])
@@ -37,11 +41,15 @@ def _numbers(file: SourceFile, settings: IngestSettings) -> Iterator[Rows]:
 
 
 def read(files: Sequence[SourceFile], settings: IngestSettings) -> Iterator[Batch]:
-    if parts := [rows for file in files for rows in _numbers(file, settings)]:
+    sheets = [sheet for file in files if (sheet := find_sheet(file, _COLUMNS))]
+    rows = None if settings.decimal == "comma" else plain_numbers(sheets, _names(sheets[0]))
+    if rows is None:
+        if not (parts := [part for sheet in sheets for part in _numbers(sheet, settings)]):
+            return
         rows = Rows.join(parts)
-        rows.frame = rows.frame.fill_nan(None)
-        workload = pl.col("file").replace_strict({file.name: _vm_name(file) for file in files})
-        yield to_readings(rows, _CREDIT, workload=workload, time=from_epoch(pl.col("seconds")))
+    rows.frame = rows.frame.fill_nan(None)
+    workload = pl.col("file").replace_strict({file.name: _vm_name(file) for file in files})
+    yield to_readings(rows, _CREDIT, workload=workload, time=from_epoch(pl.col("seconds")))
 
 
 READER = Reader(

@@ -41,6 +41,17 @@ def test_bitbrains_counts_seconds_and_sets_switched_off_rows_aside(read):
     assert found.info.memory_kind == "active"
 
 
+@pytest.mark.parametrize("odd", ["1;2;3", ";".join("1" * 10), ";".join("x" * 9), "", "1;" * 7])
+def test_one_odd_line_changes_no_other_row_of_bitbrains(read, odd):
+    lines = [";".join(["Timestamp [ms]", *GWA])]
+    lines += [f"{1_400_000_000 + 300 * i};\t4;{i / 7};2048;{i};1;2;3;4" for i in range(300)]
+    clean = "\n".join(lines) + "\n"
+    quick = read({"1.csv": clean, "2.csv": clean})
+    careful = read({"1.csv": clean, "2.csv": "\n".join([*lines[:9], odd, *lines[9:], ""])})
+    assert careful.readings.equals(quick.readings) and len(quick.readings) == 600
+    assert careful.rejected.select("file", "line").rows() == [("2.csv", 10)] * bool(odd)
+
+
 def test_materna_has_decimal_commas_and_days_first(read):
     lines = [["Timestamp", *GWA], ["02.01.2016 10:05:00", "2", "12,5", "2048", "1024", *"0000"]]
     text = "\n".join(";".join(f'"{cell}"' for cell in line) for line in lines)

@@ -4,8 +4,12 @@ from datetime import UTC, datetime, timedelta
 
 import polars as pl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from slackwater.core.errors import InputError
+from slackwater.warehouse.parsing.rows import Rows
+from slackwater.warehouse.parsing.times import Times
 
 TIMES = [datetime(2024, 3, 13, 23, 55, tzinfo=UTC) + timedelta(minutes=5 * i) for i in range(3)]
 EXPECTED = [
@@ -56,6 +60,23 @@ SPELLINGS = {
 def test_every_spelling_gives_the_same_readings(read, name):
     readings = read(SPELLINGS[name]).readings
     assert readings.select("workload", "time", "cpu", "memory").rows() == EXPECTED
+
+
+@given(
+    st.lists(st.datetimes(datetime(1975, 1, 1), datetime(2200, 1, 1)), min_size=1, max_size=5),
+    st.sampled_from("T "),
+    st.sampled_from(["seconds", "milliseconds", "microseconds"]),
+    st.sampled_from(["", "Z", "+00:00", "-03:30", "+0545", "+02"]),
+    st.sampled_from(["UTC", "Asia/Tokyo"]),
+)
+def test_iso_times_read_the_same_beside_other_spellings(moments, gap, precision, zone, local):
+    def parsed(texts):
+        rows = Rows("f", pl.DataFrame({"time": texts}).with_row_index("line"))
+        Times(local).parse(rows, {"time": None})
+        return rows.frame["time"].dt.epoch("us").to_list()
+
+    texts = [moment.isoformat(gap, precision) + zone for moment in moments]
+    assert parsed(texts) == pytest.approx(parsed([*texts, "1 May 2024"])[:-1], abs=2, rel=0)
 
 
 REFUSALS = {

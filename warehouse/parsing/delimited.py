@@ -15,6 +15,8 @@ from slackwater.warehouse.parsing.rows import Rows, trimmed
 
 # Text is parsed a block at a time, so this is also the longest line.
 BLOCK_BYTES = 8 * MIB
+# A block with more lines of the wrong width than this is no table, and each is slow to set aside.
+MOST_UNREADABLE = 100_000
 _OPEN_QUOTE = "a quote opens here and swallows the rows after it; close or remove it"
 
 
@@ -30,6 +32,7 @@ class DelimitedText:
     kept: dict[int, str]
     # Records with the wrong number of fields, which the parser skips and numbers.
     _ragged: list[Any] = field(default_factory=list)
+    _unreadable: int = 0
     _next_record: int = 0
     # Lines beyond the first that earlier records took, through line breaks inside quotes.
     _wrapped: int = 0
@@ -40,13 +43,17 @@ class DelimitedText:
 
         self._next_record, done = self.header_line + 1, 0
         for attempt in (floats, ()) if floats else ((),):
-            self._ragged = []
+            self._ragged, self._unreadable = [], 0
             try:
                 for block in islice(self._blocks(attempt), done, None):
                     yield self._rows(block)
                     done += 1
                 break
             except pa.ArrowInvalid as error:
+                if self._unreadable > MOST_UNREADABLE:
+                    row = next(filter(self._has_content, self._ragged))
+                    cause = f"{self._fault(row)} (over {MOST_UNREADABLE:,} lines near it are wrong)"
+                    raise InputError.at(self.file.name, cause, row.number + self._wrapped) from None
                 if not attempt:
                     raise InputError.at(self.file.name, _explain(str(error))) from None
         yield from self._after_last_row()
@@ -57,7 +64,8 @@ class DelimitedText:
 
         def skip(row: Any) -> str:
             self._ragged.append(row)
-            return "skip"
+            self._unreadable += self._has_content(row)
+            return "skip" if self._unreadable <= MOST_UNREADABLE else "error"
 
         names = [self.kept.get(at, f"unused {at}") for at in range(len(self.header))]
         # Numbering skipped rows takes a single thread.
@@ -84,7 +92,7 @@ class DelimitedText:
             yield from map(pl.DataFrame, csv.open_csv(stream, reading, parsing, converting))
 
     def _rows(self, block: pl.DataFrame) -> Rows:
-        first, wrapped = self._next_record, self._wrapped
+        first, wrapped, self._unreadable = self._next_record, self._wrapped, 0
         skipped = [row.number for row in self._ragged if row.number >= first]
         records = np.arange(first, first + len(block) + len(skipped))
         records = np.setdiff1d(records, skipped, True)[: len(block)] if skipped else records
@@ -121,14 +129,18 @@ class DelimitedText:
         return any(line.count(self.separator) == len(self.header) - 1 for line in later)
 
     def _reject_ragged(self, rows: Rows, ragged: list[Any], wrapped: int) -> None:
-        found = [row for row in ragged if row.text.strip(f'{self.separator} \t"\x1a')]
+        found = list(filter(self._has_content, ragged))
         for row in found:
             if self._holds_rows(row.text):
                 raise InputError.at(self.file.name, _OPEN_QUOTE, row.number + wrapped)
         if found:
-            width = len(self.header)
-            reasons = [f"it has {row.actual_columns} fields, not {width}" for row in found]
-            rows.add_unreadable([row.number + wrapped for row in found], reasons)
+            rows.add_unreadable([row.number + wrapped for row in found], [*map(self._fault, found)])
+
+    def _has_content(self, ragged: Any) -> bool:
+        return bool(ragged.text.strip(f'{self.separator} \t"\x1a'))
+
+    def _fault(self, ragged: Any) -> str:
+        return f"it has {ragged.actual_columns} fields, not {len(self.header)}"
 
     def _after_last_row(self) -> Iterator[Rows]:
         if not self._ragged:

@@ -1,6 +1,5 @@
 """A source as a list of files, whether it is one file, a folder or an archive."""
 
-import bz2
 import gzip
 import hashlib
 import io
@@ -10,24 +9,23 @@ import shutil
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Callable, Generator, Iterator
+from collections import deque
+from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
-from typing import IO, Any
+from typing import IO
 
 from slackwater.core.errors import InputError
 from slackwater.core.progress import track
 from slackwater.core.units import GIB, KIB, MIB, format_bytes
+from slackwater.warehouse.parsing.compression import MOST_EXPANSION, OPENERS, Unpacking
 
 HEAD_BYTES = 256 * KIB
-# An archive may unpack to this many times its size, or to a GiB if that is more.
-MOST_EXPANSION = 200
 MOST_MEMBERS = 200_000
 # Text files above this size are read from inside their archive, not copied out of it.
 LARGEST_UNPACKED = 256 * MIB
-_OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _ARCHIVE = re.compile(r"\.(zip|tgz|tar(\.(gz|bz2|xz))?)$", re.IGNORECASE)
 _DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, lzma.LZMAError, zipfile.BadZipFile)
 
@@ -47,7 +45,7 @@ class SourceFile:
     def stem(self) -> str:
         """The name without folders, compression or extension."""
         name = PurePosixPath(self.name)
-        return (name.with_suffix("") if name.suffix.lower() in _OPENERS else name).stem
+        return (name.with_suffix("") if name.suffix.lower() in OPENERS else name).stem
 
     @cached_property
     def is_parquet(self) -> bool:
@@ -57,19 +55,22 @@ class SourceFile:
     @property
     def is_plain_text(self) -> bool:
         """Whether `path` holds the text itself, neither compressed nor inside an archive."""
-        packed = self.member or PurePosixPath(self.name).suffix.lower() in _OPENERS
+        packed = self.member or PurePosixPath(self.name).suffix.lower() in OPENERS
         return not packed and not self.is_parquet
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         """Its bytes, decompressed as they are read."""
-        opener = _OPENERS.get(PurePosixPath(self.name).suffix.lower(), open)
+        suffix = PurePosixPath(self.name).suffix.lower()
         with _blaming(self.name), ExitStack() as stack:
-            if self.member is None:
-                yield stack.enter_context(opener(self.path, "rb"))
-            else:
+            if self.member is not None:
                 members = stack.enter_context(closing(_members(self.path, self.name)))
                 yield next(stream for name, _, stream in members if name == self.member)
+            elif suffix in OPENERS:
+                packed = stack.enter_context(self.path.open("rb"))
+                yield io.BufferedReader(Unpacking(packed, suffix, self.name))
+            else:
+                yield stack.enter_context(self.path.open("rb"))
 
     def head(self, size: int = HEAD_BYTES) -> bytes:
         if self.is_parquet:
@@ -91,8 +92,8 @@ class SourceFile:
 
     def ends_with_newline(self) -> bool:
         with self.open() as stream:
-            stream.seek(-1, io.SEEK_END)
-            return stream.read(1) in b"\r\n"
+            (last,) = deque(iter(partial(stream.read, MIB), b""), maxlen=1)
+            return last.endswith((b"\r", b"\n"))
 
     def digest(self) -> str:
         with _blaming(self.name), self.path.open("rb") as stream:

@@ -21,12 +21,12 @@ _PARTS = (
     r"(?:(?:T|,?\s+(?:at\s+)?)(?<hour>\d\d?):(?<minute>\d\d)(?::(?<second>\d\d(?:[.,]\d+)?))?"
     r"\s*(?:(?<half>[ap])\.?m\.?)?\s*(?<utc>Z|UTC|GMT)?\s*"
     r"(?:(?<sign>[+-])(?<zone_hours>\d\d?):?(?<zone_minutes>\d\d)?(?: UTC)?)?)?$"
-)
+).replace(r"\d", "[0-9]")  # other scripts' digits are no numbers to a cast
 _ISO = re.compile(
     r"\d{4}-\d\d-\d\d(?P<gap>[T ])\d\d:\d\d:\d\d(?P<fraction>\.\d+)?(?P<zone>Z|[+-][\d:]+)?"
 )
 _COMPACT = r"^((?:19|20)\d\d)([01]\d)([0-3]\d)"
-_NUMERIC_DATE = r"^(\d\d?)([./-])(\d\d?)[./-](\d{4}|\d\d)$"
+_NUMERIC_DATE = r"(?-u)^(\d\d?)([./-])(\d\d?)[./-](\d{4}|\d\d)$"
 
 
 def from_epoch(seconds: pl.Expr) -> pl.Expr:

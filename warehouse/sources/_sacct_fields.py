@@ -14,7 +14,7 @@ _RANGE = re.compile(r"(\d{1,9})(?:-(\d{1,9})(?::([1-9]\d{0,8}))?)?")
 
 def duration(text: pl.Expr) -> pl.Expr:
     """Seconds in [days-][hours:]minutes:seconds."""
-    parts = text.str.extract_groups(r"^(?:(?:(\d+)-)?(\d+):)?(\d+):(\d\d(?:\.\d+)?)$").struct
+    parts = text.str.extract_groups(r"(?-u)^(?:(?:(\d+)-)?(\d+):)?(\d+):(\d\d(?:\.\d+)?)$").struct
     days, hours, minutes, seconds = (parts[at].cast(pl.Float64) for at in range(4))
     return days.fill_null(0) * DAY + hours.fill_null(0) * HOUR + minutes * MINUTE + seconds
 
@@ -22,7 +22,7 @@ def duration(text: pl.Expr) -> pl.Expr:
 def amount(text: pl.Expr, bare: float = 1.0) -> pl.Expr:
     """A number such as 12, 1.5K or 62.50G, or the low end of 2-4. `bare` is the default unit."""
     parts = text.str.extract_groups(r"^(\d+(?:\.\d+)?)([KMGTP]?)(?:[nc?]|-\d+K?)?$").struct
-    return parts[0].cast(pl.Float64) * parts[1].replace_strict(_POWERS, default=bare)
+    return parts[0].cast(pl.Float64, strict=False) * parts[1].replace_strict(_POWERS, default=bare)
 
 
 def tres(column: str, resource: str) -> pl.Expr:
@@ -33,7 +33,7 @@ def tres(column: str, resource: str) -> pl.Expr:
 def gpus(column: str) -> pl.Expr:
     """The total, or else the sum over the models named."""
     by_model = pl.col(column).str.extract_all(r"gres/gpu:[^=,]+=\d+")
-    counts = by_model.list.eval(pl.element().str.extract(r"(\d+)$").cast(pl.Float64))
+    counts = by_model.list.eval(pl.element().str.extract(r"(\d+)$").cast(pl.Float64, strict=False))
     return amount(tres(column, "gres/gpu")).fill_null(counts.list.sum())
 
 
@@ -52,13 +52,13 @@ def requested_memory(cpus: pl.Expr, nodes: pl.Expr) -> pl.Expr:
     )
 
 
-def array_tasks(job: str) -> list[str]:
+def array_tasks(job: str) -> list[range]:
     """The tasks in 12_[1-5:2,9%4]; none if the list is cut short or past the limit."""
-    array, _, listed = job.partition("_[")
+    listed = job.partition("_[")[2]
     items = [
         _RANGE.fullmatch(item) for item in listed.removesuffix("]").partition("%")[0].split(",")
     ]
     ranges = [range(int(m[1]), int(m[2] or m[1]) + 1, int(m[3] or 1)) for m in items if m]
     if not job.endswith("]") or not all(items) or sum(map(len, ranges)) > MOST_ARRAY_TASKS:
         return []
-    return [f"{array}_{task}" for tasks in ranges for task in tasks]
+    return [tasks for tasks in ranges if tasks]

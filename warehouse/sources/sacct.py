@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import timedelta
+from itertools import chain
 
 import polars as pl
 
@@ -22,6 +23,7 @@ from slackwater.warehouse.readers import Reader
 from slackwater.warehouse.sources import _sacct_fields as slurm
 
 ADVISED = "JobID,User,Partition,Submit,Start,End,State,Timelimit,ReqTRES,AllocTRES,TotalCPU,JobName"
+MOST_WAITING_TASKS = 10_000_000
 _TIMES = ("submit", "start", "end")
 _DURATIONS = ("elapsed", "timelimit", "totalcpu")
 _RAW = ("elapsedraw", "timelimitraw")
@@ -193,8 +195,18 @@ def _array_ranges(jobs: pl.Series) -> list[str]:
 
 def _expand_arrays(jobs: pl.DataFrame) -> pl.DataFrame:
     """sacct folds an array's tasks that have not started into one row."""
-    ranges = _array_ranges(jobs["workload"])
-    pairs = [(job, task) for job in ranges for task in slurm.array_tasks(job)]
+    listed = {job: slurm.array_tasks(job) for job in _array_ranges(jobs["workload"])}
+    counts = {job: sum(map(len, ranges)) for job, ranges in listed.items()}
+    if sum(counts.get(job, 0) for job in jobs["workload"] if counts) > MOST_WAITING_TASKS:
+        raise InputError(
+            f"the log's job arrays hold over {MOST_WAITING_TASKS:,} tasks that have not started; "
+            "leave the pending ones out with sacct's --state"
+        )
+    pairs = [
+        (job, f"{job.partition('_')[0]}_{task}")
+        for job, ranges in listed.items()
+        for task in chain(*ranges)
+    ]
     tasks = pl.DataFrame(pairs, {"workload": pl.String, "task": pl.String}, orient="row")
     joined = jobs.join(tasks, on="workload", how="left", maintain_order="left_right")
     return joined.with_columns(workload=pl.coalesce("task", "workload")).drop("task")

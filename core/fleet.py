@@ -160,13 +160,17 @@ class Fleet:
         return values[np.maximum.accumulate(newest, axis=1)]
 
 
-def changes_in(readings: pl.DataFrame) -> pl.DataFrame:
-    """The log of attribute changes in gridded readings that are sorted by workload and time."""
-    watched = ["workload", *(name for name in ATTRIBUTES if name in readings)]
-    changed = pl.any_horizontal(pl.col(name).ne_missing(pl.col(name).shift()) for name in watched)
-    log = readings.lazy().filter(changed).select(*watched, time_s=pl.col("time").dt.epoch("s"))
-    log = log.with_columns(pl.col("workload").cast(pl.String))
-    return pl.concat([pl.DataFrame(schema=CHANGES_SCHEMA), log.collect()], how="diagonal_relaxed")
+def _changes_in(readings: pl.DataFrame, lengths: np.ndarray) -> pl.DataFrame:
+    """The log of attribute changes in readings that hold so many rows of each workload in turn."""
+    watched = [name for name in ATTRIBUTES if name in readings]
+    changed = np.zeros(len(readings), bool)
+    changed[np.cumsum(lengths) - lengths] = True
+    for column in readings.select(watched):
+        changed[1:] |= column[1:].ne_missing(column[:-1]).to_numpy()
+    log = readings.select("workload", "time", *watched).filter(changed)
+    return log.select(
+        pl.col("workload").cast(pl.String), *watched, time_s=pl.col("time").dt.epoch("s")
+    )
 
 
 def fleet_from_readings(
@@ -174,26 +178,34 @@ def fleet_from_readings(
 ) -> Fleet:
     """Lay gridded readings of the named workloads out as arrays, one part at a time.
 
-    Each part is sorted by workload and time. Every column that is not an attribute becomes a
-    series. Readings before `start_s` add only to the log of changes.
+    Each part is sorted by workload and time, and may hold other workloads too. Every column that
+    is not an attribute becomes a series. Readings before `start_s` add only to the log of changes.
     """
     shape = (len(names), (end_s - start_s) // step_s)
     series: dict[str, np.ndarray] = {}
     changes = [pl.DataFrame(schema=CHANGES_SCHEMA)]
     row_of = {name: row for row, name in enumerate(names)}
     for part in parts:
-        changes.append(changes_in(part))
-        part = part.filter(pl.col("time").dt.epoch("s").is_between(start_s, end_s, closed="left"))
         runs = part["workload"].rle().struct.unnest()
-        rows = np.repeat(np.array([row_of[name] for name in runs["value"]], int), runs["len"])
-        steps = (part["time"].dt.epoch("s").to_numpy() - start_s) // step_s
+        rows = np.array([row_of.get(name, -1) for name in runs["value"].to_list()], np.intp)
+        lengths = runs["len"].to_numpy()
+        if (rows < 0).any():
+            part = part.filter(np.repeat(rows >= 0, lengths))
+            rows, lengths = rows[rows >= 0], lengths[rows >= 0]
+        if part.is_empty():
+            continue
+        changes.append(_changes_in(part, lengths))
+        steps = (part["time"].dt.epoch("us").to_numpy() - start_s * 10**6) // (step_s * 10**6)
+        inside = (steps >= 0) & (steps < shape[1])
+        inside = slice(None) if inside.all() else inside
+        cells = (np.repeat(rows * shape[1], lengths) + steps)[inside]
         for name in set(part.columns) - {"workload", "time", *ATTRIBUTES}:
             if name not in series:
                 series[name] = np.full(shape, np.nan, np.float32)
-            series[name][rows, steps] = part[name].cast(pl.Float32).to_numpy()
+            series[name].ravel()[cells] = part[name].cast(pl.Float32).to_numpy()[inside]
     for resource in {"cpu", "memory"} & set(series):
         peaks = series.setdefault(f"{resource}_max", series[resource])
-        if np.array_equal(peaks, series[resource], equal_nan=True):
+        if all(map(np.array_equal, peaks.view(np.int32), series[resource].view(np.int32))):
             series[f"{resource}_max"] = series[resource]  # one sample a step: keep one copy
-    log = pl.concat(changes).sort("time_s", maintain_order=True)
+    log = pl.concat(changes, how="diagonal_relaxed").sort("time_s", maintain_order=True)
     return Fleet(np.array(names, object), start_s, step_s, series, log)

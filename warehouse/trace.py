@@ -10,11 +10,11 @@ import polars as pl
 
 from slackwater.core.errors import InputError, NotApplicable
 from slackwater.core.fleet import ATTRIBUTES, Fleet, alive_window_s, fleet_from_readings
-from slackwater.core.parallel import spread
+from slackwater.core.parallel import one_ahead, spread
 from slackwater.core.schema import Table
 from slackwater.core.tables.inputs import READINGS, TRACES, WORKLOADS
 from slackwater.core.trace import TraceInfo
-from slackwater.core.units import HOUR, WEEK
+from slackwater.core.units import HOUR, WEEK, format_bytes
 from slackwater.warehouse.home import Home
 from slackwater.warehouse.manifest import StoredFile, StoredTrace
 
@@ -22,6 +22,9 @@ T = TypeVar("T")
 CHUNK_S = WEEK
 LONGEST_HISTORY_S = 13 * WEEK
 CPU = ("cpu", "cpu_max")
+_MOST_CELLS_AT_ONCE = 16_000_000
+# For each workload and step, a step that sees the whole fleet holds at least four float32s.
+_BYTES_PER_CELL = 16
 _NAME = re.compile(r"\w(?:[\w-]|[ .](?=[\w-])){0,63}")
 
 
@@ -37,6 +40,18 @@ def check_trace_name(name: str) -> str:
 
 def shard_of(workload: str, shards: int) -> int:
     return zlib.crc32(workload.encode()) % shards
+
+
+def _require_room(workloads: int, steps: int) -> None:
+    import psutil
+
+    needed, memory = workloads * steps * _BYTES_PER_CELL, psutil.virtual_memory().total
+    if needed > memory:
+        raise InputError(
+            f"{workloads:,} workloads over {steps:,} steps need {format_bytes(needed)} of memory "
+            f"or more, and this machine has {format_bytes(memory)}; ingest them with a longer "
+            "--step, or as several traces"
+        )
 
 
 class Trace:
@@ -95,8 +110,9 @@ class Trace:
         if workloads is not None:
             spans = spans.filter(pl.col("workload").is_in(list(workloads)))
         names = spans["workload"].to_list()
+        _require_room(len(names), (end_s - start_s) // step_s)
         parts = self._parts(names, ["workload", "time", *columns, *ATTRIBUTES], start_s)
-        return fleet_from_readings(parts, names, start_s, end_s, step_s)
+        return fleet_from_readings(one_ahead(parts), names, start_s, end_s, step_s)
 
     def map_shards(self, work: Callable[[Fleet], T], columns: Sequence[str] = CPU) -> list[T]:
         """`work`'s answer for each group of workloads that are stored together."""
@@ -104,7 +120,15 @@ class Trace:
         for name in self._spans["workload"]:
             groups.setdefault(shard_of(name, self.stored.shards), []).append(name)
         task = partial(self._work_on, work, columns)
-        answers = spread(task, [groups[shard] for shard in sorted(groups)], "Shards")
+        span_s = self._spans["last_s"].to_numpy().max() - self._spans["first_s"].to_numpy().min()
+        steps = min(int(span_s), LONGEST_HISTORY_S) // (self.info.step_s or 1) + 1
+        size = max(_MOST_CELLS_AT_ONCE // steps, 1)
+        pieces = [
+            names[first : first + size]
+            for _, names in sorted(groups.items())
+            for first in range(0, len(names), size)
+        ]
+        answers = spread(task, pieces, "Shards")
         return [answer for answer in answers if answer is not None]
 
     def _work_on(
@@ -134,4 +158,4 @@ class Trace:
         shards = {shard_of(name, self.stored.shards) for name in names}
         for file in self.files(READINGS):
             if file.shard in shards and file.chunk >= start_s // CHUNK_S:
-                yield self.home.read([file], columns).filter(pl.col("workload").is_in(names))
+                yield self.home.read([file], columns)

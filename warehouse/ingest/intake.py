@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from slackwater.core.errors import InputError
-from slackwater.core.parallel import on_cluster, spread
+from slackwater.core.parallel import MOST_THREADS, on_cluster, spread
 from slackwater.core.settings.ingest import IngestSettings
 from slackwater.core.tables.inputs import READINGS, REJECTED
 from slackwater.core.units import MIB
@@ -22,8 +22,8 @@ _GROUP_BYTES = 48 * MIB
 
 
 class Intake:
-    def __init__(self, scratch: Path) -> None:
-        self.readings = Staging(scratch)
+    def __init__(self, scratch: Path, sharers: int = 1) -> None:
+        self.readings = Staging(scratch, sharers)
         self.tables: dict[str, list[pl.DataFrame]] = defaultdict(list)
         self.read = self.used = 0
         self.all_hosts = False
@@ -81,7 +81,9 @@ def read_files(
     for name in assigned:
         files = files_to_read(name, assigned)
         groups = _groups(files) if READERS.get(name).separate_files else [files]
-        work = partial(_read_group, name, settings, scratch, on_cluster())
+        work = partial(
+            _read_group, name, settings, scratch, min(len(groups), MOST_THREADS), on_cluster()
+        )
         for part in spread(work, groups, f"Reading {name}", threads=True):
             intake.absorb(part)
     return intake
@@ -97,9 +99,14 @@ def _groups(files: list[SourceFile]) -> list[list[SourceFile]]:
 
 
 def _read_group(
-    name: str, settings: IngestSettings, scratch: Path, remote: bool, files: list[SourceFile]
+    name: str,
+    settings: IngestSettings,
+    scratch: Path,
+    sharers: int,
+    remote: bool,
+    files: list[SourceFile],
 ) -> Intake:
-    intake = Intake(scratch)
+    intake = Intake(scratch, sharers)
     for batch in READERS.get(name).read(files, settings):
         intake.add(batch)
     intake.readings.flush()

@@ -26,10 +26,11 @@ Place = tuple[datetime, str, int | None]
 
 
 class Staging:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, sharers: int = 1) -> None:
+        """It gets a part of the memory if `sharers` of its kind are being filled at once."""
         self.rows = 0
         self.workloads: dict[str, int] = {}
-        self._folder = folder
+        self._folder, self._room = folder, _MEMORY_BYTES // sharers
         self._pending: list[pl.DataFrame] = []
         self._held: list[tuple[int, pl.DataFrame]] = []
         self._spilled: list[tuple[int, Path]] = []
@@ -79,7 +80,7 @@ class Staging:
 
     def _hold(self, parts: list[tuple[int, pl.DataFrame]]) -> None:
         self._held += parts
-        if sum(part.estimated_size() for _, part in self._held) > _MEMORY_BYTES:
+        if sum(part.estimated_size() for _, part in self._held) > self._room:
             self.spill()
 
     def spill(self) -> None:

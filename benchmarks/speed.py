@@ -13,9 +13,9 @@ import subprocess
 import sys
 import tempfile
 import time
-from datetime import timedelta
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 HOST = "cpu=64,memory=512Gi"
@@ -101,17 +101,23 @@ def show(size: object, what: str, way: str, seconds: float, peak: float) -> None
 
 
 def write_fleet(original: Path, size: int, folder: Path) -> None:
-    table = pl.read_parquet(original)
-    names = table["workload"].unique().sort().sample(fraction=1, shuffle=True, seed=0)
-    start, end = table["time"].min(), table["time"].max()
-    span = end - start + timedelta(minutes=5)
+    table = pl.read_parquet(original).sort("workload", "time")
+    names = table["workload"].unique().sort().sample(fraction=1, shuffle=True, seed=0).to_list()
     folder.mkdir()
     for copy, first in enumerate(range(0, size, len(names))):
-        shifted = pl.col("time") + timedelta(days=copy)
-        table.filter(pl.col("workload").is_in(names[: size - first].to_list())).with_columns(
-            pl.col("workload") + f".{copy}",
-            time=pl.when(shifted > end).then(shifted - span).otherwise(shifted),
-        ).sort("workload", "time").write_parquet(folder / f"{copy}.parquet")
+        chosen = table.filter(pl.col("workload").is_in(names[: size - first]))
+        if size > len(names):
+            chosen = without_gaps(chosen, copy)
+        chosen.write_parquet(folder / f"{copy}.parquet")
+
+
+def without_gaps(table: pl.DataFrame, copy: int) -> pl.DataFrame:
+    """Thirty full days for each workload: its own readings in a loop, begun `copy` days in."""
+    steps, lengths = np.arange(30 * 288), table["workload"].rle().struct.field("len").to_numpy()
+    rows = (np.cumsum(lengths) - lengths)[:, None] + (steps + copy * 288) % lengths[:, None]
+    offsets = pl.Series(np.tile(steps * 300_000, len(lengths))).cast(pl.Duration("ms"))
+    times = offsets + table["time"].min()
+    return table[rows.ravel().astype(int)].with_columns(pl.col("workload") + f".{copy}", time=times)
 
 
 def time_features(size: int, scratch: Path, args: argparse.Namespace) -> None:

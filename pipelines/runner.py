@@ -4,6 +4,7 @@ import json
 import time
 from collections.abc import Mapping
 from datetime import UTC, datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -12,15 +13,15 @@ import polars as pl
 from slackwater.core.errors import HomeError, NotApplicable
 from slackwater.core.fingerprint import fingerprint
 from slackwater.core.progress import progress_bars, track
+from slackwater.core.schema import Table
 from slackwater.core.settings import Settings, section_name
 from slackwater.core.settings.fields import Section
-from slackwater.core.tables.inputs import READINGS, TRACES, WORKLOADS
 from slackwater.core.tables.results import RESULTS
-from slackwater.pipelines.step import Context, Output, Result, Step
+from slackwater.pipelines.step import Context, Excerpt, Output, Result, Step
 from slackwater.warehouse.catalog import refresh_catalog
 from slackwater.warehouse.draft import Draft
 from slackwater.warehouse.home import Home
-from slackwater.warehouse.manifest import StoredResult
+from slackwater.warehouse.manifest import StoredFile, StoredResult, content_name
 from slackwater.warehouse.trace import Trace
 
 HomePath = Path | str | None
@@ -68,17 +69,21 @@ class Runner:
         return [*step.needs, *(s for s, wanted in step.needs_when.items() if wanted(self.settings))]
 
     def _fingerprint(self, step: Step) -> str:
-        timed = {READINGS, WORKLOADS} & set(step.reads)
-        inputs = [
-            [f.path for f in self.trace.files(t)] for t in (*step.reads, *[TRACES] * bool(timed))
-        ]
+        inputs = [self._content(table, step.excerpts.get(table)) for table in step.reads]
+        info = repr(step.info_of(self.trace))
         needed = [self._fingerprint(earlier) for earlier in self._needs(step)]
         used = [
             self._newest(s).result_id if s.on_demand else self._fingerprint(s) for s in step.uses
         ]
         columns = [table.schema.names() for table in step.writes]
-        parts = (step.name, step.version, columns, self._settings(step), inputs, needed, used)
+        parts = (step.name, step.version, columns, self._settings(step), inputs, info, needed, used)
         return fingerprint(self.trace.name, *parts)
+
+    def _content(self, table: Table, excerpt: Excerpt | None) -> object:
+        """Files are named after their content; an excerpt has to be read."""
+        if excerpt is None:
+            return [file.path for file in self.trace.files(table)]
+        return _digest(self.home.path, table, tuple(self.trace.files(table)), excerpt)
 
     def _settings(self, step: Step) -> dict[str, Any]:
         return {
@@ -86,7 +91,9 @@ class Runner:
         }
 
     def _stored(self, result_id: str) -> StoredResult | None:
-        return next((r for r in self.trace.stored.results if r.result_id == result_id), None)
+        """A result whose files are damaged counts as missing, and so is computed again."""
+        found = (result for result in self.trace.stored.results if result.result_id == result_id)
+        return next((r for r in found if all(map(self.home.is_intact, r.all_files()))), None)
 
     def _newest(self, step: Step) -> StoredResult:
         earlier = [result for result in self.trace.stored.results if result.step == step.name]
@@ -137,6 +144,12 @@ class Runner:
                 or (step.keep and not earlier.skipped and earlier.result_id != stored.result_id)
             ] + [stored]
         self.trace.stored.results.append(stored)
+
+
+@lru_cache(maxsize=256)
+def _digest(home: Path, table: Table, files: tuple[StoredFile, ...], excerpt: Excerpt) -> str:
+    rows = excerpt(table.conform(Home(home).read(files, table.schema.names())))
+    return content_name(rows.hash_rows().to_numpy().tobytes())
 
 
 class _Declared(Settings):

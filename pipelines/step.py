@@ -1,23 +1,24 @@
 """What a step is: it reads tables, computes, and writes tables."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import polars as pl
 
-from slackwater.core.errors import HomeError, NotApplicable
+from slackwater.core.errors import NotApplicable
 from slackwater.core.fleet import Fleet
 from slackwater.core.registry import Registry
 from slackwater.core.schema import Table
 from slackwater.core.settings import Settings
 from slackwater.core.settings.fields import Section
-from slackwater.core.tables.inputs import READINGS
+from slackwater.core.tables.inputs import READINGS, WORKLOADS
 from slackwater.core.trace import TraceInfo
 from slackwater.warehouse.manifest import StoredResult
 from slackwater.warehouse.trace import CPU, Trace
 
 Group = Literal["features", "predictors", "placement", "reports"]
+Excerpt = Callable[[pl.DataFrame], pl.DataFrame]
 
 
 @dataclass(frozen=True)
@@ -62,11 +63,7 @@ class Result:
         return table.conform(self.trace.home.read(files, table.schema.names()))
 
     def file(self, name: str) -> bytes:
-        path = self.trace.home.path / self.required().stored.files[name].path
-        try:
-            return path.read_bytes()
-        except OSError as error:
-            raise HomeError(f"{path}: {error.strerror}; ingest again with --replace") from None
+        return self.trace.home.locate(self.required().stored.files[name]).read_bytes()
 
 
 @dataclass(frozen=True)
@@ -80,12 +77,15 @@ class Context:
 
     @property
     def info(self) -> TraceInfo:
-        return self.trace.info
+        if (info := self.step.info_of(self.trace)) is None:
+            raise ValueError(f"the step {self.step.name} must list readings in `reads`")
+        return info
 
     def table(self, table: Table) -> pl.DataFrame:
-        """An input table; empty if the trace has none."""
+        """An input table, or the step's excerpt of it; empty if the trace has none."""
         self._must_declare(table)
-        return self.trace.table(table)
+        excerpt = self.step.excerpts.get(table)
+        return excerpt(self.trace.table(table)) if excerpt else self.trace.table(table)
 
     def fleet(self, columns: Sequence[str] = CPU, **selection: Any) -> Fleet:
         """The readings as arrays; see `Trace.fleet`. Raises `NotApplicable` if there are none."""
@@ -130,6 +130,8 @@ class Step:
     writes: tuple[Table, ...] = ()
     reads: tuple[Table, ...] = ()
     settings: tuple[type[Section], ...] = ()
+    # For a table in `reads`, the part that is used. A change to the rest leaves the result fresh.
+    excerpts: Mapping[Table, Excerpt] = field(default_factory=dict)
     # Earlier steps: without one of `needs` this is skipped too, but `uses` may be skipped.
     needs: tuple["Step", ...] = ()
     uses: tuple["Step", ...] = ()
@@ -145,6 +147,14 @@ class Step:
     checks: tuple[Check, ...] = ()
     # Copies a result to where users look for it, and returns that path.
     publish: Callable[[Result], Any] | None = None
+
+    def info_of(self, trace: Trace) -> TraceInfo | None:
+        """What it may know of the trace. The extent moves with every job, so few steps get it."""
+        if WORKLOADS in self.reads and WORKLOADS not in self.excerpts:
+            return trace.info
+        if READINGS in self.reads:
+            return replace(trace.info, start_time=None, end_time=None, workloads=0)
+        return None
 
 
 STEPS: Registry[Step] = Registry("step", "slackwater.pipelines.steps", "STEP")

@@ -1,10 +1,10 @@
 """The bundle on disk: named parts and a manifest of their checksums. See docs/bundle.md."""
 
+import glob
 import hashlib
 import io
 import json
 import os
-import tempfile
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -47,21 +47,44 @@ def manifest_of(parts: Mapping[str, bytes], about: Mapping[str, Any]) -> bytes:
 
 def write_bundle(folder: Path, files: Mapping[str, bytes]) -> None:
     """Write beside `folder` and swap it in, so that a failure leaves the old bundle whole."""
+    from slackwater.core.scratch import clear_abandoned, scratch_folder  # clients seldom write
+
     require_replaceable(folder)
     target = folder.resolve()
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=f".{target.name}-", dir=target.parent) as scratch:
-            new = Path(scratch, "new")
+        with scratch_folder(target.parent, _swap_prefix(target)) as scratch:
+            new = scratch / "new"
             new.mkdir()
             for name, content in files.items():
                 (new / name).write_bytes(content)
                 flush(new / name)
-            if target.exists():
-                os.replace(target, Path(scratch, "old"))
-            os.replace(new, target)
+            _swap(new, target, scratch / "old")
+        clear_abandoned(target.parent, _swap_prefix(target))
     except OSError as error:
         raise InputError.at(folder, f"cannot be written ({error.strerror})") from None
+
+
+def _swap_prefix(folder: Path) -> str:
+    return f".{folder.name}.swap-"
+
+
+def _swap(new: Path, target: Path, old: Path) -> None:
+    try:
+        if target.exists():
+            os.replace(target, old)
+        os.replace(new, target)
+    finally:
+        if old.exists() and not target.exists():
+            os.replace(old, target)
+
+
+def _in_force(folder: Path) -> Path:
+    """The folder or, between the two renames of a swap, the bundle that has stepped aside."""
+    if folder.exists():
+        return folder
+    target = folder.resolve()
+    return next(target.parent.glob(f"{glob.escape(_swap_prefix(target))}*/old"), folder)
 
 
 def require_replaceable(folder: Path) -> None:
@@ -79,6 +102,13 @@ def require_replaceable(folder: Path) -> None:
 
 def read_bundle(folder: Path) -> tuple[dict[str, bytes], dict[str, Any]]:
     """Every part, verified, and what the manifest says about them."""
+    try:
+        return _read(_in_force(folder))
+    except InputError:  # an export may have swapped it meanwhile
+        return _read(_in_force(folder))
+
+
+def _read(folder: Path) -> tuple[dict[str, bytes], dict[str, Any]]:
     manifest = _manifest(folder)
     parts = {}
     for name, checksum in manifest["files"].items():

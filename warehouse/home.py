@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 
 import polars as pl
@@ -11,12 +12,19 @@ from filelock import FileLock
 
 from slackwater.core.errors import HomeError
 from slackwater.core.files import replacing
+from slackwater.core.scratch import clear_abandoned, scratch_folder
 from slackwater.core.units import DAY
-from slackwater.warehouse.draft import Draft, clear_abandoned, open_draft
-from slackwater.warehouse.manifest import Manifest, StoredFile
+from slackwater.warehouse.draft import Draft
+from slackwater.warehouse.manifest import Manifest, StoredFile, content_name
 
 # A DuckDB shell or a run that began before a commit still reads the files that it replaced.
 GRACE_S = DAY
+
+
+@lru_cache(maxsize=2**16)
+def _matches_name(path: Path, changed_ns: int) -> bool:
+    """A file is read once for as long as its time of change stays."""
+    return content_name(path.read_bytes()) == path.stem
 
 
 class Home:
@@ -44,19 +52,34 @@ class Home:
     def bundle_path(self, trace: str) -> Path:
         return self.path / "bundles" / trace
 
+    def prometheus_path(self, trace: str) -> Path:
+        return self.path / "prometheus" / trace
+
+    def checkpoint_path(self, trace: str) -> Path:
+        return self.path / "checkpoints" / f"{trace}.npz"
+
+    def is_intact(self, file: StoredFile) -> bool:
+        """Whether it still holds what it is named after. Damaged Parquet may read as numbers."""
+        try:
+            return _matches_name(self.path / file.path, (self.path / file.path).stat().st_ctime_ns)
+        except OSError:
+            return False
+
+    def locate(self, file: StoredFile) -> Path:
+        if not self.is_intact(file):
+            raise HomeError(
+                f"{self.path / file.path} is damaged or missing; restore it, or else `run` again "
+                "if it holds a result, and ingest with --replace if it holds an input"
+            )
+        return self.path / file.path
+
     def read(self, files: Sequence[StoredFile], columns: Sequence[str]) -> pl.DataFrame:
         """The files' rows, with those of the columns that they have."""
         parts = []
         for file in files:
-            try:
-                scan = pl.scan_parquet(self.path / file.path, glob=False, hive_partitioning=False)
-                present = scan.collect_schema()
-                parts.append(scan.select(name for name in columns if name in present).collect())
-            except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-                raise HomeError(
-                    f"{self.path / file.path} is damaged or missing ({str(error).splitlines()[0]});"
-                    " restore it, or ingest the trace again with --replace"
-                ) from None
+            scan = pl.scan_parquet(self.locate(file), glob=False, hive_partitioning=False)
+            present = scan.collect_schema()
+            parts.append(scan.select(name for name in columns if name in present).collect())
         return pl.concat(parts, how="diagonal") if parts else pl.DataFrame()
 
     def lock(self, name: str) -> FileLock:
@@ -70,16 +93,22 @@ class Home:
         try:
             self._drafts.mkdir(parents=True, exist_ok=True)
             clear_abandoned(self._drafts)
-            with open_draft(self._drafts) as draft:
-                yield draft
+            with scratch_folder(self._drafts) as folder:
+                yield Draft(folder)
         except OSError as error:
             place = error.filename or self.path
             raise HomeError(f"{place}: {error.strerror or error}; nothing was changed") from None
         finally:
-            if was_new:
+            if was_new and not self.manifest_path.exists():
                 with suppress(OSError):
-                    self._drafts.rmdir()
-                    self.path.rmdir()
+                    self._remove_unused()
+
+    def _remove_unused(self) -> None:
+        if not any(map(Path.is_dir, self._drafts.iterdir())):  # no other writer is at work
+            for lock in self._drafts.glob("*.lock"):
+                lock.unlink()
+            self._drafts.rmdir()
+            self.path.rmdir()
 
     @contextmanager
     def commit(self, draft: Draft) -> Iterator[Manifest]:

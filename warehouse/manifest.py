@@ -1,7 +1,9 @@
 """The manifest: the one file that says which other files make up a home."""
 
+import hashlib
 import json
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +12,10 @@ from pydantic import BaseModel
 from slackwater.core.errors import HomeError
 
 FORMAT_VERSION = 1
+
+
+def content_name(content: bytes | memoryview) -> str:
+    return hashlib.sha256(content).hexdigest()[:24]
 
 
 class StoredFile(BaseModel, frozen=True):
@@ -29,6 +35,9 @@ class StoredResult(BaseModel):
     figures: dict[str, Any] = {}
     skipped: str | None = None
 
+    def all_files(self) -> Iterator[StoredFile]:
+        return chain(*self.tables.values(), self.files.values())
+
 
 class StoredTrace(BaseModel):
     """A trace's input tables, and its results from oldest to newest."""
@@ -38,11 +47,7 @@ class StoredTrace(BaseModel):
     results: list[StoredResult] = []
 
     def files(self) -> Iterator[StoredFile]:
-        for tables in (self.tables, *(result.tables for result in self.results)):
-            for files in tables.values():
-                yield from files
-        for result in self.results:
-            yield from result.files.values()
+        return chain(*self.tables.values(), *(result.all_files() for result in self.results))
 
 
 class Manifest(BaseModel):

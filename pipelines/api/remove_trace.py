@@ -12,6 +12,8 @@ def remove_trace(trace: str, *, home: Path | str | None = None) -> None:
     Trace.open(folder, trace)
     with folder.draft() as draft, folder.lock("ingest"), folder.commit(draft) as manifest:
         manifest.traces.pop(trace, None)
-    for published in (folder.report_path(trace).parent, folder.bundle_path(trace)):
-        shutil.rmtree(published, ignore_errors=True)
+    report = folder.report_path(trace).parent
+    for own in (report, folder.bundle_path(trace), folder.prometheus_path(trace)):
+        shutil.rmtree(own, ignore_errors=True)
+    folder.checkpoint_path(trace).unlink(missing_ok=True)
     refresh_catalog(folder)

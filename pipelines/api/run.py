@@ -7,6 +7,8 @@ from slackwater.core.progress import progress_bars
 from slackwater.core.settings import Settings
 from slackwater.pipelines.api.ingest import ingest
 from slackwater.pipelines.runner import HomePath, Runner
+from slackwater.pipelines.step import STEPS
+from slackwater.pipelines.steps.export import STEP as EXPORT
 from slackwater.pipelines.steps.report import STEP as REPORT
 from slackwater.warehouse.home import Home
 from slackwater.warehouse.ingest.source import Ingested
@@ -33,17 +35,19 @@ def run(
 
     `settings` overrides slackwater.toml, as in `{"plan": {"host": "cpu=32,memory=256Gi"}}`.
     """
-    given = Settings.read(Home(home).path).merge(settings or {}).given
+    given = Settings.read(Home(home).path).merge(settings or {}).given  # Dagster records them all
     ingested = ingest(source, home=home, trace=trace, replace=replace, settings=settings)
     return finish_run(ingested, home, given)
 
 
 def finish_run(ingested: Ingested, home: HomePath, settings: Mapping[str, Any]) -> Run:
-    if not Runner(home, ingested.trace, settings).is_fresh(REPORT):
+    steps = [step for step in STEPS.all().values() if not step.on_demand]
+    if not all(map(Runner(home, ingested.trace, settings).is_fresh, steps)):
         from slackwater.pipelines.orchestration.instance import materialize
 
         with progress_bars():
             materialize(Home(home), ingested.trace, settings)
     runner = Runner(home, ingested.trace, settings)
+    runner.result(EXPORT)  # puts the bundle back, should it have been deleted
     answer = runner.result(REPORT).figures["answer"]
     return Run(ingested, runner.home.report_path(ingested.trace), answer)

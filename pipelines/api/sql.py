@@ -1,3 +1,4 @@
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -17,12 +18,23 @@ def sql(
 
     Intervals come back as seconds.
     """
-    with connect(Home(home)) as session:
+    folder = Home(home)
+    _check_files(folder, set(re.findall(r"\w+", query.lower())))
+    with connect(folder) as session:
         try:
             rows = session.sql(query, params=parameters or None)
             return pl.DataFrame() if rows is None else pl.DataFrame(_for_polars(rows))
         except (duckdb.Error, pl.exceptions.PolarsError) as error:
             raise InputError(f"the query failed: {error}") from None
+
+
+def _check_files(home: Home, tables: set[str]) -> None:
+    """DuckDB may read a damaged file as wrong numbers."""
+    for trace in home.manifest().traces.values():
+        for stored in (trace.tables, *(result.tables for result in trace.results)):
+            for name in tables & stored.keys():
+                for file in stored[name]:
+                    home.locate(file)
 
 
 def _for_polars(rows: Any) -> Any:

@@ -34,6 +34,13 @@ NEEDS_WHEN: dict[Step, Callable[[Settings], bool]] = {
 HISTORY_S = 5 * WEEK  # takes in a month's end; older steps would weigh next to nothing
 
 
+def _constraints(workloads: pl.DataFrame) -> pl.DataFrame:
+    return workloads.drop_nulls("last_reading").select("workload", "allowed", "gpu_request")
+
+
+EXCERPTS = {WORKLOADS: _constraints}
+
+
 @dataclass(frozen=True)
 class Asked:
     """`whole_types` are the question's host types before DaemonSets took their share."""

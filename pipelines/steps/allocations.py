@@ -31,9 +31,13 @@ def allocation_rows(
     return [shared | asdict(choice) for choice in allocation.choices[:count]]
 
 
-def _targets(workloads: pl.DataFrame) -> dict[str, float]:
+def _aimed(workloads: pl.DataFrame) -> pl.DataFrame:
+    aimed = workloads.filter(pl.col("target") > 0).sort("submitted", maintain_order=True)
+    return aimed.select("workload", "name", "target")
+
+
+def _targets(aimed: pl.DataFrame) -> dict[str, float]:
     """By workload, and by program name, which takes the target of its latest run."""
-    aimed = workloads.filter(pl.col("target") > 0).sort("submitted")
     return dict(aimed.select("name", "target").rows() + aimed.select("workload", "target").rows())
 
 
@@ -67,6 +71,7 @@ STEP = Step(
     compute,
     writes=(ALLOCATIONS,),
     reads=(WORKLOADS, HOSTS),
+    excerpts={WORKLOADS: _aimed},
     settings=(AllocateSettings,),
     needs=(completions.STEP,),
 )

@@ -30,7 +30,7 @@ def compute(context: Context) -> Output:
 
     recording, settings = _replayed(context)
     past = Selection(recording, settings, "services").past
-    checkpoint = context.trace.home.path / "checkpoints" / f"{context.trace.name}.npz"
+    checkpoint = context.trace.home.checkpoint_path(context.trace.name)
     progress, resumed_at = train_resumably(past, context.settings[TrainSettings], checkpoint)
     weights = {**progress.weights, "until_s": np.array(past.end_s)}
     scores, setup = _backtest(replace(recording, policy_weights=weights), settings)

@@ -40,9 +40,12 @@ def write(result: Result, folder: Path) -> Path:
 
 def publish(result: Result) -> Path:
     folder = result.trace.home.bundle_path(result.trace.name)
-    manifest = folder / MANIFEST
-    is_current = manifest.exists() and manifest.read_bytes() == result.file(MANIFEST)
-    return folder if is_current else write(result, folder)
+    return folder if _holds(folder, result) else write(result, folder)
+
+
+def _holds(folder: Path, result: Result) -> bool:
+    files = {folder / name: name for name in result.file_names}
+    return all(path.exists() and path.read_bytes() == result.file(n) for path, n in files.items())
 
 
 STEP = Step(

@@ -8,12 +8,17 @@ from slackwater.core.tables.shares import FAIR_ORDERS, TENANT_SHARES
 from slackwater.pipelines.step import Context, Output, Step
 
 
+def _queued_jobs(workloads: pl.DataFrame) -> pl.DataFrame:
+    """Jobs from before the trace all seem to arrive at its start, which is no queue to study."""
+    listed = workloads.remove(pl.col("censored_start") | pl.col("derived"))
+    return listed.drop("first_reading", "last_reading")
+
+
 def compute(context: Context) -> Output:
     from slackwater.placement.evaluation.recording import Recording
     from slackwater.placement.shares.replays import compare_fair_orders, contended
 
-    # Jobs from before the trace all seem to arrive at its start, which is no queue to study.
-    jobs = context.table(WORKLOADS).filter(pl.col("censored_start").ne_missing(True))
+    jobs = context.table(WORKLOADS)
     chosen = {"limit": context.settings[ShareSettings].limit, "train": 0.0}
     settings = context.settings[EvaluateSettings].model_copy(update=chosen)
     try:
@@ -31,5 +36,6 @@ STEP = Step(
     compute,
     writes=(FAIR_ORDERS, TENANT_SHARES),
     reads=(WORKLOADS, HOSTS),
+    excerpts={WORKLOADS: _queued_jobs},
     settings=(ShareSettings, EvaluateSettings),
 )

@@ -7,7 +7,14 @@ from slackwater.core.tables import plans as tables
 from slackwater.core.tables.scores import SCORES
 from slackwater.core.units import format_share
 from slackwater.pipelines.step import Check, Context, Output, Result, Step
-from slackwater.pipelines.steps._planning import INPUTS, NEEDS_WHEN, SETTINGS, Asked, asked
+from slackwater.pipelines.steps._planning import (
+    EXCERPTS,
+    INPUTS,
+    NEEDS_WHEN,
+    SETTINGS,
+    Asked,
+    asked,
+)
 from slackwater.placement.plans import frames
 from slackwater.placement.plans.notes import notes
 from slackwater.placement.plans.planner import Plan, make_plan
@@ -86,6 +93,7 @@ STEP = Step(
         SCORES,
     ),
     reads=INPUTS,
+    excerpts=EXCERPTS,
     settings=SETTINGS,
     needs_when=NEEDS_WHEN,
     keep=True,

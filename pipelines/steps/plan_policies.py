@@ -4,7 +4,7 @@ from slackwater.core.progress import track
 from slackwater.core.tables.plans import PLAN_CURVES
 from slackwater.core.tables.scores import SCORES
 from slackwater.pipelines.step import Context, Output, Step
-from slackwater.pipelines.steps._planning import INPUTS, NEEDS_WHEN, SETTINGS, asked
+from slackwater.pipelines.steps._planning import EXCERPTS, INPUTS, NEEDS_WHEN, SETTINGS, asked
 from slackwater.placement.plans import comparison
 from slackwater.placement.plans.policies import POLICIES
 
@@ -37,6 +37,7 @@ STEP = Step(
     compute,
     writes=(PLAN_CURVES, SCORES),
     reads=INPUTS,
+    excerpts=EXCERPTS,
     settings=SETTINGS,
     needs_when=NEEDS_WHEN,
 )

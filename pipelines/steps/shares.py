@@ -3,15 +3,15 @@ from slackwater.core.settings.share import ShareSettings
 from slackwater.core.tables.inputs import HOSTS, WORKLOADS
 from slackwater.core.tables.shares import SHARES
 from slackwater.pipelines.step import Context, Output, Step
+from slackwater.placement.shares.tenants import usual_tasks
 
 
 def compute(context: Context) -> Output:
     from slackwater.placement.shares.allocation import RESOURCES, allocate, parse_rule
-    from slackwater.placement.shares.tenants import usual_tasks
 
     policy = context.settings[ShareSettings].policy
     parse_rule(policy, RESOURCES)
-    tenants, hosts = usual_tasks(context.table(WORKLOADS)), context.table(HOSTS)
+    tenants, hosts = context.table(WORKLOADS), context.table(HOSTS)
     if tenants.is_empty() or hosts.is_empty():
         raise NotApplicable(
             "fair shares need a hosts table, and workloads with tenant and requests"
@@ -30,6 +30,7 @@ STEP = Step(
     compute,
     writes=(SHARES,),
     reads=(WORKLOADS, HOSTS),
+    excerpts={WORKLOADS: usual_tasks},
     settings=(ShareSettings,),
     keep=True,
 )

@@ -15,6 +15,10 @@ from slackwater.predictors.forecast.totals import FLEET, forecast_totals
 from slackwater.predictors.forecast.verdict import verdict
 
 
+def _tenants(workloads: pl.DataFrame) -> pl.DataFrame:
+    return workloads.drop_nulls("last_reading").select("workload", "tenant")
+
+
 def _with_tenants(fleet: Fleet, workloads: pl.DataFrame) -> Fleet:
     """Where readings name no tenant, the one in the workloads table holds."""
     given = workloads.select("workload", "tenant", time_s=pl.lit(fleet.start_s, pl.Int64))
@@ -46,6 +50,7 @@ STEP = Step(
     compute,
     writes=(TOTAL_FORECASTS, SCORES),
     reads=(READINGS, WORKLOADS),
+    excerpts={WORKLOADS: _tenants},
     settings=(ForecastSettings,),
     keep=True,
     checks=(ordered_quantiles(TOTAL_FORECASTS),),

@@ -44,7 +44,7 @@ class Followed(BaseModel):
 
 
 def _record_path(home: Home, trace: str) -> Path:
-    return home.path / "prometheus" / trace / "server.json"
+    return home.prometheus_path(trace) / "server.json"
 
 
 def _read_record(home: Home, trace: str) -> Followed | None:

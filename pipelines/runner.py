@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
@@ -55,7 +56,7 @@ class Runner:
             if len(self.trace.stored.results) > known:
                 refresh_catalog(self.home)
         if step.publish and not result.skipped:
-            step.publish(result)
+            return replace(result, published=step.publish(result))
         return result
 
     def is_fresh(self, step: Step) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, Literal
 
 import polars as pl
@@ -40,6 +41,7 @@ class Result:
 
     trace: Trace
     stored: StoredResult
+    published: Path | None = None
 
     @property
     def skipped(self) -> str | None:
@@ -146,7 +148,7 @@ class Step:
     on_demand: bool = False
     checks: tuple[Check, ...] = ()
     # Copies a result to where users look for it, and returns that path.
-    publish: Callable[[Result], Any] | None = None
+    publish: Callable[[Result], Path] | None = None
 
     def info_of(self, trace: Trace) -> TraceInfo | None:
         """What it may know of the trace. The extent moves with every job, so few steps get it."""

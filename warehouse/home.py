@@ -33,6 +33,7 @@ class Home:
         self.path = Path(chosen).expanduser().resolve()
         self.manifest_path = self.path / "manifest.json"
         self.catalog_path = self.path / "warehouse.duckdb"
+        self.reports_path = self.path / "reports"
         self._drafts = self.path / "drafts"
 
     def manifest(self) -> Manifest:
@@ -47,7 +48,7 @@ class Home:
         return Manifest()
 
     def report_path(self, trace: str) -> Path:
-        return self.path / "reports" / trace / "index.html"
+        return self.reports_path / trace / "index.html"
 
     def bundle_path(self, trace: str) -> Path:
         return self.path / "bundles" / trace

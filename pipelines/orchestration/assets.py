@@ -16,6 +16,7 @@ from slackwater.pipelines.orchestration.metadata import (
     result_metadata,
     schema_metadata,
 )
+from slackwater.pipelines.orchestration.report_link import link_to_reports
 from slackwater.pipelines.orchestration.resource import RESOURCE_KEY, TRACE_PARTITIONS, Workspace
 from slackwater.pipelines.step import Check, Result, Step
 from slackwater.warehouse.trace import Trace
@@ -135,7 +136,7 @@ def step_asset(step: Step) -> dg.AssetsDefinition:
 
     @dg.asset(
         key=asset_key(step.name),
-        description=step.description,
+        description=step.description + link_to_reports() * (step.group == "reports"),
         group_name=step.group,
         deps=[asset_key(name) for name in dict.fromkeys(earlier)],
         partitions_def=TRACE_PARTITIONS,

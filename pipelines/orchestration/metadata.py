@@ -33,8 +33,8 @@ def result_metadata(step: Step, result: Result) -> dict[str, Any]:
         metadata[name] = sum(file.rows for file in result.stored.tables.get(table.name, []))
     if result.skipped:
         return metadata | {"skipped": result.skipped}
-    if step.publish:
-        metadata["path"] = dg.MetadataValue.path(step.publish(result))
+    if result.published:
+        metadata["path"] = dg.MetadataValue.path(result.published)
     return metadata | {name: value for name, value in result.figures.items() if value is not None}
 
 

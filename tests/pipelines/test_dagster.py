@@ -60,7 +60,9 @@ def test_a_source_from_the_launchpad_reaches_the_report_and_the_rest_is_skipped(
 def test_checks_can_fail_and_stop_the_run(job, read, table, damage, check):
     home = read("workload,time,cpu\na,2024-01-01,1\n").home
     trace = Trace.open(Home(home))
-    damage(trace.table(table)).write_parquet(home / trace.files(table)[0].path)
+    with trace.home.draft() as draft, trace.home.commit(draft) as manifest:
+        damaged = draft.write_table(table.name, damage(trace.table(table)))
+        manifest.traces["t"].tables[table.name] = [damaged]
     run = launch(job, home)
     assert [c.check_name for c in run.get_asset_check_evaluations() if not c.passed] == [check]
     assert not run.success and "report" not in materialized(run)

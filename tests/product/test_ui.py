@@ -1,5 +1,6 @@
 """Dagster's UI in real Chromium, started as a user starts it."""
 
+import re
 import socket
 import subprocess
 import sys
@@ -62,4 +63,13 @@ def test_a_trace_is_added_and_materialized_without_the_command_line(ui, browser,
     assert slackwater.sql("SELECT trace, mean FROM profiles", home=tmp_path / "home").rows() == [
         ("prod", 1)
     ]
+    page.goto(f"{ui}/assets/slackwater/profiles")
+    page.get_by_role("button", name="Plots").click()
+    expect(page.get_by_text("mean cores used")).to_be_visible(timeout=30_000)
+    page.goto(f"{ui}/assets/slackwater/report")
+    address = page.get_by_role("link", name="Open the reports").get_attribute("href")
+    page.goto(address)
+    page.get_by_role("link", name="prod").click()
+    expect(page).to_have_title(re.compile("prod"))
+    assert httpx.get(address, headers={"Host": "other.example"}, trust_env=False).is_client_error
     page.close()

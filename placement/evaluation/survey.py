@@ -89,7 +89,7 @@ POLICIES: dict[Part, tuple[Entry, ...]] = {
 
 
 def refuse_too_large(scenario: Scenario) -> None:
-    """Each component is placed singly, and backfilling revisits them all at every event."""
+    """Each component is placed singly, and a survey is some thirty replays."""
     components = int((scenario.jobs["core"] + scenario.jobs["elastic"]).sum())
     if has_several_hosts(scenario) and components > MOST_COMPONENTS:
         raise NotApplicable(

@@ -11,10 +11,23 @@ from slackwater.placement.replay.job import CPU, GPU, MEMORY, SLOTS, Job
 ROUNDING = 1 + 1e-9  # ten tenths of a core fit in one
 
 
+@numba.njit(cache=True, inline="always")
+def _fits_beside(
+    capacity: np.ndarray, used: np.ndarray, kept: np.ndarray, demand: np.ndarray, cpu_ratio: float
+) -> bool:
+    return (
+        used[CPU] + kept[CPU] + demand[CPU] <= capacity[CPU] * cpu_ratio
+        and used[MEMORY] + kept[MEMORY] + demand[MEMORY] <= capacity[MEMORY] * ROUNDING
+        and used[SLOTS] + kept[SLOTS] < capacity[SLOTS]
+        and demand[GPU] <= max(capacity[GPU] - (used[GPU] + kept[GPU]), 0) * ROUNDING
+    )
+
+
 @numba.njit(cache=True)
 def _with_room(
     capacity: np.ndarray,
     used: np.ndarray,
+    reserved: np.ndarray | None,
     gpu_room: np.ndarray,
     demand: np.ndarray,
     allowed: np.ndarray,
@@ -31,6 +44,10 @@ def _with_room(
             and demand[GPU] <= gpu_room[host] * ROUNDING
             and allowed[host]
         ):
+            if reserved is not None and not _fits_beside(
+                capacity[host], used[host], reserved[host], demand, cpu_ratio
+            ):
+                continue
             found[count] = host
             count += 1
             if count == len(found):
@@ -86,6 +103,7 @@ class Cluster:
         self._whole_gpus = self.capacity[:, GPU].copy()
         self._gpu_room = self._whole_gpus.copy()  # the largest GPU demand that fits
         self._shared_gpus: list[list[list[Job]]] = [[] for _ in hosts.names]
+        self._growing: tuple[Job, np.ndarray] | None = None  # and the hosts still open to it
 
     def __len__(self) -> int:
         return len(self.capacity)
@@ -97,17 +115,26 @@ class Cluster:
 
     def candidates(self, job: Job, cpu_ratio: float = 1.0, most: int | None = None) -> np.ndarray:
         """The first `most` hosts that can take a component, with cores sold `cpu_ratio` times."""
-        allowed = job.allowed
-        if job.spread and job.hosts:
-            allowed = allowed.copy()
-            allowed[job.hosts] = False
-        taken, gpu_room = self.used, self._gpu_room
-        if self.reserved is not None:
-            taken = taken + self.reserved
-            gpu_room = np.clip(self.capacity[:, GPU] - taken[:, GPU], 0, gpu_room)
+        allowed = self._without_its_own(job) if job.spread and job.hosts else job.allowed
         found = np.empty(most or len(allowed), np.int64)  # numba is slow to return a new array
-        count = _with_room(self.capacity, taken, gpu_room, job.demand, allowed, cpu_ratio, found)
+        count = _with_room(
+            self.capacity,
+            self.used,
+            self.reserved,
+            self._gpu_room,
+            job.demand,
+            allowed,
+            cpu_ratio,
+            found,
+        )
         return found if count == most else found[:count]
+
+    def _without_its_own(self, job: Job) -> np.ndarray:
+        """Kept while a job grows, since finding it for each component would take quadratic time."""
+        if not (self._growing and self._growing[0] is job):
+            self._growing = job, job.allowed.copy()
+            self._growing[1][job.hosts] = False
+        return self._growing[1]
 
     def room(self, job: Job, cpu_ratio: float = 1.0) -> float:
         """How many more components fit; an upper bound if they share GPUs."""
@@ -120,11 +147,13 @@ class Cluster:
     def add(self, job: Job, host: int) -> None:
         residents = self.residents[host]
         residents[job] = residents.get(job, 0) + 1
+        if self._growing and self._growing[0] is job:
+            self._growing[1][host] = False
         if _book(self.used, host, job.demand, 1):
             self._take_gpus(job, host)
 
     def remove(self, job: Job, host: int) -> None:
-        residents = self.residents[host]
+        residents, self._growing = self.residents[host], None
         if left := residents.pop(job) - 1:
             residents[job] = left
         if _book(self.used, host, job.demand, -1):

@@ -30,6 +30,11 @@ class View:
     queued: int = 0
     alarms: list[float] = field(default_factory=list)
 
+    @property
+    def limits(self) -> np.ndarray:
+        """Hosts x resources: the most that may be requested."""
+        return self.cluster.capacity * (self.cpu_ratio, 1, 1, 1)
+
     def has_readings(self, job: Job) -> bool:
         return self._usage is not None and self._usage.rows[job.index] >= 0
 

@@ -1,3 +1,5 @@
+import time
+
 import numpy as np
 import pytest
 
@@ -72,6 +74,23 @@ def test_later_jobs_never_delay_the_first_in_the_queue(policy, seed):
     in_turn, backfilled = starts("fifo", hosts, **jobs), starts(policy, hosts, **jobs)
     first = np.flatnonzero(in_turn)[0]
     assert backfilled[first] == in_turn[first] and backfilled != in_turn
+
+
+def test_a_reservation_among_many_components_takes_little_time():
+    def seconds(nodes):
+        jobs = {
+            "submitted_s": np.arange(502),
+            "run_s": [DAY, 1] + [0.5] * 500,
+            "core": [nodes, nodes] + [1] * 500,
+            "cpu": [1, 2] + [1] * 500,
+            "spread": True,
+        }
+        began = time.process_time()
+        assert starts("easy", Hosts.of([2] * nodes), **jobs) == [0, DAY, *range(2, 502)]
+        return time.process_time() - began
+
+    seconds(2)  # compiles
+    assert seconds(10_000) < 5
 
 
 def test_sjbf_gives_a_gap_to_the_shortest():

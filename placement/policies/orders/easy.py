@@ -1,15 +1,13 @@
 """EASY backfilling."""
 
-from bisect import bisect_left, insort
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-import numpy as np
 from pydantic import PositiveInt
 
 from slackwater.placement.policies.base import Order
-from slackwater.placement.policies.orders._reservation import Ending, Reservation, reserve
+from slackwater.placement.policies.orders._reservation import Endings, Reservation, reserve
 from slackwater.placement.replay.cluster import ROUNDING
 from slackwater.placement.replay.job import CPU, SLOTS, Job
 from slackwater.placement.replay.predictions import Predictions
@@ -29,9 +27,8 @@ class Easy(Order):
 
     def begin(self) -> None:
         self.queue: OrderedDict[Job, list[float]] = OrderedDict()  # with what its cores need
-        self._capacity = self.view.cluster.capacity.sum(axis=0) * (self.view.cpu_ratio, 1, 1, 1)
-        self._endings: list[Ending] = []
-        self._ending_of: dict[Job, Ending] = {}
+        self._capacity = self.view.limits.sum(axis=0)
+        self._endings = Endings()
         self._resized: dict[Job, None] = {}
         self._kept: tuple[Job, Reservation] | None = None  # holds until a host's load changes
 
@@ -60,7 +57,7 @@ class Easy(Order):
     removed = placed
 
     def ended(self, job: Job) -> None:
-        self._forget_ending(job)
+        self._endings.forget(job)
         self._resized.pop(job, None)
 
     def candidates(self) -> Iterator[Job]:
@@ -86,7 +83,7 @@ class Easy(Order):
             if not in_time and needs[CPU] > cpu - reservation.cores:
                 continue
             try:
-                cluster.reserved = None if in_time else np.maximum(reservation.owed, 0)
+                cluster.reserved = None if in_time else reservation.held
                 yield job
             finally:
                 cluster.reserved = None
@@ -103,18 +100,13 @@ class Easy(Order):
             return self._kept[1]
         now_s = self.view.now_s
         for job in self._resized:
-            self._forget_ending(job)
+            self._endings.forget(job)
             if job.hosts and not job.service:
                 left_s = (self.limit_s(job) - job.progress_s(now_s)) * job.size / len(job.hosts)
-                self._ending_of[job] = ending = now_s + left_s, job.index, job
-                insort(self._endings, ending)
+                self._endings.add(job, now_s + left_s)
         self._resized.clear()
         self._kept = first, reserve(first, self._endings, self.view)
         return self._kept[1]
-
-    def _forget_ending(self, job: Job) -> None:
-        if ending := self._ending_of.pop(job, None):
-            del self._endings[bisect_left(self._endings, ending[:2])]
 
 
 POLICY = Easy

@@ -55,8 +55,7 @@ class Flexible(Elastic):
         return bool((room[job.demand > 0] == 0).any())
 
     def _room(self, slack: float = 1.0) -> np.ndarray:
-        cluster = self.view.cluster
-        return cluster.capacity * (self.view.cpu_ratio, 1, 1, 1) * slack - cluster.used
+        return self.view.limits * slack - self.view.cluster.used
 
     def _make_room(self, job: Job, donors: Sequence[Job]) -> Iterator[Resize]:
         """Take elastic components until a waiting job starts, unless even all would not do."""

@@ -59,6 +59,7 @@ STEP = Step(
     writes=(FORECASTS, SCORES, FORECAST_ERRORS, FORECAST_MISSES),
     reads=(READINGS,),
     settings=(ForecastSettings,),
+    version=2,
     keep=True,
     exported=True,
     checks=(

@@ -47,6 +47,7 @@ STEP = Step(
     writes=(TOTAL_FORECASTS, SCORES),
     reads=(READINGS, WORKLOADS),
     settings=(ForecastSettings,),
+    version=2,
     keep=True,
     checks=(ordered_quantiles(TOTAL_FORECASTS),),
 )

@@ -65,6 +65,12 @@ class Cases:
         ends = self.origins * history.per_hour - history.unseen_steps
         return self._before(history.readings, ends, hours * history.per_hour)
 
+    def scale(self, history: History) -> np.ndarray:
+        """`History.scale` as it stood at each origin. The final one would betray a record ahead."""
+        highest = np.fmax.accumulate(history.peaks, axis=1)[self.rows, self.origins - 1]
+        size = np.fmax(history.request[self.rows], highest)
+        return np.where(size > 0, size, 1)
+
     def _before(self, values: np.ndarray, ends: np.ndarray, size: int) -> np.ndarray:
         past = np.full((len(self), size), np.nan, np.float32)
         for out, row, end in zip(past, self.rows.tolist(), ends.tolist(), strict=True):

@@ -30,7 +30,7 @@ class Evidence:
     """A row for each lead of each case, in the series' units. Clues have no unit.
 
     The first guesses are the last week's quantiles, one for each of `LEVELS`. `spread` is the
-    last week's typical deviation, and `scale` the history's.
+    last week's typical deviation. `scale` is the whole history's, and only weighs the losses.
     """
 
     guesses: np.ndarray
@@ -42,7 +42,7 @@ class Evidence:
 def gather(batch: Batch) -> Evidence:
     history, cases = batch
     peaks = cases.past_peaks(history, LOOKBACK)
-    scale = history.scale[cases.rows, None]
+    scale = cases.scale(history)[:, None]
     week = quantiles(peaks[:, -WEEK:])
     median = or_else(week[:, :1], 0)
     spread = or_else(mean_size(peaks[:, -WEEK:] - median), 0) + 0.02 * median + 1e-4 * scale
@@ -63,7 +63,7 @@ def gather(batch: Batch) -> Evidence:
     return Evidence(
         _table(guesses, cases),
         np.nan_to_num(_table(clues, cases), copy=False),
-        *_table([spread, scale], cases).T,
+        *_table([spread, history.scale[cases.rows, None]], cases).T,
     )
 
 

@@ -19,6 +19,8 @@ EVEN_BLEND_FORECASTS = 20
 # A model with more than this multiple of the best loss is worse, not unlucky.
 CLOSE_LOSS = 1.5
 MOST_HOURS_PER_TRIAL = 12_000
+# Misses come in runs, so this many hours of a backtest count as one independent case.
+HOURS_PER_CASE = 12
 
 
 @dataclass(frozen=True)
@@ -99,7 +101,9 @@ def _hedged(
 def _shifts(actual: np.ndarray, forecast: np.ndarray) -> np.ndarray:
     """The moves that would have given each quantile its promised coverage (split conformal)."""
     errors = (actual[:, None] - forecast) / (_gaps(forecast) + 1e-6)
-    shifts = np.array([np.quantile(errors[:, i], level) for i, level in enumerate(LEVELS)])
+    # The next case exceeds a quantile of a few cases more often than its level says.
+    levels = np.minimum(LEVELS + (2 * LEVELS - 1) * HOURS_PER_CASE / len(actual), 1)
+    shifts = np.array([np.quantile(errors[:, i], level) for i, level in enumerate(levels)])
     # A handful of misses is weak evidence, so a rare level moves only part of the way.
     misses = len(actual) * (1 - LEVELS)
     return (shifts.clip(-0.5, 3) * misses / (misses + 10)).astype(np.float32)

@@ -1,5 +1,8 @@
 """The default's backtest, choice and calibration, and the forecasts of totals."""
 
+from dataclasses import replace
+from statistics import NormalDist
+
 import numpy as np
 import polars as pl
 import pytest
@@ -56,6 +59,18 @@ def test_calibration_restores_coverage_on_later_folds():
     )
     assert first == pytest.approx(LEVELS - 0.05, abs=0.02)
     assert last == pytest.approx(LEVELS, abs=0.02)
+
+
+def test_a_narrow_model_is_widened_enough_on_one_series_whose_misses_come_in_runs():
+    rng, above = np.random.default_rng(0), []
+    normal, trials = NormalDist(9), uniform_trials(1, by_hour=9 + np.array([0, 0.9, 1.15, 1.6]))
+    for _ in range(100):
+        noise = np.convolve(rng.normal(size=4 * 24 + 11), np.ones(12) / 12**0.5, "valid")
+        days = 9 + noise.reshape(4, 1, 24)
+        seen = [replace(trial, actual=day) for trial, day in zip(trials, days, strict=True)]
+        forecast = choose(seen, ["by-hour"])[0].apply(trials[0].forecasts, trials[0].past)
+        above.append(1 - normal.cdf(forecast[0, 0, 1]))
+    assert 0.05 < np.mean(above) < 0.105  # of q90
 
 
 def test_changing_the_last_day_changes_no_backtest_forecast():

@@ -99,12 +99,14 @@ def test_analogues_follow_a_cycle_that_is_not_whole_hours(unseen):
     assert distances.tolist() == [[0, 0]]
 
 
-def test_evidence_holds_nothing_from_after_its_origin():
+@pytest.mark.parametrize("cores", [None, 1, 9])
+def test_evidence_holds_nothing_from_after_its_origin(cores):
     values = np.random.default_rng(0).random((2, 200 * 12))
+    values[:, 190 * 12] = 5
     changed = values.copy()
     changed[:, 180 * 12 :] = np.nan
     cases = Cases(np.arange(2), np.array([180, 180]), np.tile(np.arange(20), (2, 1)))
-    one, other = (gather((history_of(v, 300, cpu_request=1), cases)) for v in (values, changed))
+    one, other = (gather((history_of(v, 300, cpu_request=cores), cases)) for v in (values, changed))
     assert np.array_equal(one.guesses, other.guesses) and np.array_equal(one.clues, other.clues)
 
 

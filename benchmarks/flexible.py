@@ -21,8 +21,9 @@ from slackwater.placement.evaluation.compare import compare
 from slackwater.placement.evaluation.recording import seconds
 from slackwater.placement.evaluation.study import Study
 from slackwater.placement.replay.hosts import Hosts
-from slackwater.placement.replay.performance import MeasuredSpeeds, Performance
+from slackwater.placement.replay.performance import Performance
 from slackwater.placement.replay.scenario import Scenario
+from slackwater.placement.replay.speeds import MeasuredSpeeds
 from slackwater.predictors.completion.matrix import matrices
 from slackwater.warehouse.readers import read_source
 

@@ -7,7 +7,6 @@ import polars as pl
 
 from slackwater.core.fleet import Fleet
 from slackwater.core.quantiles import nan_quantiles
-from slackwater.core.units import HOUR
 
 IDLE_FRACTION = 0.02
 PERCENTILES = {"p50": 0.5, "p95": 0.95, "p99": 0.99}
@@ -78,29 +77,3 @@ def _correlation(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
     x, y = centred(first), centred(second)
     return np.clip(np.vecdot(x, y) / np.sqrt(np.vecdot(x, x) * np.vecdot(y, y)), -1, 1)
-
-
-def step_totals(fleet: Fleet) -> pl.DataFrame:
-    """Each step's totals over the workloads, which can be added up across shards."""
-    seconds = fleet.start_s + fleet.step_s * np.arange(fleet.steps)
-    frames = []
-    for resource in sorted({"cpu", "memory"} & set(fleet.series)):
-        known = ~np.isnan(fleet[resource])
-        requests = fleet.by_step(f"{resource}_request")
-        totals = {
-            "use": np.nansum(fleet[resource], axis=0, dtype=np.float64),
-            "requested": np.nansum(np.where(known, requests, 0), axis=0, dtype=np.float64),
-            "workloads": known.sum(axis=0),
-        }
-        frames.append(pl.DataFrame({"time_s": seconds, "resource": resource, **totals}))
-    return pl.concat(frames)
-
-
-def hourly_load(totals: pl.DataFrame) -> pl.DataFrame:
-    """The `fleet_load` table, from the step totals of every shard."""
-    steps = totals.group_by("time_s", "resource").sum().filter(pl.col("workloads") > 0)
-    hour = pl.from_epoch(pl.col("time_s") // HOUR * HOUR).dt.replace_time_zone("UTC")
-    hours = steps.group_by(hour.alias("time"), "resource").agg(
-        pl.col("requested", "workloads").mean(), mean=pl.mean("use"), peak=pl.max("use")
-    )
-    return hours.sort("resource", "time")

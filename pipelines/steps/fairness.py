@@ -9,8 +9,8 @@ from slackwater.pipelines.step import Context, Output, Step
 
 
 def compute(context: Context) -> Output:
+    from slackwater.placement.evaluation.fair_orders import compare_fair_orders, contended
     from slackwater.placement.evaluation.recording import Recording
-    from slackwater.placement.shares.replays import compare_fair_orders, contended
 
     # Jobs from before the trace all seem to arrive at its start, which is no queue to study.
     jobs = context.table(WORKLOADS).filter(pl.col("censored_start").ne_missing(True))

@@ -2,7 +2,8 @@ import polars as pl
 
 from slackwater.core.tables.inputs import READINGS
 from slackwater.core.tables.profiles import FLEET_LOAD, PROFILES
-from slackwater.features.profiles import hourly_load, profile, step_totals
+from slackwater.features.fleet_load import hourly_load, step_totals
+from slackwater.features.profiles import profile
 from slackwater.pipelines.step import Context, Output, Step
 
 

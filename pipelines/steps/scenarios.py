@@ -5,8 +5,8 @@ from slackwater.core.tables.inputs import READINGS
 from slackwater.core.units import WEEK
 from slackwater.pipelines.step import Context, Output, Step
 from slackwater.predictors.bundle import pack_arrays
+from slackwater.predictors.demand.scenarios import scenario_weights, scenarios
 from slackwater.predictors.rightsizing.usage import usage_column
-from slackwater.predictors.scenarios import scenario_weights, scenarios
 
 HISTORY_S = 4 * WEEK  # older steps would weigh under a sixteenth of the latest
 

@@ -12,7 +12,7 @@ from slackwater.core.hosts import DEFAULT_HOST, HostType
 from slackwater.core.settings.evaluate import MOST_HOSTS, EvaluateSettings
 from slackwater.core.trace import TraceInfo
 from slackwater.placement.replay.hosts import Hosts
-from slackwater.predictors.sizing import peak
+from slackwater.predictors.demand.sizing import peak
 
 DEMAND_PERCENTILE = 0.99
 HARD_LIMIT_HEADROOM = 1.25  # memory and slots cannot be packed to the brim online

@@ -9,8 +9,9 @@ from slackwater.core.errors import NotApplicable
 from slackwater.core.settings.evaluate import EvaluateSettings
 from slackwater.placement.evaluation.study import Study
 from slackwater.placement.replay.hosts import Hosts
-from slackwater.placement.replay.performance import ANY_MACHINE, Curve, MeasuredSpeeds, Performance
+from slackwater.placement.replay.performance import ANY_MACHINE, Curve, Performance
 from slackwater.placement.replay.scenario import Scenario
+from slackwater.placement.replay.speeds import MeasuredSpeeds
 from slackwater.predictors.completion.matrix import INTERFERENCE, Matrix
 
 JOBS = 400

@@ -7,7 +7,7 @@ from slackwater.core.fleet import Fleet, alive_window_s
 from slackwater.core.trace import TraceInfo
 from slackwater.placement.evaluation.jobs import that_fit
 from slackwater.placement.replay.hosts import Hosts
-from slackwater.predictors.sizing import memory_size, peak
+from slackwater.predictors.demand.sizing import memory_size, peak
 
 
 def services_from(fleet: Fleet, origin: int, info: TraceInfo) -> pl.DataFrame:

@@ -11,8 +11,8 @@ from slackwater.core.settings.evaluate import Part
 from slackwater.core.units import format_share
 from slackwater.placement.evaluation.capacity import DEMAND_PERCENTILE
 from slackwater.placement.evaluation.study import Study
-from slackwater.placement.replay.performance import MeasuredSpeeds
 from slackwater.placement.replay.scenario import Scenario
+from slackwater.placement.replay.speeds import MeasuredSpeeds
 
 # Services are cheap to replay, and their results depend most on the order of arrival.
 SEEDS: dict[Part, int] = {"services": 5, "jobs": 3, "all": 3, "measured": 3}

@@ -17,9 +17,9 @@ from slackwater.placement.policies.base import Subject
 from slackwater.placement.policies.policy import Foresight
 from slackwater.placement.replay.job import CPU, MEMORY
 from slackwater.placement.replay.outlook import Outlook
-from slackwater.placement.replay.performance import MeasuredSpeeds, Performance
+from slackwater.placement.replay.performance import Performance
 from slackwater.placement.replay.scenario import Scenario
-from slackwater.placement.replay.speeds import Speeds
+from slackwater.placement.replay.speeds import MeasuredSpeeds, Speeds
 from slackwater.predictors.arrivals.training import train
 from slackwater.predictors.completion.matrix import matrices
 from slackwater.predictors.predictor import Predictor

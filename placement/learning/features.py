@@ -3,7 +3,7 @@
 import numba
 import numpy as np
 
-from slackwater.placement.policies.placements._predicted import Predicted
+from slackwater.placement.policies.placements._predicted import OnScenarios
 from slackwater.placement.replay.job import CPU, SLOTS, Job
 
 # Amounts are shares of the host's cores, so that one network serves hosts of any size.
@@ -62,20 +62,14 @@ def _describe(
     return found
 
 
-class Observing(Predicted):
-    """Keeps each host's load over the scenarios of history, and describes it to a network."""
-
-    def begin(self) -> None:
-        super().begin()
-        outlook = self.view.predictions.outlook
-        self._weights = outlook.weights if outlook else np.ones(1, np.float32)
-        self.curves = np.zeros((len(self.cores), len(self._weights)), np.float32)
+class Observing(OnScenarios):
+    """Describes each host's load over the scenarios to a network."""
 
     def features(self, job: Job, hosts: np.ndarray) -> np.ndarray:
         """Hosts x `FEATURES`, each between 0 and `HIGHEST`."""
-        use = np.full(len(self._weights), _IDLE, np.float32)
+        use = np.full(len(self.weights), _IDLE, np.float32)
         use += self.size_of(job)
-        found = _describe(self.curves, self.flat, self.cores, hosts, use, self._weights)
+        found = _describe(self.curves, self.flat, self.cores, hosts, use, self.weights)
         used, cores = self.view.cluster.used[hosts], self.cores[hosts]
         found[:, -3] = np.log1p(job.demand[CPU] / cores)
         found[:, -2] = np.log1p(used[:, CPU] / cores)

@@ -8,12 +8,11 @@ from slackwater.core.fleet import Fleet
 from slackwater.core.metrics.capacity import overload, unserved
 from slackwater.core.metrics.episodes import longest_episode
 from slackwater.placement.plans.demand import cpu_usage, reported
-from slackwater.placement.plans.kernel import FULL, SOFTNESS
+from slackwater.placement.plans.kernel import FULL, SOFTNESS, soft_excess
 from slackwater.placement.plans.packing import Packing
 from slackwater.placement.plans.pods import as_pods
 from slackwater.placement.plans.problem import Problem
 from slackwater.placement.plans.risk import MOST_HOSTS
-from slackwater.placement.pressure import soft_excess
 
 NEAR = 0.2  # share of a host
 

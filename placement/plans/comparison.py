@@ -18,7 +18,7 @@ from slackwater.placement.plans.policies import DEFAULT_POLICY, POLICIES, Footpr
 from slackwater.placement.plans.problem import Problem
 from slackwater.placement.plans.question import Question
 from slackwater.placement.plans.rehearsal import problems
-from slackwater.predictors import sizing
+from slackwater.predictors.demand import sizing
 
 ORACLE = "oracle"
 # Host counts on the curves, as multiples of what the default needs without a margin.

@@ -8,9 +8,9 @@ import numpy as np
 from slackwater.core.fleet import Fleet
 from slackwater.placement.plans.pods import as_pods, pod_rows, summed
 from slackwater.placement.plans.question import Question
-from slackwater.predictors import sizing
+from slackwater.predictors.demand import sizing
+from slackwater.predictors.demand.scenarios import follow_trends, scenario_weights, scenarios
 from slackwater.predictors.rightsizing.usage import usage_column
-from slackwater.predictors.scenarios import follow_trends, scenario_weights, scenarios
 
 
 def cpu_series(step_s: int) -> str:

@@ -5,8 +5,6 @@ from typing import NamedTuple
 import numba
 import numpy as np
 
-from slackwater.placement.pressure import soft_excess
-
 NOWHERE = -1
 # How `insert` chooses a host. The first three fill hosts; the last two share a fixed number.
 GIVEN, FIRST_FIT, BEST_FIT, LOWEST_LEVEL, LEAST_RISE = range(5)
@@ -16,6 +14,16 @@ ALL_HOSTS, SOME_HOSTS = 64, 20
 ALL_PARTNERS, SOME_PARTNERS = 256, 64
 SOFTNESS = 0.03  # how far the future strays from a scenario, as a share of the host
 FULL = 1 + 1e-6  # sums that fit exactly must not fail by rounding
+
+
+def soft_excess(surplus: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """Twice the demand expected above capacity, where `surplus` is load less capacity.
+
+    This is max(0, surplus) under heavy-tailed noise of the given scale. Unlike an exponential
+    cost, it counts one large spike only by its size.
+    """
+    return surplus + np.sqrt(surplus * surplus + noise * noise)
+
 
 _compiled = numba.njit(cache=True, fastmath=True, error_model="numpy")
 _soft_excess = numba.njit(inline="always")(soft_excess)

@@ -9,7 +9,7 @@ from slackwater.placement.plans.demand import cpu_series
 from slackwater.placement.plans.planner import Plan
 from slackwater.placement.plans.policies import POLICIES
 from slackwater.placement.plans.problem import UNLIMITED
-from slackwater.predictors.sizing import MEMORY_MARGIN
+from slackwater.predictors.demand.sizing import MEMORY_MARGIN
 
 
 def _some(names: np.ndarray) -> str:

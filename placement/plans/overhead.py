@@ -12,7 +12,7 @@ from slackwater.core.kubernetes import daemon_set_of
 from slackwater.placement.plans.demand import Demand
 from slackwater.placement.plans.problem import memory_text
 from slackwater.placement.plans.question import Question
-from slackwater.predictors import sizing
+from slackwater.predictors.demand import sizing
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,6 @@ from slackwater.placement.plans.inventory import homes
 from slackwater.placement.plans.kernel import NOWHERE, Model, State
 from slackwater.placement.plans.policies import SMALL_FLEET, Footprint, Policy
 from slackwater.placement.plans.problem import Problem
-from slackwater.placement.pressure import soft_excess
 
 PASSES = 2  # of swaps and moves; a small fleet gets twice as many
 # Swapping small workloads gains little: only the largest are tried, and all in a small fleet.
@@ -187,7 +186,7 @@ class Packer:
     def _empty(self, model: Model, kinds: np.ndarray, home: np.ndarray | None = None) -> State:
         nowhere = np.full(len(self.problem), NOWHERE)
         capacity = self.problem.cpu[kinds].astype(np.float32)
-        empty = soft_excess(-capacity, kernel.SOFTNESS * capacity)
+        empty = kernel.soft_excess(-capacity, kernel.SOFTNESS * capacity)
         return State(
             kind=np.ascontiguousarray(kinds),
             capacity=capacity,

@@ -15,7 +15,7 @@ from slackwater.placement.plans.demand import Demand
 from slackwater.placement.plans.kernel import Limits
 from slackwater.placement.plans.policies import DEFAULT_POLICY, POLICIES
 from slackwater.placement.plans.question import Question
-from slackwater.predictors import sizing
+from slackwater.predictors.demand import sizing
 
 # What a host can run out of, whatever the risk.
 HARD_RESOURCES = ("memory", "gpu", "workloads", "cpu requests")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from slackwater.core.fleet import Fleet
-from slackwater.predictors.scenarios import scenario_weights, scenarios
+from slackwater.predictors.demand.scenarios import scenario_weights, scenarios
 
 Rule = Callable[..., np.ndarray]
 

@@ -8,7 +8,6 @@ import numpy as np
 
 from slackwater.placement.replay.cluster import Cluster
 from slackwater.placement.replay.job import Job
-from slackwater.placement.replay.speeds import Speeds
 from slackwater.predictors.completion.allocation import parse_setting
 from slackwater.predictors.completion.matrix import INTERFERENCE, Matrix
 
@@ -112,21 +111,3 @@ class Performance:
 
     def learn(self, job: Job, cluster: Cluster) -> None:
         """Take in the speed at which a job is seen to run. Measurements have nothing to learn."""
-
-
-class MeasuredSpeeds(Speeds):
-    """A job with a target has speed 1 when it just meets it.
-
-    Any other job's recorded run time already reflects its platform and its neighbours, so only
-    its scale-out curve applies.
-    """
-
-    def __init__(self, performance: Performance, any_target: bool = True) -> None:
-        self._performance, self.depends_on_neighbours = performance, any_target
-
-    def of(self, job: Job, cluster: Cluster) -> float:
-        if job.target and self._performance.has_target(job):
-            return job.target / self._performance.pace(job, cluster) or CRAWL
-        if len(job.hosts) != job.size and (curve := self._performance.curve(job)):
-            return curve.speedup(len(job.hosts), job.size)
-        return super().of(job, cluster)

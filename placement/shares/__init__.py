@@ -1,1 +1,1 @@
-"""Fair shares of a cluster: exact ones offline, and what a replay made of them."""
+"""Exact fair shares of a cluster, and the five definitions that the fair orders also use."""

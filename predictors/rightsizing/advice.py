@@ -13,11 +13,11 @@ from slackwater.core.kubernetes import parse_container, pod_of
 from slackwater.core.settings.rightsize import Override, RightsizeSettings
 from slackwater.core.tables.advice import ADVICE
 from slackwater.core.units import DAY, format_duration, format_share
+from slackwater.predictors.demand.sizing import peak
 from slackwater.predictors.rightsizing import rules
 from slackwater.predictors.rightsizing.backtest import candidates
 from slackwater.predictors.rightsizing.methods import least_memory
 from slackwater.predictors.rightsizing.usage import RECENT_DAYS, Usage
-from slackwater.predictors.sizing import peak
 
 _AFTER_A_KILL = 1.25
 _AMOUNTS = ["cpu_request", "cpu_limit", "memory_request", "memory_limit"]

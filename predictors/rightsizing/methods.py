@@ -8,8 +8,8 @@ from collections.abc import Callable
 import numpy as np
 
 from slackwater.core.units import DAY
+from slackwater.predictors.demand.sizing import peak
 from slackwater.predictors.rightsizing.usage import RECENT_DAYS, Usage
-from slackwater.predictors.sizing import peak
 
 Dial = Callable[[float], np.ndarray]
 LEAST_MEMORY_MARGIN = 1.05

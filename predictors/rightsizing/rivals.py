@@ -6,8 +6,8 @@ import numpy as np
 
 from slackwater.core.kubernetes import pod_of
 from slackwater.core.units import MIB
+from slackwater.predictors.demand.sizing import MEMORY_MARGIN, peak, percentile
 from slackwater.predictors.rightsizing.usage import RECENT_DAYS, Usage
-from slackwater.predictors.sizing import MEMORY_MARGIN, peak, percentile
 
 _VPA_LEVEL = 0.9
 _VPA_MARGIN = 1.15

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from slackwater.core.fleet import Fleet
-from slackwater.features.profiles import hourly_load, profile, step_totals
+from slackwater.features.fleet_load import hourly_load, step_totals
+from slackwater.features.profiles import profile
 
 
 def test_a_profile_agrees_with_numpy_despite_gaps():

@@ -3,11 +3,11 @@ import polars as pl
 import pytest
 
 from slackwater.core.errors import InputError
+from slackwater.placement.evaluation.fair_orders import compare_fair_orders
 from slackwater.placement.policies.orders._fair import Shapes
 from slackwater.placement.replay.engine import replay
 from slackwater.placement.replay.hosts import Hosts
 from slackwater.placement.replay.scenario import Scenario
-from slackwater.placement.shares.replays import compare_fair_orders
 from slackwater.placement.shares.rules import RULES
 
 

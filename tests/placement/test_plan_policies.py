@@ -16,8 +16,8 @@ from slackwater.placement.plans.backtest import replay
 from slackwater.placement.plans.packing import Packer, Packing
 from slackwater.placement.plans.policies import POLICIES
 from slackwater.placement.plans.problem import Problem
-from slackwater.predictors import sizing
-from slackwater.predictors.scenarios import daily_rise, scenarios
+from slackwater.predictors.demand import sizing
+from slackwater.predictors.demand.scenarios import daily_rise, scenarios
 
 ANY_NUMBER = np.array([np.inf])
 

@@ -9,9 +9,10 @@ from slackwater.placement.evaluation.measured_study import MeasuredStudy
 from slackwater.placement.replay.completed import newcomers
 from slackwater.placement.replay.engine import replay
 from slackwater.placement.replay.hosts import Hosts
-from slackwater.placement.replay.performance import CRAWL, Curve, MeasuredSpeeds, Performance
+from slackwater.placement.replay.performance import CRAWL, Curve, Performance
 from slackwater.placement.replay.predictions import Predictions
 from slackwater.placement.replay.scenario import Scenario
+from slackwater.placement.replay.speeds import MeasuredSpeeds
 from slackwater.predictors.completion.matrix import Matrix, matrices
 from slackwater.predictors.completion.names import family
 

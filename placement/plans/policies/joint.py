@@ -10,7 +10,7 @@ import numpy as np
 from slackwater.core.units import DAY, HOUR, MINUTE
 from slackwater.placement.plans.demand import Demand
 from slackwater.placement.plans.policies import SMALL_FLEET, Footprint, Policy, n_sigma
-from slackwater.predictors.scenarios import scenario_weights
+from slackwater.predictors.demand.scenarios import scenario_weights
 
 DRAWS = 1024  # of each half; a small fleet can afford twice as many
 RECENT_HALF_LIFE_S = 12 * HOUR  # a workload that has just changed level tends to stay there

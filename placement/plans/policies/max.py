@@ -4,7 +4,7 @@ import numpy as np
 
 from slackwater.placement.plans.demand import Demand
 from slackwater.placement.plans.policies import Footprint, Policy, n_sigma
-from slackwater.predictors import sizing
+from slackwater.predictors.demand import sizing
 
 
 def footprint(demand: Demand) -> Footprint:

@@ -9,7 +9,7 @@ from slackwater.core.units import WEEK
 from slackwater.features.periods.fit import fit_shapes
 from slackwater.placement.plans.demand import Demand
 from slackwater.placement.plans.policies import Footprint, Policy
-from slackwater.predictors import sizing
+from slackwater.predictors.demand import sizing
 
 FITTED_SWING, ALWAYS_FITTED = 0.98, 100
 

@@ -2,7 +2,7 @@
 
 from slackwater.placement.plans.demand import Demand
 from slackwater.placement.plans.policies import Footprint, Policy
-from slackwater.predictors import sizing
+from slackwater.predictors.demand import sizing
 
 
 def footprint(demand: Demand) -> Footprint:

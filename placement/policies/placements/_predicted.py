@@ -125,3 +125,13 @@ class Predicted(Placement):
         within = self._within_limit(job, hosts, load)
         hosts, load = hosts[within], load[within]
         return hosts[self.rank(job, hosts, load).argmin()] if len(hosts) else None
+
+
+class OnScenarios(Predicted):
+    """Its curves are the scenarios of history, which have `weights`. Without any there is one."""
+
+    def begin(self) -> None:
+        super().begin()
+        outlook = self.view.predictions.outlook
+        self.weights = outlook.weights if outlook else np.ones(1, np.float32)
+        self.curves = np.zeros((len(self.cores), len(self.weights)), np.float32)

@@ -1,4 +1,9 @@
-"""Placing by what workloads do at the same moments."""
+"""Placing by what workloads do at the same moments.
+
+A host's pressure is the weighted sum, over scenarios, of exp(steepness x load / cores): a smooth
+stand-in for overload. Because exp(a + b) = exp(a) exp(b), what a newcomer adds to every host is
+one matrix-vector product.
+"""
 
 from typing import Annotated
 
@@ -7,15 +12,15 @@ from pydantic import Field
 
 from slackwater.core.errors import InputError
 from slackwater.core.units import parse_share
-from slackwater.placement.policies.placements._predicted import ROUNDING, Predicted
-from slackwater.placement.pressure import pressure
+from slackwater.placement.policies.placements._predicted import ROUNDING, OnScenarios, Size
 from slackwater.placement.replay.job import Job
 
-# Gentler than in a plan: online, the scenarios that will matter on a host are not yet known.
+# Gentle, because the scenarios that will matter on a host are not yet known.
 STEEPNESS = 5.0
+HIGHEST_FILL = 3.0  # keeps a product of two pressures inside float32
 
 
-class Joint(Predicted):
+class Joint(OnScenarios):
     """The host to which it adds the least pressure, summed over the scenarios of history.
 
     A host accepts it while no more than `risk` of the scenarios overload the host.
@@ -31,10 +36,7 @@ class Joint(Predicted):
 
     def begin(self) -> None:
         super().begin()
-        outlook = self.view.predictions.outlook
-        self._weights = outlook.weights if outlook else np.ones(1, np.float32)
-        self.curves = np.zeros((len(self.cores), len(self._weights)), np.float32)
-        self._pressures = np.tile(self._weights, (len(self.cores), 1))  # of the curves, weighted
+        self._pressures = np.tile(self.weights, (len(self.cores), 1))  # of the curves, weighted
         self._totals = np.ones(len(self.cores))
         self._core_counts = np.unique(self.cores)
 
@@ -42,24 +44,23 @@ class Joint(Predicted):
         place = curves.shape[-1] - 1 - int(self.risk * curves.shape[-1])
         return np.partition(curves, place)[..., place]
 
+    def _pressure(self, load: Size, cores: Size) -> np.ndarray:
+        return np.exp(self.steepness * np.minimum(load / cores, HIGHEST_FILL), dtype=np.float32)
+
     def curves_changed(self, host: int) -> None:
         super().curves_changed(host)
-        self._pressures[host] = self._weights * pressure(
-            self.curves[host], self.cores[host], self.steepness
-        )
+        self._pressures[host] = self.weights * self._pressure(self.curves[host], self.cores[host])
         self._totals[host] = self._pressures[host].sum()
 
     def score(self, job: Job, hosts: np.ndarray) -> np.ndarray:
-        """What the job adds to each host's pressure: one matrix-vector product."""
+        """What the job adds to each host's pressure."""
         size, cores = self.size_of(job), self.cores[hosts]
         if isinstance(size, np.ndarray):
-            rises = (
-                pressure(size[:, None], self._core_counts.astype(np.float32), self.steepness) - 1
-            )
+            rises = self._pressure(size[:, None], self._core_counts.astype(np.float32)) - 1
             added = (self._pressures @ rises)[hosts, np.searchsorted(self._core_counts, cores)]
         else:
-            added = self._totals[hosts] * (pressure(np.asarray(size), cores, self.steepness) - 1)
-        return added * pressure(self.flat[hosts], cores, self.steepness).astype(float)
+            added = self._totals[hosts] * (self._pressure(size, cores) - 1)
+        return added * self._pressure(self.flat[hosts], cores).astype(float)
 
     def choose(self, job: Job, hosts: np.ndarray) -> int | None:
         hosts = hosts[np.argsort(self.score(job, hosts), kind="stable")]

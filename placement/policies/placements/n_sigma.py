@@ -8,7 +8,7 @@ from pydantic import Field
 from slackwater.core.units import HOUR
 from slackwater.placement.policies.placements._predicted import Fit, Predicted, Size
 from slackwater.placement.replay.job import CPU, Job
-from slackwater.predictors.sizing import SIGMAS, n_sigma
+from slackwater.predictors.demand.sizing import SIGMAS, n_sigma
 
 HISTORY_S = 10 * HOUR
 WARM_UP_S = 2 * HOUR

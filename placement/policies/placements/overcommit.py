@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from slackwater.placement.policies.placements.requests import Fit, Requests
-from slackwater.predictors.sizing import OVERCOMMIT_RATIO
+from slackwater.predictors.demand.sizing import OVERCOMMIT_RATIO
 
 
 class Overcommit(Requests):

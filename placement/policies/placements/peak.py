@@ -8,7 +8,7 @@ from pydantic import Field
 from slackwater.placement.policies.placements._predicted import Fit, Predicted, Size
 from slackwater.placement.replay.job import Job
 from slackwater.placement.replay.outlook import Outlook
-from slackwater.predictors.sizing import percentile
+from slackwater.predictors.demand.sizing import percentile
 
 
 def percentiles(outlook: Outlook, level: float) -> np.ndarray:

@@ -7,7 +7,7 @@ from slackwater.features.periods.fit import fit_shapes
 from slackwater.placement.policies.placements._predicted import Predicted, Size
 from slackwater.placement.replay.job import Job
 from slackwater.placement.replay.outlook import Outlook
-from slackwater.predictors.sizing import PERCENTILE
+from slackwater.predictors.demand.sizing import PERCENTILE
 
 
 def week_of_shapes(outlook: Outlook) -> np.ndarray:

@@ -10,7 +10,7 @@ from slackwater.core.hosts import split_labels
 from slackwater.placement.policies.placements._predicted import ROUNDING, Fit, Predicted, Size
 from slackwater.placement.policies.placements.peak import percentiles
 from slackwater.placement.replay.job import CPU, SLOTS, Job
-from slackwater.predictors.sizing import PERCENTILE
+from slackwater.predictors.demand.sizing import PERCENTILE
 
 BUCKETS = 4
 

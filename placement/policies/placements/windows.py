@@ -8,7 +8,7 @@ from pydantic import Field
 from slackwater.placement.policies.placements._predicted import Fit, Predicted, Size
 from slackwater.placement.replay.job import Job
 from slackwater.placement.replay.outlook import Outlook
-from slackwater.predictors.sizing import DAILY_WINDOWS, PERCENTILE, window_percentiles
+from slackwater.predictors.demand.sizing import DAILY_WINDOWS, PERCENTILE, window_percentiles
 
 
 def window_sizes(outlook: Outlook, windows: int, guaranteed: bool) -> np.ndarray:

@@ -1,0 +1,1 @@
+"""What workloads will need, straight from their past: sizes by rule, and joint scenarios."""

@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 import simpy
 
-from slackwater.placement.evaluation.recording import seconds
+from slackwater.core.times import seconds
 from slackwater.placement.replay.engine import replay
 from slackwater.placement.replay.hosts import Hosts
 from slackwater.placement.replay.scenario import Scenario

@@ -16,9 +16,9 @@ import polars as pl
 
 from slackwater.core.settings.evaluate import EvaluateSettings
 from slackwater.core.tables.inputs import MEASUREMENTS, WORKLOADS
+from slackwater.core.times import seconds
 from slackwater.core.units import GIB
 from slackwater.placement.evaluation.compare import compare
-from slackwater.placement.evaluation.recording import seconds
 from slackwater.placement.evaluation.study import Study
 from slackwater.placement.replay.hosts import Hosts
 from slackwater.placement.replay.performance import Performance

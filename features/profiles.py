@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from slackwater.core.fleet import Fleet
+from slackwater.core.numerics import pair_slopes
 from slackwater.core.quantiles import nan_quantiles
 
 IDLE_FRACTION = 0.02
@@ -64,8 +65,7 @@ def _trend(usage: np.ndarray, steps_per_day: int) -> np.ndarray:
     by_day = usage[:, -days * steps_per_day :].reshape(len(usage), days, steps_per_day)
     mostly_read = np.isnan(by_day).mean(axis=2) < 0.5
     daily = np.where(mostly_read, np.nanmean(by_day, axis=2, dtype=np.float64), np.nan)
-    earlier, later = np.triu_indices(days, 1)
-    return nan_quantiles((daily[:, later] - daily[:, earlier]) / (later - earlier), [0.5])[:, 0]
+    return nan_quantiles(pair_slopes(daily)[0], [0.5])[:, 0]
 
 
 def _correlation(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -10,9 +10,10 @@ import numpy as np
 import polars as pl
 
 from slackwater.core.errors import InputError, NotApplicable
+from slackwater.core.named_arrays import under, within
 from slackwater.features.arrivals.jobs import ABSENT, DEPLOYMENT, LIMIT, Moment, encode, seconds
 from slackwater.features.arrivals.targets import LIFETIME, TARGETS
-from slackwater.features.arrivals.tracker import Tracker, within
+from slackwater.features.arrivals.tracker import Tracker
 from slackwater.predictors.arrivals.answer import Answer
 from slackwater.predictors.arrivals.estimate import Lifetime
 from slackwater.predictors.arrivals.model import Model
@@ -159,11 +160,10 @@ class Predictor:
 
 
 def model_arrays(models: Mapping[str, Model]) -> dict[str, np.ndarray]:
-    return {
-        f"{target}.{name}": array
-        for target, model in models.items()
-        for name, array in model.arrays().items()
-    }
+    arrays: dict[str, np.ndarray] = {}
+    for target, model in models.items():
+        arrays |= under(target, model.arrays())
+    return arrays
 
 
 def restore_models(arrays: Mapping[str, np.ndarray]) -> dict[str, Model]:

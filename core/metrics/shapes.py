@@ -3,7 +3,7 @@
 import numpy as np
 
 
-def relative_error(actual: np.ndarray, predicted: np.ndarray) -> float:
+def error_over_usage(actual: np.ndarray, predicted: np.ndarray) -> float:
     """Absolute error as a share of usage, where `actual` is known. NaN if nothing was used."""
     usage = np.nansum(np.abs(actual))
     return float(np.nansum(np.abs(actual - predicted)) / usage) if usage else np.nan

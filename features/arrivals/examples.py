@@ -45,8 +45,8 @@ class Examples:
         return replace(self, **cases)
 
     def sample(self, most: int) -> "Examples":
-        """At most so many cases, spread evenly."""
-        return self if len(self) <= most else self.take(spread(len(self), most))
+        """At most so many cases, at random."""
+        return self if len(self) <= most else self.take(sample_positions(len(self), most))
 
     def since(self, moment: float) -> "Examples":
         return self.take(slice(np.searchsorted(self.submitted, moment), None))
@@ -88,6 +88,6 @@ class Examples:
         return np.searchsorted(self.target.edges, self.value)
 
 
-def spread(count: int, most: int) -> np.ndarray:
+def sample_positions(count: int, most: int) -> np.ndarray:
     """Up to `most` positions in order, drawn at random so that no schedule beats against them."""
     return np.sort(np.random.default_rng(0).permutation(count)[:most])

@@ -9,7 +9,7 @@ import polars as pl
 
 from slackwater.core.tables.inputs import WORKLOADS
 from slackwater.features.arrivals.deployments import Deployments
-from slackwater.features.arrivals.examples import Examples, spread
+from slackwater.features.arrivals.examples import Examples, sample_positions
 from slackwater.features.arrivals.history import History, groupings_for
 from slackwater.features.arrivals.jobs import (
     ABSENT,
@@ -121,9 +121,8 @@ class Replay:
     def _examples(self, target: Target, cases: _Cases, values: np.ndarray) -> Examples:
         timed, times = target == LIFETIME, cases.times
         usable = ~np.isnan(times[START]) & ~self._censored if timed else ~np.isnan(values)
-        chosen = np.flatnonzero(usable)[
-            spread(usable.sum(), MOST_LIFETIMES if timed else MOST_OTHERS)
-        ]
+        most = MOST_LIFETIMES if timed else MOST_OTHERS
+        chosen = np.flatnonzero(usable)[sample_positions(usable.sum(), most)]
         others = np.setdiff1d(self._flying, chosen) if timed else chosen[:0]
         wanted = np.concatenate([chosen, others])
 

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from slackwater.core.errors import InputError
+from slackwater.core.named_arrays import under, within
 from slackwater.features.arrivals.deployments import Deployment, Deployments
 from slackwater.features.arrivals.history import History
 from slackwater.features.arrivals.jobs import CPU, FIELDS, STARTED, SUBMITTED
@@ -115,7 +116,7 @@ class Tracker:
             "deployments.sizes": np.array([d.sizes for d in open_]).reshape(-1, 2),
         }
         for target, history in self.histories.items():
-            arrays |= {f"{target}.{name}": array for name, array in history.arrays().items()}
+            arrays |= under(target, history.arrays())
         return arrays
 
     @classmethod
@@ -132,12 +133,6 @@ class Tracker:
             deployments.keep(Deployment(first.copy(), sizes.tolist()))
         by_name = OrderedDict(zip(names, flights, strict=True))
         return cls(histories, bool(arrays["instant"]), by_name, deployments)
-
-
-def within(arrays: Mapping[str, np.ndarray], prefix: str) -> dict[str, np.ndarray]:
-    """The arrays named `prefix.something`, by that something."""
-    names = [name for name in arrays if name.startswith(f"{prefix}.")]
-    return {name.removeprefix(f"{prefix}."): arrays[name] for name in names}
 
 
 def _label_values(job: np.ndarray, labels: Mapping[str, Any]) -> dict[str, float]:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from slackwater.core.fleet import TOO_NEW_S
-from slackwater.core.metrics.shapes import relative_error
+from slackwater.core.metrics.shapes import error_over_usage
 from slackwater.core.progress import track
 from slackwater.core.quantiles import nan_quantiles
 from slackwater.features.periods.detect import Period, find_periods
@@ -101,7 +101,7 @@ class _Batch:
         for row, (seen, curve) in enumerate(zip(training, curves, strict=True)):
             held = np.isnan(seen)
             predicted = np.maximum(curve[held] + self.level(row, seen - curve), 0)
-            errors[row] = relative_error(self.values[row, held], predicted)
+            errors[row] = error_over_usage(self.values[row, held], predicted)
         return errors
 
 

@@ -7,11 +7,11 @@ from slackwater.core.metrics import scheduling
 from slackwater.core.units import DAY
 from slackwater.placement.evaluation.timeline import Grid, Readings, stays, timeline
 from slackwater.placement.replay.outcome import Outcome
+from slackwater.placement.replay.performance import TARGET_ROUNDING
 from slackwater.placement.replay.scenario import Scenario
 
 Figures = dict[str, float | None]
 PEAK_HORIZON_S = DAY
-TARGET_ROUNDING = 1 + 1e-6
 
 
 def measure(scenario: Scenario, outcome: Outcome) -> tuple[Figures, pl.DataFrame]:

@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 
 from slackwater.core.errors import InputError
+from slackwater.core.times import seconds
 from slackwater.core.units import format_share
-from slackwater.placement.evaluation.recording import seconds
 from slackwater.placement.replay.cluster import components_in
 from slackwater.placement.replay.hosts import Hosts
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 
 import numpy as np
 import polars as pl
 
 from slackwater.core.fleet import Fleet
 from slackwater.core.tables.inputs import HOSTS, MEASUREMENTS, WORKLOADS
+from slackwater.core.times import seconds
 from slackwater.core.trace import TraceInfo
 
 
@@ -30,17 +30,6 @@ class Recording:
 
     @property
     def end_s(self) -> float:
-        moments = self.jobs.select(
-            seconds(name).max() for name in ("submitted", "started", "ended")
-        )
-        ends = [*moments.row(0), self.fleet.end_s if self.fleet else None]
+        latest = self.jobs.select(seconds(name).max() for name in ("submitted", "started", "ended"))
+        ends = [*latest.row(0), self.fleet.end_s if self.fleet else None]
         return max(end_s for end_s in ends if end_s is not None)
-
-
-def seconds(column: str) -> pl.Expr:
-    """A column of times as epoch seconds."""
-    return pl.col(column).dt.epoch("us") / 1e6
-
-
-def moment(time_s: float) -> datetime:
-    return datetime.fromtimestamp(time_s, UTC)

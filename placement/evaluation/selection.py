@@ -8,10 +8,11 @@ import polars as pl
 from slackwater.core.errors import InputError, NotApplicable
 from slackwater.core.fleet import TOO_NEW_S, Fleet
 from slackwater.core.settings.evaluate import EvaluateSettings, Part
+from slackwater.core.times import seconds
 from slackwater.core.units import HOUR, WEEK, format_duration
 from slackwater.placement.evaluation.capacity import given_hosts, just_enough_hosts, no_capacity
 from slackwater.placement.evaluation.jobs import jobs_from, that_fit, that_ran
-from slackwater.placement.evaluation.recording import Recording, seconds
+from slackwater.placement.evaluation.recording import Recording
 from slackwater.placement.evaluation.services import services_from, services_that_fit
 from slackwater.placement.replay.hosts import Hosts
 

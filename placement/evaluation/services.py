@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from slackwater.core.fleet import Fleet, alive_window_s
+from slackwater.core.numerics import or_else
 from slackwater.core.trace import TraceInfo
 from slackwater.placement.evaluation.jobs import that_fit
 from slackwater.placement.replay.hosts import Hosts
@@ -30,7 +31,7 @@ def services_from(fleet: Fleet, origin: int, info: TraceInfo) -> pl.DataFrame:
     )
     known = _known_on_arrival(arrivals, fleet)
     cpu_request, memory_request = (known[f"{r}_request"].to_numpy() for r in ("cpu", "memory"))
-    cpu = np.where(np.isnan(cpu_request), _peaks(past, "cpu"), cpu_request)
+    cpu = or_else(cpu_request, _peaks(past, "cpu"))
     memory = memory_size(_peaks(past, "memory"), memory_request, info.memory_kind == "held")
     return known.with_columns(
         cpu=_or_median(cpu, first == 0),
@@ -57,7 +58,7 @@ def _peaks(past: Fleet, resource: str) -> np.ndarray:
 
 def _or_median(sizes: np.ndarray, running: np.ndarray) -> np.ndarray:
     known = sizes[running & ~np.isnan(sizes)]
-    return np.where(np.isnan(sizes), np.median(known) if len(known) else 0.0, sizes)
+    return or_else(sizes, np.median(known) if len(known) else 0.0)
 
 
 def services_that_fit(services: pl.DataFrame, hosts: Hosts) -> pl.DataFrame:

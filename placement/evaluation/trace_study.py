@@ -9,8 +9,9 @@ import polars as pl
 from slackwater.core.backtest import workloads_before
 from slackwater.core.errors import NotApplicable
 from slackwater.core.settings.evaluate import EvaluateSettings, Part
+from slackwater.core.times import moment
 from slackwater.placement.evaluation.figures import waiting_figures
-from slackwater.placement.evaluation.recording import Recording, moment
+from slackwater.placement.evaluation.recording import Recording
 from slackwater.placement.evaluation.selection import Selection
 from slackwater.placement.evaluation.study import Study
 from slackwater.placement.policies.base import Subject

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from slackwater.core.fleet import Fleet
-from slackwater.core.metrics.capacity import overload, unserved
-from slackwater.core.metrics.episodes import longest_episode
+from slackwater.core.metrics.capacity import longest_episode, overload, unserved
 from slackwater.placement.plans.demand import cpu_usage, reported
 from slackwater.placement.plans.kernel import FULL, SOFTNESS, soft_excess
 from slackwater.placement.plans.packing import Packing

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from slackwater.core.fleet import Fleet
+from slackwater.core.numerics import or_else
 from slackwater.placement.plans.pods import as_pods, pod_rows, summed
 from slackwater.placement.plans.question import Question
 from slackwater.predictors.demand import sizing
@@ -46,13 +47,6 @@ def _memory_peak(fleet: Fleet) -> np.ndarray:
     if "memory_max" not in fleet.series:
         return np.full(len(fleet), np.nan)
     return sizing.peak(fleet["memory_max"]).astype(float)
-
-
-def _first_known(*choices: np.ndarray) -> np.ndarray:
-    known = np.zeros(len(choices[0]))
-    for choice in reversed(choices):
-        known = np.where(np.isnan(choice), known, choice)
-    return known
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,7 +102,7 @@ class Demand:
     @property
     def cpu_request(self) -> np.ndarray:
         """The peak stands in for a missing request."""
-        return _first_known(self.requests["cpu"], self.cpu_peak)
+        return or_else(or_else(self.requests["cpu"], self.cpu_peak), 0).astype(float)
 
     @property
     def cpu_reserve(self) -> np.ndarray:

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from datetime import UTC, datetime
 
 import numpy as np
 import polars as pl
 
 from slackwater.core.kubernetes import pod_of
 from slackwater.core.tables.plans import PLANS
+from slackwater.core.times import moment
 from slackwater.core.units import HOUR
 from slackwater.placement.plans import inventory
 from slackwater.placement.plans.backtest import blame
@@ -17,10 +17,6 @@ from slackwater.placement.plans.planner import Plan
 from slackwater.placement.plans.policies import POLICIES
 
 MOST_DRIVERS = 50
-
-
-def _moment(time_s: int) -> datetime:
-    return datetime.fromtimestamp(time_s, UTC)
 
 
 def _host_names(plan: Plan) -> tuple[list[str], list[str]]:
@@ -93,7 +89,7 @@ def backtests(plan: Plan) -> pl.DataFrame:
     return pl.DataFrame(
         [
             {
-                "origin": _moment(rehearsal.origin_s),
+                "origin": moment(rehearsal.origin_s),
                 "duration_s": len(played.times_s) * played.step_s,
                 "policy": policy,
                 "cost": played.cost,
@@ -198,7 +194,7 @@ def summary(plan: Plan) -> dict[str, object]:
         row |= {
             "backtest_hosts": figures.pop("hosts"),
             "backtest_cpu": played.capacity.sum(),
-            "backtest_origin": _moment(plan.rehearsals[0].origin_s),
+            "backtest_origin": moment(plan.rehearsals[0].origin_s),
             "backtest_s": len(played.times_s) * played.step_s,
             **figures,
         }

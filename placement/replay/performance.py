@@ -13,6 +13,7 @@ from slackwater.predictors.completion.matrix import INTERFERENCE, Matrix
 
 SIZE_AXES = ("scale_out", "scale_up", "platform")  # a program's first is the one that counts
 ANY_MACHINE = ""
+TARGET_ROUNDING = 1 + 1e-6  # a job that just meets its target must not miss it by rounding
 CRAWL = 0.1  # the speed of a job that cannot run where it is, so that every replay ends
 
 

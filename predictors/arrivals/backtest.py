@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from slackwater.core.metrics import buckets as metrics
+from slackwater.core.numerics import or_else
 from slackwater.core.units import HOUR, MINUTE, format_duration, format_share
 from slackwater.features.arrivals.examples import Examples
 from slackwater.features.arrivals.targets import LIFETIME, Target
@@ -129,8 +130,7 @@ def _quantile_scores(predictions: pl.DataFrame, test: Examples) -> Iterator[Scor
     for name in ("q50", "q90"):
         yield _outlived(LEARNED, "all", f"over_{name}", predictions[name].to_numpy(), test)
     if test.target == LIFETIME:
-        similar, tenant = test.column("similar.last"), test.column("tenant.last")
-        last = np.expm1(np.where(np.isnan(similar), tenant, similar))
+        last = np.expm1(or_else(test.column("similar.last"), test.column("tenant.last")))
         yield _off_by(LEARNED, "all", test.value, predictions["q50"].to_numpy())
         yield _off_by("last-similar", "all", test.value, last)
         yield _off_by("user-estimate", "all", test.value, _limits(test))

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from slackwater.core.named_arrays import under, within
+from slackwater.core.numerics import or_else
 from slackwater.features.arrivals.targets import LIFETIME, Target
-from slackwater.features.arrivals.tracker import within
 from slackwater.predictors.arrivals import scoring
 from slackwater.predictors.arrivals.distribution import Distribution
 from slackwater.predictors.arrivals.estimate import Estimate, Lifetime
@@ -72,8 +73,8 @@ class Model:
 
     def arrays(self) -> dict[str, np.ndarray]:
         return (
-            {f"trees.{name}": array for name, array in self.trees._asdict().items()}
-            | {f"network.{name}": array for name, array in self.network._asdict().items()}
+            under("trees", self.trees._asdict())
+            | under("network", self.network._asdict())
             | {name: np.asarray(getattr(self, name)) for name in (*_ARRAYS, *_SCALARS)}
         )
 
@@ -92,5 +93,4 @@ _SCALARS = ("grace", "whole", "caution", "use_rule", "threshold")
 
 def rule_buckets(last_buckets: np.ndarray) -> np.ndarray:
     """The last similar workload's bucket, else the tenant's last, else -1, from those columns."""
-    similar, tenant = last_buckets.T
-    return np.nan_to_num(np.where(np.isnan(similar), tenant, similar), nan=-1).astype(int)
+    return np.nan_to_num(or_else(*last_buckets.T), nan=-1).astype(int)

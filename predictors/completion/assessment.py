@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from slackwater.core.metrics.completion import precision_and_recall
+from slackwater.core.metrics.buckets import precision, recall
 from slackwater.core.metrics.quantiles import coverage
 from slackwater.predictors.completion.allocation import cheapest
 from slackwater.predictors.completion.backtest import GAPS, Fold, folds, trials
@@ -118,9 +118,9 @@ def _failure_scores(hidden: list[Fold]) -> Iterator[Score]:
                 happened += np.isinf(values[scored]).tolist()
                 called += (chances[scored] > CANNOT_RUN).tolist()
     if happened:
-        precision, recall = precision_and_recall(np.array(happened), np.array(called))
-        yield "cannot run", "precision", precision, sum(called)
-        yield "cannot run", "recall", recall, sum(happened)
+        outcomes = np.array(happened), np.array(called)
+        yield "cannot run", "precision", precision(*outcomes, True), sum(called)
+        yield "cannot run", "recall", recall(*outcomes, True), sum(happened)
 
 
 def _allocation_scores(completer: Completer, hidden: list[Fold]) -> Iterator[Score]:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from slackwater.core.numerics import softmax
 from slackwater.predictors.completion.history import History
 
 NAME_WEIGHT = 2.0
@@ -25,8 +26,7 @@ def failure_chances(history: History, values: np.ndarray, kin: np.ndarray) -> np
     chances = odds / (1 + odds)
     fit = np.log(chances[:, np.isinf(values)]).sum(1)
     fit += np.log1p(-chances[:, np.isfinite(values)]).sum(1) + _FRAILTY_PRIOR
-    belief = np.exp(fit - fit.max())
-    return belief @ chances / belief.sum()
+    return softmax(fit) @ chances
 
 
 def _likeness(history: History, values: np.ndarray, kin: np.ndarray) -> np.ndarray:
@@ -38,5 +38,4 @@ def _likeness(history: History, values: np.ndarray, kin: np.ndarray) -> np.ndarr
         gaps = (history.moments.filled[:, ran] - np.log(values[ran])) ** 2
         distance = (gaps / np.diag(history.moments.covariance)[ran]).mean(axis=1)
         scores -= np.log(distance + 0.05) * min(ran.sum(), 4) / 2
-    weights = np.exp(scores - scores.max())
-    return weights / weights.sum()
+    return softmax(scores)

@@ -7,6 +7,7 @@ from itertools import islice
 
 import numpy as np
 
+from slackwater.core.numerics import or_else, squared_distances
 from slackwater.predictors.completion.completer import Completer
 from slackwater.predictors.completion.history import CAUSES, SUFFERS, History, reference_rows
 from slackwater.predictors.completion.matrix import INTERFERENCE, Matrix
@@ -83,7 +84,7 @@ class Interference:
         probes |= {CAUSES + other: value for other, value in (causes or {}).items()}
         values = self.completer.values(probes)
         if name in self._rows:
-            values = np.where(np.isnan(values), self._both_ways.values[self._rows[name]], values)
+            values = or_else(values, self._both_ways.values[self._rows[name]])
         sides = values.reshape(2, -1)
         sides[np.isnan(sides) & np.isinf(sides[::-1])] = np.inf
         row = self.completer.complete_values(values, name)
@@ -157,8 +158,7 @@ class _Blend:
 
     def __init__(self, caused: np.ndarray, references: np.ndarray) -> None:
         effects = caused[:, :, _CENTRE]
-        lengths = (effects**2).sum(axis=1)[:, None] + (references**2).sum(axis=1)
-        distance = np.maximum(lengths - 2 * effects @ references.T, 0)
+        distance = np.maximum(squared_distances(effects, references), 0)
         weights = (distance + 0.01 * distance.mean(axis=1, keepdims=True) + 1e-12) ** -2.0
         self.weights = weights / weights.sum(axis=1, keepdims=True)
         self.shift = effects.mean(axis=1) - self.weights @ references.mean(axis=1)

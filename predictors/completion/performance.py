@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from slackwater.core.errors import InputError, NotApplicable
+from slackwater.core.named_arrays import under
 from slackwater.predictors.completion.allocation import Choice, ranked
 from slackwater.predictors.completion.completer import Completer, Grade
 from slackwater.predictors.completion.configurations import configurations, node_prices
@@ -124,7 +125,7 @@ class PerformanceModel:
             completer = self.completers[axis]
             arrays[f"{axis}.values"] = matrix.values
             for model, prior in completer.priors.items():
-                arrays |= {f"{axis}.{model}.{k}": np.asarray(v) for k, v in vars(prior).items()}
+                arrays |= under(f"{axis}.{model}", vars(prior))
             grades = [vars(g) | {"errors": g.errors.tolist()} for g in completer.grades.values()]
             names = {"workloads": matrix.workloads, "settings": matrix.settings}
             index[axis] = names | {"unit": matrix.unit, "grades": grades}

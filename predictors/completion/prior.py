@@ -9,6 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from slackwater.core.numerics import softmax
+
 TAILS = 4  # degrees of freedom of each component's Student t
 CANDIDATES = 12  # anchors per layer that are looked at closely
 
@@ -41,8 +43,7 @@ class Prior:
         if len(self.anchors) > 1:
             favour = np.where(np.isinf(kin), -1e9, self.name_weight * np.maximum(kin, 0))
         scores, means, variances = self._components(probes, favour)
-        weights = np.exp(scores - scores.max(axis=1, keepdims=True))
-        centre, spread = _summarise(weights / weights.sum(axis=1, keepdims=True), means, variances)
+        centre, spread = _summarise(softmax(scores), means, variances)
         return self.mean + probes.explained + centre, spread
 
     def predict_row(self, logs: np.ndarray, kin: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from slackwater.core.numerics import pair_slopes
 from slackwater.core.units import DAY
 
 HALF_LIFE_S = 7 * DAY
@@ -42,8 +43,7 @@ def daily_rise(usage: np.ndarray, step_s: int) -> np.ndarray:
     if days < TREND_DAYS:
         return np.zeros(len(usage), np.float32)
     means = usage[:, -days * day :].reshape(len(usage), days, day).mean(axis=2)
-    early, late = np.triu_indices(days, 1)
-    slopes = (means[:, late] - means[:, early]) / (late - early)
+    slopes, early, late = pair_slopes(means)
     steady = np.mean(slopes > 0, axis=1) >= TREND_AGREEMENT
     halves = [np.median(slopes[:, half], axis=1) for half in (late < days / 2, early >= days // 2)]
     return np.where(steady, np.minimum(*halves).clip(0), 0).astype(np.float32)

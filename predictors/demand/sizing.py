@@ -5,6 +5,7 @@
 
 import numpy as np
 
+from slackwater.core.numerics import or_else
 from slackwater.core.quantiles import nan_quantiles
 from slackwater.core.units import DAY
 
@@ -43,7 +44,7 @@ def window_percentiles(
     """Workloads x windows of the day. A window without readings takes the highest of the rest."""
     window = window_of_day(start_s + step_s * np.arange(usage.shape[1]), windows)
     sizes = np.stack([percentile(usage[:, window == w], level) for w in range(windows)], axis=1)
-    return np.where(np.isnan(sizes), peak(sizes)[:, None], sizes)
+    return or_else(sizes, peak(sizes)[:, None])
 
 
 def n_sigma(load: np.ndarray, sigmas: float = SIGMAS) -> np.ndarray:
@@ -62,5 +63,4 @@ def memory_size(peaks: np.ndarray, requests: np.ndarray, held: bool) -> np.ndarr
     Readings count only if they are the memory really `held`, or if there is no request.
     """
     measured = MEMORY_MARGIN * peaks
-    first, second = (measured, requests) if held else (requests, measured)
-    return np.where(np.isnan(first), second, first)
+    return or_else(measured, requests) if held else or_else(requests, measured)

@@ -6,6 +6,7 @@ import numpy as np
 
 from slackwater.core.units import HOUR
 from slackwater.predictors.forecast.history import History
+from slackwater.predictors.forecast.quantiles import DAY_H
 
 LEADS_PER_CASE = 8
 _CASES_AT_ONCE, _HOURS_AT_ONCE = 512, 8192
@@ -39,7 +40,7 @@ class Cases:
         draws = np.sort(rng.integers(chance[-1], size=min(count, chance.size)))
         rows, columns = np.divmod(np.searchsorted(chance, draws, side="right"), len(origins))
         # However long the horizon, the first day gets half of the leads: it is the most learnable.
-        reach = np.resize([hours, min(hours, 24)], LEADS_PER_CASE)
+        reach = np.resize([hours, min(hours, DAY_H)], LEADS_PER_CASE)
         leads = rng.integers(np.minimum(reach, history.hours - origins[columns, None]))
         return cls(rows, origins[columns], leads)
 

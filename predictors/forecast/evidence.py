@@ -9,19 +9,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from slackwater.core import parallel
+from slackwater.core.numerics import or_else
 from slackwater.core.units import HOUR
 from slackwater.predictors.forecast.analogues import analogues
 from slackwater.predictors.forecast.cases import Batch, Cases
 from slackwater.predictors.forecast.history import History
 from slackwater.predictors.forecast.quantiles import (
+    DAY_H,
     LEVELS,
+    WEEK_H,
     by_phase,
     mean_size,
-    or_else,
     quantiles,
 )
 
-DAY, WEEK, LOOKBACK = 24, 168, 672  # in hours
+LOOKBACK_H = 4 * WEEK_H
 Columns = list[np.ndarray]
 
 
@@ -41,12 +43,12 @@ class Evidence:
 
 def gather(batch: Batch) -> Evidence:
     history, cases = batch
-    peaks = cases.past_peaks(history, LOOKBACK)
+    peaks = cases.past_peaks(history, LOOKBACK_H)
     scale = cases.scale(history)[:, None]
-    week = quantiles(peaks[:, -WEEK:])
+    week = quantiles(peaks[:, -WEEK_H:])
     median = or_else(week[:, :1], 0)
-    spread = or_else(mean_size(peaks[:, -WEEK:] - median), 0) + 0.02 * median + 1e-4 * scale
-    today = or_else(quantiles(peaks[:, -DAY:], [0.5]), median)
+    spread = or_else(mean_size(peaks[:, -WEEK_H:] - median), 0) + 0.02 * median + 1e-4 * scale
+    today = or_else(quantiles(peaks[:, -DAY_H:], [0.5]), median)
     ever = quantiles(peaks, [0, 0.1, 0.5, 0.75, 0.9, 0.95, 0.99, 1])
 
     daily, daily_errors = _daily(peaks, cases, ever)
@@ -109,50 +111,50 @@ def _recent(history: History, cases: Cases, peaks: np.ndarray) -> Columns:
         np.fmin.reduce(last_hour, axis=1, keepdims=True),
         peaks[:, -1:],
         *_columns(quantiles(peaks[:, -6:], [0, 0.5, 1])),
-        *_columns(quantiles(peaks[:, -DAY:], [0.1, 0.5, 0.9, 1])),
-        *_columns(quantiles(peaks[:, -3 * DAY :], [*LEVELS[:3], 1])),
+        *_columns(quantiles(peaks[:, -DAY_H:], [0.1, 0.5, 0.9, 1])),
+        *_columns(quantiles(peaks[:, -3 * DAY_H :], [*LEVELS[:3], 1])),
     ]
 
 
 def _daily(peaks: np.ndarray, cases: Cases, ever: np.ndarray) -> tuple[Columns, Columns]:
     """Guesses from the same hour of earlier days, and how far off their median has been."""
-    days = by_phase(peaks[:, -14 * DAY :], DAY)
+    days = by_phase(peaks[:, -14 * DAY_H :], DAY_H)
     usual = or_else(quantiles(days, [0.25, 0.5, 0.75, 0.9, 1]), ever[:, None, [1, 2, 3, 4, 7]])
     neighbours = (np.roll(usual, 1, axis=1) + np.roll(usual, -1, axis=1))[..., [1, 3, 4]] / 2
-    misses = peaks[:, -WEEK:] - np.tile(usual[..., 1], 7)
-    shifts = [(6, [0.5]), (DAY, [0.5, 0.9]), (WEEK, [0.9, 0.97])]
+    misses = peaks[:, -WEEK_H:] - np.tile(usual[..., 1], 7)
+    shifts = [(6, [0.5]), (DAY_H, [0.5, 0.9]), (WEEK_H, [0.9, 0.97])]
     shift = np.hstack([quantiles(misses[:, -hours:], levels) for hours, levels in shifts])
     shifted = np.maximum(usual[..., 1:2] + shift[:, None], 0)
     guesses = [usual, neighbours, shifted, quantiles(days[..., -5:], [0.5, 1]), days[..., -1:]]
-    errors = [mean_size(misses), mean_size(misses[:, -DAY:])]
+    errors = [mean_size(misses), mean_size(misses[:, -DAY_H:])]
     return _columns(cases.at_leads(np.concatenate(guesses, axis=-1))), errors
 
 
 def _weekly(peaks: np.ndarray, cases: Cases) -> Columns:
-    weeks = cases.at_leads(by_phase(peaks, WEEK))
+    weeks = cases.at_leads(by_phase(peaks, WEEK_H))
     return [weeks[..., -1], *_columns(quantiles(weeks, [0, 0.5, 1]))]
 
 
 def _day_kind(history: History, cases: Cases, peaks: np.ndarray) -> Columns:
     """The same hour of recent working days for a working day, and of weekends for a weekend."""
     first = history.start_s // HOUR + cases.origins[:, None]
-    recent, was_weekend = peaks[:, -2 * WEEK :], _weekend(first + np.arange(-2 * WEEK, 0))
+    recent, was_weekend = peaks[:, -2 * WEEK_H :], _weekend(first + np.arange(-2 * WEEK_H, 0))
     weekend, working = (
-        cases.at_leads(quantiles(by_phase(np.where(kind, recent, np.nan), DAY), [0.5, 0.9]))
+        cases.at_leads(quantiles(by_phase(np.where(kind, recent, np.nan), DAY_H), [0.5, 0.9]))
         for kind in (was_weekend, ~was_weekend)
     )
     return _columns(np.where(_weekend(first + cases.leads)[..., None], weekend, working))
 
 
 def _weekend(epoch_hour: np.ndarray) -> np.ndarray:
-    return (epoch_hour + 3 * DAY) % WEEK >= 5 * DAY  # 1970 began on a Thursday
+    return (epoch_hour + 3 * DAY_H) % WEEK_H >= 5 * DAY_H  # 1970 began on a Thursday
 
 
 def _trends(peaks: np.ndarray, cases: Cases) -> Columns:
     """The last day and the last week, repeated while they keep growing as they have."""
     guesses = []
-    for period in (DAY, WEEK):
-        growth = quantiles(peaks[:, -WEEK:] - peaks[:, -WEEK - period : -period], [0.5])
+    for period in (DAY_H, WEEK_H):
+        growth = quantiles(peaks[:, -WEEK_H:] - peaks[:, -WEEK_H - period : -period], [0.5])
         cycle = cases.at_leads(peaks[:, -period:])
         guesses.append(np.maximum(cycle + growth * (cases.leads // period + 1), 0))
     return guesses
@@ -161,7 +163,7 @@ def _trends(peaks: np.ndarray, cases: Cases) -> Columns:
 def _matched(history: History, cases: Cases) -> tuple[Columns, Columns]:
     """Guesses from what followed moments like the last 3 and 24 hours, and how alike those are."""
     guesses, errors = [], []
-    for window, reach, count in ((3, 10 * DAY, 12), (DAY, 14 * DAY, 6)):
+    for window, reach, count in ((3, 10 * DAY_H, 12), (DAY_H, 14 * DAY_H, 6)):
         followed, distance = analogues(
             history, cases, window_hours=window, reach_hours=reach, count=count
         )
@@ -173,12 +175,12 @@ def _matched(history: History, cases: Cases) -> tuple[Columns, Columns]:
 
 def _changes(peaks: np.ndarray, today: np.ndarray, ever: np.ndarray) -> Columns:
     """How wrong it has been to expect the usual level, or the peak of some hours before."""
-    week = peaks[:, -WEEK:]
+    week = peaks[:, -WEEK_H:]
     return [
         mean_size(peaks - ever[:, 2:3]),
-        mean_size(peaks[:, -DAY:] - today),
-        mean_size(np.diff(peaks[:, -DAY - 1 :])),
-        *(mean_size(week - peaks[:, -WEEK - lag : -lag]) for lag in (1, 6, DAY, WEEK)),
+        mean_size(peaks[:, -DAY_H:] - today),
+        mean_size(np.diff(peaks[:, -DAY_H - 1 :])),
+        *(mean_size(week - peaks[:, -WEEK_H - lag : -lag]) for lag in (1, 6, DAY_H, WEEK_H)),
     ]
 
 
@@ -188,16 +190,16 @@ def _bursts(peaks: np.ndarray, ever: np.ndarray) -> Columns:
     moved = np.abs(back - back[:, :1]) > 0.4 * (ever[:, 6:7] - ever[:, :1])
     burst = back >= (ever[:, 2:3] + ever[:, -1:]) / 2
     counts = [
-        np.count_nonzero(~np.isnan(peaks[:, -3 * DAY :]), axis=1),
-        np.where(moved.any(axis=1), moved.argmax(axis=1), LOOKBACK),
+        np.count_nonzero(~np.isnan(peaks[:, -3 * DAY_H :]), axis=1),
+        np.where(moved.any(axis=1), moved.argmax(axis=1), LOOKBACK_H),
         burst.argmax(axis=1),
         burst.sum(axis=1),
-        burst[:, : 3 * DAY].sum(axis=1),
+        burst[:, : 3 * DAY_H].sum(axis=1),
     ]
     return [np.log1p(count)[:, None] for count in counts]
 
 
 def _clock(history: History, cases: Cases) -> Columns:
     hour = history.start_s // HOUR + cases.origins[:, None] + cases.leads
-    angle = hour % DAY * (2 * np.pi / DAY)
+    angle = hour % DAY_H * (2 * np.pi / DAY_H)
     return [np.log1p(cases.leads), 1 / (1 + cases.leads), np.sin(angle), np.cos(angle)]

@@ -4,13 +4,14 @@ import numpy as np
 import polars as pl
 
 from slackwater.core.fleet import TOO_NEW_S
+from slackwater.core.numerics import or_else
 from slackwater.core.units import HOUR
 from slackwater.predictors.forecast.base import Forecaster
 from slackwater.predictors.forecast.history import History
-from slackwater.predictors.forecast.quantiles import or_else, quantiles, tidy
+from slackwater.predictors.forecast.quantiles import DAY_H, quantiles, tidy
 
 HISTORY, TOO_NEW, SPARSE, NO_READINGS = "history", "too new", "sparse", "no readings"
-RECENT_HOURS = 14 * 24
+RECENT_HOURS = 14 * DAY_H
 _CAUTION = "q99 is at least the request, or twice the highest reading where there is none"
 _IN_WORDS = {
     TOO_NEW: f"under three days of history; {_CAUTION}",

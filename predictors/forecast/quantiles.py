@@ -1,4 +1,4 @@
-"""The levels that are forecast, and quantiles of samples that have gaps."""
+"""The levels that are forecast, and statistics of hourly peaks that have gaps."""
 
 from collections.abc import Sequence
 
@@ -8,6 +8,7 @@ from slackwater.core.quantiles import nan_quantiles
 
 QUANTILES = {"q50": 0.5, "q90": 0.9, "q95": 0.95, "q99": 0.99}
 LEVELS = np.array(list(QUANTILES.values()), np.float32)
+DAY_H, WEEK_H = 24, 168  # in hours, which is how forecasts count time
 
 
 def quantiles(samples: np.ndarray, levels: Sequence[float] | np.ndarray = LEVELS) -> np.ndarray:
@@ -24,10 +25,6 @@ def mean_size(values: np.ndarray) -> np.ndarray:
     """Each row's mean absolute value, as a column; NaN for a row that is all gaps."""
     known = np.count_nonzero(~np.isnan(values), axis=1, keepdims=True).astype(np.float32)
     return np.nansum(np.abs(values), axis=1, keepdims=True) / np.where(known, known, np.nan)
-
-
-def or_else(values: np.ndarray, fallback: np.ndarray | float) -> np.ndarray:
-    return np.where(np.isnan(values), fallback, values)
 
 
 def tidy(forecast: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from plan_cases import HOURS, fleet_of, host_of, noisy, planned, pulse, question
 
 from slackwater.core.errors import InputError
 from slackwater.core.fleet import Fleet
-from slackwater.core.metrics.episodes import longest_episode
+from slackwater.core.metrics.capacity import longest_episode
 from slackwater.core.units import DAY, HOUR
 from slackwater.placement.plans import comparison, optimum, risk, search
 from slackwater.placement.plans.backtest import replay

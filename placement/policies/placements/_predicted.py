@@ -10,7 +10,7 @@ from slackwater.placement.replay.outlook import Rule
 
 Fit = Literal["best", "worst"]
 Size = np.ndarray | float
-ROUNDING = 1 + 1e-5  # sizes are float32
+SIZE_ROUNDING = 1 + 1e-5  # sizes are float32
 
 
 class Predicted(Placement):
@@ -109,7 +109,7 @@ class Predicted(Placement):
         return self._within_limit(job, hosts, self.load(job, hosts))
 
     def _within_limit(self, job: Job, hosts: np.ndarray, load: np.ndarray) -> np.ndarray:
-        within = load <= ROUNDING
+        within = load <= SIZE_ROUNDING
         if job.service or within.any():
             return within
         # A job that is expected to outgrow even an empty host would otherwise wait for ever.

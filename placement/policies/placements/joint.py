@@ -12,7 +12,7 @@ from pydantic import Field
 
 from slackwater.core.errors import InputError
 from slackwater.core.units import parse_share
-from slackwater.placement.policies.placements._predicted import ROUNDING, OnScenarios, Size
+from slackwater.placement.policies.placements._predicted import SIZE_ROUNDING, OnScenarios, Size
 from slackwater.placement.replay.job import Job
 
 # Gentle, because the scenarios that will matter on a host are not yet known.
@@ -64,7 +64,7 @@ class Joint(OnScenarios):
 
     def choose(self, job: Job, hosts: np.ndarray) -> int | None:
         hosts = hosts[np.argsort(self.score(job, hosts), kind="stable")]
-        if self.load(job, hosts[:1])[0] <= ROUNDING:  # nearly always, and far cheaper to learn
+        if self.load(job, hosts[:1])[0] <= SIZE_ROUNDING:  # nearly always, and far cheaper to learn
             return hosts[0]
         hosts = hosts[self.accepts(job, hosts)]
         return hosts[0] if len(hosts) else None

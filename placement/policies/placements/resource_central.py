@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from slackwater.core.hosts import split_labels
-from slackwater.placement.policies.placements._predicted import ROUNDING, Fit, Predicted, Size
+from slackwater.placement.policies.placements._predicted import SIZE_ROUNDING, Fit, Predicted, Size
 from slackwater.placement.policies.placements.peak import percentiles
 from slackwater.placement.replay.job import CPU, SLOTS, Job
 from slackwater.predictors.demand.sizing import PERCENTILE
@@ -41,7 +41,7 @@ class ResourceCentral(Predicted):
         if job.category in self.production or not request:
             return request
         share = self.sized_by(job, percentiles, PERCENTILE) / request
-        return request * min(max(math.ceil(share * BUCKETS / ROUNDING), 1), BUCKETS) / BUCKETS
+        return request * min(max(math.ceil(share * BUCKETS / SIZE_ROUNDING), 1), BUCKETS) / BUCKETS
 
     def placed(self, job: Job, host: int) -> None:
         super().placed(job, host)

@@ -8,9 +8,7 @@ from pydantic import Field
 
 from slackwater.placement.policies.base import Order, Resize, Sizing
 from slackwater.placement.replay.job import Job
-from slackwater.placement.replay.performance import ANY_MACHINE, Performance
-
-ROUNDING = 1 + 1e-6
+from slackwater.placement.replay.performance import ANY_MACHINE, TARGET_ROUNDING, Performance
 
 
 class Option(NamedTuple):
@@ -58,7 +56,7 @@ class Quasar(Sizing):
     def _review(self, beliefs: Performance) -> Iterator[Resize]:
         now_s = self.view.now_s
         due = [job for job, time_s in self._review_at.items() if time_s <= now_s and job.speed]
-        behind = [job for job in due if job.speed * ROUNDING < self._needed_speed(job)]
+        behind = [job for job in due if job.speed * TARGET_ROUNDING < self._needed_speed(job)]
         for job in behind:  # before any move, while speeds still match placements
             beliefs.learn(job, self.view.cluster)
         for job in behind:
@@ -66,7 +64,7 @@ class Quasar(Sizing):
             before = list(job.hosts)
             yield Resize(job, 0, 0)
             option = self._best(beliefs, job)
-            if option and option.speed > job.speed * ROUNDING and option.hosts != before:
+            if option and option.speed > job.speed * TARGET_ROUNDING and option.hosts != before:
                 yield from self._move(job, option.hosts)
             if not job.hosts:
                 yield Resize(job, len(before), len(before), before)
@@ -91,7 +89,7 @@ class Quasar(Sizing):
         """Of the options that are fast enough the thriftiest; failing that, the fastest."""
         options = list(self._options(beliefs, job))
         needed = self._needed_speed(job)
-        if enough := [option for option in options if option.speed * ROUNDING >= needed]:
+        if enough := [option for option in options if option.speed * TARGET_ROUNDING >= needed]:
             return min(enough, key=lambda option: (len(option.hosts), option.opened, option.speed))
         return max(options, key=lambda option: option.speed, default=None)
 
@@ -108,7 +106,9 @@ class Quasar(Sizing):
         for machine, nodes in curve.settings if curve else [(ANY_MACHINE, job.size)]:
             fitting = [h for h in calm_first if machine in (ANY_MACHINE, beliefs.machines[h])]
             alone = job.target / beliefs.value(job, [machine], nodes)
-            bearable = [host for host in fitting if alone / slowdowns[host] * ROUNDING >= needed]
+            bearable = [
+                host for host in fitting if alone / slowdowns[host] * TARGET_ROUNDING >= needed
+            ]
             busy_first = sorted(bearable, key=lambda host: not residents[host])
             for hosts in (fitting[:nodes], busy_first[:nodes]):
                 if len(hosts) == nodes >= job.core:
@@ -123,7 +123,7 @@ class Quasar(Sizing):
         alone = beliefs.value(resident, [beliefs.machines[host]], len(resident.hosts))
         slowdown = beliefs.slowdown(resident, self.view.cluster.residents[host]) * added
         speed = resident.target / (alone * slowdown)
-        return added <= 1 or speed * ROUNDING >= self._needed_speed(resident)
+        return added <= 1 or speed * TARGET_ROUNDING >= self._needed_speed(resident)
 
 
 POLICY = Quasar

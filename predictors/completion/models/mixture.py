@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from slackwater.core.numerics import squared_distances
 from slackwater.predictors.completion.history import History
 from slackwater.predictors.completion.prior import Prior
 
@@ -15,9 +16,7 @@ def learn(history: History) -> Prior:
     anchors = fit.filled - fit.mean
     levels = anchors @ sides.T / sides.sum(axis=1)
     shapes = anchors - levels @ sides
-    lengths = (shapes**2).sum(axis=1)
-    distances = lengths[:, None] + lengths - 2 * shapes @ shapes.T
-    neighbours = np.argsort(distances, axis=1)[:, 1 : NEIGHBOURS + 1]
+    neighbours = np.argsort(squared_distances(shapes, shapes), axis=1)[:, 1 : NEIGHBOURS + 1]
     # An anchor that is mostly guessed cannot be followed as closely as a measured one.
     guessed = fit.doubt / (fit.doubt + shapes.var() + 1e-12)
     layers = LAYERS.copy()

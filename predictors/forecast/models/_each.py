@@ -10,9 +10,9 @@ from slackwater.core.progress import track
 from slackwater.core.units import HOUR
 from slackwater.predictors.forecast.base import Forecaster
 from slackwater.predictors.forecast.history import History
-from slackwater.predictors.forecast.quantiles import LEVELS
+from slackwater.predictors.forecast.quantiles import DAY_H, LEVELS, WEEK_H
 
-FEWEST_HOURS, MOST_HOURS = 72, 8 * 168
+FEWEST_HOURS, MOST_HOURS = 3 * DAY_H, 8 * WEEK_H
 # Starting workers takes as long as fitting about this many series.
 SERIES_WORTH_WORKERS = 40
 

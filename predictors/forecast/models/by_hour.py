@@ -4,17 +4,17 @@ import numpy as np
 
 from slackwater.predictors.forecast.base import Forecaster
 from slackwater.predictors.forecast.history import History
-from slackwater.predictors.forecast.quantiles import by_phase, quantiles
+from slackwater.predictors.forecast.quantiles import DAY_H, by_phase, quantiles
 
 DAYS, FEWEST_DAYS = 14, 3
 
 
 class ByHour(Forecaster):
     def predict(self, history: History, hours: int) -> np.ndarray:
-        days = by_phase(history.latest(DAYS * 24), 24)
+        days = by_phase(history.latest(DAYS * DAY_H), DAY_H)
         forecast = quantiles(days)
         forecast[np.count_nonzero(~np.isnan(days), axis=-1) < FEWEST_DAYS] = np.nan
-        return forecast[:, np.arange(hours) % 24]
+        return forecast[:, np.arange(hours) % DAY_H]
 
 
 FORECASTER = ByHour

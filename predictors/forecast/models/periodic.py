@@ -9,9 +9,9 @@ from slackwater.core.units import HOUR
 from slackwater.features.periods.fit import fit_shapes
 from slackwater.predictors.forecast.base import Forecaster
 from slackwater.predictors.forecast.history import History
-from slackwater.predictors.forecast.quantiles import quantiles
+from slackwater.predictors.forecast.quantiles import WEEK_H, quantiles
 
-RECENT_HOURS, SERIES_AT_ONCE = 168, 128
+RECENT_HOURS, SERIES_AT_ONCE = WEEK_H, 128
 
 
 class Periodic(Forecaster):

@@ -4,22 +4,20 @@ import numpy as np
 
 from slackwater.predictors.forecast.base import Forecaster
 from slackwater.predictors.forecast.history import History
-from slackwater.predictors.forecast.quantiles import mean_size, quantiles
-
-DAY, WEEK = 24, 168  # in hours
+from slackwater.predictors.forecast.quantiles import DAY_H, WEEK_H, mean_size, quantiles
 
 
 class SeasonalNaive(Forecaster):
     def predict(self, history: History, hours: int) -> np.ndarray:
-        peaks = history.latest(3 * WEEK)
-        daily, daily_error = _repeat(peaks, DAY, hours)
-        weekly, weekly_error = _repeat(peaks, WEEK, hours)
-        by_week = (weekly_error < daily_error) & (history.hours >= 2 * WEEK)
+        peaks = history.latest(3 * WEEK_H)
+        daily, daily_error = _repeat(peaks, DAY_H, hours)
+        weekly, weekly_error = _repeat(peaks, WEEK_H, hours)
+        by_week = (weekly_error < daily_error) & (history.hours >= 2 * WEEK_H)
         return np.where(by_week[..., None], weekly, daily)
 
 
 def _repeat(peaks: np.ndarray, period: int, hours: int) -> tuple[np.ndarray, np.ndarray]:
-    errors = peaks[:, -2 * WEEK :] - peaks[:, -2 * WEEK - period : -period]
+    errors = peaks[:, -2 * WEEK_H :] - peaks[:, -2 * WEEK_H - period : -period]
     last_cycle = peaks[:, np.arange(hours) % period - period]
     return last_cycle[..., None] + quantiles(errors)[:, None], mean_size(errors)
 

@@ -5,9 +5,7 @@ import warnings
 import numpy as np
 
 from slackwater.predictors.forecast.models._each import EachSeries
-from slackwater.predictors.forecast.quantiles import quantiles
-
-DAY, WEEK = 24, 168  # in hours
+from slackwater.predictors.forecast.quantiles import DAY_H, WEEK_H, quantiles
 
 
 class Statsmodels(EachSeries):
@@ -16,7 +14,7 @@ class Statsmodels(EachSeries):
         from statsmodels.tsa.seasonal import seasonal_decompose
 
         season = np.zeros(len(peaks) + hours)
-        for period in (DAY, WEEK):
+        for period in (DAY_H, WEEK_H):
             if len(peaks) >= 3 * period:
                 parts = seasonal_decompose(peaks - season[:-hours], period=period)
                 season += np.resize(parts.seasonal[:period], len(season))

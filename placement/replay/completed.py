@@ -27,8 +27,9 @@ def newcomers(matrices: Mapping[str, Matrix], seed: int = 0) -> frozenset[str]:
     for name in names:
         groups.setdefault(family(name) if by_family else name, []).append(name)
     # Taking turns among groups measured on the same axes leaves known rows on every axis.
-    order = [list(groups.values())[at] for at in random.permutation(len(groups))]
-    order.sort(key=lambda group: [group[0] in matrix.workloads for matrix in matrices.values()])
+    members = list(groups.values())
+    order = [members[at] for at in random.permutation(len(groups))]
+    order.sort(key=lambda group: [group[0] in matrix.row_of for matrix in matrices.values()])
     return frozenset(name for group in order[len(order) == 1 :: 2] for name in group)
 
 
@@ -80,7 +81,7 @@ class Completions:
     def pair(self, victim: str, neighbour: str) -> float:
         if (victim, neighbour) not in self._pairs:
             matrix, slowdown = self.matrices.get(INTERFERENCE), 1.0
-            if matrix and victim in matrix.workloads and neighbour in matrix.workloads:
+            if matrix and victim in matrix.row_of and neighbour in matrix.row_of:
                 profiles = self._profile(victim), self._profile(neighbour)
                 slowdown = self._interference.slowdown(*profiles, CONFIDENCE)
             self._pairs[victim, neighbour] = slowdown

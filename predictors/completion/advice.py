@@ -8,10 +8,10 @@ import polars as pl
 
 from slackwater.core.errors import InputError, NotApplicable
 from slackwater.predictors.completion.allocation import parse_setting
-from slackwater.predictors.completion.history import History
 from slackwater.predictors.completion.interference import co_runners, learnable, pair_options
 from slackwater.predictors.completion.matrix import INTERFERENCE, Matrix, unknown_workload
-from slackwater.predictors.completion.probes import best_probes
+from slackwater.predictors.completion.probes import best_probes, single_options
+from slackwater.predictors.completion.references import References
 
 DEFAULT_COUNT = 20
 
@@ -51,20 +51,22 @@ def _advice(
     matrix: Matrix, workload: str | None, costs: Mapping[str, float] | None, by_time: bool
 ) -> Iterator[tuple]:
     rows = learnable(matrix)
-    history = History.of(rows)
+    references = References.of(rows)
     values = np.full(len(rows.settings), np.nan)
-    if workload in rows.workloads:
-        values = rows.values[rows.workloads.index(workload)]
-    options, names = np.arange(len(values))[:, None], rows.settings
+    if workload in rows.row_of:
+        values = rows.values[rows.row_of[workload]]
+    options, names = single_options(references), rows.settings
     if matrix.axis == INTERFERENCE:
-        options, names = pair_options(history), co_runners(history)
+        options, names = pair_options(references), co_runners(references)
     prices = np.ones(len(names))
     if costs:
         usual = np.median(list(costs.values()))
         prices = np.array([costs.get(name, usual) for name in names])
     if by_time:
-        prices = prices * np.exp(history.moments.mean[options]).max(axis=1)
+        prices = prices * np.exp(references.moments.mean[options]).max(axis=1)
         if matrix.axis == "scale_out":
             prices *= [parse_setting(name)[1] for name in names]
-    for rank, probe in enumerate(best_probes(history, values, options, prices, workload or ""), 1):
+    for rank, probe in enumerate(
+        best_probes(references, values, options, prices, workload or ""), 1
+    ):
         yield matrix.axis, names[probe.option], rank, probe.gain, prices[probe.option], probe.fails

@@ -37,7 +37,6 @@ def ranked(
     target: float,
     prices: Mapping[str, float] | None = None,
     confidence: float = 0.9,
-    slowdown: float = 1.0,
     *,
     timed: bool = True,
 ) -> list[Choice]:
@@ -50,8 +49,7 @@ def ranked(
         raise InputError(f"the target must be a number above zero, not {target}")
     if not 0 < confidence < 1:
         raise InputError(f"the confidence must lie between 0 and 100%, not {confidence:.0%}")
-    values, bounds = row.value * slowdown, row.bound(confidence) * slowdown
-    chances = row.chance(target / slowdown) if np.isfinite(slowdown) else np.zeros(len(values))
+    values, bounds, chances = row.value, row.bound(confidence), row.chance(target)
     choices = []
     for setting, value, bound, chance in zip(
         row.settings, values.tolist(), bounds.tolist(), chances.tolist(), strict=True
@@ -70,11 +68,7 @@ def ranked(
 
 
 def cheapest(
-    row: Row,
-    target: float,
-    prices: Mapping[str, float] | None = None,
-    confidence: float = 0.9,
-    slowdown: float = 1.0,
+    row: Row, target: float, prices: Mapping[str, float] | None = None, confidence: float = 0.9
 ) -> Choice:
     """The cheapest setting that meets the target or, with `meets` false, the nearest."""
-    return ranked(row, target, prices, confidence, slowdown)[0]
+    return ranked(row, target, prices, confidence)[0]

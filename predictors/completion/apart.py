@@ -57,6 +57,6 @@ def _matrix(measurements: pl.DataFrame) -> Matrix:
 
 
 def _rows(matrix: Matrix, names: Sequence[str], aliases: Aliases) -> np.ndarray:
-    row_of: dict[str | None, int] = {name: row for row, name in enumerate(matrix.workloads)}
+    row_of = matrix.row_of
     pairs = zip(names, [None] * len(names) if aliases is None else aliases, strict=True)
-    return np.array([row_of.get(name, row_of.get(alias, -1)) for name, alias in pairs], int)
+    return np.array([row_of.get(name, row_of.get(alias or "", -1)) for name, alias in pairs], int)

@@ -18,9 +18,9 @@ from slackwater.predictors.completion.completer import (
     trial_error,
 )
 from slackwater.predictors.completion.failures import failure_chances
-from slackwater.predictors.completion.history import History
 from slackwater.predictors.completion.matrix import INTERFERENCE, Matrix
 from slackwater.predictors.completion.models import AUTO, MODELS
+from slackwater.predictors.completion.references import References
 from slackwater.predictors.completion.row import CANNOT_RUN
 
 PROBES = 2  # what Quasar measures of a newcomer
@@ -39,16 +39,16 @@ class Assessment:
 
 def assess(matrix: Matrix, model: str = AUTO) -> Assessment:
     """Fit as `Completer.fit` does, and score every model on workloads and on families held out."""
-    history, models = History.of(matrix), MODELS.names()
-    counts = possible_counts(history)
-    tried = trials(history, models, counts)
-    completer = Completer.from_trials(history, tried, model)
-    by_family = trials(history, models, [n for n in counts if 0 < n <= PROBES], by_family=True)
+    references, models = References.of(matrix), MODELS.names()
+    counts = possible_counts(references)
+    tried = trials(references, models, counts)
+    completer = Completer.from_trials(references, tried, model)
+    by_family = trials(references, models, [n for n in counts if 0 < n <= PROBES], by_family=True)
     rows = [
         *_backtest_rows(completer, tried, tried, "workloads"),
         *_backtest_rows(completer, by_family, tried, "families"),
     ]
-    hidden = list(folds(history))
+    hidden = list(folds(references))
     found = [*_failure_scores(hidden), *_allocation_scores(completer, hidden)]
     scores = [
         {"model": "in use", "slice": part, "metric": metric, "value": value, "count": count}
@@ -107,13 +107,13 @@ def _failure_scores(hidden: list[Fold]) -> Iterator[Score]:
     random, happened, called = np.random.default_rng(0), [], []
     for fold in hidden if any(np.isinf(f.hidden.values).any() for f in hidden) else []:
         for name, values in zip(fold.hidden.workloads, fold.hidden.values, strict=True):
-            sides = len(fold.history.sides)
+            sides = len(fold.references.sides)
             for _ in range(DRAWS):
                 shown = np.tile(random.permutation(len(values) // sides) < PROBES, sides)
                 if len(shown) != len(values):  # a co-runner that was measured one way round only
                     shown = random.permutation(len(values)) < PROBES * sides
                 probes = np.where(shown, values, np.nan)
-                chances = failure_chances(fold.history, probes, fold.history.kin(name))
+                chances = failure_chances(fold.references, probes, fold.references.kin(name))
                 scored = ~shown & ~np.isnan(values)
                 happened += np.isinf(values[scored]).tolist()
                 called += (chances[scored] > CANNOT_RUN).tolist()
@@ -126,12 +126,12 @@ def _failure_scores(hidden: list[Fold]) -> Iterator[Score]:
 def _allocation_scores(completer: Completer, hidden: list[Fold]) -> Iterator[Score]:
     """Each hidden workload asks for its own median, after two advised probes."""
     grade = completer.grades.get(PROBES)
-    if completer.history.matrix.axis == INTERFERENCE or grade is None:
+    if completer.references.matrix.axis == INTERFERENCE or grade is None:
         return
     accepted, met = [], []
     for fold in hidden:
-        priors = {grade.model: MODELS.get(grade.model)(fold.history)}
-        unaware = Completer(fold.history, priors, {PROBES: grade})
+        priors = {grade.model: MODELS.get(grade.model)(fold.references)}
+        unaware = Completer(fold.references, priors, {PROBES: grade})
         advice = unaware.advise(count=4 * PROBES)
         for name, values in zip(fold.hidden.workloads, fold.hidden.values, strict=True):
             truth = fold.hidden.measured(name)

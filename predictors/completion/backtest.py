@@ -2,17 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
 
 import numpy as np
 import polars as pl
 
 from slackwater.core.progress import track
-from slackwater.predictors.completion.history import History
 from slackwater.predictors.completion.matrix import Matrix
 from slackwater.predictors.completion.models import MODELS
 from slackwater.predictors.completion.names import family
-from slackwater.predictors.completion.probes import best_probes
+from slackwater.predictors.completion.probes import first_probes, single_options
+from slackwater.predictors.completion.references import References
 
 PROBE_COUNTS = (0, 1, 2, 4, 8, 16, 64, 256)
 GAPS = -1  # in place of a count of probes: the gaps in the references' own rows
@@ -26,15 +25,15 @@ RANDOM_CASES = 100  # for each count of probes, over all folds
 
 @dataclass(frozen=True, eq=False)
 class Fold:
-    """`hidden` has the same settings as `history`, which knows nothing of its workloads."""
+    """`hidden` has the same settings as `references`, which know nothing of its workloads."""
 
-    history: History
+    references: References
     hidden: Matrix
 
 
-def folds(history: History, by_family: bool = False) -> Iterator[Fold]:
+def folds(references: References, by_family: bool = False) -> Iterator[Fold]:
     """Hide workloads, or whole program families, a few at a time. Large matrices are sampled."""
-    names = history.matrix.workloads
+    names = references.matrix.workloads
     labels, group = np.unique([family(n) if by_family else n for n in names], return_inverse=True)
     if len(names) < FEWEST_WORKLOADS or len(labels) < 2:
         return
@@ -43,31 +42,24 @@ def folds(history: History, by_family: bool = False) -> Iterator[Fold]:
     for fold in range(count):
         if not by_family and np.count_nonzero(fold_of < fold) >= MOST_HIDDEN * 0.8:
             return
-        rest, columns = history.without(fold_of == fold)
+        rest, columns = references.without(fold_of == fold)
         if np.isfinite(rest.matrix.values).any():
-            hidden = history.matrix.take(np.flatnonzero(fold_of == fold)[: MOST_HIDDEN // 2])
+            hidden = references.matrix.take(np.flatnonzero(fold_of == fold)[: MOST_HIDDEN // 2])
             yield Fold(rest, hidden.take_settings(columns))
 
 
-def advised_order(history: History, count: int) -> list[int]:
-    """The columns advised first for a workload of which nothing is known."""
-    size = len(history.matrix.settings)
-    probes = best_probes(history, np.full(size, np.nan), np.arange(size)[:, None])
-    return [probe.option for probe in islice(probes, count)]
-
-
 def trials(
-    history: History, models: Sequence[str], counts: Sequence[int], by_family: bool = False
+    references: References, models: Sequence[str], counts: Sequence[int], by_family: bool = False
 ) -> pl.DataFrame:
     """A row for each prediction of a hidden cell, in logs; no rows if nothing can be hidden.
 
     Columns: model, fold, probes (how many), advised, actual, centre and spread.
     """
-    parts = list(_gap_trials(history, models)) if GAPS in counts else []
+    parts = list(_gap_trials(references, models)) if GAPS in counts else []
     counts = [count for count in counts if count != GAPS]
-    random, draws = np.random.default_rng(0), -(-RANDOM_CASES // len(history.matrix.workloads))
-    splits = list(folds(history, by_family)) if counts else []
-    for number, fold in enumerate(track(splits, f"Backtesting {history.matrix.axis}")):
+    random, draws = np.random.default_rng(0), -(-RANDOM_CASES // len(references.matrix.workloads))
+    splits = list(folds(references, by_family)) if counts else []
+    for number, fold in enumerate(track(splits, f"Backtesting {references.matrix.axis}")):
         parts += _row_trials(fold, number, models, counts, draws, random)
     numbers = np.hstack([np.empty((len(_TRIAL), 0)), *parts])
     frame = pl.DataFrame(dict(zip(_TRIAL, numbers, strict=True)))
@@ -83,9 +75,9 @@ def _row_trials(
     draws: int,
     random: np.random.Generator,
 ) -> Iterator[np.ndarray]:
-    priors = [MODELS.get(name)(fold.history) for name in models]
-    kin = np.array([fold.history.kin(name) for name in fold.hidden.workloads])
-    order = advised_order(fold.history, 2 * MOST_ADVISED)
+    priors = [MODELS.get(name)(fold.references) for name in models]
+    kin = np.array([fold.references.kin(name) for name in fold.hidden.workloads])
+    order = first_probes(fold.references, single_options(fold.references), 2 * MOST_ADVISED)
     for count in counts:
         rows, columns, advised = _cases(fold.hidden.logs, count, order, draws, random)
         logs = fold.hidden.logs[rows]
@@ -104,27 +96,27 @@ def _stack(*columns: int | np.ndarray) -> np.ndarray:
     return np.array(np.broadcast_arrays(*columns), float)
 
 
-def _gap_trials(history: History, models: Sequence[str]) -> Iterator[np.ndarray]:
+def _gap_trials(references: References, models: Sequence[str]) -> Iterator[np.ndarray]:
     """Hide cells, not rows. A row that a model learned from looks more certain than it is."""
-    matrix, random = history.matrix, np.random.default_rng(0)
+    matrix, random = references.matrix, np.random.default_rng(0)
     sampled = random.permutation(len(matrix.values)) < MOST_HIDDEN // 2
     cells = random.permutation(np.flatnonzero(np.isfinite(matrix.values) & sampled[:, None]))
     done = 0
     for fold in range(GAP_FOLDS if len(cells) > GAP_FOLDS else 0):
         hidden = np.zeros(matrix.values.shape, bool)
         hidden.flat[cells[fold::GAP_FOLDS]] = True
-        hidden |= history.mirrored(hidden) & np.isfinite(matrix.values)
+        hidden |= references.mirrored(hidden) & np.isfinite(matrix.values)
         values = np.where(hidden, np.nan, matrix.values)
         if done >= GAP_CELLS or not np.isfinite(values).any():
             return
         done += hidden.sum()
-        rest = History(replace(matrix, values=values), history.tuned)
+        rest = References(replace(matrix, values=values), references.tuned)
         rows = np.flatnonzero(hidden.any(axis=1))
         for model, name in enumerate(models):
             prior = MODELS.get(name)(rest)
             guesses = [prior.predict_row(rest.logs[r], rest.kin(matrix.workloads[r])) for r in rows]
             centre, spread = np.stack(guesses, axis=1)[:, hidden[rows]]
-            yield _stack(model, fold, GAPS, False, history.logs[hidden], centre, spread)
+            yield _stack(model, fold, GAPS, False, references.logs[hidden], centre, spread)
 
 
 _TRIAL = pl.Schema(

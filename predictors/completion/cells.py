@@ -8,7 +8,6 @@ import polars as pl
 from slackwater.core.errors import NotApplicable
 from slackwater.core.progress import track
 from slackwater.predictors.completion.completer import Completer, probe_count
-from slackwater.predictors.completion.history import History
 from slackwater.predictors.completion.interference import Interference, learnable
 from slackwater.predictors.completion.matrix import (
     CELL,
@@ -18,6 +17,7 @@ from slackwater.predictors.completion.matrix import (
     matrices,
 )
 from slackwater.predictors.completion.models import AUTO, check_name
+from slackwater.predictors.completion.references import References
 from slackwater.predictors.completion.row import Row
 
 
@@ -27,9 +27,9 @@ def complete(measurements: pl.DataFrame, model: str = AUTO) -> pl.DataFrame:
     parts = []
     for matrix in with_every_workload(measurements).values():
         rows = learnable(matrix)
-        history = History.of(rows)
+        references = References.of(rows)
         counts = {
-            probe_count(history, values, name)
+            probe_count(references, values, name)
             for values, name in zip(rows.values, rows.workloads, strict=True)
             if np.isnan(values).any()
         }

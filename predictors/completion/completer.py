@@ -3,8 +3,6 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import islice
 
 import numpy as np
 import polars as pl
@@ -13,11 +11,11 @@ from slackwater.core.errors import InputError
 from slackwater.core.metrics.completion import relative_error
 from slackwater.predictors.completion.backtest import GAPS, PROBE_COUNTS, trials
 from slackwater.predictors.completion.failures import failure_chances
-from slackwater.predictors.completion.history import History
 from slackwater.predictors.completion.matrix import Matrix, finite_logs
 from slackwater.predictors.completion.models import AUTO, MODELS, RULE
 from slackwater.predictors.completion.prior import Prior
-from slackwater.predictors.completion.probes import best_probes
+from slackwater.predictors.completion.probes import first_probes, single_options
+from slackwater.predictors.completion.references import References
 from slackwater.predictors.completion.row import LEVELS, Row
 
 FEWEST_CELLS = 20  # a backtest with fewer calibrates nothing
@@ -61,14 +59,14 @@ def trial_error(cells: pl.DataFrame) -> float:
     return relative_error(np.exp(cells["actual"].to_numpy()), np.exp(cells["centre"].to_numpy()))
 
 
-def possible_counts(history: History) -> list[int]:
-    """The counts of probes that a backtest on this history can try."""
-    most = np.isfinite(history.logs).sum(axis=1).max()
+def possible_counts(references: References) -> list[int]:
+    """The counts of probes that a backtest on these references can try."""
+    most = np.isfinite(references.logs).sum(axis=1).max()
     return [GAPS, *(count for count in PROBE_COUNTS if count < most)]
 
 
-def probe_count(history: History, values: np.ndarray, name: str) -> int:
-    return GAPS if name in history.matrix.workloads else int(np.isfinite(values).sum())
+def probe_count(references: References, values: np.ndarray, name: str) -> int:
+    return GAPS if name in references.matrix.row_of else int(np.isfinite(values).sum())
 
 
 def _nearest(counts: Iterable[int], count: int) -> int:
@@ -82,34 +80,36 @@ def _nearest(counts: Iterable[int], count: int) -> int:
 
 @dataclass(frozen=True, eq=False)
 class Completer:
-    history: History
+    references: References
     priors: Mapping[str, Prior]
     grades: Mapping[int, Grade]
 
     @classmethod
     def fit(cls, matrix: Matrix, model: str = AUTO, probes: Iterable[int] = ()) -> "Completer":
         """Choose and calibrate by a backtest. Knowing rows' counts of `probes` shortens it."""
-        history = History.of(matrix)
-        possible = possible_counts(history)
+        references = References.of(matrix)
+        possible = possible_counts(references)
         counts = sorted({_nearest(possible, count) for count in probes}) or possible
         models = MODELS.names() if model == AUTO else [model]
-        return cls.from_trials(history, trials(history, models, counts), model)
+        return cls.from_trials(references, trials(references, models, counts), model)
 
     @classmethod
-    def from_trials(cls, history: History, tried: pl.DataFrame, model: str = AUTO) -> "Completer":
+    def from_trials(
+        cls, references: References, tried: pl.DataFrame, model: str = AUTO
+    ) -> "Completer":
         if model != AUTO:
             tried = tried.filter(pl.col("model") == model)
         untested = Grade(2, RULE if model == AUTO else model, _UNTESTED_ERRORS, tested=False)
         grades = grades_from(tried) or [untested]
-        priors = {name: MODELS.get(name)(history) for name in sorted({g.model for g in grades})}
-        return cls(history, priors, {grade.probes: grade for grade in grades})
+        priors = {name: MODELS.get(name)(references) for name in sorted({g.model for g in grades})}
+        return cls(references, priors, {grade.probes: grade for grade in grades})
 
     @property
     def settings(self) -> list[str]:
-        return self.history.matrix.settings
+        return self.references.matrix.settings
 
     def grade(self, values: np.ndarray, name: str) -> Grade:
-        return self.grades[_nearest(self.grades, probe_count(self.history, values, name))]
+        return self.grades[_nearest(self.grades, probe_count(self.references, values, name))]
 
     def complete(self, known: Mapping[str, float], name: str = "") -> Row:
         """The row of a workload with these measurements, where inf means that it cannot run."""
@@ -121,30 +121,26 @@ class Completer:
         grade = self.grade(values, name)
         centre, spread, fails = np.zeros((3, len(values)))
         if not ran.all():
-            kin = self.history.kin(name)
+            kin = self.references.kin(name)
             centre, spread = self.priors[grade.model].predict_row(logs, kin)
-            fails = np.where(measured, ~ran, failure_chances(self.history, values, kin))
+            fails = np.where(measured, ~ran, failure_chances(self.references, values, kin))
         centre[ran], spread[ran] = logs[ran], 0
         margins = np.outer(spread, grade.errors)
         return Row(self.settings, centre, margins, fails, measured, not measured.any())
 
-    def advise(self, known: Mapping[str, float] | None = None, count: int = 2) -> list[str]:
-        """The settings to measure next, best first."""
-        options = np.arange(len(self.settings))[:, None]
-        probes = best_probes(self.history, self.values(known or {}), options)
-        return [self.settings[probe.option] for probe in islice(probes, count)]
+    def advise(self, count: int = 2) -> list[str]:
+        """The settings in which to measure a new workload, best first."""
+        advised = first_probes(self.references, single_options(self.references), count)
+        return [self.settings[column] for column in advised]
 
     def values(self, known: Mapping[str, float]) -> np.ndarray:
-        values = np.full(len(self.settings), np.nan)
+        matrix, values = self.references.matrix, np.full(len(self.settings), np.nan)
         for setting, value in known.items():
-            if setting not in self._columns:
-                axis = self.history.matrix.axis
-                raise InputError(f"no workload was measured in the {axis} setting {setting!r}")
+            if setting not in matrix.column_of:
+                raise InputError(
+                    f"no workload was measured in the {matrix.axis} setting {setting!r}"
+                )
             if not value > 0:
                 raise InputError(f"the value for {setting!r} must be above zero, not {value}")
-            values[self._columns[setting]] = value
+            values[matrix.column_of[setting]] = value
         return values
-
-    @cached_property
-    def _columns(self) -> dict[str, int]:
-        return {setting: column for column, setting in enumerate(self.settings)}

@@ -3,7 +3,7 @@
 import numpy as np
 
 from slackwater.core.numerics import softmax
-from slackwater.predictors.completion.history import History
+from slackwater.predictors.completion.references import References
 
 NAME_WEIGHT = 2.0
 DOUBT = 1.0  # weight of the setting's base rate, against 1 for the look-alikes' votes
@@ -13,13 +13,13 @@ _FRAILTY = np.linspace(-4, 4, 9)
 _FRAILTY_PRIOR = -((_FRAILTY / 1.5) ** 2) / 2
 
 
-def failure_chances(history: History, values: np.ndarray, kin: np.ndarray) -> np.ndarray:
+def failure_chances(references: References, values: np.ndarray, kin: np.ndarray) -> np.ndarray:
     """By setting, for a row of values with NaN where unknown: a vote among similar workloads."""
-    failed, tried = history.failed, history.tried
+    failed, tried = references.failed, references.tried
     if not failed.any() and not np.isinf(values).any():
         return np.zeros(len(values))
-    weights = _likeness(history, values, kin)
-    votes = weights @ failed + DOUBT * history.failure_rates
+    weights = _likeness(references, values, kin)
+    votes = weights @ failed + DOUBT * references.failure_rates
     chances = votes / (weights @ tried + DOUBT)
     chances = np.minimum(chances, 0.99)
     odds = chances / (1 - chances) * np.exp(_FRAILTY)[:, None]
@@ -29,13 +29,13 @@ def failure_chances(history: History, values: np.ndarray, kin: np.ndarray) -> np
     return softmax(fit) @ chances
 
 
-def _likeness(history: History, values: np.ndarray, kin: np.ndarray) -> np.ndarray:
+def _likeness(references: References, values: np.ndarray, kin: np.ndarray) -> np.ndarray:
     """A weight for each reference, by its name, its values and where it failed. They sum to 1."""
     ran = np.isfinite(values)
-    differs = history.failed @ ran + (history.tried - history.failed) @ np.isinf(values)
+    differs = references.failed @ ran + (references.tried - references.failed) @ np.isinf(values)
     scores = NAME_WEIGHT * np.maximum(kin, -1e9) - DISAGREEMENT * differs
     if ran.any():
-        gaps = (history.moments.filled[:, ran] - np.log(values[ran])) ** 2
-        distance = (gaps / np.diag(history.moments.covariance)[ran]).mean(axis=1)
+        gaps = (references.moments.filled[:, ran] - np.log(values[ran])) ** 2
+        distance = (gaps / np.diag(references.moments.covariance)[ran]).mean(axis=1)
         scores -= np.log(distance + 0.05) * min(ran.sum(), 4) / 2
     return softmax(scores)

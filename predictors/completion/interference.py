@@ -3,16 +3,15 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
 
 import numpy as np
 
 from slackwater.core.numerics import or_else, squared_distances
 from slackwater.predictors.completion.completer import Completer
-from slackwater.predictors.completion.history import CAUSES, SUFFERS, History, reference_rows
 from slackwater.predictors.completion.matrix import INTERFERENCE, Matrix
 from slackwater.predictors.completion.models import AUTO
-from slackwater.predictors.completion.probes import best_probes
+from slackwater.predictors.completion.probes import first_probes
+from slackwater.predictors.completion.references import CAUSES, SUFFERS, References, reference_rows
 from slackwater.predictors.completion.row import Row, add_margins
 
 # Columns of a row that is packed into one array.
@@ -41,14 +40,14 @@ def _with_mutual_failures(values: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(values) & np.isinf(values.T), np.inf, values)
 
 
-def co_runners(history: History) -> list[str]:
-    settings = history.matrix.settings
+def co_runners(references: References) -> list[str]:
+    settings = references.matrix.settings
     return [name.removeprefix(SUFFERS) for name in settings[: len(settings) // 2]]
 
 
-def pair_options(history: History) -> np.ndarray:
+def pair_options(references: References) -> np.ndarray:
     """Co-runners x the two columns that one run beside each of them measures."""
-    return np.arange(len(history.matrix.settings)).reshape(2, -1).T
+    return np.arange(len(references.matrix.settings)).reshape(2, -1).T
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +70,7 @@ class Interference:
 
     @cached_property
     def co_runners(self) -> list[str]:
-        return co_runners(self.completer.history)
+        return co_runners(self.completer.references)
 
     def profile(
         self,
@@ -83,19 +82,20 @@ class Interference:
         probes = {SUFFERS + other: value for other, value in (suffers or {}).items()}
         probes |= {CAUSES + other: value for other, value in (causes or {}).items()}
         values = self.completer.values(probes)
-        if name in self._rows:
-            values = or_else(values, self._both_ways.values[self._rows[name]])
+        if name in self.matrix.row_of:
+            values = or_else(values, self._both_ways.values[self.matrix.row_of[name]])
         sides = values.reshape(2, -1)
         sides[np.isnan(sides) & np.isinf(sides[::-1])] = np.inf
         row = self.completer.complete_values(values, name)
-        halves = pair_options(self.completer.history).T
+        halves = pair_options(self.completer.references).T
         return Profile(name, *(row.take(half, self.co_runners) for half in halves))
 
     def advise(self, count: int = 2) -> list[str]:
         """The co-runners beside which to measure a new workload, best first."""
-        history = self.completer.history
-        probes = best_probes(history, self.completer.values({}), pair_options(history))
-        return [self.co_runners[probe.option] for probe in islice(probes, count)]
+        references = self.completer.references
+        return [
+            self.co_runners[at] for at in first_probes(references, pair_options(references), count)
+        ]
 
     def slowdown(
         self, victim: Profile, neighbour: Profile, confidence: float | None = None
@@ -109,18 +109,18 @@ class Interference:
         names = [profile.name for profile in neighbours]
         caused = np.array([_pack(profile.causes) for profile in neighbours])
         blend = _Blend(caused, self._reference_effects)
-        across = np.array([self._references.get(name, -1) for name in names])
-        in_matrix = np.array([self._rows.get(name, -1) for name in names])
+        across = np.array([self._co_runner_at.get(name, -1) for name in names])
+        in_matrix = np.array([self.matrix.row_of.get(name, -1) for name in names])
         for victim in victims:
             suffered = _pack(victim.suffers)
             # A pair with a reference in it is part of the other's profile.
             direct = (across >= 0)[:, None]
-            if (down := self._references.get(victim.name)) is None:
+            if (down := self._co_runner_at.get(victim.name)) is None:
                 cells = np.where(direct, suffered[across], blend.cells(suffered))
             else:
                 cells = np.where(direct, _merge(suffered[across], caused[:, down]), caused[:, down])
-            if victim.name in self._rows:
-                values = self._values[self._rows[victim.name], in_matrix]
+            if victim.name in self.matrix.row_of:
+                values = self._values[self.matrix.row_of[victim.name], in_matrix]
                 _overlay(cells, np.where(in_matrix >= 0, values, np.nan))
             yield Row(
                 names,
@@ -137,12 +137,8 @@ class Interference:
         return np.array([self.profile(name).causes.centre for name in self.co_runners])
 
     @cached_property
-    def _references(self) -> dict[str, int]:
+    def _co_runner_at(self) -> dict[str, int]:
         return {name: at for at, name in enumerate(self.co_runners)}
-
-    @cached_property
-    def _rows(self) -> dict[str, int]:
-        return {name: at for at, name in enumerate(self.matrix.workloads)}
 
     @cached_property
     def _values(self) -> np.ndarray:

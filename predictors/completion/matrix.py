@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -26,6 +27,14 @@ class Matrix:
     values: np.ndarray
     unit: str | None = None
 
+    @cached_property
+    def row_of(self) -> dict[str, int]:
+        return {name: row for row, name in enumerate(self.workloads)}
+
+    @cached_property
+    def column_of(self) -> dict[str, int]:
+        return {name: column for column, name in enumerate(self.settings)}
+
     @property
     def logs(self) -> np.ndarray:
         """Logarithms of the values, with NaN where there is no finite one."""
@@ -42,9 +51,9 @@ class Matrix:
 
     def measured(self, workload: str) -> dict[str, float]:
         """What is known of one workload, by setting."""
-        if workload not in self.workloads:
+        if workload not in self.row_of:
             return {}
-        row = self.values[self.workloads.index(workload)]
+        row = self.values[self.row_of[workload]]
         return {self.settings[at]: float(row[at]) for at in np.flatnonzero(~np.isnan(row))}
 
 

@@ -13,10 +13,10 @@ from slackwater.core.named_arrays import under
 from slackwater.predictors.completion.allocation import Choice, ranked
 from slackwater.predictors.completion.completer import Completer, Grade
 from slackwater.predictors.completion.configurations import configurations, node_prices
-from slackwater.predictors.completion.history import History
 from slackwater.predictors.completion.interference import Interference, learnable
 from slackwater.predictors.completion.matrix import INTERFERENCE, Matrix, unknown_workload
 from slackwater.predictors.completion.prior import Prior
+from slackwater.predictors.completion.references import References
 from slackwater.predictors.completion.row import Row
 
 Probes = Mapping[str, float]
@@ -142,6 +142,6 @@ class PerformanceModel:
                 model: Prior(*(arrays[f"{axis}.{model}.{f.name}"][()] for f in fields(Prior)))
                 for model in {grade.model for grade in grades}
             }
-            history = History.of(learnable(matrices[axis]))
-            completers[axis] = Completer(history, priors, {g.probes: g for g in grades})
+            references = References.of(learnable(matrices[axis]))
+            completers[axis] = Completer(references, priors, {g.probes: g for g in grades})
         return cls(matrices, completers)

@@ -36,7 +36,7 @@ class Prior:
     ) -> tuple[np.ndarray, np.ndarray]:
         """Centres and spreads, rows x settings, given `logs` at `columns`, both rows x probes.
 
-        `kin`, rows x references, is what `History.kin` says of each row's name.
+        `kin`, rows x references, is what `References.kin` says of each row's name.
         """
         probes = _Probes(self, columns, logs)
         favour = np.zeros((len(logs), 1))

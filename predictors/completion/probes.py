@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
 from slackwater.predictors.completion.failures import failure_chances
-from slackwater.predictors.completion.history import History
+from slackwater.predictors.completion.references import References
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,7 @@ class Probe:
 
 
 def best_probes(
-    history: History,
+    references: References,
     values: np.ndarray,
     options: np.ndarray,
     costs: np.ndarray | None = None,
@@ -30,10 +31,10 @@ def best_probes(
     `values` is the row so far, and `options` is options x the columns that each one measures.
     Uncertainty is the sum of the standard deviations of the row's logs.
     """
-    covariance = history.moments.covariance.copy()
+    covariance = references.moments.covariance.copy()
     for column in np.flatnonzero(np.isfinite(values)).tolist():
         _learn(covariance, column)
-    fails = failure_chances(history, values, history.kin(name))[options].max(axis=1)
+    fails = failure_chances(references, values, references.kin(name))[options].max(axis=1)
     worth = (1 - fails) / (1 if costs is None else costs)
     left = np.flatnonzero(np.isnan(values[options]).any(axis=1))
     start = _uncertainty(np.diag(covariance))
@@ -46,6 +47,17 @@ def best_probes(
         for column in options[option]:
             _learn(covariance, column)
         left = np.delete(left, best)
+
+
+def first_probes(references: References, options: np.ndarray, count: int) -> list[int]:
+    """The options advised first for a workload of which nothing is known."""
+    unknown = np.full(len(references.matrix.settings), np.nan)
+    return [probe.option for probe in islice(best_probes(references, unknown, options), count)]
+
+
+def single_options(references: References) -> np.ndarray:
+    """Each setting as an option of its own."""
+    return np.arange(len(references.matrix.settings))[:, None]
 
 
 def _uncertainty(variances: np.ndarray) -> np.ndarray:

@@ -1,16 +1,16 @@
-"""Completion models. Each module's `learn` turns a history into a prior."""
+"""Completion models. Each module's `learn` turns the references into a prior."""
 
 from typing import TYPE_CHECKING, Protocol
 
 from slackwater.core.registry import Registry
 
 if TYPE_CHECKING:
-    from slackwater.predictors.completion.history import History
     from slackwater.predictors.completion.prior import Prior
+    from slackwater.predictors.completion.references import References
 
 
 class Model(Protocol):
-    def __call__(self, history: "History") -> "Prior": ...
+    def __call__(self, references: "References") -> "Prior": ...
 
 
 MODELS: Registry[Model] = Registry("completion model", __name__, "learn")

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from slackwater.predictors.completion.history import History
 from slackwater.predictors.completion.prior import Prior
+from slackwater.predictors.completion.references import References
 
 
-def learn(history: History) -> Prior:
-    fit = history.additive
-    levels = fit.level_variance * history.sides.T @ history.sides
+def learn(references: References) -> Prior:
+    fit = references.additive
+    levels = fit.level_variance * references.sides.T @ references.sides
     noise = fit.noise_variance * np.eye(len(fit.mean))
     return Prior.single(fit.mean, levels + fit.mean_covariance + noise)

@@ -1,8 +1,8 @@
 """Rows of logs as draws from one distribution with a full covariance."""
 
-from slackwater.predictors.completion.history import History
 from slackwater.predictors.completion.prior import Prior
+from slackwater.predictors.completion.references import References
 
 
-def learn(history: History) -> Prior:
-    return Prior.single(history.moments.mean, history.moments.covariance)
+def learn(references: References) -> Prior:
+    return Prior.single(references.moments.mean, references.moments.covariance)

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from slackwater.predictors.completion.history import History
 from slackwater.predictors.completion.models import mixture
 from slackwater.predictors.completion.prior import Prior
+from slackwater.predictors.completion.references import References
 
 NAME_WEIGHT = 4.0  # log odds for a name that shares every word, against one that shares none
 
 
-def learn(history: History) -> Prior:
-    return replace(mixture.learn(history), name_weight=NAME_WEIGHT)
+def learn(references: References) -> Prior:
+    return replace(mixture.learn(references), name_weight=NAME_WEIGHT)

@@ -3,16 +3,16 @@
 import numpy as np
 
 from slackwater.core.numerics import squared_distances
-from slackwater.predictors.completion.history import History
 from slackwater.predictors.completion.prior import Prior
+from slackwater.predictors.completion.references import References
 
 NEIGHBOURS = 6
 # Shares of the common covariance, of the levels' variance and of the neighbours' spread.
 LAYERS = np.array([[0.02, 0.01, 0.1], [0.2, 0.3, 0.5]])
 
 
-def learn(history: History) -> Prior:
-    fit, sides = history.moments, history.sides
+def learn(references: References) -> Prior:
+    fit, sides = references.moments, references.sides
     anchors = fit.filled - fit.mean
     levels = anchors @ sides.T / sides.sum(axis=1)
     shapes = anchors - levels @ sides

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from slackwater.predictors.completion.history import History
 from slackwater.predictors.completion.prior import Prior
+from slackwater.predictors.completion.references import References
 
 Options = dict[str, float]
 GRID: list[Options] = [
@@ -77,13 +77,13 @@ def tune(logs: np.ndarray) -> tuple[Options, float]:
     return GRID[best], float(np.mean(errors[best] ** 2))
 
 
-def learn(history: History) -> Prior:
-    if "svd" not in history.tuned:
-        history.tuned["svd"] = tune(history.logs)
-    options, noise = history.tuned["svd"]
-    factors = factorise(history.logs, options)
+def learn(references: References) -> Prior:
+    if "svd" not in references.tuned:
+        references.tuned["svd"] = tune(references.logs)
+    options, noise = references.tuned["svd"]
+    factors = factorise(references.logs, options)
     if not np.isfinite(factors.fitted).all():  # what suited a sample diverged on the whole
-        factors = factorise(history.logs, options | {"lr_all": options["lr_all"] / 10})
+        factors = factorise(references.logs, options | {"lr_all": options["lr_all"] / 10})
     fitted = factors.fitted
     deviations = fitted - fitted.mean(axis=0)
     covariance = deviations.T @ deviations / len(fitted) + (noise + 1e-6) * np.eye(len(fitted.T))

@@ -33,7 +33,6 @@ def test_the_cheapest_that_meets_the_target_wins():
     assert (choice.setting, choice.meets) == ("small*2", True)
     assert choice.cost == pytest.approx(1000)
     assert cheapest(row, 500, {"small": 1, "big": 2}).setting == "big*1"
-    assert cheapest(row, 500, {"small": 1, "big": 2}, slowdown=1.5).setting == "small*4"
     assert ranked(row, 500, {"small": 1, "big": 2.2}, timed=False)[0].setting == "small*2"
 
 

@@ -11,11 +11,11 @@ from slackwater.core.errors import InputError
 from slackwater.predictors.completion.backtest import folds, trials
 from slackwater.predictors.completion.cells import complete
 from slackwater.predictors.completion.completer import Completer, trial_error
-from slackwater.predictors.completion.history import History
 from slackwater.predictors.completion.interference import both_ways
 from slackwater.predictors.completion.matrix import Matrix, combine_repeats, matrices
 from slackwater.predictors.completion.models import MODELS
 from slackwater.predictors.completion.prior import Prior
+from slackwater.predictors.completion.references import References
 from slackwater.warehouse.synthetic.measurements import true_measurements
 
 
@@ -65,9 +65,9 @@ def test_every_model_keeps_the_contract(model):
 def test_a_change_of_unit_changes_nothing_else(model):
     seconds = kinds(9)
     guesses = [
-        MODELS.get(model)(History.of(replace(seconds, values=seconds.values * unit))).predict_row(
-            np.log(np.array([100, 250] + [np.nan] * 8) * unit), np.zeros(9)
-        )[0]
+        MODELS.get(model)(
+            References.of(replace(seconds, values=seconds.values * unit))
+        ).predict_row(np.log(np.array([100, 250] + [np.nan] * 8) * unit), np.zeros(9))[0]
         - np.log(unit)
         for unit in (1, 1000)
     ]
@@ -98,15 +98,15 @@ def test_the_backtest_picks_what_suits_the_matrix():
 
 def test_names_help_only_the_model_that_reads_them():
     matrix = replace(kinds(24), workloads=[f"kind{n % 3}/run{n}" for n in range(24)])
-    tried = trials(History.of(matrix), ["mixture", "kin"], [1])
+    tried = trials(References.of(matrix), ["mixture", "kin"], [1])
     assert trial_error(tried.filter(model="kin")) < trial_error(tried.filter(model="mixture")) / 2
 
 
 @pytest.mark.parametrize("by_family", [False, True])
 def test_a_fold_knows_nothing_of_what_it_hides(by_family):
-    history = History.of(both_ways(matrices(true_measurements())["interference"]))
-    for fold in folds(history, by_family):
-        seen = fold.history.matrix
+    references = References.of(both_ways(matrices(true_measurements())["interference"]))
+    for fold in folds(references, by_family):
+        seen = fold.references.matrix
         names = {*seen.workloads, *(setting.partition(":")[2] for setting in seen.settings)}
         hidden = set(fold.hidden.workloads)
         if by_family:
@@ -173,5 +173,5 @@ def test_any_small_matrix_is_completed(values, interference):
 
 def test_two_probes_beat_svd_on_real_training_jobs(real_data):
     table = pl.read_csv(real_data / "matrices" / "gavel_scale_out.csv", infer_schema_length=None)
-    tried = trials(History.of(matrices(table)["scale_out"]), ["svd", "kin"], [2])
+    tried = trials(References.of(matrices(table)["scale_out"]), ["svd", "kin"], [2])
     assert trial_error(tried.filter(model="kin")) < 0.9 * trial_error(tried.filter(model="svd"))

@@ -30,36 +30,35 @@ def reference_rows(values: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True, eq=False)
-class History:
+class References:
     """A matrix of reference workloads, with the statistics that several models share.
 
-    `tuned` holds settings that a model chose on the whole history; its folds inherit them.
+    `tuned` holds settings that a model chose on all the references; folds inherit them.
     """
 
     matrix: Matrix
     tuned: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, matrix: Matrix) -> "History":
+    def of(cls, matrix: Matrix) -> "References":
         if not np.isfinite(matrix.values).any():
             raise NotApplicable(f"no {matrix.axis} measurement has a finite value to learn from")
         return cls(matrix.take(reference_rows(matrix.values)))
 
-    def without(self, hidden: np.ndarray) -> tuple["History", np.ndarray]:
-        """A history that never saw the masked rows, even as co-runners, and its columns' mask."""
+    def without(self, hidden: np.ndarray) -> tuple["References", np.ndarray]:
+        """Without the masked rows, even as co-runners; and a mask of the columns that remain."""
         rest = self.matrix.take(~hidden)
         columns = ~np.isnan(rest.values).all(axis=0)
         if rest.axis == INTERFERENCE:
             names = self.matrix.take(hidden).workloads
             columns &= ~np.isin(rest.settings, [s + n for s in (SUFFERS, CAUSES) for n in names])
-        return History(rest.take_settings(columns), self.tuned), columns
+        return References(rest.take_settings(columns), self.tuned), columns
 
     def mirrored(self, cells: np.ndarray) -> np.ndarray:
         """Where else the masked cells stand: a pair's slowdown is in both workloads' rows."""
         twins = np.zeros_like(cells)
         if self.matrix.axis == INTERFERENCE:
-            row_of = {name: row for row, name in enumerate(self.matrix.workloads)}
-            column_of = {name: column for column, name in enumerate(self.matrix.settings)}
+            row_of, column_of = self.matrix.row_of, self.matrix.column_of
             for row, column in np.argwhere(cells):
                 side, _, other = self.matrix.settings[column].partition(":")
                 twin = (CAUSES if f"{side}:" == SUFFERS else SUFFERS) + self.matrix.workloads[row]
@@ -119,6 +118,6 @@ class History:
     def kin(self, name: str) -> np.ndarray:
         """How alike each reference's name is. A workload is no evidence for itself: -inf."""
         kin = self.kinship(name)
-        if name in self.matrix.workloads and len(kin) > 1:
-            kin[self.matrix.workloads.index(name)] = -np.inf
+        if name in self.matrix.row_of and len(kin) > 1:
+            kin[self.matrix.row_of[name]] = -np.inf
         return kin

@@ -51,7 +51,8 @@ def just_enough_hosts(
 ) -> tuple[Hosts, str]:
     """Hosts for the 99th percentile of the services' total past CPU demand, and why so many."""
     running = services.filter("carried_over")
-    past = past.take(np.isin(past.names, running["workload"].to_list()))
+    names = set(running["workload"])  # np.isin compares every pair of Python strings
+    past = past.take(np.array([name in names for name in past.names], bool))
     kind = settings.host_types[0] if settings.host else _assumed_host(past, services, info)
     demand = np.nansum(past["cpu"], axis=0) if "cpu" in past.series and past.steps else [0.0]
     needs = {

@@ -1,5 +1,6 @@
 """From a trace in a home to the command's table and the report's page."""
 
+import time
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
@@ -13,7 +14,9 @@ from slackwater.core.fleet import Fleet
 from slackwater.core.metrics.scheduling import mean_interval, ranks
 from slackwater.core.settings.evaluate import EvaluateSettings
 from slackwater.core.tables.inputs import WORKLOADS
+from slackwater.core.trace import TraceInfo
 from slackwater.core.units import HOUR
+from slackwater.placement.evaluation.capacity import just_enough_hosts
 from slackwater.placement.evaluation.recording import Recording
 from slackwater.placement.evaluation.trace_study import TraceStudy
 from slackwater.placement.policies.policy import Policy
@@ -147,6 +150,14 @@ def test_changing_the_replayed_readings_changes_only_the_oracles_placement(name)
     fleets = [Fleet.of({"cpu": values}, step_s=HOUR) for values in (cpu, other)]
     first, second = (spans(Recording(fleet=fleet), name, host="cpu=8") for fleet in fleets)
     assert first.equals(second) == (name != "oracle")
+
+
+def test_counting_hosts_for_many_services_takes_little_time():
+    past = Fleet.of({"cpu": np.ones((64_000, 2))})
+    services = pl.DataFrame({"workload": past.names.tolist(), "carried_over": True, "memory": 0.0})
+    began = time.process_time()
+    hosts, _ = just_enough_hosts(past, services, EvaluateSettings(), TraceInfo())
+    assert len(hosts) == 1000 and time.process_time() - began < 5
 
 
 def test_the_predictor_learns_from_the_past_alone():

@@ -1,3 +1,4 @@
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -175,3 +176,9 @@ def test_two_probes_beat_svd_on_real_training_jobs(real_data):
     table = pl.read_csv(real_data / "matrices" / "gavel_scale_out.csv", infer_schema_length=None)
     tried = trials(References.of(matrices(table)["scale_out"]), ["svd", "kin"], [2])
     assert trial_error(tried.filter(model="kin")) < 0.9 * trial_error(tried.filter(model="svd"))
+
+
+def test_reading_every_row_of_a_tall_matrix_takes_little_time():
+    matrix, began = matrix_of(np.ones((50_000, 2))), time.process_time()
+    assert all(len(matrix.measured(name)) == 2 for name in matrix.workloads)
+    assert time.process_time() - began < 5

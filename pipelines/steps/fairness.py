@@ -32,4 +32,5 @@ STEP = Step(
     writes=(FAIR_ORDERS, TENANT_SHARES),
     reads=(WORKLOADS, HOSTS),
     settings=(ShareSettings, EvaluateSettings),
+    version=2,
 )

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from slackwater.core.errors import NotApplicable
+from slackwater.core.errors import InputError, NotApplicable
 from slackwater.core.progress import track
 from slackwater.core.settings.evaluate import EvaluateSettings
 from slackwater.core.units import format_share
@@ -27,14 +27,9 @@ def contended(recording: Recording, settings: EvaluateSettings) -> tuple[Scenari
     """The jobs, with tenants, on a cluster busy enough for the order to matter; and how so."""
     study = TraceStudy(recording, settings, "jobs")
     scenario = _sped_up(study)
-    if (
-        not scenario
-        and len(recording.hosts) > FEWER_HOSTS
-        and not (settings.host or settings.hosts)
-    ):
-        study = TraceStudy(recording, settings.model_copy(update={"hosts": FEWER_HOSTS}), "jobs")
-        study.notes.append(f"The jobs could not fill all {len(recording.hosts):,} hosts.")
-        scenario = _sped_up(study)
+    free_to_shrink = not (scenario or settings.host or settings.hosts)
+    if free_to_shrink and (smaller := _on_fewer_hosts(recording, settings)):
+        study, scenario = smaller, _sped_up(smaller)
     if not scenario:
         raise NotApplicable("the jobs never fill the cluster; set fewer evaluate.hosts")
     if scenario.jobs["tenant"].n_unique() > 1:
@@ -45,6 +40,20 @@ def contended(recording: Recording, settings: EvaluateSettings) -> tuple[Scenari
     jobs = scenario.jobs.with_columns(tenant=pl.format("shape {}", shape.rank("dense")))
     made_up = "Tenants are synthetic: jobs with equal requests and constraints form one."
     return replace(scenario, jobs=jobs), [*study.notes, made_up]
+
+
+def _on_fewer_hosts(recording: Recording, settings: EvaluateSettings) -> TraceStudy | None:
+    """On `FEWER_HOSTS`, doubled until the jobs fit."""
+    hosts = FEWER_HOSTS
+    while hosts < len(recording.hosts):
+        try:
+            study = TraceStudy(recording, settings.model_copy(update={"hosts": hosts}), "jobs")
+        except InputError:
+            hosts *= 2
+        else:
+            study.notes.append(f"The jobs could not fill all {len(recording.hosts):,} hosts.")
+            return study
+    return None
 
 
 def _sped_up(study: TraceStudy) -> Scenario | None:

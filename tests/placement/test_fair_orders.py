@@ -3,7 +3,10 @@ import polars as pl
 import pytest
 
 from slackwater.core.errors import InputError
-from slackwater.placement.evaluation.fair_orders import compare_fair_orders
+from slackwater.core.settings.evaluate import EvaluateSettings
+from slackwater.core.tables.inputs import HOSTS, WORKLOADS
+from slackwater.placement.evaluation.fair_orders import compare_fair_orders, contended
+from slackwater.placement.evaluation.recording import Recording
 from slackwater.placement.policies.orders._fair import Shapes
 from slackwater.placement.replay.engine import replay
 from slackwater.placement.replay.hosts import Hosts
@@ -94,3 +97,14 @@ def test_the_comparison_has_shares_over_time_and_speed_ups():
     assert orders.filter(policy="tsf").select("tsf_faster", "tsf_slower").row(0) == (0, 0)
     ours, theirs = (replay(three_machines(), p).jobs["started_s"] for p in ("tsf", "cmmf"))
     assert orders.filter(policy="cmmf")["tsf_faster"].item() == (ours < theirs).mean() > 0
+
+
+def test_a_roomy_cluster_shrinks_only_as_far_as_its_wide_jobs_fit():
+    jobs = {"workload": list("abcd"), "tenant": list("xyxy"), "submitted": 0, "ended": 10**9}
+    hosts = pl.select(host=pl.int_range(1000), cpu=1)
+    recording = Recording(
+        WORKLOADS.conform(pl.DataFrame(jobs | {"nodes": 100})), hosts=HOSTS.conform(hosts)
+    )
+    scenario, notes = contended(recording, EvaluateSettings(train=0.0))
+    assert (len(scenario.hosts), len(scenario.jobs)) == (160, 4)
+    assert "The jobs could not fill all 1,000 hosts." in notes

@@ -30,7 +30,7 @@ def contended(recording: Recording, settings: EvaluateSettings) -> tuple[Scenari
     free_to_shrink = not (scenario or settings.host or settings.hosts)
     if free_to_shrink and (smaller := _on_fewer_hosts(recording, settings)):
         study, scenario = smaller, _sped_up(smaller)
-    if not scenario:
+    if not scenario or not scenario.jobs["run_s"].max():
         raise NotApplicable("the jobs never fill the cluster; set fewer evaluate.hosts")
     if scenario.jobs["tenant"].n_unique() > 1:
         return scenario, study.notes

@@ -2,7 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from slackwater.core.errors import InputError
+from slackwater.core.errors import InputError, NotApplicable
 from slackwater.core.settings.evaluate import EvaluateSettings
 from slackwater.core.tables.inputs import HOSTS, WORKLOADS
 from slackwater.placement.evaluation.fair_orders import compare_fair_orders, contended
@@ -108,3 +108,10 @@ def test_a_roomy_cluster_shrinks_only_as_far_as_its_wide_jobs_fit():
     scenario, notes = contended(recording, EvaluateSettings(train=0.0))
     assert (len(scenario.hosts), len(scenario.jobs)) == (160, 4)
     assert "The jobs could not fill all 1,000 hosts." in notes
+
+
+def test_jobs_that_take_no_time_are_no_queue_to_study():
+    jobs = {"workload": list("abcd"), "tenant": list("xyxy"), "submitted": 0, "ended": 0}
+    recording = Recording(WORKLOADS.conform(pl.DataFrame(jobs)))
+    with pytest.raises(NotApplicable, match="never fill"):
+        contended(recording, EvaluateSettings(train=0.0, host="cpu=1", hosts=1))

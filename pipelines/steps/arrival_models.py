@@ -31,4 +31,5 @@ STEP = Step(
     compute,
     settings=(ArrivalSettings,),
     needs=(arrival_features.STEP,),
+    version=2,
 )

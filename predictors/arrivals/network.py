@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from slackwater.core.adam import Adam
+
 HIDDEN = (96, 48)
 BATCH = 256
 EPOCHS, MOST_STEPS = 15, 5000
@@ -39,19 +41,12 @@ def fit_network(features: np.ndarray, passed: np.ndarray, tried: np.ndarray) -> 
     used = np.flatnonzero(scale)
     inputs = _standardise(features.take(used, axis=1), centre[used], scale[used], in_place=True)
     layers = _initial_layers(len(used), passed, tried, random)
-    means, squares = ([np.zeros_like(layer) for layer in layers] for _ in range(2))
     steps = min(EPOCHS * len(features) // BATCH + min(len(features) // 5, 50), MOST_STEPS)
-    for step in range(steps):
+    weights = [part for layer in layers for part in (layer[:-1], layer[-1])]
+    optimiser = Adam(weights, steps, RATE, warm_up=20, decay=DECAY, epsilon=1e-5)
+    for _ in range(steps):
         rows = random.integers(len(features), size=BATCH)
-        gradients = _gradients(layers, inputs[rows], passed[rows], tried[rows], random)
-        rate = RATE * min((step + 1) / 20, 1) * (1 - step / steps)
-        unbias = (1 - 0.99 ** (step + 1)) ** 0.5
-        for layer, gradient, mean, square in zip(layers, gradients, means, squares, strict=True):
-            # The tiny terms keep idle weights from decaying into slow subnormal numbers.
-            mean += 0.1 * (gradient - mean) + 1e-20
-            square += 0.01 * (gradient * gradient - square) + 1e-20
-            layer[:-1] *= 1 - rate * DECAY
-            layer -= rate * unbias * mean / (np.sqrt(square) + 1e-5)
+        optimiser.step(_gradients(layers, inputs[rows], passed[rows], tried[rows], random))
     first = np.zeros((len(scale) + 1, HIDDEN[0]), np.float32)
     first[[*used, -1]] = layers[0]
     return Network(centre, scale, first, *layers[1:])
@@ -100,6 +95,7 @@ def _gradients(
     tried: np.ndarray,
     random: np.random.Generator,
 ) -> list[np.ndarray]:
+    """For each layer, that of its matrix and then that of its bias."""
     first, second, third = layers
     kept = (random.random((BATCH, HIDDEN[0]), np.float32) > DROPOUT) / np.float32(1 - DROPOUT)
     hidden = np.maximum(inputs @ first[:-1] + first[-1], 0) * kept
@@ -109,4 +105,4 @@ def _gradients(
     at_second = at_third @ third[:-1].T * (deeper > 0)
     at_first = at_second @ second[:-1].T * (hidden > 0) * kept
     pairs = (inputs, at_first), (hidden, at_second), (deeper, at_third)
-    return [np.vstack([values.T @ error, error.sum(axis=0)]) for values, error in pairs]
+    return [part for values, error in pairs for part in (values.T @ error, error.sum(axis=0))]

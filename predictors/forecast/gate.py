@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from slackwater.core.adam import Adam
 from slackwater.core.metrics.quantiles import pinball
 from slackwater.predictors.forecast.evidence import Evidence, training_weights
 from slackwater.predictors.forecast.quantiles import LEVELS
@@ -29,15 +30,14 @@ class Gate:
         centre, width = evidence.clues.mean(axis=0), evidence.clues.std(axis=0) + 1e-2
         gate = cls(centre, width, _first_layers(evidence, actual, weights, rng))
         clues = gate._standardise(evidence.clues)
-        optimiser = _Adam(gate.layers)
         steps = min(STEPS, 40 + 2 * len(actual) // BATCH)
-        for step in range(steps):
+        optimiser = Adam(gate.layers, steps, RATE, warm_up=30, decay=DECAY, epsilon=1e-8)
+        for _ in range(steps):
             rows, others = rng.integers(len(actual), size=(2, BATCH))
             # Workloads that move together repeat one story; noise keeps it from being memorised.
             signs = rng.choice(np.array([-NOISE, NOISE], np.float32), len(centre))
             noisy = clues[rows] + signs * clues[others]
-            slopes = gate._slopes(noisy, guesses[rows], actual[rows], weights[rows])
-            optimiser.step(slopes, RATE * min((step + 1) / 30, 1) * (1 - step / steps))
+            optimiser.step(gate._slopes(noisy, guesses[rows], actual[rows], weights[rows]))
         return gate
 
     def __call__(self, evidence: Evidence) -> np.ndarray:
@@ -82,19 +82,3 @@ def _first_layers(
         (scores - scores.max(axis=1, keepdims=True)).ravel(),
     ]
     return [layer.astype(np.float32) for layer in layers]
-
-
-class _Adam:
-    """Adam with decoupled decay of the matrices, updating `layers` in place."""
-
-    def __init__(self, layers: list[np.ndarray]) -> None:
-        self.state = [(layer, np.zeros_like(layer), np.zeros_like(layer)) for layer in layers]
-        self.steps = 0
-
-    def step(self, slopes: list[np.ndarray], rate: float) -> None:
-        self.steps += 1
-        for (layer, mean, square), slope in zip(self.state, slopes, strict=True):
-            mean += 0.1 * (slope - mean)
-            square += 0.01 * (slope * slope - square)
-            move = mean / (np.sqrt(square / (1 - 0.99**self.steps)) + 1e-8)
-            layer -= rate * (move + DECAY * layer if layer.ndim == 2 else move)

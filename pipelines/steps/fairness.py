@@ -15,8 +15,8 @@ def _queued_jobs(workloads: pl.DataFrame) -> pl.DataFrame:
 
 
 def compute(context: Context) -> Output:
+    from slackwater.placement.evaluation.fair_orders import compare_fair_orders, contended
     from slackwater.placement.evaluation.recording import Recording
-    from slackwater.placement.shares.replays import compare_fair_orders, contended
 
     jobs = context.table(WORKLOADS)
     chosen = {"limit": context.settings[ShareSettings].limit, "train": 0.0}
@@ -38,4 +38,5 @@ STEP = Step(
     reads=(WORKLOADS, HOSTS),
     excerpts={WORKLOADS: _queued_jobs},
     settings=(ShareSettings, EvaluateSettings),
+    version=2,
 )

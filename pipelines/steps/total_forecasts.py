@@ -52,6 +52,7 @@ STEP = Step(
     reads=(READINGS, WORKLOADS),
     excerpts={WORKLOADS: _tenants},
     settings=(ForecastSettings,),
+    version=2,
     keep=True,
     checks=(ordered_quantiles(TOTAL_FORECASTS),),
 )

@@ -12,7 +12,7 @@ from slackwater.core.hosts import DEFAULT_HOST, HostType
 from slackwater.core.settings.evaluate import MOST_HOSTS, EvaluateSettings
 from slackwater.core.trace import TraceInfo
 from slackwater.placement.replay.hosts import Hosts
-from slackwater.predictors.sizing import peak
+from slackwater.predictors.demand.sizing import peak
 
 DEMAND_PERCENTILE = 0.99
 HARD_LIMIT_HEADROOM = 1.25  # memory and slots cannot be packed to the brim online
@@ -51,7 +51,8 @@ def just_enough_hosts(
 ) -> tuple[Hosts, str]:
     """Hosts for the 99th percentile of the services' total past CPU demand, and why so many."""
     running = services.filter("carried_over")
-    past = past.take(np.isin(past.names, running["workload"].to_list()))
+    names = set(running["workload"])  # np.isin compares every pair of Python strings
+    past = past.take(np.array([name in names for name in past.names], bool))
     kind = settings.host_types[0] if settings.host else _assumed_host(past, services, info)
     demand = np.nansum(past["cpu"], axis=0) if "cpu" in past.series and past.steps else [0.0]
     needs = {

@@ -11,8 +11,8 @@ from slackwater.core.settings.evaluate import Part
 from slackwater.core.units import format_share
 from slackwater.placement.evaluation.capacity import DEMAND_PERCENTILE
 from slackwater.placement.evaluation.study import Study
-from slackwater.placement.replay.performance import MeasuredSpeeds
 from slackwater.placement.replay.scenario import Scenario
+from slackwater.placement.replay.speeds import MeasuredSpeeds
 
 # Services are cheap to replay, and their results depend most on the order of arrival.
 SEEDS: dict[Part, int] = {"services": 5, "jobs": 3, "all": 3, "measured": 3}
@@ -89,7 +89,7 @@ POLICIES: dict[Part, tuple[Entry, ...]] = {
 
 
 def refuse_too_large(scenario: Scenario) -> None:
-    """Each component is placed singly, and backfilling revisits them all at every event."""
+    """Each component is placed singly, and a survey is some thirty replays."""
     components = int((scenario.jobs["core"] + scenario.jobs["elastic"]).sum())
     if has_several_hosts(scenario) and components > MOST_COMPONENTS:
         raise NotApplicable(

@@ -9,17 +9,18 @@ import polars as pl
 from slackwater.core.backtest import workloads_before
 from slackwater.core.errors import NotApplicable
 from slackwater.core.settings.evaluate import EvaluateSettings, Part
+from slackwater.core.times import moment
 from slackwater.placement.evaluation.figures import waiting_figures
-from slackwater.placement.evaluation.recording import Recording, moment
+from slackwater.placement.evaluation.recording import Recording
 from slackwater.placement.evaluation.selection import Selection
 from slackwater.placement.evaluation.study import Study
 from slackwater.placement.policies.base import Subject
 from slackwater.placement.policies.policy import Foresight
 from slackwater.placement.replay.job import CPU, MEMORY
 from slackwater.placement.replay.outlook import Outlook
-from slackwater.placement.replay.performance import MeasuredSpeeds, Performance
+from slackwater.placement.replay.performance import Performance
 from slackwater.placement.replay.scenario import Scenario
-from slackwater.placement.replay.speeds import Speeds
+from slackwater.placement.replay.speeds import MeasuredSpeeds, Speeds
 from slackwater.predictors.arrivals.training import train
 from slackwater.predictors.completion.matrix import matrices
 from slackwater.predictors.predictor import Predictor

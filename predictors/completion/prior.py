@@ -9,6 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from slackwater.core.numerics import softmax
+
 TAILS = 4  # degrees of freedom of each component's Student t
 CANDIDATES = 12  # anchors per layer that are looked at closely
 
@@ -34,15 +36,14 @@ class Prior:
     ) -> tuple[np.ndarray, np.ndarray]:
         """Centres and spreads, rows x settings, given `logs` at `columns`, both rows x probes.
 
-        `kin`, rows x references, is what `History.kin` says of each row's name.
+        `kin`, rows x references, is what `References.kin` says of each row's name.
         """
         probes = _Probes(self, columns, logs)
         favour = np.zeros((len(logs), 1))
         if len(self.anchors) > 1:
             favour = np.where(np.isinf(kin), -1e9, self.name_weight * np.maximum(kin, 0))
         scores, means, variances = self._components(probes, favour)
-        weights = np.exp(scores - scores.max(axis=1, keepdims=True))
-        centre, spread = _summarise(weights / weights.sum(axis=1, keepdims=True), means, variances)
+        centre, spread = _summarise(softmax(scores), means, variances)
         return self.mean + probes.explained + centre, spread
 
     def predict_row(self, logs: np.ndarray, kin: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -9,15 +9,15 @@ from plan_cases import HOURS, fleet_of, host_of, noisy, planned, pulse, question
 
 from slackwater.core.errors import InputError
 from slackwater.core.fleet import Fleet
-from slackwater.core.metrics.episodes import longest_episode
+from slackwater.core.metrics.capacity import longest_episode
 from slackwater.core.units import DAY, HOUR
 from slackwater.placement.plans import comparison, optimum, risk, search
 from slackwater.placement.plans.backtest import replay
 from slackwater.placement.plans.packing import Packer, Packing
 from slackwater.placement.plans.policies import POLICIES
 from slackwater.placement.plans.problem import Problem
-from slackwater.predictors import sizing
-from slackwater.predictors.scenarios import daily_rise, scenarios
+from slackwater.predictors.demand import sizing
+from slackwater.predictors.demand.scenarios import daily_rise, scenarios
 
 ANY_NUMBER = np.array([np.inf])
 

@@ -2,22 +2,21 @@
 
 import numpy as np
 
-from slackwater.predictors.completion.history import History
+from slackwater.core.numerics import squared_distances
 from slackwater.predictors.completion.prior import Prior
+from slackwater.predictors.completion.references import References
 
 NEIGHBOURS = 6
 # Shares of the common covariance, of the levels' variance and of the neighbours' spread.
 LAYERS = np.array([[0.02, 0.01, 0.1], [0.2, 0.3, 0.5]])
 
 
-def learn(history: History) -> Prior:
-    fit, sides = history.moments, history.sides
+def learn(references: References) -> Prior:
+    fit, sides = references.moments, references.sides
     anchors = fit.filled - fit.mean
     levels = anchors @ sides.T / sides.sum(axis=1)
     shapes = anchors - levels @ sides
-    lengths = (shapes**2).sum(axis=1)
-    distances = lengths[:, None] + lengths - 2 * shapes @ shapes.T
-    neighbours = np.argsort(distances, axis=1)[:, 1 : NEIGHBOURS + 1]
+    neighbours = np.argsort(squared_distances(shapes, shapes), axis=1)[:, 1 : NEIGHBOURS + 1]
     # An anchor that is mostly guessed cannot be followed as closely as a measured one.
     guessed = fit.doubt / (fit.doubt + shapes.var() + 1e-12)
     layers = LAYERS.copy()

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -69,9 +68,8 @@ def assign_readers(
     return assigned, others
 
 
-def files_to_read(name: str, assigned: dict[str, list[SourceFile]]) -> list[SourceFile]:
-    consulted = (assigned.get(other, []) for other in READERS.get(name).consults)
-    return [*chain.from_iterable(consulted), *assigned[name]]
+def consulted_files(name: str, assigned: dict[str, list[SourceFile]]) -> list[SourceFile]:
+    return [file for other in READERS.get(name).consults for file in assigned.get(other, [])]
 
 
 def _looks_like_data(file: SourceFile) -> bool:
@@ -91,6 +89,8 @@ def read_source(source: Path, table: Table, settings: IngestSettings | None = No
     with TemporaryDirectory() as scratch:
         assigned, _ = assign_readers(source, unpack(list_source(source), Path(scratch)), settings)
         batches = (
-            b for n in assigned for b in READERS.get(n).read(files_to_read(n, assigned), settings)
+            batch
+            for name, files in assigned.items()
+            for batch in READERS.get(name).read(consulted_files(name, assigned) + files, settings)
         )
         return gather(batches, table, source)

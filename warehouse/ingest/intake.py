@@ -15,7 +15,7 @@ from slackwater.core.units import MIB
 from slackwater.warehouse.ingest.staging import Staging
 from slackwater.warehouse.parsing.files import SourceFile
 from slackwater.warehouse.parsing.rows import Batch
-from slackwater.warehouse.readers import READERS, files_to_read
+from slackwater.warehouse.readers import READERS, consulted_files
 
 MOST_MALFORMED = 0.01
 _GROUP_BYTES = 48 * MIB
@@ -79,8 +79,7 @@ def read_files(
 ) -> Intake:
     intake = Intake(scratch)
     for name in assigned:
-        files = files_to_read(name, assigned)
-        groups = _groups(files) if READERS.get(name).separate_files else [files]
+        groups = _groups(name, assigned)
         work = partial(
             _read_group, name, settings, scratch, min(len(groups), MOST_THREADS), on_cluster()
         )
@@ -89,11 +88,17 @@ def read_files(
     return intake
 
 
-def _groups(files: list[SourceFile]) -> list[list[SourceFile]]:
-    groups: dict[int, list[SourceFile]] = defaultdict(list)
+def _groups(name: str, assigned: dict[str, list[SourceFile]]) -> list[list[SourceFile]]:
+    """The lists of files that one call of the reader gets."""
+    consulted = consulted_files(name, assigned)
+    if not READERS.get(name).separate_files:
+        return [consulted + assigned[name]]
+    # Every group reads the consulted files again, which must stay a small part of its work.
+    most = max(_GROUP_BYTES, 8 * sum(file.path.stat().st_size for file in consulted))
+    groups: dict[int, list[SourceFile]] = defaultdict(consulted.copy)
     size = 0
-    for file in files:
-        groups[size // _GROUP_BYTES].append(file)
+    for file in assigned[name]:
+        groups[size // most].append(file)
         size += file.path.stat().st_size
     return list(groups.values())
 

@@ -11,7 +11,7 @@ from slackwater.core.settings.ingest import IngestSettings
 from slackwater.core.tables.inputs import READINGS
 from slackwater.warehouse.parsing.files import SourceFile
 from slackwater.warehouse.parsing.numbers import parse_plain_numbers
-from slackwater.warehouse.parsing.rows import Batch
+from slackwater.warehouse.parsing.rows import Batch, Rows
 from slackwater.warehouse.parsing.sheet import Sheet
 from slackwater.warehouse.parsing.times import from_epoch
 from slackwater.warehouse.readers import Reader
@@ -19,6 +19,8 @@ from slackwater.warehouse.sources import azure_vmtable
 
 _FIELDS = ("seconds", "workload", "lowest", "highest", "mean")
 _NUMBERS = ("seconds", "highest", "mean")
+_KEPT = ("seconds", "workload", None, "highest", "mean")
+_ROWS_AT_ONCE = 2_000_000
 _LINE = re.compile(r"\d+,[A-Za-z0-9+/=]{20,}(,[\d.eE+-]+){3}")
 
 
@@ -32,14 +34,27 @@ def _sizes(files: Sequence[SourceFile], settings: IngestSettings) -> pl.DataFram
     return pl.concat(frames).unique("workload") if frames else None
 
 
+def _large_parts(file: SourceFile) -> Iterator[Rows]:
+    """A join with millions of VMs costs much the same for any number of rows."""
+    parts: list[Rows] = []
+    chunks = Sheet(file, _FIELDS, quoted=False).chunks(_KEPT, _NUMBERS)
+    for rows in track(chunks, file.name):
+        parse_plain_numbers(rows, *_NUMBERS)
+        parts.append(rows)
+        if sum(part.read for part in parts) >= _ROWS_AT_ONCE:
+            yield Rows.join(parts)
+            parts = []
+    if parts:
+        yield Rows.join(parts)
+
+
 def read(files: Sequence[SourceFile], settings: IngestSettings) -> Iterator[Batch]:
     parts = [file for file in files if _recognises(file, settings)]
     sizes = _sizes([file for file in files if file not in parts], settings)
     facts = azure_vmtable.FACTS | {"normalised": sizes is None}
     for file in track(parts, "Reading Azure CPU"):
         used = 0
-        for rows in track(Sheet(file, _FIELDS, quoted=False).chunks(floats=_NUMBERS), file.name):
-            parse_plain_numbers(rows, *_NUMBERS)
+        for rows in _large_parts(file):
             if sizes is None:
                 rows.frame = rows.frame.with_columns(cpu_request=1.0)
                 rows.notes.append("Without the vmtable beside them, every VM's size counts as 1.")
@@ -64,5 +79,9 @@ def read(files: Sequence[SourceFile], settings: IngestSettings) -> Iterator[Batc
 
 
 READER = Reader(
-    "Azure Public Dataset CPU readings, V1 and V2", _recognises, read, consults=("azure-vmtable",)
+    "Azure Public Dataset CPU readings, V1 and V2",
+    _recognises,
+    read,
+    separate_files=True,
+    consults=("azure-vmtable",),
 )

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from slackwater.reports.page import BLUE, COLOURS, GREY, ORANGE, Chart, Curves, Explorer, Grid
+from slackwater.reports.drawing import BLUE, COLOURS, GREY, ORANGE
+from slackwater.reports.page import Chart, Curves, Explorer, Grid
 
 MOST_GRID_ROWS = 5000
 # Ours, not the trace's, and written in Plotly's own markup.

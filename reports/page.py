@@ -10,18 +10,6 @@ import polars as pl
 from slackwater.core.registry import Registry
 from slackwater.reports.data import ReportData
 
-# Told apart in light and dark, and with the common kinds of colour blindness.
-BLUE, ORANGE, GREEN, RED, PURPLE, TEAL = (
-    "#2f7ed8",
-    "#e08a1e",
-    "#2a9d6f",
-    "#d6504a",
-    "#9467bd",
-    "#3aa6b9",
-)
-GREY = "#8a94a0"
-COLOURS = (BLUE, ORANGE, GREEN, RED, PURPLE, TEAL, "#b5832f", "#d377b0", GREY, "#7c9a2d")
-
 
 @dataclass(frozen=True)
 class Heading:
@@ -131,23 +119,3 @@ class Page:
 
 
 PAGES: Registry[Page] = Registry("page", "slackwater.reports.pages", "PAGE")
-
-
-def line(x: Any, y: Any, name: str, colour: str | None = None, **style: Any) -> dict[str, Any]:
-    """A line for a chart. `style` is Plotly's for lines, such as `dash="dot"`."""
-    return {
-        "x": x,
-        "y": y,
-        "name": name,
-        "mode": "lines",
-        "line": {"color": colour, "width": 1.6} | style,
-    }
-
-
-def bars(x: Any, y: Any, name: str = "", colour: Any = None, **more: Any) -> dict[str, Any]:
-    return {"type": "bar", "x": x, "y": y, "name": name, "marker": {"color": colour}} | more
-
-
-def points(x: Any, y: Any, name: str = "", colour: Any = None, **more: Any) -> dict[str, Any]:
-    marker = {"color": colour, "size": 7, "opacity": 0.75}
-    return {"x": x, "y": y, "name": name, "mode": "markers", "marker": marker} | more

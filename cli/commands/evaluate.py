@@ -55,7 +55,7 @@ def command(
 
 
 def _show(rows: "pl.DataFrame") -> None:
-    from slackwater.reports.policy_table import explain, readable
+    from slackwater.reports.words.policy_table import explain, readable
 
     say("")
     emit(readable(rows, brief=True), None, rows=None)

@@ -10,7 +10,7 @@ from slackwater.core.settings.plan import PlanSettings
 from slackwater.core.tables import plans as tables
 from slackwater.pipelines.runner import HomePath, Runner
 from slackwater.pipelines.steps.plan import STEP
-from slackwater.reports import capacity
+from slackwater.reports.words import capacity
 
 
 @dataclass(frozen=True)

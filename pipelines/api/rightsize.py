@@ -15,7 +15,7 @@ from slackwater.core.tables.scores import SCORES
 from slackwater.pipelines.runner import HomePath, Runner
 from slackwater.pipelines.steps.advice import STEP
 from slackwater.predictors.rightsizing.patches import patches
-from slackwater.reports.rightsizing import readable, savings, verdicts
+from slackwater.reports.words.rightsizing import readable, savings, verdicts
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,8 @@ from slackwater.predictors.forecast.frames import LEAD_BANDS
 from slackwater.predictors.forecast.quantiles import QUANTILES
 from slackwater.predictors.forecast.recipe import RULE
 from slackwater.reports.data import ReportData
-from slackwater.reports.page import BLUE, COLOURS, GREY, ORANGE, Chart, bars, line
+from slackwater.reports.drawing import BLUE, COLOURS, GREY, ORANGE, bars, line
+from slackwater.reports.page import Chart
 
 LOSS_TITLE = "Loss an hour (% of request)"
 _CATEGORIES = {"xaxis": {"type": "category"}, "barmode": "group"}

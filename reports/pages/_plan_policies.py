@@ -8,9 +8,10 @@ import polars as pl
 from slackwater.core.tables.plans import PLAN_CURVES
 from slackwater.core.tables.scores import SCORES
 from slackwater.core.units import format_share
-from slackwater.reports.capacity import Row
 from slackwater.reports.data import ReportData
-from slackwater.reports.page import BLUE, COLOURS, GREY, Block, Chart, Grid, Heading, Note, line
+from slackwater.reports.drawing import BLUE, COLOURS, GREY, line
+from slackwater.reports.page import Block, Chart, Grid, Heading, Note
+from slackwater.reports.words.capacity import Row
 
 LOWEST_SHOWN = 1e-4  # a logarithmic axis has no zero
 STYLES: dict[str, dict[str, Any]] = {

@@ -11,20 +11,9 @@ from slackwater.core.tables.scores import SCORES
 from slackwater.core.tables.shares import FAIR_ORDERS, SHARES, TENANT_SHARES
 from slackwater.core.units import DAY, HOUR, format_duration, format_share
 from slackwater.reports.data import ReportData
-from slackwater.reports.learning import by_policy, verdict
-from slackwater.reports.page import (
-    BLUE,
-    COLOURS,
-    ORANGE,
-    Block,
-    Chart,
-    Grid,
-    Heading,
-    Note,
-    Text,
-    bars,
-    line,
-)
+from slackwater.reports.drawing import BLUE, COLOURS, ORANGE, bars, line
+from slackwater.reports.page import Block, Chart, Grid, Heading, Note, Text
+from slackwater.reports.words.learning import by_policy, verdict
 
 
 def _shares_over_time(shares: pl.DataFrame) -> Chart:

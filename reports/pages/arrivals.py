@@ -12,10 +12,8 @@ from slackwater.core.units import format_share
 from slackwater.features.arrivals.targets import LIFETIME, TARGETS, Target
 from slackwater.predictors.arrivals.backtest import LEARNED, PREFIXES
 from slackwater.reports.data import ReportData
+from slackwater.reports.drawing import BLUE, GREY, ORANGE, line
 from slackwater.reports.page import (
-    BLUE,
-    GREY,
-    ORANGE,
     Block,
     Chart,
     Figure,
@@ -26,7 +24,6 @@ from slackwater.reports.page import (
     Page,
     Summary,
     Text,
-    line,
 )
 
 RULE = "last-similar"

@@ -7,13 +7,9 @@ import polars as pl
 from slackwater.core.errors import NotApplicable
 from slackwater.core.tables import plans as tables
 from slackwater.core.units import format_duration, format_share
-from slackwater.reports import capacity as words
 from slackwater.reports.data import ReportData
+from slackwater.reports.drawing import BLUE, GREY, ORANGE, RED, bars, line
 from slackwater.reports.page import (
-    BLUE,
-    GREY,
-    ORANGE,
-    RED,
     Block,
     Chart,
     Figure,
@@ -24,10 +20,9 @@ from slackwater.reports.page import (
     Page,
     Summary,
     Text,
-    bars,
-    line,
 )
 from slackwater.reports.pages._plan_policies import policy_sections
+from slackwater.reports.words import capacity as words
 
 FULLEST_SHOWN = 125  # percent; all above it looks alike
 MOST_HOSTS_SHOWN = 200

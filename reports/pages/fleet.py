@@ -9,21 +9,8 @@ from slackwater.core.errors import NotApplicable
 from slackwater.core.tables.profiles import FLEET_LOAD, PROFILES
 from slackwater.core.units import format_share
 from slackwater.reports.data import RESOURCE_NAMES, ReportData
-from slackwater.reports.page import (
-    BLUE,
-    GREY,
-    ORANGE,
-    Block,
-    Chart,
-    Figure,
-    Figures,
-    Heading,
-    Note,
-    Page,
-    Summary,
-    bars,
-    line,
-)
+from slackwater.reports.drawing import BLUE, GREY, ORANGE, bars, line
+from slackwater.reports.page import Block, Chart, Figure, Figures, Heading, Note, Page, Summary
 
 MEMORY_NOTES = {
     "active": "These readings are active memory, which is less than a workload holds.",

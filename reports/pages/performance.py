@@ -17,12 +17,8 @@ from slackwater.core.units import format_share
 from slackwater.predictors.completion.matrix import INTERFERENCE
 from slackwater.predictors.completion.models import RULE
 from slackwater.reports.data import ReportData
+from slackwater.reports.drawing import COLOURS, GREY, ORANGE, RED, TEAL, line
 from slackwater.reports.page import (
-    COLOURS,
-    GREY,
-    ORANGE,
-    RED,
-    TEAL,
     Block,
     Chart,
     Figure,
@@ -33,7 +29,6 @@ from slackwater.reports.page import (
     Page,
     Summary,
     Text,
-    line,
 )
 
 MOST_SHOWN = 48

@@ -14,10 +14,8 @@ from slackwater.features.periods.interactive import INTERACTIVE
 from slackwater.features.periods.shapes import Shapes
 from slackwater.features.periods.tables import IS_PERIODIC, summary
 from slackwater.reports.data import ReportData
+from slackwater.reports.drawing import BLUE, GREY, ORANGE, bars, line
 from slackwater.reports.page import (
-    BLUE,
-    GREY,
-    ORANGE,
     Block,
     Chart,
     Figure,
@@ -28,8 +26,6 @@ from slackwater.reports.page import (
     Page,
     Summary,
     Text,
-    bars,
-    line,
 )
 
 EXAMPLES, GROUPS_DRAWN = 3, 4

@@ -12,24 +12,10 @@ from slackwater.core.tables.evaluations import (
 )
 from slackwater.core.units import DAY, HOUR
 from slackwater.reports.data import ReportData
-from slackwater.reports.page import (
-    BLUE,
-    COLOURS,
-    GREEN,
-    GREY,
-    Block,
-    Chart,
-    Grid,
-    Heading,
-    Note,
-    Page,
-    Summary,
-    Text,
-    bars,
-    line,
-)
+from slackwater.reports.drawing import BLUE, COLOURS, GREEN, GREY, bars, line
+from slackwater.reports.page import Block, Chart, Grid, Heading, Note, Page, Summary, Text
 from slackwater.reports.pages._scheduling import scheduling_sections
-from slackwater.reports.policy_table import (
+from slackwater.reports.words.policy_table import (
     RANKED_BY,
     SHOWN,
     explain,

@@ -9,7 +9,8 @@ from slackwater.core.tables.inputs import REJECTED, SOURCES
 from slackwater.core.tables.profiles import FLEET_LOAD, PROFILES
 from slackwater.core.units import format_duration, format_share
 from slackwater.reports.data import ReportData
-from slackwater.reports.page import Block, Chart, Figure, Figures, Grid, Note, Page, Summary, line
+from slackwater.reports.drawing import line
+from slackwater.reports.page import Block, Chart, Figure, Figures, Grid, Note, Page, Summary
 
 
 def summarise(data: ReportData) -> Summary:

@@ -12,10 +12,8 @@ from slackwater.predictors.rightsizing.backtest import AT_VPA, CURRENT, KRR, VPA
 from slackwater.predictors.rightsizing.patches import by_owner
 from slackwater.predictors.rightsizing.rules import show
 from slackwater.reports.data import RESOURCE_NAMES, ReportData
+from slackwater.reports.drawing import BLUE, GREY, ORANGE, points
 from slackwater.reports.page import (
-    BLUE,
-    GREY,
-    ORANGE,
     Block,
     Chart,
     Figure,
@@ -26,9 +24,8 @@ from slackwater.reports.page import (
     Page,
     Summary,
     Text,
-    points,
 )
-from slackwater.reports.rightsizing import by_model, savings, verdict
+from slackwater.reports.words.rightsizing import by_model, savings, verdict
 
 _RULES = {KRR: "KRR", VPA: "VPA, set once", VPA_DAILY: "VPA, refreshed daily", CURRENT: "As it was"}
 _ACTIONS = {"lower": ("Lowered", BLUE), "raise": ("Raised", ORANGE), "keep": ("Kept", GREY)}

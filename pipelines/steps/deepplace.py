@@ -70,7 +70,8 @@ def _backtest(recording: "Recording", settings: EvaluateSettings) -> tuple[pl.Da
     )
     labels = {"task": "deepplace", "target": "cpu", "slice": "all"}
     scores = scores.with_columns(**{name: pl.lit(text) for name, text in labels.items()})
-    return scores, " ".join([*study.notes, *[f"These figures are at load {load:g}."] * (load != 1)])
+    at_load = [] if load == 1 else [f"These figures are at load {load:g}."]
+    return scores, " ".join(study.notes + at_load)
 
 
 STEP = Step(

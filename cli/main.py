@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import inspect
 import sys
 from collections.abc import Callable
 from typing import Annotated
@@ -42,7 +43,10 @@ def build_app() -> typer.Typer:
         pretty_exceptions_enable=False,
     )
     for name, command in COMMANDS.all().items():
-        app.command(name)(command)
+        text = inspect.getdoc(command) or ""
+        # The list of commands gets whole first lines, and \b keeps an example on one line.
+        unwrapped = text.replace("Example:", "\b\nExample:")
+        app.command(name, help=unwrapped, short_help=text.partition("\n")[0])(command)
     return app
 
 

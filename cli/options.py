@@ -46,6 +46,9 @@ SetOption = Annotated[
         "--set", metavar="SECTION.KEY=VALUE", help="Override a setting of slackwater.toml."
     ),
 ]
+ReportOption = Annotated[
+    bool, typer.Option("--report", help="Also write the HTML report, with this answer in it.")
+]
 DaskOption = Annotated[
     str | None,
     typer.Option(callback=_join_cluster, metavar="ADDRESS", help="Work on this Dask scheduler."),

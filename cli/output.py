@@ -79,5 +79,7 @@ def say_ingested(done: "Ingested") -> None:
         f"Read {done.rows_read:,} rows of {done.source} ({done.format}) into the trace "
         f"{done.trace}: {done.rows_used:,} used, {done.rows_rejected:,} rejected."
     )
+    if done.rows_rejected:
+        say("  The view `rejected` gives the reasons: slackwater sql 'FROM rejected'")
     for note in done.notes.splitlines():
         say(f"  {note}")

@@ -1,16 +1,23 @@
 """What a page may draw on."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import polars as pl
 
 from slackwater.core.fleet import Fleet
+from slackwater.core.settings import Settings
+from slackwater.core.settings.plan import PlanSettings
 from slackwater.core.trace import TraceInfo
 from slackwater.core.units import DAY, GIB, HOUR
 
 RESOURCE_NAMES = {"cpu": "CPU", "memory": "Memory"}
+
+
+def format_amount(amount: float) -> str:
+    """Whole numbers from ten up, and two decimals below."""
+    return f"{amount:,.{0 if amount >= 10 else 2}f}"
 
 
 @dataclass(frozen=True)
@@ -27,6 +34,7 @@ class ReportData:
     table: Callable[..., pl.DataFrame]
     figures: Callable[[str], dict[str, Any]]
     fleet: Callable[..., Fleet]
+    plan_settings: PlanSettings = field(default_factory=lambda: Settings()[PlanSettings])
 
     @property
     def time_title(self) -> str:

@@ -2,6 +2,10 @@
 
 from typing import Any
 
+import polars as pl
+
+from slackwater.core.units import DAY, HOUR
+
 # Told apart in light and dark, and with the common kinds of colour blindness.
 BLUE, ORANGE, GREEN, RED, PURPLE, TEAL = (
     "#2f7ed8",
@@ -13,6 +17,12 @@ BLUE, ORANGE, GREEN, RED, PURPLE, TEAL = (
 )
 GREY = "#8a94a0"
 COLOURS = (BLUE, ORANGE, GREEN, RED, PURPLE, TEAL, "#b5832f", "#d377b0", GREY, "#7c9a2d")
+FROM_ZERO: dict[str, Any] = {"yaxis": {"rangemode": "tozero"}}
+
+
+def elapsed_unit(elapsed_s: pl.Series) -> tuple[str, int]:
+    """The unit in which to draw these times, and its seconds."""
+    return ("Days", DAY) if elapsed_s.to_numpy().max() > 2 * DAY else ("Hours", HOUR)
 
 
 def line(x: Any, y: Any, name: str, colour: str | None = None, **style: Any) -> dict[str, Any]:

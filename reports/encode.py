@@ -10,12 +10,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from slackwater.core.units import format_duration, format_share
 from slackwater.reports.drawing import BLUE, COLOURS, GREY, ORANGE
 from slackwater.reports.page import Chart, Curves, Explorer, Grid
 
 MOST_GRID_ROWS = 5000
 # Ours, not the trace's, and written in Plotly's own markup.
 _MARKUP_KEYS = {"hovertemplate", "texttemplate"}
+# A download holds plain numbers, so its headings name the unit that the shown text had.
+_STORED_UNITS: dict[object, str] = {format_duration: "s", format_share: "share", ".1%": "share"}
 
 
 def encode_chart(chart: Chart) -> dict[str, Any]:
@@ -29,12 +32,16 @@ def encode_grid(grid: Grid) -> dict[str, Any]:
     """Values to sort and download by, and their shown text where the script cannot derive it."""
     columns = []
     for column in grid.frame.head(MOST_GRID_ROWS):
+        if len(column) and not column.count():
+            continue
         values, style = column.to_list(), grid.formats.get(column.name)
         entry = {
             "name": column.name,
             "numeric": column.dtype.is_numeric(),
             "values": _plain(values, str),
         }
+        if style in _STORED_UNITS:
+            entry["unit"] = _STORED_UNITS[style]
         if style:
             show = style if callable(style) else f"{{:{style}}}".format
             entry["shown"] = ["" if _is_missing(value) else show(value) for value in values]

@@ -17,6 +17,13 @@ class Heading:
 
 
 @dataclass(frozen=True)
+class Fold:
+    """Hides the blocks up to the next heading or fold, until the reader opens it."""
+
+    title: str
+
+
+@dataclass(frozen=True)
 class Text:
     text: str
 
@@ -62,6 +69,7 @@ class Grid:
     """A table to search, sort and download. Column names are its headings.
 
     `formats` gives a column's format: a function such as `format_share`, or a spec such as `.2f`.
+    Columns without any value are left out.
     """
 
     title: str
@@ -94,15 +102,20 @@ class Explorer:
     time_title: str
 
 
-Block = Heading | Text | Note | Figures | Chart | Grid | Explorer
+Block = Heading | Fold | Text | Note | Figures | Chart | Grid | Explorer
 
 
 @dataclass(frozen=True)
 class Summary:
-    """A page's part of the first screen: its finding in one sentence, and what supports it."""
+    """A page's finding, in words that need no other page.
+
+    If it opens the report, it comes with its blocks, what to do, and how far to trust it.
+    """
 
     finding: str
     blocks: Sequence[Block] = ()
+    actions: Sequence[str] = ()
+    trust: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,9 @@
 """Joining the pages into one HTML file that needs no network."""
 
+import re
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from importlib import resources
 from importlib.metadata import version
 
@@ -10,17 +13,26 @@ from slackwater.core.errors import NotApplicable
 from slackwater.core.units import format_duration
 from slackwater.reports.data import ReportData
 from slackwater.reports.encode import encode_chart, encode_explorer, encode_grid
-from slackwater.reports.page import PAGES, Block, Note, Page, Summary
+from slackwater.reports.page import PAGES, Block, Fold, Heading, Note, Page, Summary
+
+_COMMAND = re.compile(r"`((?:slackwater |--)[^`]*)`")
 
 
-def render(data: ReportData) -> tuple[str, str]:
-    """The report, and the sentence that it opens with."""
-    pages = dict(sorted(PAGES.all().items(), key=lambda item: item[1].order))
-    summaries: dict[str, Summary] = {}
-    for name, page in pages.items():
-        with suppress(NotApplicable):
-            if page.summarise:
-                summaries[name] = page.summarise(data)
+@dataclass(frozen=True)
+class _Built:
+    """`lacks` is why a page has nothing to show."""
+
+    title: str
+    summary: Summary | None
+    blocks: list[Block]
+    lacks: str | None = None
+
+
+def render(data: ReportData) -> tuple[str, Summary]:
+    """The report, and the summary that it opens with."""
+    in_order = sorted(PAGES.all().items(), key=lambda item: item[1].order)
+    pages = {name: _build(page, data) for name, page in in_order}
+    summaries = {name: page.summary for name, page in pages.items() if page.summary}
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__ or ""),
         autoescape=True,
@@ -31,28 +43,46 @@ def render(data: ReportData) -> tuple[str, str]:
         "chart": encode_chart,
         "grid": encode_grid,
         "explorer": encode_explorer,
-        "kind": lambda b: type(b).__name__,
+        "kind": lambda block: type(block).__name__,
+        "folds": _folds,
+        "around_commands": _COMMAND.split,
     }
     html = environment.get_template("report.html").render(
         data=data,
         extent=_extent(data),
         pages=pages,
         summaries=summaries,
-        blocks={name: _blocks(page, data) for name, page in pages.items()},
         plotly=(resources.files("plotly") / "package_data" / "plotly.min.js").read_text("utf-8"),
         version=version("slackwater"),
     )
-    return html, next(iter(summaries.values())).finding
+    return html, next(iter(summaries.values()))
 
 
-def _blocks(page: Page, data: ReportData) -> list[Block]:
-    blocks: list[Block] = []
+def _build(page: Page, data: ReportData) -> _Built:
+    summary, blocks = None, []
+    with suppress(NotApplicable):
+        summary = page.summarise(data) if page.summarise else None
     try:
         for block in page.build(data):
             blocks.append(block)
     except NotApplicable as reason:
-        blocks.append(Note(f"Nothing {'more ' * bool(blocks)}to show here: {reason}."))
-    return blocks
+        if not blocks:
+            return _Built(page.title, summary, [], str(reason))
+        blocks.append(Note(f"Nothing more to show here: {reason}."))
+    return _Built(page.title, summary, blocks)
+
+
+def _folds(blocks: Sequence[Block]) -> list[tuple[str | None, list[Block]]]:
+    """Runs of blocks, each with the title of the fold that hides it, if one does."""
+    runs: list[tuple[str | None, list[Block]]] = [(None, [])]
+    for block in blocks:
+        if isinstance(block, Fold):
+            runs.append((block.title, []))
+        elif isinstance(block, Heading):
+            runs.append((None, [block]))
+        else:
+            runs[-1][1].append(block)
+    return [(title, run) for title, run in runs if run]
 
 
 def _extent(data: ReportData) -> str:

@@ -18,7 +18,9 @@ def command(
     probe: Annotated[
         list[str] | None, text_option("A fresh measurement. May be repeated.", "SETTING=VALUE")
     ] = None,
-    beside: Annotated[list[str] | None, text_option("A co-runner. May be repeated.")] = None,
+    beside: Annotated[
+        list[str] | None, text_option("A co-runner. May be repeated.", "NAME")
+    ] = None,
     price: Annotated[
         list[str] | None, text_option("One node's price. May be repeated.", "MACHINE=PRICE")
     ] = None,

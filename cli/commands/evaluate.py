@@ -15,13 +15,22 @@ if TYPE_CHECKING:
 def command(
     policy: Annotated[
         list[str] | None,
-        text_option("A policy, such as joint or easy+flexible+tetris. Repeat it to compare."),
+        text_option(
+            "Repeat it to compare. For jobs, such as fifo, easy, fair-share, backfill or sjf; for "
+            "services, requests, n-sigma or joint; + combines them. Default: a quick survey.",
+            "NAME",
+        ),
     ] = None,
     host: Annotated[
-        list[str] | None, text_option("A host type, such as cpu=64,memory=512Gi. May be repeated.")
+        list[str] | None,
+        text_option("A host type, such as cpu=64,memory=512Gi. May be repeated.", "TYPE"),
     ] = None,
-    hosts: Annotated[int | None, text_option("Hosts of each type.")] = None,
-    load: Annotated[list[float] | None, text_option("A load factor. Repeat it to sweep.")] = None,
+    hosts: Annotated[
+        int | None, text_option("Hosts of each type; 1 is a pool that all jobs share.")
+    ] = None,
+    load: Annotated[
+        list[float] | None, text_option("A load factor. Repeat it to sweep.", "FACTOR")
+    ] = None,
     seeds: Annotated[int | None, text_option("Replays of each policy. Default: 5.")] = None,
     part: Annotated[
         str | None, text_option("What to replay.", "all|services|jobs|measured")
@@ -35,6 +44,8 @@ def command(
     home: options.HomeOption = None,
     trace: options.TraceOption = None,
     out: options.OutOption = None,
+    report: options.ReportOption = False,
+    assignments: options.SetOption = None,
     dask: options.DaskOption = None,
 ) -> None:
     """Replay the trace under each policy, and compare them.
@@ -43,20 +54,25 @@ def command(
     """
     where = {"host": host or None, "hosts": hosts, "load": load or None}
     how = {"seeds": seeds, "part": part, "train": train, "warm_up": warm_up, "limit": limit}
-    rows = slackwater.evaluate(
-        policy or None, home=home, trace=trace, bounds=bounds, **where, **how
-    )
+    chosen = {"policy": policy or None, "bounds": bounds, **where, **how}
+    settings = options.settings_from(assignments, evaluate=chosen)
+    rows = slackwater.evaluate(home=home, trace=trace, settings=settings)
     for one_part in rows.partition_by("part", maintain_order=True):
         say(textwrap.fill(f"{one_part['part'][0].capitalize()}: {one_part['setup'][0]}", 100))
         if out is None:
             _show(one_part)
     if out:
         emit(rows.drop("setup"), out)
+    if report:
+        say(f"Report: {slackwater.report(home=home, trace=trace, settings=settings)}")
 
 
 def _show(rows: "pl.DataFrame") -> None:
+    from slackwater.reports.words.policies import Ranking
     from slackwater.reports.words.policy_table import explain, readable
 
     say("")
     emit(readable(rows, brief=True), None, rows=None)
-    say(f"\n{textwrap.fill(explain(rows), 100)}\n")
+    for paragraph in (explain(rows), Ranking.of(rows).finding()):
+        say(f"\n{textwrap.fill(paragraph, 100)}")
+    say("")

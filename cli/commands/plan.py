@@ -9,7 +9,7 @@ from slackwater.core.units import format_share
 if TYPE_CHECKING:
     import polars as pl
 
-PRINTED_WORKLOADS = 20
+PRINTED_WORKLOADS = 10
 
 
 def command(
@@ -17,7 +17,8 @@ def command(
         list[str] | None,
         text_option(
             "A host type, such as cpu=64,memory=512Gi,workloads=110; repeat it for several, with "
-            "price=, labels=, gpu=, count= or name=. Default: the hosts table."
+            "price=, labels=, gpu=, count= or name=. Default: the hosts table.",
+            "TYPE",
         ),
     ] = None,
     horizon: Annotated[str | None, text_option("How long it must hold. Default: 7d.")] = None,
@@ -45,11 +46,13 @@ def command(
         float | None, text_option("Keep apart pairs that slow each other more, such as 1.2.")
     ] = None,
     growth: Annotated[
-        list[str] | None, text_option("Also show hosts at this growth a quarter, such as 10%.")
+        list[str] | None,
+        text_option("Also count hosts after this growth, once and every quarter.", "20%"),
     ] = None,
     home: options.HomeOption = None,
     trace: options.TraceOption = None,
     out: options.OutOption = None,
+    report: options.ReportOption = False,
     assignments: options.SetOption = None,
 ) -> None:
     """Find the fewest hosts at a stated risk, and what goes where.
@@ -60,6 +63,7 @@ def command(
         home=home,
         trace=trace,
         settings=options.settings_from(assignments),
+        report=report,
         host=host or None,
         horizon=horizon,
         risk=risk,
@@ -86,6 +90,10 @@ def command(
             plan.growth.with_columns(rate=rates).pivot("rate", index="quarter", values="hosts"),
             None,
         )
+    if plan.summary["risk"] and plan.summary["overload"] is not None:
+        say(f"\n{plan.what_to_have}")
+    if plan.report:
+        say(f"Report: {plan.report}")
 
 
 def _latest(backtests: "pl.DataFrame") -> "pl.DataFrame":

@@ -1,4 +1,3 @@
-import slackwater
 from slackwater.cli import options
 from slackwater.cli.output import say
 
@@ -13,7 +12,20 @@ def command(
 ) -> None:
     """Write the HTML report, computing whatever is stale.
 
-    Example: slackwater report --host cpu=32,memory=256Gi --set forecast.horizon=48h
+    It follows slackwater.toml and the options given here. For the report of a plan or a replay
+    with other options, add --report to that command.
+
+    Example: slackwater report --host cpu=32,memory=256Gi --risk 2%
     """
+    from slackwater.pipelines.api.report import asked_otherwise, write_report
+    from slackwater.pipelines.runner import Runner
+
     settings = options.settings_from(assignments, plan={"host": host, "risk": risk})
-    say(f"Report: {slackwater.report(home=home, trace=trace, settings=settings)}")
+    runner = Runner(home, trace, settings)
+    for name in asked_otherwise(runner):
+        if not settings.get(name):
+            say(
+                f"The last {name} had other options than this report, which follows "
+                f"slackwater.toml. To report on it, run `slackwater {name} ... --report`."
+            )
+    say(f"Report: {write_report(runner)}")

@@ -31,4 +31,7 @@ def command(
     )
     done = slackwater.run(source, home=home, trace=trace, replace=replace, settings=settings)
     say_ingested(done.ingested)
-    say(f"{done.answer}\nReport: {done.report}")
+    say(done.answer)
+    if done.what_to_do:
+        say(f"What to do: {done.what_to_do}")
+    say(f"Report: {done.report}")

@@ -17,7 +17,7 @@ def command(
 
     Stop it at any time: it goes on from its last checkpoint, also if asked for more iterations.
 
-    Example: slackwater train --iterations 600
+    Example: slackwater train --out curve.csv
     """
     trained = slackwater.train(home=home, trace=trace, iterations=iterations, seed=seed)
     if trained.resumed_at:

@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import polars as pl
@@ -15,6 +15,7 @@ def evaluate(
     *,
     home: HomePath = None,
     trace: str | None = None,
+    settings: Mapping[str, Any] | None = None,
     **options: Any,
 ) -> pl.DataFrame:
     """Replay a trace under each policy, or survey the usual ones; a row for each policy and load.
@@ -22,7 +23,7 @@ def evaluate(
     `options` are those of `[evaluate]`, such as `host="cpu=64"`, `hosts=20` or `load=[1, 1.2]`.
     The column `setup` says how the trace was split, and on which hosts it ran.
     """
-    runner = Runner(home, trace).configure(EvaluateSettings, policy=policy, **options)
+    runner = Runner(home, trace, settings).configure(EvaluateSettings, policy=policy, **options)
     for name in runner.settings[EvaluateSettings].policy:
         Policy.parse(name)  # a wrong name is refused before the readings are loaded
     result = runner.result(STEP)

@@ -1,5 +1,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -10,13 +11,13 @@ from slackwater.core.settings.plan import PlanSettings
 from slackwater.core.tables import plans as tables
 from slackwater.pipelines.runner import HomePath, Runner
 from slackwater.pipelines.steps.plan import STEP
-from slackwater.reports.words import capacity
+from slackwater.reports.words import capacity, purchase
 
 
 @dataclass(frozen=True)
 class CapacityPlan:
     """`placement` has a row for each alive workload, and `summary` is the plan's row of
-    `plan_summaries`. `str()` gives the answer in words."""
+    `plan_summaries`. `str()` gives the answer in words, and `report` is set if it was written."""
 
     placement: pl.DataFrame
     hosts: pl.DataFrame
@@ -24,11 +25,17 @@ class CapacityPlan:
     backtests: pl.DataFrame
     drivers: pl.DataFrame
     growth: pl.DataFrame
+    report: Path | None = None
 
     def __str__(self) -> str:
         opening = [capacity.answer(self.summary), capacity.host_size(self.summary)]
         notes = [f"Note: {warning}" for warning in capacity.warnings(self.summary)]
         return "\n".join(opening + capacity.details(self.summary) + notes)
+
+    @property
+    def what_to_have(self) -> str:
+        """The hosts to have, with what is added for busier days, growth and a failure."""
+        return purchase.what_to_have(self.summary, self.growth)
 
 
 def plan(
@@ -36,11 +43,13 @@ def plan(
     home: HomePath = None,
     trace: str | None = None,
     settings: Mapping[str, Any] | None = None,
+    report: bool = False,
     **options: Any,
 ) -> CapacityPlan:
     """The fewest hosts at a risk, or the least overload on so many hosts, and what goes where.
 
     `options` are the `[plan]` settings, as in `plan(host="cpu=64,memory=512Gi", risk="1%")`.
+    `report=True` also writes the report, with this plan in it.
     """
     if options.get("risk") is not None and options.get("hosts") is not None:
         raise InputError(
@@ -58,4 +67,11 @@ def plan(
         result.table(tables.PLAN_BACKTESTS),
         result.table(tables.PLAN_DRIVERS),
         result.table(tables.PLAN_GROWTH),
+        _report_of(runner) if report else None,
     )
+
+
+def _report_of(runner: Runner) -> Path:
+    from slackwater.pipelines.api.report import write_report  # which loads every step
+
+    return write_report(runner)

@@ -1,8 +1,13 @@
+import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from slackwater.core.settings.evaluate import EvaluateSettings
+from slackwater.core.settings.plan import PlanSettings
+from slackwater.core.tables.results import RESULTS
 from slackwater.pipelines.runner import HomePath, Runner
+from slackwater.pipelines.step import Result
 from slackwater.pipelines.steps.report import STEP
 
 
@@ -11,8 +16,24 @@ def report(
 ) -> Path:
     """Write a trace's HTML report, computing what it needs, and return its path.
 
-    `settings` overrides slackwater.toml, as in `{"plan": {"risk": "2%"}}`.
+    `settings` overrides slackwater.toml, as in `{"plan": {"risk": "2%"}}`. The options of
+    earlier calls are not remembered.
     """
-    runner = Runner(home, trace, settings)
+    return write_report(Runner(home, trace, settings))
+
+
+def write_report(runner: Runner) -> Path:
     runner.result(STEP)
     return runner.home.report_path(runner.trace.name)
+
+
+def asked_otherwise(runner: Runner) -> list[str]:
+    """Which of `plan` and `evaluate` last computed an answer under other settings than these."""
+    names = []
+    for name, section in (("plan", PlanSettings), ("evaluate", EvaluateSettings)):
+        answers = [r for r in runner.trace.stored.results if r.step == name and not r.skipped]
+        if answers:
+            stored = Result(runner.trace, answers[-1]).table(RESULTS)["settings"][0]
+            if json.loads(stored)[name] != runner.settings[section].model_dump(mode="json"):
+                names.append(name)
+    return names

@@ -67,5 +67,5 @@ def rightsize(
     runner = Runner(home, trace, settings).configure(RightsizeSettings, **options)
     result, normalised = runner.result(STEP), runner.trace.info.normalised
     advice, scores = result.table(ADVICE), result.table(SCORES)
-    summary = [savings(advice, normalised), *verdicts(scores, result.figures)]
+    summary = [savings(advice, runner.trace.info), *verdicts(scores, result.figures)]
     return Rightsizing(advice, scores, readable(advice, normalised), "\n".join(summary))

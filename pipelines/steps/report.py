@@ -4,6 +4,7 @@ import polars as pl
 
 from slackwater.core.files import replacing
 from slackwater.core.schema import Table
+from slackwater.core.settings.plan import PlanSettings
 from slackwater.core.tables.inputs import REJECTED, SOURCES, USER_TABLES
 from slackwater.pipelines.step import Context, Output, Result, Step, steps_except
 from slackwater.reports.data import ReportData
@@ -23,10 +24,12 @@ def compute(context: Context) -> Output:
     def figures(step: str) -> dict:
         return context.upstream[step].figures
 
-    html, answer = render(
-        ReportData(context.trace.name, context.info, table, figures, context.fleet)
+    planned = context.settings[PlanSettings]
+    html, lead = render(
+        ReportData(context.trace.name, context.info, table, figures, context.fleet, planned)
     )
-    return Output(figures={"answer": answer}, files={PAGE: html.encode()})
+    said = {"answer": lead.finding, "what to do": " ".join(lead.actions)}
+    return Output(figures=said, files={PAGE: html.encode()})
 
 
 def publish(result: Result) -> Path:
@@ -45,6 +48,8 @@ STEP = Step(
     "reports",
     compute,
     reads=(*USER_TABLES, REJECTED, SOURCES),
+    settings=(PlanSettings,),
     uses=_EARLIER,
+    version=2,
     publish=publish,
 )

@@ -8,12 +8,11 @@ from slackwater.predictors.forecast.frames import LEAD_BANDS
 from slackwater.predictors.forecast.quantiles import QUANTILES
 from slackwater.predictors.forecast.recipe import RULE
 from slackwater.reports.data import ReportData
-from slackwater.reports.drawing import BLUE, COLOURS, GREY, ORANGE, bars, line
+from slackwater.reports.drawing import BLUE, COLOURS, FROM_ZERO, GREY, ORANGE, bars, line
 from slackwater.reports.page import Chart
 
 LOSS_TITLE = "Loss an hour (% of request)"
 _CATEGORIES = {"xaxis": {"type": "category"}, "barmode": "group"}
-_FROM_ZERO = {"yaxis": {"rangemode": "tozero"}}
 
 
 def colours(scores: pl.DataFrame, model: str) -> dict[str, str]:
@@ -29,8 +28,8 @@ def by_lead(scores: pl.DataFrame, model: str) -> Chart:
         for name, colour in colours(scores, model).items()
         if len(rows := losses.filter(model=name))
     ]
-    caption = "Lower is better. With a daily backtest, each lead also falls at one time of day."
-    layout = _CATEGORIES | _FROM_ZERO
+    caption = "How error changes further ahead; in a daily test, that is also a time of day."
+    layout = _CATEGORIES | FROM_ZERO
     return Chart("Error by horizon", caption, traces, "Time ahead", LOSS_TITLE, layout, 300)
 
 
@@ -76,18 +75,17 @@ def fan(
     """Hourly peaks (`time`, `actual`) and a forecast of one series."""
     unit, size = data.unit(forecast["resource"][0])
     times = data.time_axis(forecast["time"])
-    # Gaps stay gaps.
     actual = data.with_gaps(actual.sort("time"))
 
-    def band(name: str, opacity: float) -> dict[str, Any]:
-        fill = {"fill": "tonexty", "fillcolor": f"rgba(47, 126, 216, {opacity})"}
-        return line(times, forecast[name] / size, f"Up to {name}", BLUE, width=0) | fill
+    def band(name: str, label: str, opacity: float) -> dict[str, Any]:
+        fill = {"fill": "tonexty", "fillcolor": f"{ORANGE}{round(255 * opacity):02x}"}
+        return line(times, forecast[name] / size, label, ORANGE, width=0) | fill
 
     traces = [
-        line(times, forecast["q50"] / size, "q50", BLUE),
-        band("q95", 0.35),
-        band("q99", 0.15),
-        line(data.time_axis(actual["time"]), actual["actual"] / size, "What happened", ORANGE),
+        line(times, forecast["q50"] / size, "Forecast", ORANGE),
+        band("q95", "Ceiling (q95)", 0.35),
+        band("q99", "Rare peaks (q99)", 0.15),
+        line(data.time_axis(actual["time"]), actual["actual"] / size, "What happened", BLUE),
     ]
-    layout = _FROM_ZERO | {"legend": {"traceorder": "normal"}}
+    layout = FROM_ZERO | {"legend": {"traceorder": "normal"}}
     return Chart(title, caption, traces, data.time_title, f"Hour's peak ({unit})", layout, 280)

@@ -10,7 +10,7 @@ from slackwater.core.tables.scores import SCORES
 from slackwater.core.units import format_share
 from slackwater.reports.data import ReportData
 from slackwater.reports.drawing import BLUE, COLOURS, GREY, line
-from slackwater.reports.page import Block, Chart, Grid, Heading, Note
+from slackwater.reports.page import Block, Chart, Fold, Grid, Note
 from slackwater.reports.words.capacity import Row
 
 LOWEST_SHOWN = 1e-4  # a logarithmic axis has no zero
@@ -87,7 +87,7 @@ def _table(curves: pl.DataFrame, scores: pl.DataFrame, risk: float | None) -> Gr
 
 def policy_sections(data: ReportData, plan: Row) -> Iterator[Block]:
     curves = data.table(PLAN_CURVES)
-    yield Heading("Every policy")
+    yield Fold("Every way of packing, side by side")
     if curves["cpu_only"].any():
         yield Note(
             "Memory, a cap on workloads or replicas would set the count under any policy, so this "

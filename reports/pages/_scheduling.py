@@ -9,18 +9,16 @@ from slackwater.core.errors import NotApplicable
 from slackwater.core.tables.learning import LEARNING_CURVE
 from slackwater.core.tables.scores import SCORES
 from slackwater.core.tables.shares import FAIR_ORDERS, SHARES, TENANT_SHARES
-from slackwater.core.units import DAY, HOUR, format_duration, format_share
+from slackwater.core.units import format_duration, format_share
 from slackwater.reports.data import ReportData
-from slackwater.reports.drawing import BLUE, COLOURS, ORANGE, bars, line
-from slackwater.reports.page import Block, Chart, Grid, Heading, Note, Text
+from slackwater.reports.drawing import BLUE, COLOURS, FROM_ZERO, ORANGE, bars, elapsed_unit, line
+from slackwater.reports.page import Block, Chart, Fold, Grid, Heading, Text
 from slackwater.reports.words.learning import by_policy, verdict
 
 
 def _shares_over_time(shares: pl.DataFrame) -> Chart:
     """TSF in full lines; a click on the legend adds a rival's, dotted."""
-    unit, size = (
-        ("Days", DAY) if shares["elapsed_s"].to_numpy().max() > 2 * DAY else ("Hours", HOUR)
-    )
+    unit, size = elapsed_unit(shares["elapsed_s"])
     colours = dict(zip(shares["tenant"].unique().sort(), COLOURS, strict=False))
     traces = []
     for (policy, tenant), own in shares.group_by("policy", "tenant", maintain_order=True):
@@ -38,7 +36,7 @@ def _shares_over_time(shares: pl.DataFrame) -> Chart:
         traces,
         f"{unit} into the replay",
         "Task share (%)",
-        {"yaxis": {"rangemode": "tozero"}},
+        FROM_ZERO,
     )
 
 
@@ -48,15 +46,16 @@ def _fair_orders(data: ReportData) -> Iterator[Block]:
     faster, slower = (
         format_share(rivals[n].to_numpy().mean()) for n in ("tsf_faster", "tsf_slower")
     )
-    yield Heading("Fair orders")
+    yield Heading("Fairness between tenants")
     differ = rivals.select(pl.max_horizontal("tsf_faster", "tsf_slower").max()).item()
     yield Text(
-        f"Against the other fair orders, Task Share Fairness (TSF) starts on average {faster} of "
+        f"Against other definitions of a fair share, Task Share Fairness (TSF) starts {faster} of "
         f"the jobs sooner and {slower} later."
         if differ
-        else "Every job starts at the same moment under all of the fair orders."
+        else "Every job starts at the same moment under each definition of a fair share."
     )
-    yield Note(data.figures("fairness")["setup"])
+    yield Fold("Each tenant's share and wait")
+    yield Text(data.figures("fairness")["setup"])
     yield _shares_over_time(data.table(TENANT_SHARES))
     if differ:
         yield Chart(
@@ -80,6 +79,7 @@ def _fair_orders(data: ReportData) -> Iterator[Block]:
 def _entitlements(data: ReportData) -> Iterator[Block]:
     shares = data.table(SHARES)
     if len(shares) > 1:
+        yield Fold("What each tenant is entitled to")
         yield Grid(
             f"Fair shares under {shares['policy'][0].upper()}",
             shares.select(Tenant="tenant", Tasks="tasks", Share="share"),
@@ -92,18 +92,20 @@ def _learning(data: ReportData) -> Iterator[Block]:
     curve, backtest = data.table(LEARNING_CURVE), by_policy(data.table(SCORES, "deepplace"))
     yield Heading("Learned placement")
     yield Text(verdict(backtest))
-    yield Note(data.figures("deepplace")["setup"])
+    yield Fold("How it was trained and tested")
+    yield Text(data.figures("deepplace")["setup"])
     yield Chart(
         "DeepPlace's learning curve",
         "The penalty on a fixed set of training episodes. At iteration 0 it places at random.",
         [line(curve["iteration"], curve["penalty"], "Penalty", BLUE)],
         "Iteration",
         "Weighted penalty (hours)",
-        {"yaxis": {"rangemode": "tozero"}},
+        FROM_ZERO,
         height=280,
     )
     table = backtest.rename(str.capitalize)
-    yield Grid("On unseen days", table, formats=dict.fromkeys(table.columns[1:], format_share))
+    caption = "The trained network beside other policies, on days that it did not train on."
+    yield Grid("On unseen days", table, caption, dict.fromkeys(table.columns[1:], format_share))
 
 
 def scheduling_sections(data: ReportData) -> Iterator[Block]:

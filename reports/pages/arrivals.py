@@ -5,8 +5,10 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import polars as pl
 
+from slackwater.core.errors import NotApplicable
 from slackwater.core.metrics.buckets import accuracy_by_coverage, calibration
 from slackwater.core.tables.arrivals import ARRIVAL_PREDICTIONS
+from slackwater.core.tables.evaluations import EVALUATIONS
 from slackwater.core.tables.scores import SCORES
 from slackwater.core.units import format_share
 from slackwater.features.arrivals.targets import LIFETIME, TARGETS, Target
@@ -18,6 +20,7 @@ from slackwater.reports.page import (
     Chart,
     Figure,
     Figures,
+    Fold,
     Grid,
     Heading,
     Note,
@@ -55,9 +58,8 @@ def _percent(share: float | None) -> str:
 
 
 def _grid(title: str, caption: str, rows: list[dict], formats: Mapping[str, str] = {}) -> Grid:
-    """Numbers are shown as percentages unless `formats` says otherwise; empty columns go."""
+    """Numbers are shown as percentages unless `formats` says otherwise."""
     frame = pl.DataFrame(rows)
-    frame = frame.select(column for column in frame if column.null_count() < len(frame))
     shares = {name: ".1%" for name, dtype in frame.schema.items() if dtype == pl.Float64}
     return Grid(title, frame, caption, shares | dict(formats))
 
@@ -68,10 +70,18 @@ def summarise(data: ReportData) -> Summary:
     own = scores.filter(target=target.name)
     ours, rule = (_percent(_value(own, "accuracy", model)) for model in (LEARNED, RULE))
     used = ", so that rule is used" if data.figures("arrival_models")[target.name] == RULE else ""
-    return Summary(
-        f"{target.title} is put in the right bucket for {ours} of new workloads; repeating the "
-        f"last similar one gets {rule}{used}."
+    finding = (
+        f"{target.title} of a new workload is predicted in the right one of "
+        f"{len(target.buckets)} ranges {ours} of the time, against {rule} for repeating the last "
+        f"similar one{used}."
     )
+    actions = ["To give a scheduler these predictions, run `slackwater export --out bundle`."]
+    try:
+        data.table(EVALUATIONS)
+    except NotApplicable as reason:
+        actions.insert(0, f"Compare policies with `slackwater evaluate --report`; {reason}.")
+    trust = f"Tested on the newest {own['count'][0]:,} workloads, which the model had not seen."
+    return Summary(finding, actions=actions, trust=[trust])
 
 
 def build(data: ReportData) -> Iterator[Block]:
@@ -79,12 +89,15 @@ def build(data: ReportData) -> Iterator[Block]:
     trained = data.figures("arrival_models")
     yield Text(
         "Models were trained on the first 70% of the workloads, calibrated on the next 10%, and "
-        "asked about the last 20% at each one's submission. The bundle's are refitted on all."
+        "asked about the last 20% at each one's submission. Those that are exported learn from all."
     )
     scored = scores["target"].unique(maintain_order=True).to_list()
     yield _overview(scores, scored, trained)
     if absent := [target.title for name, target in TARGETS.items() if name not in trained]:
-        yield Text(f"The trace has no labels for: {'; '.join(absent)}.")
+        yield Text(
+            f"Not predicted: {'; '.join(absent)}. These need workloads' readings, or their "
+            "columns cpu_mean, cpu_p95 and deployment."
+        )
     for name in scored:
         own, target = scores.filter(target=name), TARGETS[name]
         yield Heading(target.title)
@@ -93,10 +106,12 @@ def build(data: ReportData) -> Iterator[Block]:
                 "The last similar workload beat the model here, so the bundle uses that rule."
             )
         yield _headline(own, trained["threshold"])
+        yield Fold("Against each rule, by range, and by confidence")
         yield _comparison(own, target)
         yield _by_bucket(own, target)
         yield from _confidence_charts(predictions.filter(target=name), target)
         if target == LIFETIME:
+            yield Fold("Time limits and remaining lifetime")
             yield from _durations(own)
 
 
@@ -108,7 +123,9 @@ def _overview(scores: pl.DataFrame, scored: list[str], trained: Mapping[str, obj
         for name, target in TARGETS.items()
         if name in trained
     ]
-    return _grid("Accuracy", "The share of workloads that were put in the right bucket.", rows)
+    return _grid(
+        "Accuracy", "The share of workloads that were put in the right range, or bucket.", rows
+    )
 
 
 def _headline(scores: pl.DataFrame, threshold: float) -> Figures:
@@ -119,7 +136,7 @@ def _headline(scores: pl.DataFrame, threshold: float) -> Figures:
         Figure(_percent(right), "of those are right"),
     ]
     if (over := _value(scores, "over_q90")) is not None:
-        figures.append(Figure(_percent(over), "exceed their q90; 10% is the most that should"))
+        figures.append(Figure(_percent(over), "pass their predicted ceiling; at most 10% should"))
     return Figures(figures)
 
 

@@ -5,15 +5,17 @@ from collections.abc import Iterator
 import polars as pl
 
 from slackwater.core.errors import NotApplicable
+from slackwater.core.kubernetes import parse_container
 from slackwater.core.tables import plans as tables
 from slackwater.core.units import format_duration, format_share
 from slackwater.reports.data import ReportData
-from slackwater.reports.drawing import BLUE, GREY, ORANGE, RED, bars, line
+from slackwater.reports.drawing import BLUE, FROM_ZERO, GREY, ORANGE, RED, bars, line
 from slackwater.reports.page import (
     Block,
     Chart,
     Figure,
     Figures,
+    Fold,
     Grid,
     Heading,
     Note,
@@ -23,6 +25,7 @@ from slackwater.reports.page import (
 )
 from slackwater.reports.pages._plan_policies import policy_sections
 from slackwater.reports.words import capacity as words
+from slackwater.reports.words.purchase import Purchase, if_growth_goes_on, what_to_have
 
 FULLEST_SHOWN = 125  # percent; all above it looks alike
 MOST_HOSTS_SHOWN = 200
@@ -34,27 +37,67 @@ def _summary(data: ReportData) -> words.Row:
 
 def _figures(plan: words.Row) -> Figures:
     rule, reserved = words.baseline(plan)
-    at_risk = f" at {format_share(plan['risk'])} risk" if plan["risk"] else ""
-    figures = [Figure(f"{plan['hosts']:,}", f"hosts by plan{at_risk}")]
+    figures = [Figure(f"{plan['hosts']:,}", "hosts by this plan")]
     if reserved:
-        figures.insert(0, Figure(f"{reserved:,}", f"hosts by {rule}"))
-    if plan["overload"] is not None:
-        unseen = format_duration(plan["backtest_s"])
-        figures.append(Figure(format_share(plan["overload"]), f"overload in {unseen} of backtest"))
+        figures.append(Figure(f"{reserved:,}", f"hosts by {words.RULES[rule]}"))
     if plan["cost_by_request"] and (saved := plan["cost_by_request"] - plan["cost"]) > 0:
         share = format_share(saved / plan["cost_by_request"])
-        figures.append(Figure(share, f"of the cost saved: {saved:,.10g} at your prices"))
+        figures.append(Figure(share, f"less cost: {saved:,.10g} at your prices"))
     elif reserved and not plan["cost"] and reserved > plan["hosts"]:
-        figures.append(Figure(format_share(1 - plan["hosts"] / reserved), "of the hosts saved"))
+        figures.append(Figure(format_share(1 - plan["hosts"] / reserved), "fewer hosts"))
+    if plan["overload"] is not None:
+        figures.append(Figure(format_share(plan["overload"]), "of the time short of CPU in a test"))
     return Figures(figures)
 
 
+def _on_kubernetes(data: ReportData) -> bool:
+    return any(map(parse_container, data.table(tables.PLANS)["workload"]))
+
+
+def _may_be_refused(data: ReportData, plan: words.Row) -> bool:
+    """Kubernetes admits pods by request, and a plan by use alone need not fit those."""
+    by_use = not data.plan_settings.requests and plan["policy"] != "request"
+    return by_use and _on_kubernetes(data)
+
+
+def _actions(data: ReportData, plan: words.Row) -> Iterator[str]:
+    if plan["overload"] is None:
+        yield "Buy or give up no hosts on this count. Report again with a week or two of history."
+        return
+    if _may_be_refused(data, plan):
+        yield (
+            "Give up no hosts yet: Kubernetes admits pods by their requests, which need not fit "
+            "this count. For one that they fit, run `slackwater plan --requests advice --report`."
+        )
+        return
+    if data.plan_settings.requests == "advice":
+        yield "Change the requests as the Rightsizing page lists them; the count rests on that."
+    if plan["risk"]:
+        yield what_to_have(plan, data.table(tables.PLAN_GROWTH))
+    if _on_kubernetes(data):
+        yield "Remove any hosts one at a time: Kubernetes may place pods less well than this plan."
+    else:
+        yield "Place the workloads as the Capacity page lists them; the count rests on that."
+    if words.missed(plan):
+        yield words.HEDGE
+
+
 def summarise(data: ReportData) -> Summary:
-    plan = _summary(data)
-    size = (Note if plan["host_source"] == "assumed" else Text)(words.host_size(plan))
-    explained = [words.risk_in_hours(plan)] if plan["risk"] else []
-    blocks: list[Block] = [_figures(plan), Text(" ".join([*explained, *words.limits(plan)])), size]
-    return Summary(words.answer(plan), blocks + [Note(text) for text in words.cautions(plan)])
+    plan, growth = _summary(data), data.table(tables.PLAN_GROWTH)
+    finding, trust = words.headline(plan), list(words.trust(plan))
+    if data.plan_settings.requests == "advice":
+        finding = f"With the advised requests, {finding[0].lower()}{finding[1:]}"
+    elif plan["overload"] is not None and _may_be_refused(data, plan):
+        finding += " Requests may have to be lowered first."
+    if len(growth) and plan["risk"] and plan["overload"] is not None:
+        purchase = Purchase.of(plan, growth)
+        rate = format_share(purchase.rate or 0)
+        finding += f" With {rate} growth and a reserve, have {purchase.hosts:,}."
+        trust.append(if_growth_goes_on(growth))
+    size = Note if plan["host_source"] == "assumed" else Text
+    hosts = size(f"{words.host_size(plan)} {words.BINDING[plan['binding']]}")
+    blocks: list[Block] = [_figures(plan), hosts, *map(Note, words.cautions(plan))]
+    return Summary(finding, blocks, list(_actions(data, plan)), trust)
 
 
 def _counts(plan: words.Row) -> Chart:
@@ -63,6 +106,7 @@ def _counts(plan: words.Row) -> Chart:
     counts = {label: count for label, count in counts.items() if count}
     colours = [GREY] * (len(counts) - 1) + [BLUE]
     values = list(counts.values())
+    axis = {"range": [0, 1.25 * max(values)], "dtick": 1 if max(values) < 10 else None}
     return Chart(
         "Hosts needed",
         "Each rule fills the plan's kinds of host, within the same limits on labels and replicas.",
@@ -78,7 +122,7 @@ def _counts(plan: words.Row) -> Chart:
         ],
         "Hosts",
         "",
-        {"yaxis": {"autorange": "reversed"}},
+        {"yaxis": {"autorange": "reversed"}, "xaxis": axis},
         height=220,
     )
 
@@ -113,6 +157,8 @@ def _load(data: ReportData) -> Chart:
 
 def _backtest(data: ReportData, plan: words.Row) -> Iterator[Block]:
     yield Heading("How it would have gone")
+    if plan["risk"]:
+        yield Text(words.risk_in_hours(plan))
     yield Text(words.backtest(plan))
     rows = data.table(tables.PLAN_BACKTESTS)
     latest = rows.filter(pl.col("origin") == pl.col("origin").max()).sort("hosts")
@@ -126,8 +172,9 @@ def _backtest(data: ReportData, plan: words.Row) -> Iterator[Block]:
     names["longest_episode_s"] = "Longest episode"
     yield Grid(
         "The plan beside today's rules",
-        _filled(latest.select(list(names)).rename(names)),
-        "Each was made from the same past and replayed on the same unseen days.",
+        latest.select(list(names)).rename(names),
+        f"Each was made from the same past and replayed on the same unseen days. This plan "
+        f"uses {plan['policy']}. Unserved is the share of CPU demand that found no room.",
         dict.fromkeys(shares.values(), format_share) | {"Longest episode": format_duration},
     )
     yield _load(data)
@@ -153,11 +200,14 @@ def _growth(growth: pl.DataFrame) -> Iterator[Block]:
     yield Note("These are scenarios at the rates that you gave. They are not backtested.")
     lines = [
         line(rows["quarter"], rows["hosts"], f"{format_share(rows['rate'][0])} a quarter")
+        | {"mode": "lines+markers+text", "text": rows["hosts"], "textposition": "top center"}
+        | {"cliponaxis": False}
         for rows in growth.partition_by("rate")
     ]
-    caption = "The fleet gains workloads like today's."
-    layout = {"xaxis": {"dtick": 1}, "showlegend": True}
-    yield Chart("Hosts in the quarters ahead", caption, lines, "Quarters from now", "Hosts", layout)
+    caption = "Today's plan, if the fleet gains more workloads like today's every quarter."
+    layout = FROM_ZERO | {"xaxis": {"dtick": 1}, "showlegend": True}
+    title = "Hosts in the quarters ahead"
+    yield Chart(title, caption, lines, "Quarters from now", "Hosts", layout, height=280)
 
 
 def _placement(data: ReportData) -> Iterator[Block]:
@@ -165,47 +215,45 @@ def _placement(data: ReportData) -> Iterator[Block]:
     (cores, _), (unit, size) = data.unit("cpu"), data.unit("memory")
     amounts = {
         f"CPU ({cores})": pl.col("cpu"),
-        "Mean demand": pl.col("cpu_mean"),
-        "Peak demand": pl.col("cpu_peak"),
+        f"Mean demand ({cores})": pl.col("cpu_mean"),
+        f"Peak demand ({cores})": pl.col("cpu_peak"),
         f"Memory ({unit})": pl.col("memory") / size,
-        "Memory planned": pl.when(pl.col("memory").is_not_null()).then("memory_planned") / size,
+        f"Memory planned ({unit})": pl.when(pl.col("memory").is_not_null()).then("memory_planned")
+        / size,
     }
     hosts = data.table(tables.PLAN_HOSTS).select(
         Host="host", Workloads="workloads", **amounts, Overload="expected_overload"
     )
     yield Grid(
         "Hosts",
-        _filled(hosts),
+        hosts,
         "Demand and overload are those of the history, had it run on these hosts.",
-        dict.fromkeys(amounts, ".4g") | {"Overload": format_share},
+        {"Overload": format_share},
     )
     placed = data.table(tables.PLANS).select(
         Workload="workload", Host="host", Today="previous_host", Reason="reason"
     )
-    yield Grid("Workloads", _filled(placed), "Any that fit no host come first.")
-
-
-def _filled(frame: pl.DataFrame) -> pl.DataFrame:
-    return frame.select(column.name for column in frame if column.count())
+    yield Grid("Workloads", placed, "The host of each workload; any that fit none come first.")
 
 
 def build(data: ReportData) -> Iterator[Block]:
     plan = _summary(data)
-    yield Text(f"{words.answer(plan)} {words.host_size(plan)}")
     yield _figures(plan)
-    yield Text(" ".join(words.limits(plan)))
-    yield from map(Note, words.warnings(plan))
+    yield Text(" ".join([words.host_size(plan), *words.limits(plan)]))
+    if warnings := words.warnings(plan):
+        yield Note("\n".join(warnings))
     yield _counts(plan)
+    if len(growth := data.table(tables.PLAN_GROWTH)):
+        yield from _growth(growth)
     if plan["overload"] is not None:
         yield from _backtest(data, plan)
     if len(data.table(tables.PLAN_DRIVERS)):
+        yield Fold("The workloads that drive the risk")
         yield _drivers(data)
     try:
         yield from policy_sections(data, plan)
     except NotApplicable as reason:
         yield Note(f"Policies were not compared: {reason}.")
-    if len(growth := data.table(tables.PLAN_GROWTH)):
-        yield from _growth(growth)
     yield from _placement(data)
 
 

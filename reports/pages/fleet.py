@@ -6,16 +6,17 @@ import numpy as np
 import polars as pl
 
 from slackwater.core.errors import NotApplicable
+from slackwater.core.tables.plans import PLAN_SUMMARIES
 from slackwater.core.tables.profiles import FLEET_LOAD, PROFILES
 from slackwater.core.units import format_share
-from slackwater.reports.data import RESOURCE_NAMES, ReportData
-from slackwater.reports.drawing import BLUE, GREY, ORANGE, bars, line
+from slackwater.reports.data import RESOURCE_NAMES, ReportData, format_amount
+from slackwater.reports.drawing import BLUE, FROM_ZERO, GREY, ORANGE, bars, line
 from slackwater.reports.page import Block, Chart, Figure, Figures, Heading, Note, Page, Summary
 
 MEMORY_NOTES = {
     "active": "These readings are active memory, which is less than a workload holds.",
     "unknown": "It is not known whether these readings are the memory really held. If they are, "
-    "ingest with --memory-kind held, and plans will use them instead of requests.",
+    "ingest with `--memory-kind held`, and plans will use them instead of requests.",
 }
 
 
@@ -33,14 +34,38 @@ def summarise(data: ReportData) -> Summary:
     load = load.filter(resource=resource)
     mean, requested = (load[name].to_numpy().mean() / size for name in ("mean", "requested"))
     peak = load["peak"].to_numpy().max() / size
-    reserved = f", while it reserves {requested:,.0f}" if requested >= 1 else ""
-    digits = 0 if mean >= 10 else 2
-    use = f"{mean:,.{digits}f} {unit} on average and {peak:,.{digits}f} at its peak"
-    return Summary(f"The fleet uses {use}{reserved}.")
+    reserved = f", while it reserves {format_amount(requested)}" if requested > 0 else ""
+    use = f"{format_amount(mean)} {unit} on average and {format_amount(peak)} at its peak"
+    actions = []
+    try:
+        data.table(PLAN_SUMMARIES)
+    except NotApplicable as reason:
+        actions.append(f"There is no capacity plan yet: {reason}.")
+    return Summary(f"The fleet uses {use}{reserved}.", actions=actions)
+
+
+def _use_over_time(data: ReportData, resource: str, load: pl.DataFrame) -> Chart:
+    unit, size = data.unit(resource)
+    requested = load["requested"].to_numpy().sum()
+    hours = data.with_gaps(load)
+    times = data.time_axis(hours["time"])
+    lines = [
+        line(times, hours["peak"] / size, "Used, highest step of the hour", ORANGE, width=1),
+        line(times, hours["mean"] / size, "Used, mean of the hour", BLUE),
+        *[line(times, hours["requested"] / size, "Requested", GREY, dash="dot")] * bool(requested),
+    ]
+    caption = "The gap between the lines is what is reserved but not used."
+    return Chart(
+        f"{RESOURCE_NAMES[resource]} used by the whole fleet",
+        caption if requested else "The total over all workloads; the trace has no requests.",
+        lines,
+        data.time_title,
+        f"{RESOURCE_NAMES[resource]} ({unit})",
+        FROM_ZERO,
+    )
 
 
 def _resource(data: ReportData, resource: str, profiles: pl.DataFrame) -> Iterator[Block]:
-    unit, size = data.unit(resource)
     load = data.table(FLEET_LOAD).filter(resource=resource)
     yield Heading(RESOURCE_NAMES[resource])
     if resource == "memory" and data.info.memory_kind in MEMORY_NOTES:
@@ -55,22 +80,8 @@ def _resource(data: ReportData, resource: str, profiles: pl.DataFrame) -> Iterat
         used = format_share(load["mean"].to_numpy().sum() / requested)
         figures.insert(1, Figure(used, "of what is requested is used"))
     yield Figures(figures)
-    hours = data.with_gaps(load)
-    times = data.time_axis(hours["time"])
-    lines = [
-        line(times, hours["peak"] / size, "Used, highest step of the hour", ORANGE, width=1),
-        line(times, hours["mean"] / size, "Used, mean of the hour", BLUE),
-        *[line(times, hours["requested"] / size, "Requested", GREY, dash="dot")] * bool(requested),
-    ]
-    caption = "The gap between the lines is what is reserved but not used."
-    yield Chart(
-        f"{RESOURCE_NAMES[resource]} used by the whole fleet",
-        caption if requested else "The total over all workloads; the trace has no requests.",
-        lines,
-        data.time_title,
-        f"{RESOURCE_NAMES[resource]} ({unit})",
-        {"yaxis": {"rangemode": "tozero"}},
-    )
+    if len(load) > 1:
+        yield _use_over_time(data, resource, load)
     if len(slack := profiles["slack"].drop_nulls()):
         counts, edges = np.histogram(
             np.clip(100 * (1 - slack.to_numpy()), 0, 109), range(0, 111, 10)

@@ -14,64 +14,121 @@ from slackwater.core.tables.forecasts import (
 from slackwater.core.tables.periods import LABELS
 from slackwater.core.tables.profiles import FLEET_LOAD
 from slackwater.core.tables.scores import SCORES
-from slackwater.core.units import format_share
+from slackwater.core.units import HOUR, format_duration, format_share
 from slackwater.predictors.forecast.fallback import fallbacks_in_words
 from slackwater.predictors.forecast.quantiles import QUANTILES
 from slackwater.predictors.forecast.recipe import RULE
 from slackwater.predictors.forecast.totals import FLEET
 from slackwater.predictors.forecast.verdict import figure, loss_ratio
-from slackwater.reports.data import RESOURCE_NAMES, ReportData
-from slackwater.reports.page import Block, Figure, Figures, Grid, Heading, Note, Page, Summary, Text
+from slackwater.reports.data import RESOURCE_NAMES, ReportData, format_amount
+from slackwater.reports.page import (
+    Block,
+    Chart,
+    Figure,
+    Figures,
+    Fold,
+    Grid,
+    Heading,
+    Note,
+    Page,
+    Summary,
+    Text,
+)
 from slackwater.reports.pages import _forecast_charts as charts
 
-INTRODUCTION = (
-    "Each forecast gives quantiles of an hour's highest reading. The backtest makes the same "
-    "forecast from earlier days, without what came after. Loss is the pinball loss summed over "
-    "q50, q90, q95 and q99, as a share of the request (or of the highest reading, if that is "
-    "more). The rule to beat, by-hour, takes the quantiles of the same hour over two weeks."
+METHOD = (
+    "q50, q90, q95 and q99 are the levels that an hour's highest reading should stay under 50%, "
+    "90%, 95% and 99% of the time; the ceiling is q95. The test makes the same forecast from "
+    "earlier days, without what came after. Loss is how far the four levels were off (the pinball "
+    "loss), as a share of the request, or of the highest reading if that is more. The usual rule, "
+    "by-hour, takes the same levels from the same hour of the last two weeks."
 )
 
 
+def _fleet_forecast(data: ReportData, resource: str) -> pl.DataFrame:
+    return data.table(TOTAL_FORECASTS).filter(pl.col("tenant").is_null(), resource=resource)
+
+
+def _outlook(data: ReportData, resource: str) -> str:
+    if not len(whole := _fleet_forecast(data, resource)):
+        return ""
+    unit, size = data.unit(resource)
+    likely, ceiling = (format_amount(whole[q].to_numpy().max() / size) for q in ("q50", "q95"))
+    return (
+        f"In the next {format_duration(len(whole) * HOUR)}, expect the fleet to use {likely} "
+        f"{unit} in its busiest hour, and allow for {ceiling}."
+    )
+
+
+def _record_in_words(scores: pl.DataFrame, model: str) -> str:
+    ratio = loss_ratio(scores, model)
+    if ratio is None or abs(ratio - 1) < 0.005:
+        comparison = "about the same error as"
+    else:
+        comparison = f"{format_share(abs(ratio - 1))} {'less' if ratio < 1 else 'more'} error than"
+    return f"In tests, forecasts of single workloads had {comparison} going by the hour of the day."
+
+
 def summarise(data: ReportData) -> Summary:
-    resource = data.table(SCORES, "forecasts")["target"][0]
-    said = data.figures("forecasts")[f"{resource} verdict"]
-    return Summary(f"{RESOURCE_NAMES[resource]} forecasts of each workload. {said}")
+    scores = data.table(SCORES, "forecasts")
+    resource = scores["target"][0]
+    scores, model = scores.filter(target=resource), data.figures("forecasts")["model"]
+    if figure(scores, model, "coverage_q95") is None:
+        return Summary("The history is too short to test forecasts, so do not rely on them yet.")
+    return Summary(f"{_outlook(data, resource)} {_record_in_words(scores, model)}".strip())
 
 
 def build(data: ReportData) -> Iterator[Block]:
     scores = data.table(SCORES, "forecasts")
-    yield Text(INTRODUCTION)
     for (resource,), rows in scores.group_by("target", maintain_order=True):
+        yield Heading(RESOURCE_NAMES[resource])
+        if len(whole := _fleet_forecast(data, resource)):
+            yield _fleet_chart(data, whole)
         yield from _workloads(data, resource, rows)
-        yield from _totals(data, resource)
+        if len(whole):
+            yield from _totals(data, resource)
+
+
+def _fleet_chart(data: ReportData, whole: pl.DataFrame) -> Chart:
+    since = whole["origin"][0] - timedelta(hours=max(7 * 24, len(whole)))
+    past = data.table(FLEET_LOAD).filter(pl.col("time") >= since, resource=whole["resource"][0])
+    caption = (
+        "The last days and the forecast. Use should pass the ceiling in one hour of twenty. The "
+        "Workloads page has the same for each workload."
+    )
+    return charts.fan(data, "The whole fleet", caption, past.select("time", actual="peak"), whole)
 
 
 def _workloads(data: ReportData, resource: str, scores: pl.DataFrame) -> Iterator[Block]:
     figures = data.figures("forecasts")
     model, said = figures["model"], figures[f"{resource} verdict"]
     covered, ratio = figure(scores, model, "coverage_q95"), loss_ratio(scores, model)
-    yield Heading(f"{RESOURCE_NAMES[resource]} of each workload")
-    yield Text(said) if ratio is not None and ratio < 1 else Note(said)
-    yield from map(Note, fallbacks_in_words(data.table(FORECASTS).filter(resource=resource)))
+    fallbacks = fallbacks_in_words(data.table(FORECASTS).filter(resource=resource))
     if covered is None:
+        yield from map(Note, [said, *fallbacks])
         return
     hours = scores.filter(model=model, slice="all", metric="loss")["count"][0]
     yield Figures(
         [
-            Figure("n/a" if ratio is None else f"{ratio:.2f}", "times the loss of by-hour"),
-            Figure(format_share(1 - covered), "of hours above q95; 5% were promised"),
-            Figure(f"{hours:,}", "hours scored"),
+            Figure(f"{hours:,}", "hours of single workloads were tested"),
+            Figure(format_share(1 - covered), "of them passed the ceiling; 5% should"),
+            Figure("n/a" if ratio is None else f"{ratio:.2f}", "times the error of the usual rule"),
         ]
     )
+    if ratio is not None and ratio >= 1:
+        yield Note(_record_in_words(scores, model))
+    yield Fold("How the forecasts of single workloads were tested")
+    yield from map(Text, [METHOD, said, *fallbacks])
     yield _comparison("Loss against each baseline", scores)
     yield charts.coverage(scores, model)
     yield charts.by_lead(scores, model)
     errors = data.table(FORECAST_ERRORS).filter(resource=resource)
     if len(labelled := errors.join(data.table(LABELS).drop_nulls("label"), on="workload")):
         yield charts.by_label(labelled, scores, model)
+    yield Fold("The worst misses")
     misses = data.table(FORECAST_MISSES).filter(resource=resource)
     for (rank, name), hours in misses.group_by("rank", "workload", maintain_order=True):
-        caption = "The backtest's forecast against what happened, after the days that led up to it."
+        caption = "The test's forecast against what happened, after the days that led up to it."
         title = f"Worst miss {rank}: {name}"
         yield charts.fan(data, title, caption, hours, hours.drop_nulls("q50"))
 
@@ -101,15 +158,9 @@ def _record(scores: pl.DataFrame, model: str) -> dict[str, object]:
 
 def _totals(data: ReportData, resource: str) -> Iterator[Block]:
     totals = data.table(TOTAL_FORECASTS).filter(resource=resource)
-    whole = totals.filter(pl.col("tenant").is_null())
-    if not len(whole):
-        return
-    yield Heading(f"{RESOURCE_NAMES[resource]} of the fleet and its tenants")
-    yield Text(data.figures("total_forecasts")[f"{resource} of {FLEET} verdict"])
-    since = whole["origin"][0] - timedelta(hours=max(7 * 24, len(whole)))
-    past = data.table(FLEET_LOAD).filter(pl.col("time") >= since, resource=resource)
-    caption = "The total is forecast as one series, because workloads seldom peak together."
-    yield charts.fan(data, "The whole fleet", caption, past.select("time", actual="peak"), whole)
+    yield Fold("The totals of the fleet and of each tenant")
+    said = data.figures("total_forecasts")[f"{resource} of {FLEET} verdict"]
+    yield Text(f"A total is forecast as one series, because workloads seldom peak together. {said}")
     scores = data.table(SCORES, "total_forecasts").filter(target=resource)
     if len(scores.filter(metric="loss")):
         yield _comparison("Models of the totals", scores)

@@ -23,6 +23,7 @@ from slackwater.reports.page import (
     Chart,
     Figure,
     Figures,
+    Fold,
     Grid,
     Heading,
     Note,
@@ -32,6 +33,12 @@ from slackwater.reports.page import (
 )
 
 MOST_SHOWN = 48
+QUESTIONS = {
+    INTERFERENCE: "How much does a program slow down beside another?",
+    "platform": "How fast does a program run on each type of machine?",
+    "scale_up": "How much faster does a program run on a larger machine?",
+    "scale_out": "How much faster does a program run on more machines?",
+}
 _SHADES = [[0, "#e8f1fb"], [0.5, "#6aa7e6"], [1, "#123f73"]]
 
 
@@ -50,8 +57,10 @@ def summarise(data: ReportData) -> Summary:
     rule = tested.filter(pl.col("axis").is_in(chosen["axis"].to_list()), model=RULE)
     ours, usual = (format_share(rows["error"].to_numpy().mean()) for rows in (chosen, rule))
     return Summary(
-        f"From two measurements, a new workload's other ones are predicted with {ours} error, "
-        f"against {usual} for scaling the average workload."
+        f"From two measurements of a new program, its speed in other settings is predicted with "
+        f"{ours} error, against {usual} for scaling the average program.",
+        actions=["To size a program for a target, run `slackwater allocate`."],
+        trust=["Each measured program was hidden in turn, and predicted from the others."],
     )
 
 
@@ -141,9 +150,7 @@ def _error_chart(backtest: pl.DataFrame) -> Chart:
 def _figures(cells: pl.DataFrame, backtest: pl.DataFrame, scores: pl.DataFrame) -> Figures:
     figures = [Figure(format_share(cells["measured"].to_numpy().mean()), "of cells are measured")]
     for row in _two_probes(backtest).filter("chosen").iter_rows(named=True):
-        figures.append(
-            Figure(format_share(row["error"]), f"error from two probes ({row['model']})")
-        )
+        figures.append(Figure(format_share(row["error"]), "error from two measurements"))
         if row["coverage"] is not None:
             figures.append(Figure(format_share(row["coverage"]), "fell in their 90% interval"))
     labels = {
@@ -189,7 +196,7 @@ def _allocations(data: ReportData) -> Iterator[Block]:
         "From a target to a configuration",
         rows.select(names).rename(str.capitalize),
         caption,
-        {"Chance": format_share} | dict.fromkeys(["Target", "Value", "Cost"], ".4g"),
+        {"Chance": format_share},
     )
 
 
@@ -199,6 +206,7 @@ def build(data: ReportData) -> Iterator[Block]:
         axis = cells["axis"][0]
         backtest, informed = backtests.filter(axis=axis), cells.filter(~pl.col("fallback"))
         yield Heading(_title(axis))
+        yield Text(QUESTIONS[axis])
         yield _figures(informed, backtest, scores.filter(target=axis))
         if not cells["calibrated"].all():
             yield Note("There are too few measurements for a backtest, so intervals are untested.")
@@ -210,6 +218,7 @@ def build(data: ReportData) -> Iterator[Block]:
         if missing := cells["workload"].n_unique() - informed["workload"].n_unique():
             advice += f" {missing:,} workloads have no measurement here, and get only a fallback."
         yield Text(advice)
+        yield Fold("Every cell, and each model's error")
         yield _heat_map(axis, informed)
         if len(backtest.filter(probes=2)):
             yield from (_error_chart(backtest), _comparison(backtest))

@@ -14,12 +14,13 @@ from slackwater.features.periods.interactive import INTERACTIVE
 from slackwater.features.periods.shapes import Shapes
 from slackwater.features.periods.tables import IS_PERIODIC, summary
 from slackwater.reports.data import ReportData
-from slackwater.reports.drawing import BLUE, GREY, ORANGE, bars, line
+from slackwater.reports.drawing import BLUE, FROM_ZERO, GREY, ORANGE, bars, line
 from slackwater.reports.page import (
     Block,
     Chart,
     Figure,
     Figures,
+    Fold,
     Grid,
     Heading,
     Note,
@@ -51,15 +52,15 @@ def _times(data: ReportData, seconds: np.ndarray) -> pl.Series:
 
 def summarise(data: ReportData) -> Summary:
     found, groups = summary(_shapes(data)), data.table(GROUPS)
-    finding = "No workload is periodic."
+    finding = "No workload was seen to repeat on a cycle."
     if found["periodic"]:
         finding = (
-            f"Periodic workloads: {found['periodic']:,} of {found['workloads']:,}, "
-            f"with {format_share(found['load_share'])} of the load."
+            f"{found['periodic']:,} of {found['workloads']:,} workloads repeat on a cycle, "
+            f"and they carry {format_share(found['load_share'])} of the load."
         )
     if len(groups):
         share = format_share(groups["load_share"].to_numpy().sum())
-        finding += f" Groups that move together carry {share}."
+        finding += f" Groups of workloads that get busy together carry {share}."
     return Summary(finding)
 
 
@@ -77,8 +78,8 @@ def _periodic(data: ReportData, shapes: pl.DataFrame) -> Iterator[Block]:
         [
             Figure(f"{found['periodic']:,}", f"of {found['workloads']:,} workloads are periodic"),
             Figure(format_share(found["load_share"]), "of the load is theirs"),
-            Figure(format_share(found["well_fitted"]), "of them are fitted within 30%"),
-            Figure(flat, "are within 30% of a constant"),
+            Figure(format_share(found["well_fitted"]), "of them follow their cycle within 30%"),
+            Figure(flat, "stay as close to a constant"),
         ]
     )
     periodic = shapes.filter(IS_PERIODIC)
@@ -94,6 +95,7 @@ def _periodic(data: ReportData, shapes: pl.DataFrame) -> Iterator[Block]:
         "Periods found",
         height=260,
     )
+    yield Fold("How well the cycles fit, with examples")
     share = 100 * np.arange(1, len(periodic) + 1) / len(periodic)
     yield Chart(
         "Error on held-out cycles",
@@ -133,7 +135,7 @@ def _example(data: ReportData, stored: pl.DataFrame) -> Chart:
         ],
         data.time_title,
         f"Use ({unit})",
-        {"yaxis": {"rangemode": "tozero"}},
+        FROM_ZERO,
         height=260,
     )
 
@@ -167,6 +169,7 @@ def _labels(data: ReportData, shapes: pl.DataFrame) -> Iterator[Block]:
     labels = labels.join(
         data.table(GROUPS).select("workload", "group_id"), on="workload", how="left"
     )
+    yield Fold("Each workload's label, and why")
     yield Grid(
         "Every workload",
         labels.sort("load", descending=True).select(
@@ -203,6 +206,7 @@ def _groups(data: ReportData) -> Iterator[Block]:
         if later.get("tenant", -1) > later["groups"]:
             yield Note("Tenants told better than these groups which workloads would move together.")
     yield _group_totals(data, groups.filter(pl.col("group_id") <= GROUPS_DRAWN))
+    yield Fold("Every group")
     table = groups.sort("load_share", descending=True).group_by(Group="group_id")
     yield Grid(
         "Groups",

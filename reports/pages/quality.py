@@ -9,15 +9,16 @@ from slackwater.core.tables.inputs import REJECTED, SOURCES
 from slackwater.core.tables.profiles import FLEET_LOAD, PROFILES
 from slackwater.core.units import format_duration, format_share
 from slackwater.reports.data import ReportData
-from slackwater.reports.drawing import line
+from slackwater.reports.drawing import FROM_ZERO, line
 from slackwater.reports.page import Block, Chart, Figure, Figures, Grid, Note, Page, Summary
 
 
 def summarise(data: ReportData) -> Summary:
     sources = data.table(SOURCES)
     read, rejected = sources["rows_read"].sum(), sources["rows_rejected"].sum()
-    outcome = f"{rejected:,} were set aside, each with its reason" if rejected else "all were used"
-    return Summary(f"{read:,} rows were read, and {outcome}.")
+    if not rejected:
+        return Summary(f"{read:,} rows were read, and all were used.")
+    return Summary(f"Of {read:,} rows, {rejected:,} had to be set aside, each with its reason.")
 
 
 def _rejections(rejected: pl.DataFrame) -> Grid:
@@ -49,7 +50,8 @@ def _gaps(data: ReportData) -> Iterator[Block]:
         ]
     )
     load = data.table(FLEET_LOAD).filter(resource=resource)
-    hours = data.with_gaps(load)
+    if len(hours := data.with_gaps(load)) < 2:
+        return
     yield Chart(
         "Workloads with a reading",
         "Steps are arrivals and departures; a narrow dip is usually a gap in monitoring.",
@@ -62,7 +64,7 @@ def _gaps(data: ReportData) -> Iterator[Block]:
         ],
         data.time_title,
         "Workloads",
-        {"yaxis": {"rangemode": "tozero"}},
+        FROM_ZERO,
         height=260,
     )
 

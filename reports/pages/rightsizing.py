@@ -18,6 +18,7 @@ from slackwater.reports.page import (
     Chart,
     Figure,
     Figures,
+    Fold,
     Grid,
     Heading,
     Note,
@@ -25,19 +26,18 @@ from slackwater.reports.page import (
     Summary,
     Text,
 )
-from slackwater.reports.words.rightsizing import by_model, savings, verdict
+from slackwater.reports.words.rightsizing import RIVALS, by_model, savings, verdict
 
 _RULES = {KRR: "KRR", VPA: "VPA, set once", VPA_DAILY: "VPA, refreshed daily", CURRENT: "As it was"}
 _ACTIONS = {"lower": ("Lowered", BLUE), "raise": ("Raised", ORANGE), "keep": ("Kept", GREY)}
 
 
 def summarise(data: ReportData) -> Summary:
-    return Summary(savings(data.table(ADVICE), data.info.normalised))
+    return Summary(savings(data.table(ADVICE), data.info))
 
 
 def _backtest(data: ReportData, resource: str, method: str) -> Iterator[Block]:
     scores, (unit, size) = data.table(SCORES, "advice"), data.unit(resource)
-    yield Text(verdict(scores, resource, method))
     models = by_model(scores, resource)
     own = [name for name in models if name not in _RULES and not name.endswith(AT_VPA)]
     if not own:
@@ -81,20 +81,28 @@ def _changes(data: ReportData, resource: str, owners: pl.DataFrame) -> Iterator[
             {"xaxis": {"type": "log", "dtick": 1}, "yaxis": {"type": "log", "dtick": 1}},
             height=300,
         )
-    amounts = {"Today": "current", "Request": "request", "Limit": "limit", "Saving": "saving"}
-    shown = owners.select(
+
+
+def _advice(data: ReportData, resource: str, owners: pl.DataFrame) -> Grid:
+    unit, size = data.unit(resource)
+    amounts = {"Today": "current", "Advised": "request", "Limit": "limit", "Saving": "saving"}
+    shown = owners.sort(pl.col("saving").abs(), descending=True, nulls_last=True).select(
         pl.col("workload").alias("Workload"),
         pl.col("replicas").alias("Replicas"),
-        *((pl.col(name) / size).alias(heading) for heading, name in amounts.items()),
+        *((pl.col(name) / size).alias(f"{heading} ({unit})") for heading, name in amounts.items()),
         pl.col("reason").alias("Reason"),
     )
-    caption = f"In {unit}. Requests and limits are for one replica, and savings for all."
-    yield Grid(f"{RESOURCE_NAMES[resource]} advice", shown, caption, dict.fromkeys(amounts, ",.3f"))
+    caption = "Largest change first. Requests and limits are for one replica, and savings for all."
+    return Grid(f"{RESOURCE_NAMES[resource]} advice", shown, caption)
 
 
 def build(data: ReportData) -> Iterator[Block]:
     advice, figures = by_owner(data.table(ADVICE)), data.figures("advice")
-    yield Text("To turn these savings into hosts and cost, run slackwater plan --requests advice.")
+    yield Text(
+        "A request is what a workload reserves, whether or not it uses it. To turn these changes "
+        f"into hosts and cost, run `slackwater plan --requests advice`. On Kubernetes, "
+        f"`slackwater rightsize --patches patches` writes them as patches. {RIVALS}"
+    )
     if patterns := figures["unmatched overrides"]:
         yield Note(f"These overrides match no workload: {patterns}")
     for resource, name in RESOURCE_NAMES.items():
@@ -119,7 +127,11 @@ def build(data: ReportData) -> Iterator[Block]:
                 Figure(f"{owners['warning'].count():,}", "with a warning"),
             ]
         )
-        yield from _backtest(data, resource, figures[f"{resource} method"])
+        method = figures[f"{resource} method"]
+        yield Text(verdict(data.table(SCORES, "advice"), resource, method))
+        yield _advice(data, resource, owners)
+        yield Fold("The backtest, and all changes at a glance")
+        yield from _backtest(data, resource, method)
         yield from _changes(data, resource, owners)
 
 

@@ -51,8 +51,8 @@ def _listing(data: ReportData, profiles: pl.DataFrame) -> Grid:
     return Grid(
         f"{RESOURCE_NAMES[resource]} by workload",
         frame,
-        "Select a name to see its history, forecast and advice. Slack is the part of its request "
-        "that it does not need 95% of the time.",
+        "Select a name to see its history, forecast and advice. Use stays under P95 for 95% of "
+        "the time, and slack is the part of the request above that.",
         {"Period": format_duration, "Slack": format_share},
     )
 

@@ -1,5 +1,5 @@
 "use strict";
-const GRID_ROWS = 15;
+const GRID_ROWS = 15, LONGEST_UNWRAPPED = 28;
 
 function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
@@ -24,7 +24,7 @@ function csvCell(value) {
 }
 
 function downloadCsv(grid, rows) {
-  const lines = [grid.columns.map((column) => column.name)];
+  const lines = [grid.columns.map(({ name, unit }) => (unit ? `${name} (${unit})` : name))];
   for (const row of rows) lines.push(grid.columns.map((column) => column.values[row]));
   const text = lines.map((cells) => cells.map(csvCell).join(",")).join("\n") + "\n";
   const href = URL.createObjectURL(new Blob([text], { type: "text/csv" }));
@@ -38,7 +38,8 @@ function drawGrid(holder, grid, open) {
   const search = element("input", { type: "search", placeholder: "Search", ariaLabel: "Search", oninput: update });
   const more = element("button", { onclick: () => { limit *= 4; update(); } }, "Show more");
   const save = element("button", { onclick: () => downloadCsv(grid, matching()) }, "Download CSV");
-  const style = (column) => ({ className: column.numeric ? "number" : "" });
+  const wraps = new Set(grid.columns.filter(({ values }) => values.some((value) => value?.length > LONGEST_UNWRAPPED)));
+  const style = (column) => ({ className: column.numeric ? "number" : wraps.has(column) ? "long" : "" });
   let limit = all.length <= 2 * GRID_ROWS ? all.length : GRID_ROWS;
 
   function matching() {
@@ -79,6 +80,6 @@ function drawGrid(holder, grid, open) {
   });
   search.hidden = all.length <= limit;
   const table = element("table", {}, element("thead", {}, element("tr", {}, ...headings)), body);
-  holder.append(element("div", { className: "scroll" }, table), element("div", { className: "tools" }, search, count, more, save));
+  holder.append(element("div", { className: "tools" }, search, count, more, save), element("div", { className: "scroll" }, table));
   update();
 }

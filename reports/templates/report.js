@@ -5,7 +5,7 @@ const sections = [...document.querySelectorAll("section")];
 
 function drawChart(holder, chart, width) {
   const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(name);
-  const axis = { gridcolor: colour("--rule"), zerolinecolor: colour("--rule"), automargin: true, title: { standoff: 10 } };
+  const axis = { gridcolor: colour("--rule"), zerolinecolor: colour("--rule"), automargin: true, ticklabelstandoff: 4, title: { standoff: 10 } };
   const template = {
     layout: {
       font: { family: "system-ui, sans-serif", size: 12, color: colour("--ink") },
@@ -22,10 +22,11 @@ function drawChart(holder, chart, width) {
   Plotly.newPlot(holder, chart.traces, { template, ...chart.layout, ...size }, { displayModeBar: false });
 }
 
-function draw(section, width) {
-  for (const holder of section.querySelectorAll(".grid:empty")) drawGrid(holder, payload(holder));
-  for (const holder of section.querySelectorAll(".explorer")) drawExplorer(holder, payload(holder));
-  for (const holder of section.querySelectorAll(".chart")) drawChart(holder, payload(holder), width);
+function draw(part, width) {
+  const shown = (selector) => [...part.querySelectorAll(selector)].filter((holder) => !holder.closest("details:not([open])"));
+  for (const holder of shown(".grid:empty")) drawGrid(holder, payload(holder));
+  for (const holder of shown(".explorer")) (holder.redraw ??= drawExplorer(holder, payload(holder)))(width);
+  for (const holder of shown(".chart")) drawChart(holder, payload(holder), width);
 }
 
 function showPage() {
@@ -33,6 +34,7 @@ function showPage() {
   for (const section of sections) section.classList.toggle("away", section !== current);
   for (const link of document.querySelectorAll("nav a")) {
     link.ariaCurrent = link.hash === "#" + current.dataset.page ? "page" : null;
+    if (link.ariaCurrent) link.parentElement.scrollLeft = link.offsetLeft - innerWidth / 3;
   }
   draw(current);
 }
@@ -40,7 +42,14 @@ function showPage() {
 let drawnWidth = innerWidth;
 addEventListener("hashchange", () => { showPage(); scrollTo(0, 0); });
 addEventListener("resize", () => { if (innerWidth !== drawnWidth) { drawnWidth = innerWidth; showPage(); } });
-addEventListener("beforeprint", () => sections.forEach((section) => draw(section, PRINT_WIDTH)));
-addEventListener("afterprint", showPage);
+for (const title of document.querySelectorAll("summary")) {
+  title.onclick = () => setTimeout(() => draw(title.parentElement));
+}
+addEventListener("beforeprint", () => {
+  const closed = document.querySelectorAll("details:not([open])");
+  closed.forEach((fold) => { fold.open = true; });
+  sections.forEach((section) => draw(section, PRINT_WIDTH));
+  addEventListener("afterprint", () => { closed.forEach((fold) => { fold.open = false; }); showPage(); }, { once: true });
+});
 matchMedia("screen and (prefers-color-scheme: dark)").addEventListener("change", showPage);
 showPage();

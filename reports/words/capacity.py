@@ -6,16 +6,20 @@ from typing import Any
 from slackwater.core.units import HOUR, format_duration, format_share
 
 BINDING = {
-    "cpu": "CPU is what binds.",
-    "memory": "Memory is what binds, so a higher risk would save no host.",
-    "gpu": "GPUs are what binds, so a higher risk would save no host.",
-    "workloads": "The cap on workloads per host is what binds.",
-    "cpu requests": "CPU requests are what binds.",
-    "separation": "Keeping workloads apart is what binds.",
-    "host types": "What binds is which hosts each workload can use.",
-    "moves": "The limit on moves is what binds.",
+    "cpu": "CPU sets the count.",
+    "memory": "Memory sets the count, so a higher risk would save no host, but more memory may.",
+    "gpu": "GPUs set the count, so a higher risk would save no host.",
+    "workloads": "The cap on workloads per host sets the count.",
+    "cpu requests": "CPU requests set the count.",
+    "separation": "Keeping workloads apart sets the count.",
+    "host types": "The count is set by which hosts each workload can use.",
+    "moves": "The limit on moves sets the count.",
 }
 RULES = {"request": "requests", "peak": "peaks", "percentile": "95th percentiles"}
+HEDGE = (
+    "This fleet can change more than its history shows: if slow work is costly, plan at a lower "
+    "`--risk`."
+)
 Row = Mapping[str, Any]
 
 
@@ -48,10 +52,57 @@ def answer(plan: Row) -> str:
     return f"{today}{needed} In its backtest the plan had {overload}."
 
 
+def headline(plan: Row) -> str:
+    """The answer for a reader who has not met its terms."""
+    rule, reserved = baseline(plan)
+    hosts, horizon = plan["hosts"], format_duration(plan["horizon_s"])
+    enough = f"{counted(hosts)} {'is' if hosts == 1 else 'are'} enough"
+    if plan["risk"] is None:
+        needed = f"This plan makes the best of {counted(hosts)} for the next {horizon}"
+    elif plan["overload"] is None:
+        return f"{enough} for the use seen so far, but the history does not allow a test."
+    elif missed(plan):
+        needed = f"{counted(hosts)} should be just enough for the next {horizon}"
+    else:
+        needed = f"{enough} for the next {horizon}"
+    if not reserved or reserved == hosts:
+        return f"{needed}."
+    given = "all that it requests today" if rule == "request" else "room for its peak"
+    return f"{needed}, against {reserved:,} if each workload gets {given}."
+
+
+def trust(plan: Row) -> Iterator[str]:
+    """How the backtest went, in plain words."""
+    if plan["overload"] is None:
+        yield (
+            "Not tested. That takes more than three days of history, with workloads that fitted "
+            "these hosts then."
+        )
+        return
+    risk, days = plan["risk"], format_duration(plan["backtest_s"])
+    outcome = "" if not risk else ", and it missed" if missed(plan) else ", and it held"
+    short = f"{format_share(plan['overload'])} of the time" if plan["overload"] else "at no time"
+    yield (
+        f"Tested{outcome}. A plan made the same way {days} earlier was run against what really "
+        f"followed. Its {counted(plan['backtest_hosts'])} ran short of CPU {short}."
+    )
+    if risk:
+        allowed = format_duration(risk * plan["horizon_s"])
+        yield (
+            f"The accepted risk is {format_share(risk)} of the time, or {allowed} for each host in "
+            f"{format_duration(plan['horizon_s'])}. Work slows down during such overload."
+        )
+    if plan["memory_overload"]:
+        yield f"Memory ran short {format_share(plan['memory_overload'])} of the time."
+    if missed(plan):
+        yield _lesson(plan)
+    yield "A test cannot show a change that the history does not contain."
+
+
 def host_size(plan: Row) -> str:
     size = plan["host_size"]
     return {
-        "assumed": f"Hosts are assumed to have {size}. Give yours with --host or a hosts table.",
+        "assumed": f"Hosts are assumed to have {size}. Give yours with `--host` or a hosts table.",
         "table": f"Hosts, from your hosts table: {size}.",
         "given": f"Hosts: {size}.",
     }[plan["host_source"]]
@@ -105,15 +156,16 @@ def details(plan: Row) -> list[str]:
     ]
 
 
+def missed(plan: Row) -> bool:
+    return bool(plan["risk"]) and (plan["overload"] or 0) > plan["risk"]
+
+
 def _lesson(plan: Row) -> str:
     """How today's plan differs from a backtested one that went over the risk."""
     more = plan["cpu"] / plan["backtest_cpu"] - 1 if plan["cpu"] else 0
     size = f"has {format_share(more)} more CPU than that plan had, and " if more > 0.005 else ""
-    return (
-        f"The backtest went over the risk. Today's plan {size}allows for those days, with a margin "
-        f"of {format_share(plan['margin'] - 1)} on top of them. This fleet can still change more "
-        "than its history shows: consider a lower risk or a spare host."
-    )
+    margin = format_share(plan["margin"] - 1)
+    return f"Today's plan {size}allows for those days, with a margin of {margin} on top of them."
 
 
 def cautions(plan: Row) -> Iterator[str]:
@@ -123,8 +175,6 @@ def cautions(plan: Row) -> Iterator[str]:
             f"The count leaves out {counted(plan['unplaced'], 'workload')} that no host can take; "
             "the placement gives the reasons."
         )
-    if plan["risk"] and (plan["overload"] or 0) > plan["risk"]:
-        yield _lesson(plan)
     if plan["rule_won"]:
         yield (
             f"Packing by {RULES[plan['policy']]} did better here than the default policy, so the "
@@ -133,4 +183,5 @@ def cautions(plan: Row) -> Iterator[str]:
 
 
 def warnings(plan: Row) -> list[str]:
-    return [*cautions(plan), *(plan["notes"] or "").splitlines()]
+    lesson = [f"The backtest went over the risk. {_lesson(plan)} {HEDGE}"] if missed(plan) else []
+    return [*lesson, *cautions(plan), *(plan["notes"] or "").splitlines()]

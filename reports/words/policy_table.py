@@ -20,6 +20,7 @@ SHOWN: dict[str, tuple[str, Format]] = {
     "unserved": ("unserved", format_share),
     "wait_s": ("wait", format_duration),
     "wait_p95_s": ("P95 wait", format_duration),
+    "wait_max_s": ("longest wait", format_duration),
     "turnaround_s": ("turnaround", format_duration),
     "slowdown": ("slowdown", _number),
     "targets_met": ("targets met", format_share),
@@ -30,10 +31,10 @@ SHOWN: dict[str, tuple[str, Format]] = {
     "violation_severity": ("severity", format_share),
     "savings": ("savings", format_share),
 }
-BRIEF = [*list(SHOWN)[:9], "placement_failures"]
+BRIEF = [*list(SHOWN)[:10], "placement_failures"]
 RANKED_BY = {
     "unserved": "unserved demand",
-    "slowdown": "mean bounded slowdown",
+    "slowdown": "slowdown",
     "targets_met": "targets met",
     "hosts_in_use": "hosts in use",
 }
@@ -74,9 +75,13 @@ def readable(rows: pl.DataFrame, brief: bool = False) -> pl.DataFrame:
 def explain(rows: pl.DataFrame) -> str:
     """How to read the ranks, and what the trace itself recorded."""
     figure, seeds = RANKED_BY[rows["ranked_by"][0]], rows["seeds"][0]
-    text = f"Ranked by {figure} over {seeds} seeds; policies whose intervals overlap share a rank."
+    text = f"Ranked by {figure} over {seeds} replays; overlapping intervals share a rank."
     if seeds == 1:
         text = "One seed gives no intervals, so the policies are not ranked."
+    if rows["slowdown"].count():
+        text += " Slowdown is a job's wait and run time over its run time (at least 10 s)."
+    if (rows["predictions"] == "none").any():
+        text += " @none goes without predictions."
     if (rows["predictions"] == "perfect").any():
         text += " A limit sees the future, which no scheduler can."
     for row in rows.drop_nulls("recorded_wait_s").head(1).iter_rows(named=True):

@@ -5,35 +5,58 @@ from typing import Any
 
 import polars as pl
 
+from slackwater.core.trace import TraceInfo
 from slackwater.core.units import format_share
 from slackwater.predictors.rightsizing.backtest import KRR, VPA
 from slackwater.predictors.rightsizing.patches import by_owner
 from slackwater.predictors.rightsizing.rules import show
 from slackwater.reports.data import RESOURCE_NAMES
+from slackwater.reports.words.capacity import counted
+
+RIVALS = "KRR and VPA are the usual open-source tools for sizing Kubernetes' requests."
+MOST_NAMED = 3
 
 
-def savings(advice: pl.DataFrame, normalised: bool) -> str:
-    """What the advice does to the fleet's requests, in one sentence."""
-    parts = []
-    for resource, rows in (
-        advice.filter("alive").sort("resource").group_by("resource", maintain_order=True)
-    ):
-        name = str(resource[0])
-        before, after = (float(rows[column].sum()) for column in ("current", "request"))
-        label, old, new = (
-            name.replace("cpu", "CPU"),
-            *(show(x, name, normalised) for x in (before, after)),
-        )
-        if before and abs(after - before) > 1e-9 * before:
-            change = (
-                f"{format_share(abs(after / before - 1))} {'less' if after < before else 'more'}"
-            )
-            parts.append(f"{label} requests go from {old} to {new} ({change})")
-        elif after:
-            parts.append(f"{label} requests {'stay at' if before else 'come to'} {new}")
-    if not parts:
-        return "There is too little history for advice, which takes three days."
-    return f"With rightsizing, {', and '.join(parts)}."
+def savings(advice: pl.DataFrame, info: TraceInfo) -> str:
+    """What the advice does to the fleet's requests."""
+    alive = advice.filter("alive").sort("resource")
+    if alive["reason"].str.starts_with("insufficient data").all():
+        return "There is too little history to advise on requests; that takes three days."
+    only_raised = (pl.col("resource") == "memory") & (info.memory_kind != "held")
+    only_raised &= pl.col("current").sum().over("resource") > 0
+    parts = alive.filter(~only_raised).partition_by("resource")
+    changes = ", and ".join(filter(None, (_change(rows, info.normalised) for rows in parts)))
+    sentences = [f"With rightsizing, {changes}."] if changes else []
+    if len(memory := alive.filter(only_raised)):
+        sentences.append(_rises(memory, info.normalised))
+    return " ".join(sentences) or "Rightsizing changes no request."
+
+
+def _change(rows: pl.DataFrame, normalised: bool) -> str:
+    resource = rows["resource"][0]
+    label = resource.replace("cpu", "CPU")
+    before, after = (float(rows[column].sum()) for column in ("current", "request"))
+    old, new = (show(amount, resource, normalised) for amount in (before, after))
+    if before and abs(after - before) > 1e-9 * before:
+        change = f"{format_share(abs(after / before - 1))} {'less' if after < before else 'more'}"
+        return f"{label} requests go from {old} to {new} ({change})"
+    return f"{label} requests {'stay at' if before else 'come to'} {new}" if after else ""
+
+
+def _rises(memory: pl.DataFrame, normalised: bool) -> str:
+    """Memory that may only rise has no total to speak of: one stray peak can make up most of it."""
+    text = "Memory is never lowered here, as the readings may understate it."
+    if not len(raised := memory.filter(pl.col("saving") < 0).sort("saving")):
+        return text
+    more, largest = -float(raised["saving"].sum()), raised.head(MOST_NAMED)
+    text += (
+        f" Peaks near or above the request add {show(more, 'memory', normalised)} for "
+        f"{counted(len(raised), 'workload')}"
+    )
+    if len(raised) > MOST_NAMED and (share := -float(largest["saving"].sum()) / more) > 0.5:
+        names = ", ".join(largest["workload"])
+        return f"{text}; check the peaks of {names}, which make up {format_share(share)} of that."
+    return f"{text}."
 
 
 def by_model(scores: pl.DataFrame, resource: str) -> dict[str, dict[str, float]]:

@@ -123,7 +123,7 @@ def test_advised_requests_take_fewer_hosts_than_todays(home_of):
 
 def test_the_page_opens_with_the_answer_and_the_assumed_host(home_of):
     summary, blocks = page_of(home_of(readings(24, cpu_request=16.0)), growth="10%")
-    assert summary.finding.startswith("By request this fleet takes 6 hosts. 2 hosts are enough")
+    assert summary.finding.startswith("2 hosts are enough for the next 7 days, against 6 if")
     assert any(isinstance(b, Note) and "assumed to have 64 cores" in b.text for b in summary.blocks)
     curves = next(b for b in blocks if isinstance(b, Chart) and b.title == "Hosts against risk")
     assert len(curves.traces) == 10 and "oracle" in curves.traces[-1]["name"]

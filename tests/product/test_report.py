@@ -1,9 +1,11 @@
 """The report in real Chromium."""
 
 import csv
+import re
 
 import polars as pl
 import pytest
+from playwright.sync_api import expect
 
 import slackwater
 from slackwater.warehouse.synthetic.readings import synthetic_fleet
@@ -16,6 +18,9 @@ def each_page(page):
         link.click()
         section = page.locator(f"section[data-page='{link.get_attribute('href')[1:]}']")
         section.wait_for()
+        for fold in section.locator("summary").all():
+            fold.click()
+        expect(section.locator(".chart:not(.js-plotly-plot), .grid:empty")).to_have_count(0)
         yield section
 
 
@@ -24,17 +29,23 @@ def test_every_page_draws_its_charts_within_the_screen(demo, open_report, device
     page = open_report(demo.report, **device)
     for section in each_page(page):
         assert "to show here" not in section.inner_text()
-        assert section.locator(".chart.js-plotly-plot").count() == section.locator(".chart").count()
-        assert section.locator("figure:has(.chart):not(:has(figcaption p))").count() == 0
+        assert section.locator("figure:not(:has(figcaption p))").count() == 0
+        assert section.locator(".chart:not(:has(.xtitle))").count() == 0
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
-def test_the_first_screen_gives_the_answer(demo, open_report):
-    page = open_report(demo.report)
-    plan = slackwater.sql("SELECT hosts, hosts_by_request FROM plan_summaries", home=demo.home)
+def test_the_first_screen_gives_the_answer_its_test_and_what_to_do(demo, open_report):
+    page = open_report(demo.report, viewport={"width": 1280, "height": 800})
+    plan = slackwater.sql("FROM plan_summaries", home=demo.home).row(0, named=True)
     answer = page.locator("h2.answer").inner_text()
-    assert all(str(count) in answer for count in plan.row(0))
+    assert all(str(plan[count]) in answer for count in ("hosts", "hosts_by_request"))
     assert "Synthetic" in page.locator("h1").inner_text()
+    assert f"Have {plan['hosts_with_one_failed']} hosts" in page.locator(".actions").inner_text()
+    outcome = "missed" if plan["overload"] > plan["risk"] else "held"
+    assert f"Tested, and it {outcome}" in page.locator(".trust").inner_text()
+    assert page.locator(".cards").evaluate("e => e.getBoundingClientRect().bottom < innerHeight")
+    summary = page.locator("section[data-page='summary']").inner_text()
+    assert not re.findall(r"backtest|pinball|loss|q\d\d|seeds|bounded|binds", summary)
 
 
 def test_workloads_can_be_searched_sorted_opened_and_downloaded(demo, open_report):
@@ -53,7 +64,7 @@ def test_workloads_can_be_searched_sorted_opened_and_downloaded(demo, open_repor
         "SELECT max(cpu) FROM readings WHERE workload = ?", names[1:2], home=demo.home
     )
     assert max(filter(None, drawn[0]["y"])) == pytest.approx(peak.item(), rel=0.01)
-    assert "Forecast q95" in [trace["name"] for trace in drawn]
+    assert "Forecast ceiling" in [trace["name"] for trace in drawn]
 
     with page.expect_download() as download:
         section.get_by_role("button", name="Download CSV").click()
@@ -66,17 +77,34 @@ def test_print_has_every_page(demo, open_report):
     page.emulate_media(media="print")
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
     assert page.locator("section:visible").count() == page.locator("nav a").count()
-    assert page.locator(".chart:not(.js-plotly-plot)").count() == 0
+    assert page.locator(".chart:not(.js-plotly-plot), details:not([open])").count() == 0
+    page.evaluate("dispatchEvent(new Event('afterprint'))")
+    assert page.locator("details[open]").count() == 0
 
 
 def test_names_stay_text_and_empty_pages_name_their_input(home_of, open_report):
-    markup = "</script><img src=x onerror=alert(1)><a href='#x'>{{7*7}}"
+    markup = "=cmd()</script><img src=x onerror=alert(1)><b>x</b><a href='#x'>{{7*7}}"
     readings = synthetic_fleet(workloads=8, days=6).readings
-    home = home_of(readings.with_columns((markup + pl.col("workload", "tenant")).name.keep()))
+    readings = readings.with_columns((markup + pl.col("workload", "tenant")).name.keep())
+    cells = pl.DataFrame({"workload": [f"{markup}1", f"{markup}2"]})
+    cells = cells.join(cells.select(setting="workload"), how="cross")
+    home = home_of(readings, cells.with_columns(axis=pl.lit("interference"), value=1.5))
     quick = {"forecast": {"candidates": ["by-hour"], "total_candidates": []}}
     page = open_report(slackwater.report(home=home, settings=quick))
-    texts = {
-        section.get_attribute("data-page"): section.inner_text() for section in each_page(page)
-    }
-    assert markup in texts["workloads"] and "measurements" in texts["performance"]
-    assert page.locator("main img, main a[href='#x'], main svg a").count() == 0
+    for section in each_page(page):
+        name, text = section.get_attribute("data-page"), section.inner_text()
+        if name == "arrivals":
+            assert "ingest" in text
+        elif name == "workloads":
+            assert markup in text
+            with page.expect_download() as download:
+                section.get_by_role("button", name="Download CSV").click()
+            with open(download.value.path()) as file:
+                assert next(csv.DictReader(file))["Workload"].startswith(f"'{markup}")
+        elif name == "performance":
+            assert markup in section.locator(".ytick").first.text_content()
+            cell = section.locator(".nsewdrag").first
+            cell.scroll_into_view_if_needed()
+            cell.hover(position={"x": 5, "y": 5}, force=True)
+            expect(section.locator(".hovertext")).to_contain_text(markup)
+    assert page.locator("main img, main b, main a[href='#x'], main svg a").count() == 0

@@ -26,8 +26,8 @@ SIGHTS = {
     "perfect": ("Perfect predictions (the limit)", GREEN),
 }
 AXES = {
-    "unserved": ("Unserved CPU demand (%)", 100),
-    "slowdown": ("Slowdown (times the run time)", 1),
+    "unserved": ("Unserved CPU (%)", 100),
+    "slowdown": ("Slowdown (x run time)", 1),
     "hosts_in_use": ("Mean hosts in use", 1),
     "targets_met": ("Targets met (%)", 100),
 }

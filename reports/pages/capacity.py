@@ -42,7 +42,7 @@ def _figures(plan: words.Row) -> Figures:
         figures.append(Figure(f"{reserved:,}", f"hosts by {words.RULES[rule]}"))
     if plan["cost_by_request"] and (saved := plan["cost_by_request"] - plan["cost"]) > 0:
         share = format_share(saved / plan["cost_by_request"])
-        figures.append(Figure(share, f"less cost: {saved:,.10g} at your prices"))
+        figures.append(Figure(share, f"cheaper, saving {saved:,.10g} at your prices"))
     elif reserved and not plan["cost"] and reserved > plan["hosts"]:
         figures.append(Figure(format_share(1 - plan["hosts"] / reserved), "fewer hosts"))
     if plan["overload"] is not None:

@@ -29,6 +29,7 @@ from slackwater.reports.page import (
 from slackwater.reports.words.rightsizing import RIVALS, by_model, savings, verdict
 
 _RULES = {KRR: "KRR", VPA: "VPA, set once", VPA_DAILY: "VPA, refreshed daily", CURRENT: "As it was"}
+_LOGARITHMIC = {"type": "log", "tickformat": ",.3~r"}
 _ACTIONS = {"lower": ("Lowered", BLUE), "raise": ("Raised", ORANGE), "keep": ("Kept", GREY)}
 
 
@@ -78,7 +79,7 @@ def _changes(data: ReportData, resource: str, owners: pl.DataFrame) -> Iterator[
             traces,
             f"Request today ({unit})",
             f"Advised request ({unit})",
-            {"xaxis": {"type": "log", "dtick": 1}, "yaxis": {"type": "log", "dtick": 1}},
+            {"xaxis": _LOGARITHMIC, "yaxis": _LOGARITHMIC},
             height=300,
         )
 

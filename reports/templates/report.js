@@ -6,7 +6,9 @@ const sections = [...document.querySelectorAll("section")];
 function drawChart(holder, chart, width) {
   const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(name);
   const axis = { gridcolor: colour("--rule"), zerolinecolor: colour("--rule"), automargin: true, ticklabelstandoff: 4, title: { standoff: 10 } };
+  const whiskers = { color: colour("--ink") };
   const template = {
+    data: { bar: [{ error_x: whiskers, error_y: whiskers }] },
     layout: {
       font: { family: "system-ui, sans-serif", size: 12, color: colour("--ink") },
       paper_bgcolor: colour("--card"),
@@ -47,9 +49,14 @@ for (const title of document.querySelectorAll("summary")) {
 }
 addEventListener("beforeprint", () => {
   const closed = document.querySelectorAll("details:not([open])");
-  closed.forEach((fold) => { fold.open = true; });
+  const setPrinting = (printing) => {
+    // Charts are drawn before the print styles apply, and would keep the colours of a dark screen.
+    document.documentElement.classList.toggle("printing", printing);
+    for (const fold of closed) fold.open = printing;
+  };
+  setPrinting(true);
   sections.forEach((section) => draw(section, PRINT_WIDTH));
-  addEventListener("afterprint", () => { closed.forEach((fold) => { fold.open = false; }); showPage(); }, { once: true });
+  addEventListener("afterprint", () => { setPrinting(false); showPage(); }, { once: true });
 });
 matchMedia("screen and (prefers-color-scheme: dark)").addEventListener("change", showPage);
 showPage();

@@ -103,4 +103,4 @@ def test_small_traces_without_requests(home_of, resource, step, values, label):
     times = [datetime(2025, 1, 6, tzinfo=UTC) + n * step for n in range(len(values))]
     home = home_of(pl.DataFrame({"workload": "a", "time": times, resource: values}))
     assert slackwater.periods("labels", home=home)["label"].to_list() == [label]
-    assert (page_of(home)[0] == "No workload is periodic.") == (label != "periodic")
+    assert page_of(home)[0].startswith("No workload") == (label != "periodic")

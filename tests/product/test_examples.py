@@ -26,7 +26,7 @@ from slackwater.warehouse.synthetic import hosts, jobs, measurements, readings
 PARSED_ONLY = {"download", "ui", "demo"}
 QUICK = """
 forecast = {candidates = ["by-hour"], total_candidates = [], folds = 1, large_tenants = 0}
-evaluate = {seeds = 1, limit = 12, bounds = false}
+evaluate = {policy = "fifo", seeds = 1, limit = 12, bounds = false}
 completion = {model = "gaussian"}
 share = {limit = 12}
 train = {iterations = 1}
@@ -57,7 +57,7 @@ def inputs(tmp_path_factory):
     """Stand-ins for the files that the examples name, and for a server's answers."""
     folder = tmp_path_factory.mktemp("inputs")
     usage = readings.synthetic_fleet(workloads=6, days=5).readings
-    usage = usage.filter(pl.col("time").dt.minute() == 0)
+    usage = usage.filter(pl.col("time").dt.minute() == 0).with_columns(tenant=pl.lit("shop"))
     usage.write_csv(folder / "usage.csv")
     usage.write_parquet(folder / "bitbrains.parquet")
     batch = jobs.generate(0, 400).filter(pl.col("ended") < readings.START + timedelta(days=5))
@@ -101,7 +101,7 @@ def desk(inputs, tmp_path_factory):
     return folder
 
 
-@pytest.fixture
+@pytest.fixture(autouse=True)
 def at_desk(desk, monkeypatch):
     monkeypatch.delenv("SLACKWATER_HOME", raising=False)
     monkeypatch.chdir(desk)
@@ -109,7 +109,7 @@ def at_desk(desk, monkeypatch):
 
 
 @pytest.mark.parametrize("session", distinct_sessions())
-def test_commands_run(session, inputs, at_desk, cli, tmp_path, monkeypatch):
+def test_commands_run(session, inputs, cli, tmp_path, monkeypatch):
     if any(command in ("ingest", "run") for command, *_ in session):
         monkeypatch.chdir(new_desk(tmp_path))
     for command, *arguments in session:
@@ -154,13 +154,15 @@ def context(desk):
 
 
 @pytest.mark.parametrize("name", PROGRAMS)
-def test_python_runs(name, context, at_desk):
+def test_python_runs(name, context):
     names = dict(context)
     exec(compile(PROGRAMS[name], name, "exec"), names)
     assert names.keys() - context.keys() - {"__builtins__"}, "the example made nothing"
 
 
-def test_the_report_is_of_the_plan_that_was_asked_for_or_says_that_it_is_not(at_desk, cli):
+def test_the_report_is_of_the_plan_asked_for_or_says_not(inputs, cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(new_desk(tmp_path))
+    cli("ingest", inputs / "usage.csv")
     asked = cli("plan", "--host", "cpu=48,memory=192Gi", "--growth", "35%", "--report")
     report = Path(asked.out.splitlines()[-1].removeprefix("Report: "))
     assert "Hosts: 48 cores" in report.read_text() and "With 35% growth" in report.read_text()

@@ -72,10 +72,12 @@ def test_workloads_can_be_searched_sorted_opened_and_downloaded(demo, open_repor
         assert [row["Workload"] for row in csv.DictReader(file)] == names
 
 
-def test_print_has_every_page(demo, open_report):
-    page = open_report(demo.report)
-    page.emulate_media(media="print")
+def test_print_has_every_page_in_dark_ink_even_from_a_dark_screen(demo, open_report):
+    page = open_report(demo.report, color_scheme="dark")
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    page.emulate_media(media="print")
+    ink = page.evaluate("getComputedStyle(document.body).color")
+    assert page.locator(".xtitle").first.evaluate("title => title.style.fill") == ink
     assert page.locator("section:visible").count() == page.locator("nav a").count()
     assert page.locator(".chart:not(.js-plotly-plot), details:not([open])").count() == 0
     page.evaluate("dispatchEvent(new Event('afterprint'))")
@@ -102,7 +104,7 @@ def test_names_stay_text_and_empty_pages_name_their_input(home_of, open_report):
             with open(download.value.path()) as file:
                 assert next(csv.DictReader(file))["Workload"].startswith(f"'{markup}")
         elif name == "performance":
-            assert markup in section.locator(".ytick").first.text_content()
+            assert f"{markup}1" in section.locator(".ytick").all_text_contents()
             cell = section.locator(".nsewdrag").first
             cell.scroll_into_view_if_needed()
             cell.hover(position={"x": 5, "y": 5}, force=True)

@@ -14,12 +14,11 @@ from slackwater.warehouse.ingest.source import Ingested
 
 @dataclass(frozen=True)
 class Run:
-    """What was read, where the report is, and the answer and advice that it opens with."""
+    """What was read, where the report is, and the answer that the report opens with."""
 
     ingested: Ingested
     report: Path
     answer: str
-    what_to_do: str = ""
 
 
 def run(
@@ -46,6 +45,5 @@ def finish_run(ingested: Ingested, home: HomePath, settings: Mapping[str, Any]) 
         with progress_bars():
             materialize(Home(home), ingested.trace, settings)
     runner = Runner(home, ingested.trace, settings)
-    said = runner.result(REPORT).figures
-    path = runner.home.report_path(ingested.trace)
-    return Run(ingested, path, said["answer"], said["what to do"])
+    answer = runner.result(REPORT).figures["answer"]
+    return Run(ingested, runner.home.report_path(ingested.trace), answer)

@@ -29,7 +29,7 @@ from slackwater.reports.page import (
 from slackwater.reports.words.rightsizing import RIVALS, by_model, savings, verdict
 
 _RULES = {KRR: "KRR", VPA: "VPA, set once", VPA_DAILY: "VPA, refreshed daily", CURRENT: "As it was"}
-_LOGARITHMIC = {"type": "log", "tickformat": ",.3~r"}
+_LOGARITHMIC = {"type": "log", "dtick": "D2", "tickformat": ",.3~r"}
 _ACTIONS = {"lower": ("Lowered", BLUE), "raise": ("Raised", ORANGE), "keep": ("Kept", GREY)}
 
 

@@ -15,7 +15,7 @@ from slackwater.core.tables.scores import SCORES
 from slackwater.pipelines.runner import HomePath, Runner
 from slackwater.pipelines.steps.advice import STEP
 from slackwater.predictors.rightsizing.patches import patches
-from slackwater.reports.rightsizing import readable, savings, verdicts
+from slackwater.reports.words.rightsizing import readable, savings, verdicts
 
 
 @dataclass(frozen=True)
@@ -67,5 +67,5 @@ def rightsize(
     runner = Runner(home, trace, settings).configure(RightsizeSettings, **options)
     result, normalised = runner.result(STEP), runner.trace.info.normalised
     advice, scores = result.table(ADVICE), result.table(SCORES)
-    summary = [savings(advice, normalised), *verdicts(scores, result.figures)]
+    summary = [savings(advice, runner.trace.info), *verdicts(scores, result.figures)]
     return Rightsizing(advice, scores, readable(advice, normalised), "\n".join(summary))

@@ -47,7 +47,7 @@ def manifest_of(parts: Mapping[str, bytes], about: Mapping[str, Any]) -> bytes:
 
 def write_bundle(folder: Path, files: Mapping[str, bytes]) -> None:
     """Write beside `folder` and swap it in, so that a failure leaves the old bundle whole."""
-    from slackwater.core.scratch import clear_abandoned, scratch_folder  # clients seldom write
+    from slackwater.core.scratch import scratch_folder  # clients seldom write
 
     require_replaceable(folder)
     target = folder.resolve()
@@ -60,9 +60,16 @@ def write_bundle(folder: Path, files: Mapping[str, bytes]) -> None:
                 (new / name).write_bytes(content)
                 flush(new / name)
             _swap(new, target, scratch / "old")
-        clear_abandoned(target.parent, _swap_prefix(target))
+        clear_swaps(target)
     except OSError as error:
         raise InputError.at(folder, f"cannot be written ({error.strerror})") from None
+
+
+def clear_swaps(folder: Path) -> None:
+    """Remove what killed writers left beside a bundle that is in place."""
+    from slackwater.core.scratch import clear_abandoned
+
+    clear_abandoned(folder.parent, _swap_prefix(folder))
 
 
 def _swap_prefix(folder: Path) -> str:

@@ -79,8 +79,8 @@ def check_whole(home, old, new, bundle):
         )
     for report in home.glob("reports/*/index.html"):
         assert report.read_text("utf-8").rstrip().endswith("</html>")
-    if bundle.exists():
-        slackwater.Predictor.load(bundle)
+    for folder in (bundle, Home(home).bundle_path("t")):
+        slackwater.Predictor.load(folder)
 
 
 def kill_many(folder, counts, seed=0):
@@ -92,10 +92,11 @@ def kill_many(folder, counts, seed=0):
     base, home, bundle = folder / "base", folder / "home", folder / "home" / "bundle"
     slackwater.ingest(folder / "old.parquet", home=base, trace="t")
     (base / "slackwater.toml").write_text(QUICK)
+    slackwater.export(base / "bundle", home=base)
     commands = {
         "ingest": ["ingest", folder / "new.parquet", "--trace", "t"],
         "run": ["run", folder / "new.parquet", "--trace", "t"],
-        "export": ["export", "--out", bundle],
+        "export": ["export", "--out", bundle, "--threshold", "0.9"],
     }
     victim = Victim(["slackwater.pipelines.definitions"] if {*counts} != {"ingest"} else [])
     rng, landed, old = random.Random(seed), Counter(), snapshot(base)
@@ -112,11 +113,12 @@ def kill_many(folder, counts, seed=0):
             victim.run(arguments)
             assert snapshot(home) == new
             assert not [path for path in (home / "drafts").iterdir() if path.is_dir()]
+            assert not list(home.rglob(".*.swap-*/"))
     return landed
 
 
 if __name__ == "__main__":
     total = int(sys.argv[1])
-    shares = {"ingest": total * 6 // 10, "run": total * 2 // 10, "export": total * 2 // 10}
+    shares = {"ingest": total // 2, "run": total // 4, "export": total // 4}
     with tempfile.TemporaryDirectory() as scratch:
         print(json.dumps(importlib.import_module("killing").kill_many(Path(scratch), shares)))

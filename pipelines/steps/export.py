@@ -1,4 +1,5 @@
 import json
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
@@ -6,7 +7,7 @@ from slackwater.core.errors import NotApplicable
 from slackwater.core.tables.inputs import WORKLOADS
 from slackwater.pipelines.step import Context, Output, Result, Step, steps_except
 from slackwater.pipelines.steps import arrival_features, arrival_models
-from slackwater.predictors.bundle import MANIFEST, manifest_of, write_bundle
+from slackwater.predictors.bundle import MANIFEST, clear_swaps, manifest_of, write_bundle
 from slackwater.predictors.predictor import HISTORY_FILE, MODELS_FILE, Predictor
 
 _EXPORTED = tuple(step for step in steps_except("report", "export") if step.exported)
@@ -40,7 +41,11 @@ def write(result: Result, folder: Path) -> Path:
 
 def publish(result: Result) -> Path:
     folder = result.trace.home.bundle_path(result.trace.name)
-    return folder if _holds(folder, result) else write(result, folder)
+    if not _holds(folder, result):
+        return write(result, folder)
+    with suppress(OSError):  # the home may be read-only
+        clear_swaps(folder)
+    return folder
 
 
 def _holds(folder: Path, result: Result) -> bool:

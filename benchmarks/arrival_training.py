@@ -3,43 +3,30 @@
 Usage: python benchmarks/arrival_training.py JOBS
 """
 
-import os
-import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
+from processes import command
 from sklearn.ensemble import HistGradientBoostingClassifier
 
-from slackwater.core.units import KIB, format_bytes
+from slackwater.core.units import format_bytes
 from slackwater.pipelines.runner import Runner
 from slackwater.pipelines.steps import arrival_features
-
-
-def command(*arguments: object) -> tuple[float, float, int]:
-    """Wall seconds, CPU seconds and peak bytes of one command."""
-    program, began = Path(sys.executable).with_name("slackwater"), time.perf_counter()
-    process = subprocess.Popen([program, *map(str, arguments)], stdout=subprocess.DEVNULL)
-    _, status, used = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"slackwater {arguments[0]} failed")
-    return time.perf_counter() - began, used.ru_utime + used.ru_stime, used.ru_maxrss * KIB
 
 
 def main(source: str) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         home = Path(scratch, "home")
-        walls, cpus, peaks = zip(
+        walls, cpus, peaks, _ = zip(
             command("ingest", source, "--home", home),
             command("export", "--out", Path(scratch, "bundle"), "--home", home),
             strict=True,
         )
         size = sum(path.stat().st_size for path in Path(scratch, "bundle").iterdir())
-        print(
-            f"ours: {sum(walls):.0f} s, {sum(cpus):.0f} CPU s, {format_bytes(max(peaks))} at most"
-        )
+        print(f"ours: {sum(walls):.0f} s, {sum(cpus):.0f} CPU s, {max(peaks):.1f} GiB at most")
         print(f"bundle: {format_bytes(size)}", flush=True)
         examples = next(
             arrival_features.stored_examples(Runner(home).result(arrival_features.STEP))

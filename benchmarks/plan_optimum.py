@@ -8,8 +8,8 @@ import argparse
 import numpy as np
 from fleets import read_fleet
 
-from slackwater.placement.plans import comparison
 from slackwater.placement.plans.policies import POLICIES
+from slackwater.placement.plans.small_cases import against_optimum, distances, small_cases
 
 
 def main() -> None:
@@ -21,12 +21,12 @@ def main() -> None:
     args = parser.parse_args()
 
     sizes = np.random.default_rng(args.seed).integers(12, 21, args.cases).tolist()
-    cases = comparison.small_cases(read_fleet(args.fleet), 0.01, sizes, args.seed)
-    solved = [counts for case in cases if (counts := comparison.distances(case, args.policy))]
+    cases = small_cases(read_fleet(args.fleet), 0.01, sizes, args.seed)
+    solved = [counts for case in cases if (counts := distances(case, args.policy))]
     optima = [counts["optimum"] for counts in solved]
     print(f"{len(solved)} of {args.cases} optima proved, from {min(optima)} to {max(optima)} hosts")
     for policy in args.policy:
-        found = comparison.against_optimum(solved, policy)
+        found = against_optimum(solved, policy)
         equal = round(found["optimal"] * len(solved))
         print(f"{policy:13} equal in {equal:3}; {found['ratio']:.3f} of the optimum's hosts")
 

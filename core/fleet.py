@@ -116,6 +116,11 @@ class Fleet:
             changes=self.changes.filter(pl.col("workload").is_in(names.tolist())),
         )
 
+    def among(self, names: Iterable[str]) -> np.ndarray:
+        """Mask of the named workloads. `np.isin` would compare every pair of names."""
+        wanted = set(names)
+        return np.array([name in wanted for name in self.names], bool)
+
     def present(self) -> np.ndarray:
         """Workloads x steps: where there is a reading."""
         found = np.zeros((len(self), self.steps), bool)

@@ -37,7 +37,9 @@ class HostType:
         return f"{size}, at most {self.workloads} workloads" if self.workloads else size
 
 
-DEFAULT_HOST = HostType(cpu=64, memory=512 * GIB)
+def assumed_host(normalised: bool) -> HostType:
+    """The host to think in when none is given. Normalised amounts are shares of one machine."""
+    return HostType(cpu=1.0, memory=1.0) if normalised else HostType(cpu=64, memory=512 * GIB)
 
 
 def split_labels(text: str | None) -> frozenset[str]:

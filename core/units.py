@@ -80,3 +80,8 @@ def format_share(share: float) -> str:
     if 0 < percent < 0.001:
         return "<0.001%"
     return f"{percent:.0f}%" if abs(percent) >= 10 else f"{float(f'{percent:.2g}'):g}%"
+
+
+def counted(count: int, noun: str = "host") -> str:
+    """`1 host`, `1,200 hosts`."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"

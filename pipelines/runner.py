@@ -86,10 +86,18 @@ class Runner:
             return [file.path for file in self.trace.files(table)]
         return _digest(self.home.path, table, tuple(self.trace.files(table)), excerpt)
 
+    def _declared(self, step: Step) -> Settings:
+        """Only what a step declares is passed on; anything else would escape the fingerprint."""
+        sections = {}
+        for section in step.settings:
+            name, blind = section_name(section), step.blind_to.get(section, ())
+            given = self.settings.given.get(name, {})
+            sections[name] = {key: value for key, value in given.items() if key not in blind}
+        return _Declared(sections)
+
     def _settings(self, step: Step) -> dict[str, Any]:
-        return {
-            section_name(s): json.loads(self.settings[s].model_dump_json()) for s in step.settings
-        }
+        declared = self._declared(step)
+        return {section_name(s): json.loads(declared[s].model_dump_json()) for s in step.settings}
 
     def _stored(self, result_id: str) -> StoredResult | None:
         """A result whose files are damaged counts as missing, and so is computed again."""
@@ -109,9 +117,7 @@ class Runner:
             s.name: Result(self.trace, self._newest(s)) if s.on_demand else self._result(s)
             for s in step.uses
         }
-        settings = self._settings(step)
-        # Only declared sections are passed on; any other would escape the fingerprint.
-        declared = _Declared({name: self.settings.given.get(name, {}) for name in settings})
+        declared = self._declared(step)
         stored, output = StoredResult(step=step.name, result_id=result_id), Output()
         began = time.perf_counter()
         try:
@@ -125,7 +131,7 @@ class Runner:
             "step": step.name,
             "created": datetime.now(UTC),
             "elapsed_s": time.perf_counter() - began,
-            "settings": json.dumps(settings),
+            "settings": json.dumps(self._settings(step)),
             "skipped": stored.skipped,
         }
         with self.home.draft() as draft:

@@ -1,6 +1,6 @@
 """What a step is: it reads tables, computes, and writes tables."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -134,6 +134,8 @@ class Step:
     settings: tuple[type[Section], ...] = ()
     # For a table in `reads`, the part that is used. A change to the rest leaves the result fresh.
     excerpts: Mapping[Table, Excerpt] = field(default_factory=dict)
+    # For a section in `settings`, the fields that it does not use, and sees at their defaults.
+    blind_to: Mapping[type[Section], Set[str]] = field(default_factory=dict)
     # Earlier steps: without one of `needs` this is skipped too, but `uses` may be skipped.
     needs: tuple["Step", ...] = ()
     uses: tuple["Step", ...] = ()

@@ -18,10 +18,11 @@ from slackwater.core.units import WEEK
 from slackwater.pipelines.step import Context, Step
 from slackwater.pipelines.steps import advice
 from slackwater.placement.plans.asking import ask
-from slackwater.placement.plans.demand import cpu_series, with_kills_as_demand
+from slackwater.placement.plans.demand import with_kills_as_demand
 from slackwater.placement.plans.overhead import without_daemon_sets
 from slackwater.placement.plans.question import Question, Requests
 from slackwater.predictors.completion import apart
+from slackwater.predictors.demand.sizing import usage_column
 from slackwater.predictors.rightsizing.advice import Circumstances, advise_fleet
 from slackwater.predictors.rightsizing.usage import Usage
 from slackwater.warehouse.trace import LONGEST_HISTORY_S
@@ -57,7 +58,8 @@ def asked(context: Context) -> Asked:
     settings, info = context.settings[PlanSettings], context.info
     if info.readings and not info.resources:
         raise NotApplicable("a plan needs readings of cpu or memory")
-    columns = (cpu_series(info.step_s or 0), "memory_max", *["oom"] * (info.memory_kind == "held"))
+    columns = [usage_column("cpu", info.step_s or 0), "memory_max"]
+    columns += ["oom"] * (info.memory_kind == "held")
     history_s = max(HISTORY_S, min(3 * settings.horizon, LONGEST_HISTORY_S))
     fleet = with_kills_as_demand(context.fleet(columns, history_s=history_s))
     if not (fleet.series and fleet.alive().any()):

@@ -12,14 +12,14 @@ from slackwater.core.tables.inputs import HOSTS, READINGS
 from slackwater.core.tables.scores import SCORES
 from slackwater.core.units import WEEK
 from slackwater.pipelines.step import Check, Context, Output, Result, Step
-from slackwater.predictors.demand.sizing import percentile
+from slackwater.predictors.demand.sizing import percentile, usage_column
 from slackwater.predictors.rightsizing.advice import (
     Circumstances,
     advise_fleet,
     unmatched_overrides,
 )
 from slackwater.predictors.rightsizing.backtest import as_scores, backtest, winner
-from slackwater.predictors.rightsizing.usage import Usage, usage_column
+from slackwater.predictors.rightsizing.usage import Usage
 
 # Two weeks to learn from, before the earliest of three weekly folds.
 _CPU_HISTORY_S = 5 * WEEK

@@ -1,12 +1,14 @@
 import polars as pl
 
 from slackwater.core.progress import track
+from slackwater.core.settings.plan import PlanSettings
 from slackwater.core.tables.plans import PLAN_CURVES
 from slackwater.core.tables.scores import SCORES
 from slackwater.pipelines.step import Context, Output, Step
 from slackwater.pipelines.steps._planning import EXCERPTS, INPUTS, NEEDS_WHEN, SETTINGS, asked
 from slackwater.placement.plans import comparison
 from slackwater.placement.plans.policies import POLICIES
+from slackwater.placement.plans.small_cases import against_optimum, distances, small_cases
 
 CASE_SIZES = (12,) * 6
 
@@ -14,16 +16,16 @@ CASE_SIZES = (12,) * 6
 def compute(context: Context) -> Output:
     given = asked(context)
     curves = comparison.curves(given.fleet, given.question)
-    cases = comparison.small_cases(given.fleet, given.question.risk, CASE_SIZES)
+    cases = small_cases(given.fleet, given.question.risk, CASE_SIZES)
     solved = [
         counts
         for case in track(cases, "Exact optima", len(CASE_SIZES))
-        if (counts := comparison.distances(case, POLICIES.names()))
+        if (counts := distances(case, POLICIES.names()))
     ]
     scores = [
         {"model": policy, "metric": metric, "value": value, "count": len(solved)}
         for policy in POLICIES.names() * bool(solved)
-        for metric, value in comparison.against_optimum(solved, policy).items()
+        for metric, value in against_optimum(solved, policy).items()
     ]
     task = {"task": pl.lit("optimum"), "target": pl.lit("hosts"), "slice": pl.lit("all")}
     frame = SCORES.conform(pl.DataFrame(scores)).with_columns(**task)
@@ -39,5 +41,6 @@ STEP = Step(
     reads=INPUTS,
     excerpts=EXCERPTS,
     settings=SETTINGS,
+    blind_to={PlanSettings: {"growth", "quarters", "policy", "spare"}},
     needs_when=NEEDS_WHEN,
 )

@@ -6,7 +6,7 @@ from slackwater.core.units import WEEK
 from slackwater.pipelines.step import Context, Output, Step
 from slackwater.predictors.bundle import pack_arrays
 from slackwater.predictors.demand.scenarios import scenario_weights, scenarios
-from slackwater.predictors.rightsizing.usage import usage_column
+from slackwater.predictors.demand.sizing import usage_column
 
 HISTORY_S = 4 * WEEK  # older steps would weigh under a sixteenth of the latest
 

@@ -8,7 +8,7 @@ import polars as pl
 
 from slackwater.core.errors import InputError, NotApplicable
 from slackwater.core.fleet import Fleet
-from slackwater.core.hosts import DEFAULT_HOST, HostType
+from slackwater.core.hosts import HostType, assumed_host
 from slackwater.core.settings.evaluate import MOST_HOSTS, EvaluateSettings
 from slackwater.core.trace import TraceInfo
 from slackwater.placement.replay.hosts import Hosts
@@ -51,8 +51,7 @@ def just_enough_hosts(
 ) -> tuple[Hosts, str]:
     """Hosts for the 99th percentile of the services' total past CPU demand, and why so many."""
     running = services.filter("carried_over")
-    names = set(running["workload"])  # np.isin compares every pair of Python strings
-    past = past.take(np.array([name in names for name in past.names], bool))
+    past = past.take(past.among(running["workload"]))
     kind = settings.host_types[0] if settings.host else _assumed_host(past, services, info)
     demand = np.nansum(past["cpu"], axis=0) if "cpu" in past.series and past.steps else [0.0]
     needs = {
@@ -71,7 +70,7 @@ def just_enough_hosts(
 
 
 def _assumed_host(past: Fleet, services: pl.DataFrame, info: TraceInfo) -> HostType:
-    usual = HostType(cpu=1.0, memory=1.0) if info.normalised else DEFAULT_HOST
+    usual = assumed_host(info.normalised)
     highest = np.nan_to_num(peak(past["cpu"])) if "cpu" in past.series else []
     return replace(
         usual,

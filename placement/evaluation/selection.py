@@ -153,7 +153,7 @@ class Selection:
         fleet = replace(readings, series={"cpu": readings["cpu"]}).window(
             self._first, readings.steps
         )
-        self.fleet = fleet.take(np.array([name in names for name in fleet.names]))
+        self.fleet = fleet.take(fleet.among(names))
         origin = self._origin - self._first
         self.past, self.future = (
             self.fleet.window(0, origin),

@@ -8,15 +8,13 @@ import polars as pl
 
 from slackwater.core.errors import InputError
 from slackwater.core.fleet import Fleet
-from slackwater.core.hosts import DEFAULT_HOST, HostType, split_labels
+from slackwater.core.hosts import HostType, assumed_host, split_labels
 from slackwater.core.kubernetes import pod_of
 from slackwater.core.settings.plan import PlanSettings
 from slackwater.core.trace import TraceInfo
 from slackwater.core.units import GIB
 from slackwater.placement.plans.demand import Demand
 from slackwater.placement.plans.question import Question
-
-NORMALISED_HOST = HostType(cpu=1, memory=1)
 
 
 def ask(
@@ -84,7 +82,7 @@ def _on_table(question: Question, hosts: pl.DataFrame) -> Question:
 
 def _on_assumed(question: Question, fleet: Fleet, info: TraceInfo) -> Question:
     """A usual host, grown to fit the largest workload, with every label and enough GPUs."""
-    demand, usual = Demand.of(fleet, question), NORMALISED_HOST if info.normalised else DEFAULT_HOST
+    demand, usual = Demand.of(fleet, question), assumed_host(info.normalised)
     alive, unit = demand.fleet.alive(), 1 if info.normalised else GIB
     cpu = np.fmax(demand.cpu_request, demand.cpu_peak)[alive].max()
     memory = np.maximum(demand.memory(False), demand.memory(True))[alive].max()

@@ -1,6 +1,5 @@
-"""Every policy side by side: hosts against risk on unseen days, and distance from the optimum."""
+"""Every policy side by side: hosts against risk on unseen days."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,9 +7,8 @@ import polars as pl
 
 from slackwater.core.errors import NotApplicable
 from slackwater.core.fleet import Fleet
-from slackwater.core.hosts import HostType
 from slackwater.core.progress import track
-from slackwater.placement.plans import inventory, optimum, search
+from slackwater.placement.plans import inventory, search
 from slackwater.placement.plans.backtest import replay
 from slackwater.placement.plans.demand import cpu_usage
 from slackwater.placement.plans.packing import Packer, Packing
@@ -18,13 +16,11 @@ from slackwater.placement.plans.policies import DEFAULT_POLICY, POLICIES, Footpr
 from slackwater.placement.plans.problem import Problem
 from slackwater.placement.plans.question import Question
 from slackwater.placement.plans.rehearsal import problems
-from slackwater.predictors.demand import sizing
 
 ORACLE = "oracle"
 # Host counts on the curves, as multiples of what the default needs without a margin.
 MULTIPLES = (0.8, 0.9, 0.95, 1.0, 1.05, 1.1, 1.2, 1.4)
 HARD_BOUND = 0.9  # memory or the like binds if it alone takes this share of the hosts
-CASE_HISTORY_DAYS = 14
 
 
 def curves(fleet: Fleet, question: Question) -> pl.DataFrame:
@@ -84,43 +80,3 @@ def _oracle(future: Fleet) -> Policy:
         usage, np.full(future.steps, 1 / future.steps), 2 * joint.DRAWS
     )
     return Policy("Sees the future", lambda _: Footprint(usage[:, steps], weights))
-
-
-def small_cases(
-    fleet: Fleet, risk: float, sizes: Sequence[int], seed: int = 0
-) -> Iterator[Problem]:
-    """Seeded samples of the busier half's CPU series, on hosts so small that a few are needed."""
-    fleet = fleet.window(fleet.steps - CASE_HISTORY_DAYS * fleet.steps_per_day, fleet.steps)
-    usage = cpu_usage(fleet)
-    busy = np.nan_to_num(sizing.percentile(usage)) * (fleet.alive() & ~fleet.too_new())
-    rows = np.argsort(-busy, kind="stable")[: max(len(fleet) // 2, *sizes)]
-    rows = rows[busy[rows] > 0]
-    random = np.random.default_rng(seed)
-    for size in sizes if len(rows) > 1 else ():
-        chosen = np.sort(random.choice(rows, min(size, len(rows)), replace=False))
-        total = np.quantile(np.nansum(usage[chosen], axis=0), 1 - risk)
-        cores = max(total / random.uniform(2, 5), sizing.percentile(usage[chosen], 0.99).max())
-        sample = Fleet.of(
-            {"cpu": usage[chosen]},
-            start_s=fleet.start_s,
-            step_s=fleet.step_s,
-            cpu_request=fleet.request("cpu")[chosen],
-        )
-        yield Problem.of(sample, Question([HostType(float(cores))], risk))
-
-
-def distances(problem: Problem, policies: Sequence[str]) -> dict[str, int] | None:
-    """The uncalibrated count of each policy and the `optimum`; None if that was not proved."""
-    unlimited = np.full(1, np.inf)
-    counts = {}
-    for name in policies:
-        found = search.fewest(Packer(problem, POLICIES.get(name)), unlimited)
-        counts[name] = len(found.packing) if found and found.holds else len(problem)
-    best = optimum.fewest_hosts(problem, min(counts.values()))
-    return None if best is None else counts | {"optimum": best}
-
-
-def against_optimum(cases: Sequence[dict[str, int]], policy: str) -> dict[str, float]:
-    """Over cases from `distances`: hosts as a multiple of the optimum's, and how often equal."""
-    hosts, best = (np.array([case[name] for case in cases]) for name in (policy, "optimum"))
-    return {"ratio": float(hosts.sum() / best.sum()), "optimal": float(np.mean(hosts == best))}

@@ -11,18 +11,12 @@ from slackwater.placement.plans.pods import as_pods, pod_rows, summed
 from slackwater.placement.plans.question import Question
 from slackwater.predictors.demand import sizing
 from slackwater.predictors.demand.scenarios import follow_trends, scenario_weights, scenarios
-from slackwater.predictors.rightsizing.usage import usage_column
-
-
-def cpu_series(step_s: int) -> str:
-    """The column of readings that counts as demand. A long step's mean would hide its bursts."""
-    return usage_column("cpu", step_s)
 
 
 def cpu_usage(fleet: Fleet) -> np.ndarray:
     """Workloads x steps; all gaps if the fleet has no CPU readings."""
     gaps = np.broadcast_to(np.float32("nan"), (len(fleet), fleet.steps))
-    return fleet.series.get(cpu_series(fleet.step_s), gaps)
+    return fleet.series.get(sizing.usage_column("cpu", fleet.step_s), gaps)
 
 
 def reported(usage: np.ndarray) -> np.ndarray:

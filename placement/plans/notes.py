@@ -5,11 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from slackwater.core.units import format_duration, format_share
-from slackwater.placement.plans.demand import cpu_series
 from slackwater.placement.plans.planner import Plan
 from slackwater.placement.plans.policies import POLICIES
 from slackwater.placement.plans.problem import UNLIMITED
-from slackwater.predictors.demand.sizing import MEMORY_MARGIN
+from slackwater.predictors.demand.sizing import MEMORY_MARGIN, usage_column
 
 
 def _some(names: np.ndarray) -> str:
@@ -32,7 +31,7 @@ def _on_cpu(plan: Plan) -> Iterator[str]:
         )
     if np.isnan(demand.cpu_peak).all():
         yield "The trace has no CPU readings, so CPU counts by request alone."
-    elif cpu_series(demand.step_s) == "cpu_max":
+    elif usage_column("cpu", demand.step_s) == "cpu_max":
         yield (
             f"Readings are {format_duration(demand.step_s)} apart, so each step counts at its "
             "highest known CPU use. Shorter bursts may be hidden."

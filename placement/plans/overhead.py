@@ -9,6 +9,7 @@ from slackwater.core.errors import NotApplicable
 from slackwater.core.fleet import Fleet
 from slackwater.core.hosts import HostType
 from slackwater.core.kubernetes import daemon_set_of
+from slackwater.core.units import counted
 from slackwater.placement.plans.demand import Demand
 from slackwater.placement.plans.problem import memory_text
 from slackwater.placement.plans.question import Question
@@ -25,7 +26,7 @@ class Overhead:
     workloads: list[str]
 
     def __str__(self) -> str:
-        return f"{self.cpu:.3g} cores, {memory_text(self.memory)} and {self.pods} pods"
+        return f"{self.cpu:.3g} cores, {memory_text(self.memory)} and {counted(self.pods, 'pod')}"
 
     def taken_from(self, kind: HostType) -> HostType:
         left = replace(

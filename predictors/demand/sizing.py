@@ -64,3 +64,8 @@ def memory_size(peaks: np.ndarray, requests: np.ndarray, held: bool) -> np.ndarr
     """
     measured = MEMORY_MARGIN * peaks
     return or_else(measured, requests) if held else or_else(requests, measured)
+
+
+def usage_column(resource: str, step_s: int) -> str:
+    """Memory must fit at its peak. CPU is judged by five-minute means, or longer steps' peaks."""
+    return "cpu" if resource == "cpu" and step_s <= 300 else f"{resource}_max"

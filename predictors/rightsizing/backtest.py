@@ -57,7 +57,7 @@ def trial(usage: Usage, fold: Fold) -> pl.DataFrame:
 
 def _refreshed_vpa(usage: Usage, fold: Fold, days: int) -> np.ndarray:
     """Workloads x days: VPA's target when it is recomputed as each day begins."""
-    fleet = usage.fleet.take(np.isin(usage.fleet.names, fold.past.names))
+    fleet = usage.fleet.take(usage.fleet.among(fold.past.names))
     end = fold.past.steps + fold.future.steps
     targets = []
     for left in range(days, 0, -1):

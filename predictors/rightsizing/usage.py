@@ -8,17 +8,13 @@ import polars as pl
 
 from slackwater.core.fleet import TOO_NEW_S, Fleet
 from slackwater.core.units import DAY, MIB
+from slackwater.predictors.demand.sizing import usage_column
 
 RECENT_DAYS = 14
 LEAST_READINGS = 100
 # Amounts are rounded up to the first, and are at least the second. Both are KRR's.
 _GRAIN_AND_FLOOR = {"cpu": (0.001, 0.01), "memory": (MIB, 100 * MIB)}
 _NORMALISED_GRAIN = 1e-6
-
-
-def usage_column(resource: str, step_s: int) -> str:
-    """Memory must fit at its peak. CPU is judged by five-minute means, or longer steps' peaks."""
-    return "cpu" if resource == "cpu" and step_s <= 300 else f"{resource}_max"
 
 
 def daily_peaks(values: np.ndarray, steps_per_day: int) -> np.ndarray:

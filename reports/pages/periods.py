@@ -226,7 +226,7 @@ def _group_totals(data: ReportData, groups: pl.DataFrame) -> Chart:
     unit, size = data.unit(resource)
     fleet = data.fleet((resource,), workloads=groups["workload"].to_list())
     for (number,), members in groups.group_by("group_id", maintain_order=True):
-        usage = fleet[resource][np.isin(fleet.names, members["workload"].to_list())]
+        usage = fleet[resource][fleet.among(members["workload"])]
         total = np.where(np.isnan(usage).all(axis=0), np.nan, np.nansum(usage, axis=0))
         hours, step_s = hourly(total, fleet.step_s)
         times = _times(data, fleet.start_s + step_s * np.arange(len(hours)))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from slackwater.core.units import HOUR, format_duration, format_share
+from slackwater.core.units import HOUR, counted, format_duration, format_share
 
 BINDING = {
     "cpu": "CPU sets the count.",
@@ -21,10 +21,6 @@ HEDGE = (
     "`--risk`."
 )
 Row = Mapping[str, Any]
-
-
-def counted(count: int, noun: str = "host") -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def baseline(plan: Row) -> tuple[str, int | None]:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from slackwater.core.units import format_duration, format_share
-from slackwater.reports.words.capacity import Row, counted
+from slackwater.core.units import counted, format_duration, format_share
+from slackwater.reports.words.capacity import Row
 
 
 @dataclass(frozen=True)

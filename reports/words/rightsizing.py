@@ -6,12 +6,11 @@ from typing import Any
 import polars as pl
 
 from slackwater.core.trace import TraceInfo
-from slackwater.core.units import format_share
+from slackwater.core.units import counted, format_share
 from slackwater.predictors.rightsizing.backtest import KRR, VPA
 from slackwater.predictors.rightsizing.patches import by_owner
 from slackwater.predictors.rightsizing.rules import show
 from slackwater.reports.data import RESOURCE_NAMES
-from slackwater.reports.words.capacity import counted
 
 RIVALS = "KRR and VPA are the usual open-source tools for sizing Kubernetes' requests."
 MOST_NAMED = 3

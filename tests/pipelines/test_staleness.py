@@ -60,3 +60,13 @@ def test_a_step_sees_only_its_excerpt_and_is_stale_when_that_changes(home_of):
         add(**row)
         Runner(home).result(step)
     assert seen == [[("a", None, 5)], [("a", None, 5), ("d", None, 1)]]
+
+
+def test_growth_makes_stale_only_the_plan_and_its_report(home_of):
+    home = home_of(hosts.generate(0))
+    plain, grown = Runner(home), Runner(home, settings={"plan": {"growth": "20%"}})
+    steps = STEPS.all().values()
+    assert {s.name for s in steps if plain._fingerprint(s) != grown._fingerprint(s)} == {
+        "plan",
+        "report",
+    }

@@ -11,11 +11,12 @@ from slackwater.core.errors import InputError
 from slackwater.core.fleet import Fleet
 from slackwater.core.metrics.capacity import longest_episode
 from slackwater.core.units import DAY, HOUR
-from slackwater.placement.plans import comparison, optimum, risk, search
+from slackwater.placement.plans import optimum, risk, search
 from slackwater.placement.plans.backtest import replay
 from slackwater.placement.plans.packing import Packer, Packing
 from slackwater.placement.plans.policies import POLICIES
 from slackwater.placement.plans.problem import Problem
+from slackwater.placement.plans.small_cases import against_optimum, distances, small_cases
 from slackwater.predictors.demand import sizing
 from slackwater.predictors.demand.scenarios import daily_rise, scenarios
 
@@ -136,10 +137,10 @@ def test_the_optimum_refuses_a_large_case():
 
 
 def test_joint_reaches_the_optimum_on_small_cases_and_no_rule_beats_it():
-    cases = comparison.small_cases(fleet_of(noisy(60)), 0.01, [12] * 5)
-    solved = [comparison.distances(case, ["joint", "peak"]) for case in cases]
-    assert comparison.against_optimum(solved, "joint") == {"ratio": 1, "optimal": 1}
-    assert comparison.against_optimum(solved, "peak")["ratio"] > 1.2
+    cases = small_cases(fleet_of(noisy(60)), 0.01, [12] * 5)
+    solved = [distances(case, ["joint", "peak"]) for case in cases]
+    assert against_optimum(solved, "joint") == {"ratio": 1, "optimal": 1}
+    assert against_optimum(solved, "peak")["ratio"] > 1.2
 
 
 def test_the_risk_holds_on_an_unseen_week_of_real_vms(real_data):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import duckdb
 
-from slackwater.core.errors import HomeError, InputError
+from slackwater.core.errors import HomeError
 from slackwater.core.files import replacing
 from slackwater.core.fingerprint import fingerprint
 from slackwater.core.schema import Column, Table
@@ -120,8 +120,7 @@ def refresh_catalog(home: Home) -> None:
 
 def connect(home: Home) -> duckdb.DuckDBPyConnection:
     """A read-only connection that sees the home as it is now."""
-    if not home.manifest().traces:
-        raise InputError(f"{home.path} holds no trace; ingest one first, or name another --home")
+    home.traces()  # an empty home is most likely the wrong one
     session = _session()
     try:
         refresh_catalog(home)

@@ -10,12 +10,12 @@ from pathlib import Path
 import polars as pl
 from filelock import FileLock
 
-from slackwater.core.errors import HomeError
+from slackwater.core.errors import HomeError, InputError
 from slackwater.core.files import replacing
 from slackwater.core.scratch import clear_abandoned, scratch_folder
 from slackwater.core.units import DAY
 from slackwater.warehouse.draft import Draft
-from slackwater.warehouse.manifest import Manifest, StoredFile, content_name
+from slackwater.warehouse.manifest import Manifest, StoredFile, StoredTrace, content_name
 
 # A DuckDB shell or a run that began before a commit still reads the files that it replaced.
 GRACE_S = DAY
@@ -46,6 +46,12 @@ class Home:
                 "choose another home"
             )
         return Manifest()
+
+    def traces(self) -> dict[str, StoredTrace]:
+        """Its traces, for work that needs at least one."""
+        if traces := self.manifest().traces:
+            return traces
+        raise InputError(f"{self.path} holds no trace; ingest one first, or name another --home")
 
     def report_path(self, trace: str) -> Path:
         return self.reports_path / trace / "index.html"

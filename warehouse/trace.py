@@ -61,11 +61,7 @@ class Trace:
     @classmethod
     def open(cls, home: Home, name: str | None = None) -> "Trace":
         """The named trace, or the only one."""
-        traces = home.manifest().traces
-        if not traces:
-            raise InputError(
-                f"{home.path} holds no trace; ingest one first, or name another --home"
-            )
+        traces = home.traces()
         if name is None and len(traces) == 1:
             (name,) = traces
         if name is None or name not in traces:

@@ -14,6 +14,7 @@ def command(
         str | None, options.text_option("Confidence that makes an answer reliable. Default: 60%.")
     ] = None,
     assignments: options.SetOption = None,
+    dask: options.DaskOption = None,
 ) -> None:
     """Write the bundle of predictors that slackwater.Predictor loads.
 

@@ -1,7 +1,7 @@
 from typing import Annotated
 
 import slackwater
-from slackwater.cli.options import HomeOption, OutOption, TraceOption, text_option
+from slackwater.cli.options import DaskOption, HomeOption, OutOption, TraceOption, text_option
 from slackwater.cli.output import emit
 
 
@@ -10,6 +10,7 @@ def command(
     home: HomeOption = None,
     trace: TraceOption = None,
     out: OutOption = None,
+    dask: DaskOption = None,
 ) -> None:
     """Find what repeats in each workload, label it, and find what moves together.
 

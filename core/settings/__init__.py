@@ -75,9 +75,5 @@ class Settings:
         try:
             return section.model_validate(self.given.get(name, {}))
         except ValidationError as error:
-            fault = error.errors()[0]
-            place = ".".join([name, *map(str, fault["loc"])])
-            cause = fault["msg"].removeprefix("Value error, ")
-            if fault["type"] == "extra_forbidden":
-                cause = f"no such setting; use {', '.join(section.model_fields)}"
-            raise InputError(f"setting {place}: {cause}") from None
+            place, cause = section.explain(error)
+            raise InputError(f"setting {'.'.join([name, *place])}: {cause}") from None

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from slackwater.core.units import parse_duration, parse_quantity, parse_share
 
@@ -15,3 +15,12 @@ class Section(BaseModel):
     """One `[section]` of slackwater.toml. Every field has a default and a description."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", validate_default=True)
+
+    @classmethod
+    def explain(cls, error: ValidationError) -> tuple[list[str], str]:
+        """The path of the first value that was refused, and why."""
+        fault = error.errors()[0]
+        cause = fault["msg"].removeprefix("Value error, ")
+        if fault["type"] == "extra_forbidden":
+            cause = f"no such setting; use {', '.join(cls.model_fields)}"
+        return [*map(str, fault["loc"])], cause

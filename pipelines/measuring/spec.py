@@ -63,12 +63,8 @@ def read_spec(path: Path) -> Spec:
     try:
         return Spec.model_validate(tomllib.loads(path.read_text("utf-8-sig")))
     except ValidationError as error:
-        fault = error.errors()[0]
-        cause = fault["msg"].removeprefix("Value error, ")
-        if fault["type"] == "extra_forbidden":
-            cause = f"no such key; use {', '.join(Spec.model_fields)}"
-        place = ".".join(map(str, fault["loc"]))
-        raise InputError.at(path, f"{place}: {cause}" if place else cause) from None
+        place, cause = Spec.explain(error)
+        raise InputError.at(path, f"{'.'.join(place)}: {cause}" if place else cause) from None
     except OSError as error:
         raise InputError.at(path, error.strerror or str(error)) from None
     except ValueError as error:

@@ -81,7 +81,7 @@ def test_the_time_limit_ends_a_command_and_its_children(spec, tmp_path):
         ({"a": "sh -c 'echo oops >&2; exit 3'"}, {}, "a fails alone; it exited with 3: oops"),
         ({"a": "./absent"}, {}, "./absent cannot be started"),
         ({"a": "true > file"}, {}, "no shell runs the command"),
-        ({"a": "true"}, {"repeat": 2}, "repeat: no such key"),
+        ({"a": "true"}, {"repeat": 2}, "repeat: no such setting"),
         ({}, {}, "workloads"),
     ],
 )

@@ -81,7 +81,7 @@ def _sorted(frame: pl.DataFrame) -> pl.DataFrame:
     """A stable sort by key."""
     names, lengths = workload_runs(frame)
     rank = np.repeat(names.cast(pl.Enum(names.unique().sort())).to_physical().to_numpy(), lengths)
-    times = frame["time"].to_physical().to_numpy()
+    times = frame["time"].dt.epoch("us").to_numpy()
     order = np.argsort(rank, kind="stable")
     if ((np.diff(times[order]) < 0) & (np.diff(rank[order]) == 0)).any():
         order = np.lexsort((times, rank))
@@ -91,7 +91,7 @@ def _sorted(frame: pl.DataFrame) -> pl.DataFrame:
 def _merge_repeats(ordered: pl.DataFrame, aggregates: list[pl.Expr]) -> pl.DataFrame:
     """Aggregate only the keys that repeat; in most sources few do."""
     ordered = ordered.select(name for name in READINGS.schema if name in ordered)
-    first = np.append(True, np.diff(ordered["time"].to_physical().to_numpy()) != 0)
+    first = np.append(True, np.diff(ordered["time"].dt.epoch("us").to_numpy()) != 0)
     first[np.cumsum(workload_runs(ordered)[1])[:-1]] = True
     if first.all():
         return ordered

@@ -61,7 +61,7 @@ def _store_shard(
     if raw is None:
         return _write_chunks({}, shard, shards, old, draft), [], set()
     gridded = to_grid(raw, step_s)
-    chunks = gridded["time"].to_physical().to_numpy() // (CHUNK_S * 1_000_000)
+    chunks = gridded["time"].dt.epoch("us").to_numpy() // (CHUNK_S * 1_000_000)
     order = np.argsort(chunks, kind="stable")
     files = _write_chunks(cut(take(gridded, order), chunks[order]), shard, shards, old, draft)
     return files, [spans_of(gridded)], set(gridded.columns)

@@ -65,7 +65,7 @@ class Staging:
             return
         frame = pl.concat(self._pending, how="diagonal")
         self._pending = []
-        days = frame["time"].to_physical().to_numpy() // (DAY * 1_000_000)
+        days = frame["time"].dt.epoch("us").to_numpy() // (DAY * 1_000_000)
         counts = enumerate(np.bincount(days - days.min()).tolist(), int(days.min()))
         self._days.update({day: count for day, count in counts if count})
         names, lengths = workload_runs(frame)

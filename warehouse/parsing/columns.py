@@ -14,7 +14,7 @@ EVERY_OTHER = "*"
 # CPU as a percentage of the workload's own size, which only its request can turn into cores.
 PERCENT = "percent"
 _SYNONYMS = {"timestamp": "time", "ts": "time", "datetime": "time", "date": "time"}
-_BRACKETED = re.compile(r"(.+?)\s*[(\[]([^()\[\]]*)[)\]]")
+_BRACKETED = re.compile(r"(.*?)\s*[(\[]([^()\[\]]*)[)\]]")
 _UNITS: dict[str, dict[str, float]] = {
     "cores": dict.fromkeys(["cores", "core", "vcpu", "vcpus"], 1.0)
     | {"m": 1e-3, "millicores": 1e-3, "percent-of-core": 0.01, PERCENT: 0.01},
@@ -66,6 +66,12 @@ def plain(name: str) -> str:
     return re.sub(r"[\s_.-]+", "", name.lower())
 
 
+def title_and_unit(heading: str) -> tuple[str, str | None]:
+    """`Memory [MiB]` is `Memory` in `MiB`."""
+    bracketed = _BRACKETED.fullmatch(heading)
+    return (bracketed[1], bracketed[2].strip()) if bracketed else (heading, None)
+
+
 def match_columns(
     header: Sequence[str], table: Table, mapping: Mapping[str, tuple[str, str | None]]
 ) -> list[Match]:
@@ -79,8 +85,7 @@ def match_columns(
         names |= _SYNONYMS
     matches = []
     for position, heading in enumerate(header):
-        bracketed = _BRACKETED.fullmatch(heading)
-        title, unit = (bracketed[1], bracketed[2].strip()) if bracketed else (heading, None)
+        title, unit = title_and_unit(heading)
         if (given := mapped.get(plain(heading))) or (given := mapped.get(plain(title))):
             matches.append(Match(table.column(given[0]), position, given[1] or unit))
         elif name := names.get(plain(title)):

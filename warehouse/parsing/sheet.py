@@ -1,7 +1,7 @@
 """Finding the table in a delimited or Parquet file, and reading it in chunks."""
 
 import csv
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,6 +32,11 @@ class Sheet:
     def find(cls, file: SourceFile, is_header: Callable[[list[str]], bool]) -> "Sheet | None":
         """The first line that passes as the header, under any separator and below any title."""
         return next((sheet for sheet in cls.candidates(file) if is_header([*sheet.header])), None)
+
+    @classmethod
+    def having(cls, file: SourceFile, columns: Iterable[str]) -> "Sheet | None":
+        """The table with these columns, which are given in lower case."""
+        return cls.find(file, lambda header: {*columns} <= {name.lower() for name in header})
 
     @classmethod
     def candidates(cls, file: SourceFile) -> Iterator["Sheet"]:

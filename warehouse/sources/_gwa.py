@@ -1,15 +1,12 @@
 """What the Grid Workloads Archive's VM traces share: a file for each VM, with the same columns."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import polars as pl
 
 from slackwater.core.tables.inputs import READINGS
 from slackwater.core.units import KIB
-from slackwater.warehouse.parsing.files import SourceFile
 from slackwater.warehouse.parsing.rows import Batch, Rows
-from slackwater.warehouse.parsing.sheet import Sheet
 
 AMOUNTS = {
     "cpu cores": "cores",
@@ -21,10 +18,6 @@ AMOUNTS = {
     "network received throughput [kb/s]": "received",
     "network transmitted throughput [kb/s]": "sent",
 }
-
-
-def find_sheet(file: SourceFile, columns: Mapping[str, str]) -> Sheet | None:
-    return Sheet.find(file, lambda header: columns.keys() <= {name.lower() for name in header})
 
 
 def to_readings(rows: Rows, credit: str, **key: Any) -> Batch:

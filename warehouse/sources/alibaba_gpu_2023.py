@@ -26,10 +26,6 @@ _POD_NUMBERS = ("cpu_milli", "memory_mib", "num_gpu", "gpu_milli", *_POD_TIMES)
 _POD_COLUMNS = {"name", "gpu_spec", "qos", "pod_phase", *_POD_NUMBERS}
 
 
-def _find(file: SourceFile, columns: set[str]) -> Sheet | None:
-    return Sheet.find(file, lambda header: columns <= {name.lower() for name in header})
-
-
 def _chunks(sheet: Sheet, columns: set[str], numbers: Sequence[str]) -> Iterator[Rows]:
     for rows in sheet.chunks([n if n in columns else None for n in map(str.lower, sheet.header)]):
         parse_plain_numbers(rows, *numbers)
@@ -81,12 +77,12 @@ def _pods(sheet: Sheet) -> Iterator[Batch]:
 
 
 def read(files: Sequence[SourceFile], settings: IngestSettings) -> Iterator[Batch]:
-    pod_lists = [sheet for file in files if (sheet := _find(file, _POD_COLUMNS))]
+    pod_lists = [sheet for file in files if (sheet := Sheet.having(file, _POD_COLUMNS))]
     if len(pod_lists) > 1:
         cause = f"it is another version of the pods in {pod_lists[0].file.name}; ingest only one"
         raise InputError.at(pod_lists[1].file.name, cause)
     for file in files:
-        if sheet := _find(file, _NODE_COLUMNS):
+        if sheet := Sheet.having(file, _NODE_COLUMNS):
             yield from _nodes(sheet)
     for sheet in pod_lists:
         yield from _pods(sheet)
@@ -94,6 +90,6 @@ def read(files: Sequence[SourceFile], settings: IngestSettings) -> Iterator[Batc
 
 READER = Reader(
     "Alibaba GPU cluster trace 2023: pod and node lists",
-    lambda file, _: bool(_find(file, _POD_COLUMNS) or _find(file, _NODE_COLUMNS)),
+    lambda file, _: bool(Sheet.having(file, _POD_COLUMNS) or Sheet.having(file, _NODE_COLUMNS)),
     read,
 )

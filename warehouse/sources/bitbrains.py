@@ -14,7 +14,7 @@ from slackwater.warehouse.parsing.rows import Batch, Rows
 from slackwater.warehouse.parsing.sheet import Sheet
 from slackwater.warehouse.parsing.times import from_epoch
 from slackwater.warehouse.readers import Reader
-from slackwater.warehouse.sources._gwa import AMOUNTS, find_sheet, to_readings
+from slackwater.warehouse.sources._gwa import AMOUNTS, to_readings
 
 _CREDIT = "Bitbrains IT Services Inc., GWA-T-12 (Shen, van Beek and Iosup, CCGrid 2015)"
 _COLUMNS = {"timestamp [ms]": "seconds"} | AMOUNTS  # the heading's unit is wrong
@@ -41,7 +41,7 @@ def _numbers(sheet: Sheet, settings: IngestSettings) -> Iterator[Rows]:
 
 
 def read(files: Sequence[SourceFile], settings: IngestSettings) -> Iterator[Batch]:
-    sheets = [sheet for file in files if (sheet := find_sheet(file, _COLUMNS))]
+    sheets = [sheet for file in files if (sheet := Sheet.having(file, _COLUMNS))]
     rows = None if settings.decimal == "comma" else plain_numbers(sheets, _names(sheets[0]))
     if rows is None:
         if not (parts := [part for sheet in sheets for part in _numbers(sheet, settings)]):
@@ -54,7 +54,7 @@ def read(files: Sequence[SourceFile], settings: IngestSettings) -> Iterator[Batc
 
 READER = Reader(
     "GWA-T-12 Bitbrains VM traces",
-    lambda file, _: find_sheet(file, _COLUMNS) is not None,
+    lambda file, _: Sheet.having(file, _COLUMNS) is not None,
     read,
     separate_files=True,
 )

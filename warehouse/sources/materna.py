@@ -9,9 +9,10 @@ from slackwater.core.settings.ingest import IngestSettings
 from slackwater.warehouse.parsing.files import SourceFile
 from slackwater.warehouse.parsing.numbers import Numbers
 from slackwater.warehouse.parsing.rows import Batch
+from slackwater.warehouse.parsing.sheet import Sheet
 from slackwater.warehouse.parsing.times import Times
 from slackwater.warehouse.readers import Reader
-from slackwater.warehouse.sources._gwa import AMOUNTS, find_sheet, to_readings
+from slackwater.warehouse.sources._gwa import AMOUNTS, to_readings
 
 _CREDIT = "Materna GmbH, GWA-T-13, from the Grid Workloads Archive"
 _COLUMNS = {"timestamp": "time"} | AMOUNTS
@@ -19,9 +20,8 @@ _COLUMNS = {"timestamp": "time"} | AMOUNTS
 
 def _recognises(file: SourceFile, settings: IngestSettings) -> bool:
     # The first trace has stray copies of some files, as .bak or with no extension.
-    return bool(
-        re.search(r"\.csv(\.\w\w\w?)?$(?<!\.bak)", file.name.lower()) and find_sheet(file, _COLUMNS)
-    )
+    is_csv = re.search(r"\.csv(\.\w\w\w?)?$(?<!\.bak)", file.name.lower())
+    return bool(is_csv and Sheet.having(file, _COLUMNS))
 
 
 def _vm_name(file: SourceFile) -> str:
@@ -32,7 +32,7 @@ def _vm_name(file: SourceFile) -> str:
 
 def read(files: Sequence[SourceFile], settings: IngestSettings) -> Iterator[Batch]:
     for file in files:
-        sheet = find_sheet(file, _COLUMNS)
+        sheet = Sheet.having(file, _COLUMNS)
         assert sheet is not None
         numbers = Numbers(settings.decimal or "comma")
         times = Times(settings.timezone, settings.dates or "day-first")

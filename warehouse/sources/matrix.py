@@ -10,7 +10,13 @@ import polars as pl
 from slackwater.core.errors import InputError
 from slackwater.core.settings.ingest import IngestSettings
 from slackwater.core.tables.inputs import AXES, MEASUREMENTS
-from slackwater.warehouse.parsing.columns import Match, match_columns, parse_mapping, plain
+from slackwater.warehouse.parsing.columns import (
+    Match,
+    match_columns,
+    parse_mapping,
+    plain,
+    title_and_unit,
+)
 from slackwater.warehouse.parsing.files import SourceFile
 from slackwater.warehouse.parsing.rows import Batch
 from slackwater.warehouse.parsing.sheet import Sheet
@@ -22,7 +28,6 @@ _CORNERS |= {"victim", "interference", "slowdown"}
 # No matrix has these as settings; a file with one is some other table, with a fault.
 _NOT_SETTINGS = {"time", "timestamp", "submitted", "setting", "value"}
 _SUMMARIES = ["total", "grand total", "average", "mean", "geomean"]
-_UNIT = re.compile(r"(.*?)\s*[(\[]([^()\[\]]+)[)\]]")
 
 
 @dataclass(frozen=True)
@@ -59,7 +64,7 @@ def _wide(file: SourceFile, settings: IngestSettings) -> _Layout | None:
             return None
         if (labels := _workload_column(sheet.header, theirs)) is None:
             continue
-        corner, unit = _without_unit(sheet.header[labels])
+        corner, unit = title_and_unit(sheet.header[labels])
         names: list[str | None] = [
             heading if heading in ("", "axis", "unit") else str(position)
             for position, heading in enumerate(headings)
@@ -72,16 +77,11 @@ def _wide(file: SourceFile, settings: IngestSettings) -> _Layout | None:
     return None
 
 
-def _without_unit(heading: str) -> tuple[str, str | None]:
-    match = _UNIT.fullmatch(heading)
-    return (match[1], match[2].strip()) if match else (heading, None)
-
-
 def _workload_column(header: Sequence[str], theirs: str) -> int | None:
     """The column that is headed as the workloads', or else a first one without a heading."""
     for position, heading in enumerate(header):
         # A corner may name both directions, as in `workload \ platform`.
-        down = plain(re.split(r"[\\/]", _without_unit(heading)[0])[0])
+        down = plain(re.split(r"[\\/]", title_and_unit(heading)[0])[0])
         if down and down in {*_CORNERS, theirs}:
             return position
     return None if header[0] else 0

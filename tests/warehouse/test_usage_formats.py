@@ -26,7 +26,7 @@ def test_bitbrains_counts_seconds_and_sets_switched_off_rows_aside(read):
         (1_400_000_101, 4, 50),
         (1_400_000_102, 4, 150),
         (1_400_000_400, 0, 0),
-        (1_400_000_700, 2, 10),
+        (1_400_000_700_000, 2, 10),
     ]
     lines = [["Timestamp [ms]", *GWA], *([*row, 2048, 1024, 1, 2, 3, 4] for row in rows)]
     text = "\n".join(";\t".join(map(str, line)) for line in lines) + "\n"
@@ -38,7 +38,7 @@ def test_bitbrains_counts_seconds_and_sets_switched_off_rows_aside(read):
         4,
         False,
     )
-    assert found.info.memory_kind == "active"
+    assert found.info.memory_kind == "active" and len(found.readings) == 4
 
 
 @pytest.mark.parametrize("odd", ["1;2;3", ";".join("1" * 10), ";".join("x" * 9), "", "1;" * 7])

@@ -17,7 +17,8 @@ from slackwater.warehouse.readers import Reader
 from slackwater.warehouse.sources._gwa import AMOUNTS, to_readings
 
 _CREDIT = "Bitbrains IT Services Inc., GWA-T-12 (Shen, van Beek and Iosup, CCGrid 2015)"
-_COLUMNS = {"timestamp [ms]": "seconds"} | AMOUNTS  # the heading's unit is wrong
+_COLUMNS = {"timestamp [ms]": "seconds"} | AMOUNTS  # as published, they are seconds
+_LEAST_MILLISECONDS = 1e11  # someone has made the numbers agree with their heading
 
 
 def _vm_name(file: SourceFile) -> str:
@@ -49,7 +50,9 @@ def read(files: Sequence[SourceFile], settings: IngestSettings) -> Iterator[Batc
         rows = Rows.join(parts)
     rows.frame = rows.frame.fill_nan(None)
     workload = pl.col("file").replace_strict({file.name: _vm_name(file) for file in files})
-    yield to_readings(rows, _CREDIT, workload=workload, time=from_epoch(pl.col("seconds")))
+    stamp = pl.col("seconds")
+    time = from_epoch(pl.when(stamp < _LEAST_MILLISECONDS).then(stamp).otherwise(stamp / 1000))
+    yield to_readings(rows, _CREDIT, workload=workload, time=time)
 
 
 READER = Reader(

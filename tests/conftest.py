@@ -1,10 +1,12 @@
 import gzip
 import os
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 from types import SimpleNamespace
 
+import absl.logging
 import pytest
 from hypothesis import settings
 
@@ -18,6 +20,8 @@ TABLES = ("readings", "workloads", "hosts", "measurements", "rejected")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
+# When Dagster configures logging, optax's logger closes its stream, which must not be pytest's.
+absl.logging.get_absl_handler().python_handler.stream = sys.__stderr__
 
 
 @pytest.fixture(scope="session")

@@ -21,11 +21,14 @@ def spans_of(readings: pl.DataFrame) -> pl.DataFrame:
         stops = np.cumsum(lengths)
         ends = np.column_stack([stops - lengths, stops - 1]).ravel()
         readings = readings.select("workload", "time", *known)[ends]
-    return readings.group_by("workload").agg(
+    spans = readings.group_by("workload").agg(
         *(pl.col(name).drop_nulls().last() for name in known),
         first_reading=pl.col("time").first(),
         last_reading=pl.col("time").last(),
     )
+    # Text is copied out, or these few rows would keep that of all the readings in memory.
+    texts = spans.select(pl.col(pl.String))
+    return spans.with_columns(pl.Series(text.name, text.to_list(), pl.String) for text in texts)
 
 
 def newest_by(key: str, frames: list[pl.DataFrame]) -> pl.DataFrame:

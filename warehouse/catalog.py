@@ -3,7 +3,8 @@
 import glob
 import shutil
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 
 import duckdb
@@ -21,6 +22,7 @@ _RESULT_ID = Column("result_id", "text", "Fingerprint of the inputs and settings
 _LATEST = Column("latest", "bool", "The row is from its step's newest result for the trace")
 # Records what each view was made from, so that a refresh makes only those that changed.
 _STAMPS = "internal.stamps"
+_postponed = ContextVar("postponed", default=False)
 
 
 def view_columns(table: Table) -> tuple[Column, ...]:
@@ -100,7 +102,7 @@ def _create(session: duckdb.DuckDBPyConnection, views: dict[str, str]) -> None:
 
 def refresh_catalog(home: Home) -> None:
     """Bring the catalog up to date with the manifest and with where the home now is."""
-    if not _stale(home, _stamps(home.catalog_path)):
+    if _postponed.get() or not _stale(home, _stamps(home.catalog_path)):
         return
     with home.draft() as draft, home.lock("catalog"):
         stamps = _stamps(home.catalog_path)
@@ -116,6 +118,18 @@ def refresh_catalog(home: Home) -> None:
             session.execute(f"CREATE OR REPLACE VIEW {_STAMPS} AS VALUES {rows}")
         # A shell that wrote to the old catalog leaves a log that would block the new one.
         Path(f"{home.catalog_path}.wal").unlink(missing_ok=True)
+
+
+@contextmanager
+def refreshing_once(home: Home) -> Iterator[None]:
+    """Refresh the catalog when the block ends, and not after each of the commits inside."""
+    token = _postponed.set(True)
+    try:
+        yield
+    finally:
+        _postponed.reset(token)
+        with suppress(HomeError):  # a read-only home; `connect` does without the catalog
+            refresh_catalog(home)
 
 
 def connect(home: Home) -> duckdb.DuckDBPyConnection:

@@ -10,6 +10,7 @@ from slackwater.pipelines.runner import HomePath, Runner
 from slackwater.pipelines.step import STEPS
 from slackwater.pipelines.steps.export import STEP as EXPORT
 from slackwater.pipelines.steps.report import STEP as REPORT
+from slackwater.warehouse.catalog import refreshing_once
 from slackwater.warehouse.home import Home
 from slackwater.warehouse.ingest.source import Ingested
 
@@ -42,10 +43,10 @@ def run(
 
 def finish_run(ingested: Ingested, home: HomePath, settings: Mapping[str, Any]) -> Run:
     steps = [step for step in STEPS.all().values() if not step.on_demand]
-    if not all(map(Runner(home, ingested.trace, settings).is_fresh, steps)):
-        from slackwater.pipelines.orchestration.instance import materialize
+    with refreshing_once(Home(home)), progress_bars():
+        if not all(map(Runner(home, ingested.trace, settings).is_fresh, steps)):
+            from slackwater.pipelines.orchestration.instance import materialize
 
-        with progress_bars():
             materialize(Home(home), ingested.trace, settings)
     runner = Runner(home, ingested.trace, settings)
     runner.result(EXPORT)  # puts the bundle back, should it have been deleted

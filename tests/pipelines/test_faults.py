@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import duckdb
 import pytest
 from killing import QUICK, snapshot
 
@@ -86,6 +87,10 @@ def test_two_first_runs_at_once_both_finish_with_the_right_tables(finished, tmp_
     assert [run.wait() for run in runs] == [0, 0]
     assert snapshot(tmp_path) == snapshot(finished / "home")
     slackwater.Predictor.load(tmp_path / "bundles" / "t")
+    with duckdb.connect(tmp_path / "warehouse.duckdb", read_only=True) as session:
+        assert session.sql("SELECT count(*) FROM results WHERE step = 'report'").fetchall() == [
+            (1,)
+        ]
 
 
 def flip_a_bit(path):

@@ -45,11 +45,15 @@ def manifest_of(parts: Mapping[str, bytes], about: Mapping[str, Any]) -> bytes:
     return json.dumps(manifest, indent=2).encode()
 
 
-def write_bundle(folder: Path, files: Mapping[str, bytes]) -> None:
-    """Write beside `folder` and swap it in, so that a failure leaves the old bundle whole."""
+def write_bundle(folder: Path, files: Mapping[str, bytes], *, ours: bool = False) -> None:
+    """Write beside `folder` and swap it in, so that a failure leaves the old bundle whole.
+
+    In a folder that is `ours`, files of these names are replaced even if the manifest is damaged.
+    """
     from slackwater.core.scratch import scratch_folder  # clients seldom write
 
-    require_replaceable(folder)
+    if not (ours and folder.is_dir() and {path.name for path in folder.iterdir()} <= files.keys()):
+        require_replaceable(folder)
     target = folder.resolve()
     try:
         target.parent.mkdir(parents=True, exist_ok=True)

@@ -34,15 +34,16 @@ def compute(context: Context) -> Output:
     return Output(figures=figures, files=parts | {MANIFEST: manifest_of(parts, about)})
 
 
-def write(result: Result, folder: Path) -> Path:
-    write_bundle(folder, {name: result.file(name) for name in result.required().file_names})
+def write(result: Result, folder: Path, *, ours: bool = False) -> Path:
+    files = {name: result.file(name) for name in result.required().file_names}
+    write_bundle(folder, files, ours=ours)
     return folder
 
 
 def publish(result: Result) -> Path:
     folder = result.trace.home.bundle_path(result.trace.name)
     if not _holds(folder, result):
-        return write(result, folder)
+        return write(result, folder, ours=True)
     with suppress(OSError):  # the home may be read-only
         clear_swaps(folder)
     return folder

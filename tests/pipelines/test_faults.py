@@ -115,6 +115,7 @@ def test_a_run_mends_damaged_results_and_bundles(finished, home):
     flip_a_bit(home / results["profiles"].tables["profiles"][0].path)
     (home / results["forecasts"].files["forecasts.parquet"].path).unlink()
     flip_a_bit(home / "bundles" / "t" / "forecasts.parquet")
+    (home / "bundles" / "t" / "manifest.json").write_text("{")
     slackwater.run(finished / "t.parquet", home=home)
     assert snapshot(home) == snapshot(finished / "home")
     slackwater.Predictor.load(home / "bundles" / "t")

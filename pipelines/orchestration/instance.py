@@ -2,8 +2,10 @@
 
 import json
 import os
+import sqlite3
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -30,9 +32,29 @@ def _folder(home: Home) -> Path:
     return home.path / "dagster"
 
 
+@contextmanager
+def _storage_faults(home: Home) -> Iterator[None]:
+    """A disk can fill under Dagster's own databases, whose errors it wraps in others."""
+    try:
+        yield
+    except SlackwaterError:
+        raise
+    except Exception as error:
+        cause: BaseException | None = error
+        while cause and not isinstance(cause, sqlite3.OperationalError | OSError):
+            cause = cause.__cause__ or cause.__context__
+        if cause is None:
+            raise
+        raise HomeError(
+            f"{_folder(home)}: the run cannot be recorded ({cause}); is there space on the disk? "
+            "What was computed is kept"
+        ) from None
+
+
 def open_instance(home: Home, **overrides: Any) -> dg.DagsterInstance:
     """The home's instance, with a partition for each of its traces."""
-    with home.draft(), home.lock("dagster"):  # two first runs must not both make the databases
+    # Two first runs must not both make the databases.
+    with _storage_faults(home), home.draft(), home.lock("dagster"):
         config = _folder(home) / "dagster.yaml"
         if not config.exists():
             config.parent.mkdir(exist_ok=True)
@@ -58,7 +80,7 @@ def materialize(home: Home, trace: str, settings: Mapping[str, Any]) -> None:
         "module": "dagster._core.storage.noop_compute_log_manager",
         "class": "NoOpComputeLogManager",
     }
-    with open_instance(home, compute_logs=no_capture) as instance:
+    with _storage_faults(home), open_instance(home, compute_logs=no_capture) as instance:
         try:
             job = defs.resolve_job_def(everything.name)
             job.execute_in_process(config, instance=instance, partition_key=trace)

@@ -165,6 +165,12 @@ class Fleet:
         return values[np.maximum.accumulate(newest, axis=1)]
 
 
+def workload_runs(frame: pl.DataFrame) -> tuple[pl.Series, np.ndarray]:
+    """The name and the length of each stretch of rows that has one workload."""
+    runs = frame["workload"].rle().struct.unnest()
+    return runs["value"], runs["len"].to_numpy()
+
+
 def _changes_in(readings: pl.DataFrame, lengths: np.ndarray) -> pl.DataFrame:
     """The log of attribute changes in readings that hold so many rows of each workload in turn."""
     watched = [name for name in ATTRIBUTES if name in readings]
@@ -191,9 +197,8 @@ def fleet_from_readings(
     changes = [pl.DataFrame(schema=CHANGES_SCHEMA)]
     row_of = {name: row for row, name in enumerate(names)}
     for part in parts:
-        runs = part["workload"].rle().struct.unnest()
-        rows = np.array([row_of.get(name, -1) for name in runs["value"].to_list()], np.intp)
-        lengths = runs["len"].to_numpy()
+        stored, lengths = workload_runs(part)
+        rows = np.array([row_of.get(name, -1) for name in stored.to_list()], np.intp)
         if (rows < 0).any():
             part = part.filter(np.repeat(rows >= 0, lengths))
             rows, lengths = rows[rows >= 0], lengths[rows >= 0]

@@ -24,9 +24,6 @@ def command(
 
     Example: slackwater run usage.csv --host cpu=64,memory=512Gi --risk 1%
     """
-    from slackwater.pipelines.api.report import what_to_do
-    from slackwater.pipelines.runner import Runner
-
     reading = {"format": format, "memory_kind": memory_kind, "columns": columns}
     spelling = {"timezone": timezone, "dates": dates, "decimal": decimal, "axis": axis}
     settings = options.settings_from(
@@ -35,6 +32,6 @@ def command(
     done = slackwater.run(source, home=home, trace=trace, replace=replace, settings=settings)
     say_ingested(done.ingested)
     say(done.answer)
-    if advice := what_to_do(Runner(home, done.ingested.trace, settings)):
-        say(f"What to do: {advice}")
+    if done.what_to_do:
+        say(f"What to do: {done.what_to_do}")
     say(f"Report: {done.report}")

@@ -27,11 +27,6 @@ def write_report(runner: Runner) -> Path:
     return runner.home.report_path(runner.trace.name)
 
 
-def what_to_do(runner: Runner) -> str:
-    """The advice on the report's first screen."""
-    return runner.result(STEP).figures["what to do"]
-
-
 def asked_otherwise(runner: Runner) -> list[str]:
     """Which of `plan` and `evaluate` last computed an answer under other settings than these."""
     names = []

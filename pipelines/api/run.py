@@ -17,11 +17,12 @@ from slackwater.warehouse.ingest.source import Ingested
 
 @dataclass(frozen=True)
 class Run:
-    """What was read, where the report is, and the answer that the report opens with."""
+    """What was read, where the report is, and the answer and advice that it opens with."""
 
     ingested: Ingested
     report: Path
     answer: str
+    what_to_do: str
 
 
 def run(
@@ -50,5 +51,7 @@ def finish_run(ingested: Ingested, home: HomePath, settings: Mapping[str, Any]) 
             materialize(Home(home), ingested.trace, settings)
     runner = Runner(home, ingested.trace, settings)
     runner.result(EXPORT)  # puts the bundle back, should it have been deleted
-    answer = runner.result(REPORT).figures["answer"]
-    return Run(ingested, runner.home.report_path(ingested.trace), answer)
+    said = runner.result(REPORT).figures
+    return Run(
+        ingested, runner.home.report_path(ingested.trace), said["answer"], said["what to do"]
+    )

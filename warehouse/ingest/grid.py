@@ -6,11 +6,11 @@ import numpy as np
 import polars as pl
 
 from slackwater.core.errors import InputError
-from slackwater.core.fleet import ATTRIBUTES
+from slackwater.core.fleet import ATTRIBUTES, workload_runs
 from slackwater.core.schema import TIME
 from slackwater.core.tables.inputs import READINGS
 from slackwater.core.units import HOUR, format_duration
-from slackwater.warehouse.ingest.runs import take, workload_runs
+from slackwater.warehouse.ingest.runs import take
 
 _STEPS_S = [1, 2, 5, 10, 15, 20, 30, *(60 * m for m in (1, 2, 3, 4, 5, 6, 10, 12, 15, 20, 30))]
 _STEPS_S += [HOUR * hours for hours in (1, 2, 3, 4, 6, 8, 12, 24)]

@@ -9,12 +9,6 @@ import polars as pl
 _LONG_RUN = 200
 
 
-def workload_runs(frame: pl.DataFrame) -> tuple[pl.Series, np.ndarray]:
-    """The name and the length of each stretch of rows that has one workload."""
-    runs = frame["workload"].rle().struct.unnest()
-    return runs["value"], runs["len"].to_numpy()
-
-
 def take(frame: pl.DataFrame, rows: np.ndarray) -> pl.DataFrame:
     """The rows with these numbers."""
     stretches = _stretches(np.diff(rows) != 1, len(frame) // _LONG_RUN)

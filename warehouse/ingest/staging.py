@@ -11,8 +11,9 @@ import numpy as np
 import polars as pl
 
 from slackwater.core.errors import InputError
+from slackwater.core.fleet import workload_runs
 from slackwater.core.units import DAY, MIB
-from slackwater.warehouse.ingest.runs import cut, take, workload_runs
+from slackwater.warehouse.ingest.runs import cut, take
 from slackwater.warehouse.trace import shard_of
 
 BUCKETS = 64

@@ -5,9 +5,8 @@ from datetime import timedelta
 import numpy as np
 import polars as pl
 
-from slackwater.core.fleet import alive_window_s
+from slackwater.core.fleet import alive_window_s, workload_runs
 from slackwater.core.tables.inputs import WORKLOADS
-from slackwater.warehouse.ingest.runs import workload_runs
 
 _SPAN = ["first_reading", "last_reading"]
 _FROM_READINGS = ["tenant", "owner", "cpu_request", "memory_request"]

@@ -11,7 +11,6 @@ from slackwater.core.errors import InputError
 from slackwater.core.units import MIB, format_bytes
 
 OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-# Real traces unpack to under 30 times their size.
 MOST_EXPANSION = 200
 ALWAYS_UNPACKED = 128 * MIB
 

@@ -116,7 +116,6 @@ def list_source(source: Path, ignored: Path | None = None) -> list[SourceFile]:
         return [SourceFile(source.name, source.absolute())]
     if not source.is_dir():
         raise InputError.at(source, "there is no such file or folder")
-    ignored = ignored if ignored and ignored.is_relative_to(source.resolve()) else None
     files = [
         SourceFile(path.relative_to(source).as_posix(), path.absolute())
         for path in sorted(source.rglob("*"))

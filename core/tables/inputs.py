@@ -16,6 +16,12 @@ READINGS = Table(
     (
         WORKLOAD,
         Column("time", "time", "Start of the step", required=True),
+        Column(
+            "covered_s",
+            "float",
+            "Time for which it was there, if it started or stopped in the step; means are over it",
+            "s",
+        ),
         Column("cpu", "float", "Mean CPU use in the step", "cores"),
         Column("cpu_max", "float", "Highest CPU use in the step", "cores"),
         Column("memory", "float", "Mean memory use in the step", "bytes"),

@@ -17,7 +17,7 @@ FACTS = ("owner", "deployment", "nodes", "cpu_request", "memory_request", "gpu_r
 def that_ran(workloads: pl.DataFrame) -> pl.DataFrame:
     """The jobs that have a run time. If no row has a start, all began when they were submitted."""
     if workloads["started"].null_count() == len(workloads):
-        return workloads.with_columns(started="submitted")
+        return workloads.with_columns(started=pl.max_horizontal("submitted", "eligible"))
     return workloads.drop_nulls("started")
 
 
@@ -25,9 +25,11 @@ def jobs_from(workloads: pl.DataFrame, start_s: float, end_s: float, pooled: boo
     """The jobs that had not ended at `start_s`, in order. Those already there arrive then.
 
     A job that was still running at `end_s` runs for as long as it was seen to. On a `pooled`
-    machine a job's nodes are one piece.
+    machine a job's nodes are one piece. A job that was held arrives when it became eligible.
     """
-    submitted_s, started_s = seconds("submitted"), seconds("started")
+    started_s = seconds("started")
+    eligible_s = seconds("eligible").clip(upper_bound=started_s)
+    submitted_s = pl.max_horizontal(seconds("submitted"), eligible_s)
     ended_s = seconds("ended").fill_null(end_s)
     age_s = (start_s - started_s).clip(0)
     nodes = pl.col("nodes").fill_null(1).clip(1)
@@ -37,7 +39,7 @@ def jobs_from(workloads: pl.DataFrame, start_s: float, end_s: float, pooled: boo
     elastic = pl.col("elastic").fill_null(0).clip(0)
     size = core + elastic
     present = workloads.filter((ended_s > start_s) | (submitted_s >= start_s))
-    return present.sort(age_s == 0, "submitted", maintain_order=True).select(
+    return present.sort(age_s == 0, submitted_s, maintain_order=True).select(
         *("workload", "tenant", "name", "category", "allowed", "target", "cpu_mean", "cpu_p95"),
         *FACTS,
         submitted_s=submitted_s.clip(start_s),

@@ -47,6 +47,16 @@ def test_a_damaged_swf_line_is_named(read):
         read({"log.swf": SWF + "4 10 0"})
 
 
+def test_swf_with_extra_fields(read):
+    longer = "".join(
+        f"{line}\n" if line.startswith(";") else f"{line} 0.5 gpu ; checked\n"
+        for line in SWF.splitlines()
+    )
+    assert read({"log.txt": longer}) == read({"log.txt": SWF})
+    with pytest.raises(InputError, match="line 9: it has 19 fields, not 18"):
+        read({"log.txt": SWF + "4 " * 19})
+
+
 def test_sacct(read):
     jobs = read({"jobs.txt": SACCT})
     assert set(jobs) == {

@@ -1,9 +1,8 @@
-"""Slurm's `sacct --parsable2`, with a header or with its fields named by --columns."""
+"""Slurm's `sacct --json`, or `--parsable2` with a header or with fields named by --columns."""
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from datetime import timedelta
 from itertools import chain
 
 import polars as pl
@@ -12,31 +11,37 @@ from slackwater.core.errors import InputError
 from slackwater.core.progress import track
 from slackwater.core.settings.ingest import IngestSettings
 from slackwater.core.tables.inputs import WORKLOADS
-from slackwater.core.units import HOUR, MIB, MINUTE
+from slackwater.core.units import MIB, MINUTE
 from slackwater.warehouse.parsing.files import SourceFile
-from slackwater.warehouse.parsing.lines import numbered_lines
 from slackwater.warehouse.parsing.numbers import parse_plain_numbers
 from slackwater.warehouse.parsing.rows import Batch, Rows
 from slackwater.warehouse.parsing.sheet import Sheet
 from slackwater.warehouse.parsing.times import Times
 from slackwater.warehouse.readers import Reader
 from slackwater.warehouse.sources import _sacct_fields as slurm
+from slackwater.warehouse.sources import _sacct_json, _sacct_lines
 
-ADVISED = "JobID,User,Partition,Submit,Start,End,State,Timelimit,ReqTRES,AllocTRES,TotalCPU,JobName"
+ADVISED = (
+    "sacct -a -D --parsable2 --format=JobID,User,Account,Partition,QOS,Submit,Eligible,Start,End,"
+    "Elapsed,Suspended,State,Timelimit,ReqTRES,AllocTRES,TotalCPU,JobName"
+)
 MOST_WAITING_TASKS = 10_000_000
-_TIMES = ("submit", "start", "end")
-_DURATIONS = ("elapsed", "timelimit", "totalcpu")
+_TIMES = ("submit", "eligible", "start", "end")
+_DURATIONS = ("elapsed", "suspended", "timelimit", "totalcpu")
 _RAW = ("elapsedraw", "timelimitraw")
 _CPUS, _NODES = ("alloccpus", "ncpus", "reqcpus"), ("allocnodes", "nnodes", "reqnodes")
 _FIELDS = (
     *("jobid", "jobidraw", "cluster", "user", "uid", "account", "jobname", "partition", "qos"),
     *("state", "reqmem", "reqtres", "alloctres", *_TIMES, *_DURATIONS, *_RAW, *_CPUS, *_NODES),
 )
-_FREE_TEXT = ("jobname", "constraints", "comment", "admincomment", "submitline", "workdir")
 _NO_VALUE = ["", "unknown", "none", "unlimited", "partition_limit", "invalid"]
 _UNFINISHED = ["PENDING", "RUNNING", "SUSPENDED"]
 _JOB_ID = r"^[0-9]+([_+][0-9]+)?(\.[\w+]+|_\[.*)?$"
 _HEADERLESS = re.compile(r"(?=.*\|\d{4}-\d\d-\d\dT)(?=.*\b(COMPLETED|FAILED|CANCELLED|TIMEOUT)\b)")
+_FIXED_WIDTH = re.compile(
+    r"(?m)\bJobID(Raw)?\b.*\n-+( -+)+ *$"
+    r"|^ *\d[\w.+]* .* \d{4}-\d\d-\d\dT[\d:]{8} (.* )?(COMPLETED|FAILED|CANCELLED\+?|TIMEOUT)( |$)"
+)
 
 
 def _named(settings: IngestSettings) -> list[str]:
@@ -51,17 +56,27 @@ def _is_header(cells: list[str]) -> bool:
     return bool(is_slurm) and "workload" not in names
 
 
+def _is_fixed_width(lines: list[str]) -> bool:
+    return bool(_FIXED_WIDTH.search("\n".join(line[:4000] for line in lines if "|" not in line)))
+
+
 def recognises(file: SourceFile, settings: IngestSettings) -> bool:
+    lines = file.first_lines(20)
+    if _sacct_json.recognises(file, lines):
+        return True
     if "=" in (settings.columns or ""):
         return False
-    lines = file.first_lines(20)
     if Sheet.find(file, _is_header) or (_named(settings) and "|" in "".join(lines)):
         return True
-    return any(map(_HEADERLESS.match, lines)) and bool(re.search(r"\d\d:\d\d", lines[0]))
+    headerless = any(map(_HEADERLESS.match, lines)) and re.search(r"\d\d:\d\d", lines[0])
+    return bool(headerless or _is_fixed_width(lines))
 
 
 def _sheet(file: SourceFile, settings: IngestSettings) -> Sheet:
     sheet = Sheet.find(file, _is_header) or Sheet(file, _named(settings), "|")
+    if not sheet.header_line and _is_fixed_width(file.first_lines(20)):
+        cause = "it is sacct's fixed-width output, which cuts long values short"
+        raise InputError.at(file.name, f"{cause}; run {ADVISED}")
     if not sheet.header:
         cause = "it looks like sacct output without a header; give sacct's --format as --columns"
         raise InputError.at(file.name, f"{cause}, such as --columns JobID,User,Submit,Start,End")
@@ -69,18 +84,15 @@ def _sheet(file: SourceFile, settings: IngestSettings) -> Sheet:
     run_fields = len(names & {"start", "end"}) + bool(names & {"elapsed", "elapsedraw"})
     if "submit" not in names or not names & {"jobid", "jobidraw"} or run_fields < 2:
         cause = "it needs JobID, Submit and two of Start, End and Elapsed"
-        raise InputError.at(file.name, f"{cause}; run sacct -a --parsable2 --format={ADVISED}")
+        raise InputError.at(file.name, f"{cause}; run {ADVISED}")
     return sheet
 
 
 def read(files: Sequence[SourceFile], settings: IngestSettings) -> Iterator[Batch]:
     jobs = []
     for file in track(files, "Reading sacct"):
-        sheet, times = _sheet(file, settings), Times(settings.timezone, settings.dates)
-        names = [name.lower() for name in sheet.header]
-        kept = [n if n in _FIELDS and n not in names[:at] else None for at, n in enumerate(names)]
-        as_written = sheet.separator == "|" and not file.first_lines()[0].startswith('"')
-        for rows in _split(sheet, kept) if as_written else sheet.chunks(kept):
+        times = Times(settings.timezone, settings.dates)
+        for rows in _rows(file, settings):
             _parse(rows, times)
             batch = _jobs(rows)
             jobs.append(batch.frame)
@@ -89,32 +101,16 @@ def read(files: Sequence[SourceFile], settings: IngestSettings) -> Iterator[Batc
         yield Batch(WORKLOADS, _name_runs(_expand_arrays(pl.concat(jobs))))
 
 
-def _split(sheet: Sheet, kept: list[str | None]) -> Iterator[Rows]:
-    """sacct quotes nothing, so spare fields belong to the free text, if there is but one."""
-    count, cells = len(kept), pl.col("cells")
-    free = [at for at, name in enumerate(sheet.header) if name.lower() in _FREE_TEXT]
-    free = free if len(free) == 1 else []
-    spare = cells.list.len().cast(pl.Int64) - count
-
-    def field(at: int) -> pl.Expr:
-        if at in free:
-            return cells.list.slice(at, spare + 1).list.join("|")
-        return cells.list.get(at + spare if free and at > free[0] else at)
-
-    for lines in numbered_lines(sheet.file):
-        lines = lines.filter(
-            pl.col("line") > sheet.header_line, pl.col("text").str.contains("[^|]")
-        )
-        rows = Rows(sheet.file.name, lines.with_columns(cells=pl.col("text").str.split("|")))
-        repeated = pl.col("text") == "|".join(sheet.header)
-        rows.reject(repeated, "it repeats the header", malformed=False)
-        unfit = spare < 0 if free else spare != 0
-        if not sheet.header_line and rows.frame.select((spare != 0).all()).item():
-            unfit = spare != 0  # --columns is wrong, rather than every job's name odd
-        rows.reject(unfit, pl.format(f"it has {{}} fields, not {count}", cells.list.len()))
-        fields = (field(at).str.strip_chars().alias(name) for at, name in enumerate(kept) if name)
-        rows.frame = rows.frame.select("line", *fields)
-        yield rows
+def _rows(file: SourceFile, settings: IngestSettings) -> Iterator[Rows]:
+    """Text, under the names of sacct's fields."""
+    lines = file.first_lines(20)
+    if _sacct_json.recognises(file, lines):
+        return iter([_sacct_json.rows(file)])
+    sheet = _sheet(file, settings)
+    names = [name.lower() for name in sheet.header]
+    kept = [n if n in _FIELDS and n not in names[:at] else None for at, n in enumerate(names)]
+    as_written = sheet.separator == "|" and not lines[0].startswith('"')
+    return _sacct_lines.split(sheet, kept) if as_written else sheet.chunks(kept)
 
 
 def _parse(rows: Rows, times: Times) -> None:
@@ -153,27 +149,35 @@ def _reserved(resource: str, fields: tuple[str, str, str]) -> pl.Expr:
     return _first_positive(given, *map(pl.col, fields), asked)
 
 
+def _run() -> dict[str, pl.Expr]:
+    """When a job ran. Time for which it was suspended is taken off its end."""
+    state, start, end = pl.col("state"), pl.col("start"), pl.col("end")
+    elapsed_s, suspended_s = pl.coalesce("elapsed", "elapsedraw"), pl.col("suspended")
+    elapsed, suspended = (pl.duration(seconds=s) for s in (elapsed_s, suspended_s.fill_null(0)))
+    started = start.fill_null(pl.when(elapsed_s > 0).then(end - elapsed - suspended))
+    ran = ~((state == "PENDING") | ((state == "CANCELLED") & (start == end))).fill_null(False)
+    # Elapsed leaves suspensions out, and stays right across a change of the clocks.
+    by_clock = pl.when(end - started >= suspended).then(end - suspended)
+    ended = pl.coalesce(pl.when(ran, elapsed_s > 0).then(started + elapsed), by_clock, end)
+    ended = ended.fill_null(started + elapsed)
+    finished = pl.coalesce(~state.is_in(_UNFINISHED), end.is_not_null())
+    return {"started": pl.when(ran).then(started), "ended": pl.when(finished).then(ended)}
+
+
 def _jobs(rows: Rows) -> Batch:
-    state, start, end = pl.col("state").str.extract(r"^(\w+)"), pl.col("start"), pl.col("end")
-    elapsed = pl.duration(seconds=pl.coalesce("elapsed", "elapsedraw"))
-    has_end = end.is_not_null() | state.is_not_null()
-    started = start.fill_null(pl.when(elapsed > timedelta(0)).then(end - elapsed))
-    # Across a change of the clocks, local times are an hour out and the elapsed time is right.
-    slipped = (end - started - elapsed).abs() == timedelta(seconds=HOUR)
-    ended = pl.when(slipped | end.is_null()).then(started + elapsed).otherwise(end)
-    never_ran = (state == "PENDING") | ((state == "CANCELLED") & (start == end))
+    rows.frame = rows.frame.with_columns(pl.col("state").str.extract(r"^(\w+)"))
+    rows.frame = rows.frame.with_columns(**_run())
+    if rows.frame["eligible"].is_null().all():
+        rows.notes.append("Without sacct's Eligible, the time that a job was held counts as wait.")
     cpus, nodes = _reserved("cpu", _CPUS), _reserved("node", _NODES)
     memories = (slurm.amount(slurm.tres(name, "mem"), MIB) for name in ("alloctres", "reqtres"))
-    rows.frame = rows.frame.with_columns(
-        started=pl.when(~never_ran.fill_null(False)).then(started),
-        ended=pl.when(has_end & ~state.is_in(_UNFINISHED).fill_null(False)).then(ended),
-    )
     run_s = (pl.col("ended") - pl.col("started")).dt.total_seconds()
     return rows.finish(
         WORKLOADS,
         workload="jobid",
         submitted="submit",
-        outcome=pl.when(pl.col("ended").is_not_null()).then(state),
+        outcome=pl.when(pl.col("ended").is_not_null()).then("state"),
+        suspended_s="suspended",
         tenant=pl.coalesce("user", "uid", "account"),
         owner="cluster",  # until `_name_runs` has used it
         name="jobname",
@@ -224,4 +228,4 @@ def _name_runs(jobs: pl.DataFrame) -> pl.DataFrame:
     return jobs.with_columns(workload=pl.when(earlier).then(dated).otherwise(job)).drop("owner")
 
 
-READER = Reader("Slurm accounting, from sacct --parsable2", recognises, read, rank=-1)
+READER = Reader("Slurm accounting, from sacct --parsable2 or --json", recognises, read, rank=-1)

@@ -24,16 +24,21 @@ _FIELDS = (
 _AMOUNTS = _FIELDS[1:11]
 _OUTCOMES = {0: "failed", 1: "completed", 5: "cancelled"}
 _PARTIAL_RUNS = [2.0, 3.0, 4.0]
-_JOB_LINE = re.compile(r"\s*\d+(\s+-?\d[\d.e+]*){17}\s*")
+_JOB_LINE = re.compile(r"\s*\d+(?:\s+-?\d[\d.e+]*){17}(?P<extra>\s+\S.*)?\s*")
 _HEADER_LINE = re.compile(r"\s*;\s*(\w+):\s*(.*\S)")
 _HEADER_LINES = 1000
+_UNCOMMENTED = pl.col("text").str.split(";").list.first()
 
 
 def recognises(file: SourceFile, settings: IngestSettings) -> bool:
     if settings.format == "swf" or re.search(r"\.swf(\.\w\w\w?)?$", file.name.lower()):
         return bool(file.first_lines(1))
-    lines = (line for line in file.first_lines(_HEADER_LINES) if line.strip()[:1] not in ("", ";"))
-    return bool(_JOB_LINE.fullmatch(next(lines, "")))
+    lines = file.first_lines(_HEADER_LINES)
+    jobs = (line for line in lines if line.strip()[:1] not in ("", ";"))
+    if not (job := _JOB_LINE.fullmatch(next(jobs, ""))):
+        return False
+    # Any wide table of numbers looks like a log with extra fields, but for the comments.
+    return not job["extra"] or any(line.lstrip().startswith(";") for line in lines)
 
 
 def read(files: Sequence[SourceFile], settings: IngestSettings) -> Iterator[Batch]:
@@ -55,9 +60,15 @@ def _whole(header: dict[str, str], name: str) -> int:
 
 
 def _split(rows: Rows) -> Rows:
-    rows.frame = rows.frame.with_columns(cells=pl.col("text").str.extract_all(r"\S+"))
+    rows.frame = rows.frame.with_columns(cells=_UNCOMMENTED.str.extract_all(r"\S+"))
     count = pl.col("cells").list.len()
-    rows.reject(count != len(_FIELDS), pl.format(f"it has {{}} fields, not {len(_FIELDS)}", count))
+    usual = max(rows.frame.select(count.mode().min()).item() or 0, len(_FIELDS))
+    # Some logs add fields to their lines. A line of yet another length is damaged.
+    rows.reject(
+        ~count.is_in([len(_FIELDS), usual]), pl.format(f"it has {{}} fields, not {usual}", count)
+    )
+    if usual > len(_FIELDS):
+        rows.notes.append(f"Fields after the standard {len(_FIELDS)} are left out.")
     cells = (pl.col("cells").list.get(at).alias(name) for at, name in enumerate(_FIELDS))
     rows.frame = rows.frame.select("line", *cells)
     parse_plain_numbers(rows, *_AMOUNTS)

@@ -72,7 +72,9 @@ ColumnsOption = Annotated[
     str | None, text_option("Your columns' names and units, such as workload=pod,memory=mem:MiB.")
 ]
 TimezoneOption = Annotated[str | None, text_option("Zone of times that name none. Default: UTC.")]
-DatesOption = Annotated[str | None, text_option("How to read 01/02/2024.", "day-first|month-first")]
+DatesOption = Annotated[
+    str | None, text_option("How to read 01/02/24.", "day-first|month-first|year-first")
+]
 AxisOption = Annotated[
     str | None,
     text_option("What a matrix's columns vary.", "interference|platform|scale_up|scale_out"),

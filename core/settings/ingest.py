@@ -23,8 +23,8 @@ class IngestSettings(Section):
         description="Your columns' names and units, such as workload=pod,memory=mem:MiB",
     )
     timezone: str = Field(default="UTC", description="Zone of the times that name none")
-    dates: Literal["day-first", "month-first"] | None = Field(
-        default=None, description="How to read 01/02/2024, where the file does not show it"
+    dates: Literal["day-first", "month-first", "year-first"] | None = Field(
+        default=None, description="How to read 01/02/24, where the file does not show it"
     )
     decimal: Literal["point", "comma"] | None = Field(
         default=None, description="The decimal mark, where the file does not show it"

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import polars as pl
 
 from slackwater.core.errors import InputError
 from slackwater.core.schema import TIME
 from slackwater.core.units import DAY
+from slackwater.warehouse.parsing import date_order
+from slackwater.warehouse.parsing.clocks import Clock
+from slackwater.warehouse.parsing.files import SourceFile
 from slackwater.warehouse.parsing.numbers import without_missing
 from slackwater.warehouse.parsing.rows import Rows
 
@@ -26,7 +28,8 @@ _ISO = re.compile(
     r"\d{4}-\d\d-\d\d(?P<gap>[T ])\d\d:\d\d:\d\d(?P<fraction>\.\d+)?(?P<zone>Z|[+-][\d:]+)?"
 )
 _COMPACT = r"^((?:19|20)\d\d)([01]\d)([0-3]\d)"
-_NUMERIC_DATE = r"(?-u)^(\d\d?)([./-])(\d\d?)[./-](\d{4}|\d\d)$"
+# A job's events, in the order in which they happen.
+_EVENTS = ("submit", "submitted", "eligible", "start", "started", "end", "ended")
 
 
 def from_epoch(seconds: pl.Expr) -> pl.Expr:
@@ -35,12 +38,17 @@ def from_epoch(seconds: pl.Expr) -> pl.Expr:
     return (sane.cast(pl.Float64) * 1e6).round().cast(pl.Int64).cast(TIME)
 
 
-@dataclass
 class Times:
-    """Parses one file's times, and remembers the order of day and month once it has shown it."""
+    """Parses one file's times, and remembers the order of its dates once it has shown it.
 
-    timezone: str = "UTC"
-    dates: str | None = None
+    Given the `file`, it looks ahead in it when the first rows leave the order in doubt.
+    """
+
+    def __init__(
+        self, timezone: str = "UTC", dates: str | None = None, file: SourceFile | None = None
+    ) -> None:
+        self.timezone, self.dates, self._file = timezone, dates, file
+        self._clock = Clock(timezone)
 
     def parse(self, rows: Rows, units: Mapping[str, str | None]) -> None:
         """Turn the named columns into times. A column's unit says what its bare numbers count."""
@@ -49,8 +57,9 @@ class Times:
         rows.frame = rows.frame.with_columns(without_missing(pl.col(name)) for name in texts)
         parts = {name: _split(rows.frame[name]) for name in texts}
         self._settle_order(rows, parts)
-        for name, unit in units.items():
-            column = rows.frame[name]
+        events = [name for name in _EVENTS if name in units]
+        for name in [*events, *(name for name in units if name not in events)]:
+            column, unit = rows.frame[name], units[name]
             if name in parts:
                 known = parts[name].select("text", *self._readings(unit))
                 lookup = column.to_frame("text").join(
@@ -58,7 +67,7 @@ class Times:
                 )
             else:
                 lookup = _typed_readings(column, unit)
-            values = lookup["utc"].fill_null(self._localise(rows, lookup["local"]))
+            values = lookup["utc"].fill_null(self._localise(rows, name, lookup["local"], events))
             _refuse_bare_numbers(rows, name, values, unit)
             rows.convert(name, values, "a time" if self.timezone == "UTC" else "a time in its zone")
 
@@ -66,17 +75,21 @@ class Times:
         if self.dates or not parts:
             return
         found = pl.concat(part.with_columns(name=pl.lit(name)) for name, part in parts.items())
-        fields = pl.col("date").str.extract_groups(_NUMERIC_DATE).struct
-        first, second = fields[0].cast(pl.Int32), fields[2].cast(pl.Int32)
-        days = len(found.filter((first > 12) | (fields[1] == ".")))
-        months = len(found.filter(second > 12))
-        if days or months:
-            self.dates = "day-first" if days > months else "month-first"
+        if (doubtful := found.filter(date_order.is_open(pl.col("date")))).is_empty():
             return
-        for name, text in found.filter(first != second).select("name", "text").head(1).rows():
+        dates = found["date"].unique()
+        orders = date_order.possible_orders(dates)
+        if len(orders) > 1 and self._file and not self._file.is_parquet:
+            ahead = date_order.dates_like(doubtful["date"][0], self._file)
+            orders = date_order.possible_orders(dates.append(ahead))
+        if len(orders) > 1:
+            name, text = doubtful.select("name", "text").row(0)
             line = rows.frame.filter(pl.col(name) == text)["line"][0]
             cause = f"{name} is '{text}', and no date in the file shows which number is the day"
-            raise InputError.at(rows.file, f"{cause}; give --dates day-first or month-first", line)
+            raise InputError.at(rows.file, f"{cause}; give --dates {' or '.join(orders)}", line)
+        (self.dates,) = orders
+        if doubtful["date"].str.contains(r"\D\d\d$").any():
+            rows.notes.append(f"Dates with years of two digits were read as {self.dates}.")
 
     def _readings(self, unit: str | None) -> list[pl.Expr]:
         """Each text as a `utc` time if it fixes its zone, or else as a `local` one."""
@@ -108,29 +121,26 @@ class Times:
             .str.replace(r"([A-Za-z]{3})[A-Za-z]+", "${1}")
             .str.replace_all(r"[\s./,-]+", "-")
         )
-        numeric = "%m-%d" if self.dates == "month-first" else "%d-%m"
-        formats = {r"^\d{4}-": ["%Y-%m-%d", "%Y-%b-%d"]} | {
-            ending: [f"{start}-{year}" for start in (numeric, "%d-%b", "%b-%d")]
-            for ending, year in ((r"-\d{4}$", "%Y"), (r"^\w{1,3}-.*-\d\d$", "%y"))
+        numeric = "%m-%d" if self.dates == date_order.MONTH_FIRST else "%d-%m"
+        starts, short = [numeric, "%d-%b", "%b-%d"], r"^\w{1,3}-.*-\d\d$"
+        formats = {
+            r"^\d{4}-": ["%Y-%m-%d", "%Y-%b-%d"],
+            r"-\d{4}$": [f"{start}-%Y" for start in starts],
+            short: [f"{start}-%y" for start in starts],
         }
+        if self.dates == date_order.YEAR_FIRST:
+            formats |= {r"-\d{4}$": ["%d-%b-%Y", "%b-%d-%Y"], short: ["%y-%m-%d", "%y-%b-%d"]}
         return pl.coalesce(
             pl.when(text.str.contains(shape)).then(text.str.to_date(format, strict=False))
             for shape, candidates in formats.items()
             for format in candidates
         )
 
-    def _localise(self, rows: Rows, local: pl.Series) -> pl.Series:
-        """When clocks go back, a workload's second reading of a time is the later hour."""
-        if self.timezone == "UTC":
-            return local
-        frame = rows.frame.select(pl.selectors.by_name("workload", require_all=False), "line")
-        first = pl.struct(pl.exclude("line")).is_first_distinct()
-        which = pl.when(first).then(pl.lit("earliest")).otherwise(pl.lit("latest"))
-        zoned = pl.col("local").dt.replace_time_zone(
-            self.timezone, ambiguous=which, non_existent="null"
-        )
-        frame = frame.with_columns(local=local.dt.replace_time_zone(None))
-        return frame.select(zoned.dt.convert_time_zone("UTC")).to_series()
+    def _localise(self, rows: Rows, name: str, local: pl.Series, events: list[str]) -> pl.Series:
+        if name not in events:
+            return self._clock.of_readings(rows.frame, local)
+        before = events[: events.index(name)]
+        return self._clock.of_events(local, rows.frame[before].max_horizontal() if before else None)
 
 
 def _if_iso(column: pl.Series) -> pl.Series:

@@ -82,7 +82,7 @@ class Cells:
     def __init__(self, sheet: Sheet, matches: Sequence[Match], settings: IngestSettings) -> None:
         self.matches = matches
         self.numbers = Numbers(settings.decimal, doubtful_points=sheet.separator == ";")
-        self.times = Times(settings.timezone, settings.dates)
+        self.times = Times(settings.timezone, settings.dates, sheet.file)
         name = sheet.file.name
         self.suffixes = {m.column.name: m.suffixes(name) for m in self._of("float", "int")}
         self.time_units = {m.column.name: _time_unit(name, m, settings) for m in self._of("time")}

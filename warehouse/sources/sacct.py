@@ -91,7 +91,7 @@ def _sheet(file: SourceFile, settings: IngestSettings) -> Sheet:
 def read(files: Sequence[SourceFile], settings: IngestSettings) -> Iterator[Batch]:
     jobs = []
     for file in track(files, "Reading sacct"):
-        times = Times(settings.timezone, settings.dates)
+        times = Times(settings.timezone, settings.dates, file)
         for rows in _rows(file, settings):
             _parse(rows, times)
             batch = _jobs(rows)

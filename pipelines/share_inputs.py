@@ -14,6 +14,7 @@ from slackwater.core.tables.inputs import HOSTS
 from slackwater.placement.shares.allocation import RESOURCES
 from slackwater.warehouse.parsing.columns import check_headings, match_columns, plain
 from slackwater.warehouse.parsing.files import list_source
+from slackwater.warehouse.parsing.single_table import single_table
 from slackwater.warehouse.parsing.user_table import find_table, read_table_file
 
 Source = str | Path | pl.DataFrame
@@ -54,7 +55,9 @@ def read_inputs(tenants: Source, hosts: Source) -> tuple[pl.DataFrame, pl.DataFr
 
 def _path(source: Source, table: Table, scratch: str) -> Path:
     if not isinstance(source, pl.DataFrame):
-        return Path(source)
+        return single_table(
+            Path(source), lambda file: find_table(file, table, IngestSettings()), Path(scratch)
+        )
     path = Path(scratch, f"{table.name}.parquet")
     source.write_parquet(path)
     return path
@@ -62,7 +65,7 @@ def _path(source: Source, table: Table, scratch: str) -> Path:
 
 def _other_headings(path: Path, table: Table) -> list[str]:
     """None for a file that is no such table: reading it then says why."""
-    sheet = None if path.is_dir() else find_table(list_source(path)[0], table, IngestSettings())
+    sheet = find_table(list_source(path)[0], table, IngestSettings())
     if sheet is None:
         return []
     matches = match_columns(sheet.header, table, {})

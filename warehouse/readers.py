@@ -15,11 +15,12 @@ from slackwater.core.settings.ingest import IngestSettings
 from slackwater.core.tables.inputs import USER_TABLES
 from slackwater.warehouse.parsing.columns import match_columns
 from slackwater.warehouse.parsing.files import SourceFile, list_source, unpack
+from slackwater.warehouse.parsing.foreign import describe
 from slackwater.warehouse.parsing.rows import Batch
 from slackwater.warehouse.parsing.sheet import Sheet
 from slackwater.warehouse.parsing.user_table import explain_unrecognised, gather
 
-_DATA_NAME = re.compile(r"\.(csv|tsv|parquet|xlsx?)(\.(gz|bz2|xz))?$", re.IGNORECASE)
+_DATA_NAME = re.compile(r"\.(csv|tsv|parquet|xls[xmb]?|ods)(\.(gz|bz2|xz|zstd?))?$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,10 @@ def assign_readers(
         else:
             others.append(file)
     if not assigned:
-        raise InputError.at(source, f"it holds no file in a known format ({', '.join(order)})")
+        cause = f"it holds no file in a known format ({', '.join(order)})"
+        for file in sorted(others, key=lambda file: -file.path.stat().st_size)[:1]:
+            cause += f". Of {file.name}: {explain_unrecognised(file, USER_TABLES, settings)}"
+        raise InputError.at(source, cause)
     return assigned, others
 
 
@@ -74,23 +78,29 @@ def consulted_files(name: str, assigned: dict[str, list[SourceFile]]) -> list[So
 
 def _looks_like_data(file: SourceFile) -> bool:
     """Whether passing over an unrecognised file in a folder might lose rows."""
-    if not _DATA_NAME.search(file.name):
+    if not _DATA_NAME.search(file.name) and not file.is_parquet:
         return False
-    first = next(Sheet.candidates(file), None)
-    if first is None or "\ufffd" in "".join(first.header):
+    if (first := next(Sheet.candidates(file), None)) is None:
+        return file.path.suffix != ".sheet"  # a workbook may have a sheet of remarks
+    if describe(file):
         return True
     names_a_column = any(match_columns(first.header, table, {}) for table in USER_TABLES)
     return names_a_column or any(re.fullmatch(r"[\d.,:/ -]+", cell) for cell in first.header)
 
 
+def read_batches(
+    source: object, files: Sequence[SourceFile], settings: IngestSettings
+) -> Iterator[Batch]:
+    """All that the files hold, each read by its own reader."""
+    assigned, others = assign_readers(source, files, settings)
+    for name, own in assigned.items():
+        yield from READERS.get(name).read(consulted_files(name, assigned) + own, settings)
+    for file in others:
+        yield Batch(notes=(f"{file.name} is in no known format, and was passed over.",))
+
+
 def read_source(source: Path, table: Table, settings: IngestSettings | None = None) -> pl.DataFrame:
     """One input table from a source in any format, without a home."""
-    settings = settings or IngestSettings()
     with TemporaryDirectory() as scratch:
-        assigned, _ = assign_readers(source, unpack(list_source(source), Path(scratch)), settings)
-        batches = (
-            batch
-            for name, files in assigned.items()
-            for batch in READERS.get(name).read(consulted_files(name, assigned) + files, settings)
-        )
-        return gather(batches, table, source)
+        files = unpack(list_source(source), Path(scratch))
+        return gather(read_batches(source, files, settings or IngestSettings()), table, source)

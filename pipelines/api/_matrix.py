@@ -1,30 +1,27 @@
 """Where the calls on performance matrices get their measurements."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 import polars as pl
 
 from slackwater.core.settings import Settings
 from slackwater.core.settings.ingest import IngestSettings
 from slackwater.core.tables.inputs import MEASUREMENTS
-from slackwater.warehouse.parsing.rows import Rows
-from slackwater.warehouse.parsing.user_table import gather
+from slackwater.warehouse.parsing.frames import Source, as_path
 from slackwater.warehouse.readers import read_source
 
 if TYPE_CHECKING:
     from slackwater.pipelines.runner import Runner
 
-MatrixSource = Path | str | pl.DataFrame
+MatrixSource: TypeAlias = Source
 
 
 def read_measurements(matrix: MatrixSource, **options: str | None) -> pl.DataFrame:
     """From a file, folder or frame, without a home. `options` are settings of `[ingest]`."""
-    if isinstance(matrix, pl.DataFrame):
-        rows = Rows("the frame", MEASUREMENTS.conform(matrix).with_row_index("line", 1))
-        return gather(iter([rows.finish(MEASUREMENTS)]), MEASUREMENTS, "the frame")
     settings = Settings().override(IngestSettings, **options)[IngestSettings]
-    return read_source(Path(matrix).expanduser(), MEASUREMENTS, settings)
+    with as_path(matrix) as path:
+        return read_source(path, MEASUREMENTS, settings)
 
 
 def open_trace(home: Path | str | None, trace: str | None) -> "Runner":

@@ -28,7 +28,7 @@ def allocate(
     workload: str,
     target: float | str,
     *,
-    matrix: MatrixSource | None = None,
+    matrix: "MatrixSource | None" = None,
     probes: Mapping[str, float] | None = None,
     beside: Sequence[str] = (),
     prices: Mapping[str, float] | None = None,

@@ -11,7 +11,7 @@ from slackwater.predictors.completion.models import AUTO
 
 
 def complete(
-    matrix: MatrixSource | None = None,
+    matrix: "MatrixSource | None" = None,
     *,
     model: str | None = None,
     home: Path | str | None = None,

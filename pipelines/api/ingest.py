@@ -8,10 +8,11 @@ from slackwater.core.settings import Settings
 from slackwater.core.settings.ingest import IngestSettings
 from slackwater.warehouse.home import Home
 from slackwater.warehouse.ingest.source import Ingested, default_trace_name, ingest_source
+from slackwater.warehouse.parsing.frames import Source, as_path
 
 
 def ingest(
-    source: Path | str,
+    source: Source,
     *,
     home: Path | str | None = None,
     trace: str | None = None,
@@ -19,8 +20,9 @@ def ingest(
     settings: Mapping[str, Any] | None = None,
     **options: Any,
 ) -> Ingested:
-    """Read a file, folder, archive or Prometheus URL into a trace, by default named after it.
+    """Read a file, folder, archive, Prometheus URL, or polars or pandas frame into a trace.
 
+    The trace is by default named after the source, or `frame`.
     It adds to the trace, unless `replace` is set. `options` are the `[ingest]` settings: format,
     step, memory_kind, columns, timezone, dates and decimal. `settings` overrides slackwater.toml,
     as in `{"prometheus": {"history": "4w"}}`.
@@ -34,6 +36,6 @@ def ingest(
 
             given = (settings or {}).get("prometheus", {})
             return ingest_server(folder, source, trace, reading, given, replace_trace=replace)
-        path = Path(source).expanduser()
-        name = default_trace_name(path) if trace is None else trace
-        return ingest_source(folder, path, name, reading, replace_trace=replace)
+        with as_path(source) as path:
+            name = default_trace_name(path) if trace is None else trace
+            return ingest_source(folder, path, name, reading, replace_trace=replace)

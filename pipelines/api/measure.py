@@ -13,7 +13,7 @@ from slackwater.pipelines.measuring.spec import read_spec
 def measure(
     spec: Path | str,
     *,
-    known: MatrixSource | None = None,
+    known: "MatrixSource | None" = None,
     save: Callable[[pl.DataFrame], object] | None = None,
 ) -> pl.DataFrame:
     """Run the commands of a TOML file on this machine, alone and in pairs; a row for each run.

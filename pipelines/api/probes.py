@@ -16,7 +16,7 @@ _COSTS = Table("costs", "What probes cost.", ("setting",), (MEASUREMENTS.column(
 
 
 def probes(
-    matrix: MatrixSource | None = None,
+    matrix: "MatrixSource | None" = None,
     *,
     workload: str | None = None,
     count: int = DEFAULT_COUNT,

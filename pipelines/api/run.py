@@ -13,6 +13,7 @@ from slackwater.pipelines.steps.report import STEP as REPORT
 from slackwater.warehouse.catalog import refreshing_once
 from slackwater.warehouse.home import Home
 from slackwater.warehouse.ingest.source import Ingested
+from slackwater.warehouse.parsing.frames import Source
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Run:
 
 
 def run(
-    source: Path | str,
+    source: Source,
     *,
     home: HomePath = None,
     trace: str | None = None,

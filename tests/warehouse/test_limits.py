@@ -8,10 +8,12 @@ import zipfile
 
 import polars as pl
 import pytest
+import xlsxwriter
 
 import slackwater
 from slackwater.core.errors import InputError
 from slackwater.core.units import GIB, MIB
+from slackwater.warehouse.parsing.compression import zstd
 
 HEADER, ROW = b"workload,time,cpu\n", b"a,2024-01-01T00:00:00Z,1\n"
 # Thread stacks count towards the cap, so their number is fixed.
@@ -25,7 +27,7 @@ main()
 
 
 def endless_stream(path):
-    compress = {".gz": gzip.compress, ".bz2": bz2.compress}[path.suffix]
+    compress = {".gz": gzip.compress, ".bz2": bz2.compress, ".zst": zstd.compress}[path.suffix]
     row = b"a" * 1000 + ROW
     path.write_bytes(compress(HEADER) + compress(row * 1024) * 20_000)  # 20 GB
 
@@ -36,9 +38,22 @@ def overgrown_archive(path):
         zipped.filelist[0].file_size = 100 * GIB
 
 
+def overgrown_workbook(path):
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as zipped:
+        zipped.writestr("xl/workbook.xml", b" " * (200 * MIB))
+
+
+def stray_cell(path):
+    with xlsxwriter.Workbook(path) as book:
+        sheet = book.add_worksheet()
+        sheet.write("A1", "workload")
+        sheet.write("XFD1048576", 1)
+
+
 def endless_line(path):
     with path.open("wb") as file:
-        file.write(b"; Version: 2\n" if path.suffix == ".swf" else HEADER + ROW)
+        starts = {".swf": b"; Version: 2\n", ".jsonl": b'{"workload": "a"}\n'}
+        file.write(starts.get(path.suffix, HEADER + ROW))
         file.truncate(GIB)  # sparse
 
 
@@ -60,6 +75,10 @@ def endless_arrays(path):
     [
         ("a.csv.gz", endless_stream, "200 times its size"),
         ("a.csv.bz2", endless_stream, "200 times its size"),
+        ("a.csv.zst", endless_stream, "200 times its size"),
+        ("a.xlsx", overgrown_workbook, "200 times its size"),
+        ("a.xlsx", stray_cell, "spans over 30,000,000 cells"),
+        ("a.jsonl", endless_line, "over 8 MiB long"),
         ("a.zip", overgrown_archive, "unpacks to over 1 GiB"),
         ("a.csv", endless_line, "longer than 8 MiB"),
         ("a.swf", endless_line, "over 8 MiB long"),

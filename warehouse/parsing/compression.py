@@ -4,15 +4,38 @@ import bz2
 import gzip
 import io
 import lzma
+import sys
+import zlib
 from collections.abc import Callable
 from typing import IO, Any
 
 from slackwater.core.errors import InputError
 from slackwater.core.units import MIB, format_bytes
 
-OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+OPENERS: dict[str, Callable[..., Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zst": zstd.open,
+    ".zstd": zstd.open,
+}
+DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, lzma.LZMAError, zstd.ZstdError)
 MOST_EXPANSION = 200
 ALWAYS_UNPACKED = 128 * MIB
+
+
+def check_expansion(name: str, unpacked: int, packed: int) -> None:
+    if unpacked > max(ALWAYS_UNPACKED, MOST_EXPANSION * packed):
+        raise InputError.at(
+            name,
+            f"it unpacks to over {format_bytes(ALWAYS_UNPACKED)} and {MOST_EXPANSION} times "
+            "its size; unpack it yourself if that is right",
+        )
 
 
 class Unpacking(io.RawIOBase):
@@ -26,11 +49,11 @@ class Unpacking(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
-        count = self._stream.readinto(buffer)
-        if self._stream.tell() > max(ALWAYS_UNPACKED, MOST_EXPANSION * self._packed.tell()):
-            raise InputError.at(
-                self._name,
-                f"it unpacks to over {format_bytes(ALWAYS_UNPACKED)} and {MOST_EXPANSION} times "
-                "its size; unpack it yourself if that is right",
-            )
+        try:
+            count = self._stream.readinto(buffer)
+        except OSError as error:
+            if error.errno:
+                raise
+            raise EOFError(error) from None  # bz2 has no error of its own for damage
+        check_expansion(self._name, self._stream.tell(), self._packed.tell())
         return count

@@ -1,14 +1,11 @@
 """A source as a list of files, whether it is one file, a folder or an archive."""
 
-import gzip
 import hashlib
 import io
-import lzma
 import re
 import shutil
 import tarfile
 import zipfile
-import zlib
 from collections import deque
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -16,18 +13,19 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
 from typing import IO
+from uuid import uuid4
 
 from slackwater.core.errors import InputError
 from slackwater.core.progress import track
 from slackwater.core.units import GIB, KIB, MIB, format_bytes
-from slackwater.warehouse.parsing.compression import MOST_EXPANSION, OPENERS, Unpacking
+from slackwater.warehouse.parsing import workbook
+from slackwater.warehouse.parsing.compression import DAMAGE, MOST_EXPANSION, OPENERS, Unpacking
 
 HEAD_BYTES = 256 * KIB
 MOST_MEMBERS = 200_000
 # Text files above this size are read from inside their archive, not copied out of it.
 LARGEST_UNPACKED = 256 * MIB
-_ARCHIVE = re.compile(r"\.(zip|tgz|tar(\.(gz|bz2|xz))?)$", re.IGNORECASE)
-_DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, lzma.LZMAError, zipfile.BadZipFile)
+_ARCHIVE = re.compile(r"\.(zip|tgz|tzst|tar(\.(gz|bz2|xz|zstd?))?)$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -48,9 +46,18 @@ class SourceFile:
         return (name.with_suffix("") if name.suffix.lower() in OPENERS else name).stem
 
     @cached_property
-    def is_parquet(self) -> bool:
+    def _magic(self) -> bytes:
         with _blaming(self.name), self.path.open("rb") as stream:
-            return stream.read(4) == b"PAR1"
+            return stream.read(4)
+
+    @property
+    def is_parquet(self) -> bool:
+        return self._magic == b"PAR1"
+
+    @property
+    def is_workbook(self) -> bool:
+        with _blaming(self.name):
+            return self._magic == b"PK\3\4" and workbook.is_workbook(self.path)
 
     @property
     def is_plain_text(self) -> bool:
@@ -104,8 +111,10 @@ class SourceFile:
 def _blaming(name: str) -> Iterator[None]:
     try:
         yield
-    except (*_DAMAGE, tarfile.TarError) as error:
+    except (*DAMAGE, zipfile.BadZipFile, tarfile.TarError) as error:
         raise InputError.at(name, f"it is truncated or damaged ({error})") from None
+    except NotImplementedError as error:  # one of zip's rarer methods
+        raise InputError.at(name, f"it cannot be unpacked ({error}); unpack it yourself") from None
     except PermissionError as error:
         raise InputError.at(name, str(error.strerror)) from None
 
@@ -125,7 +134,7 @@ def list_source(source: Path, ignored: Path | None = None) -> list[SourceFile]:
 
 
 def unpack(files: list[SourceFile], scratch: Path) -> list[SourceFile]:
-    """The files, with each archive replaced by its members.
+    """The files, with each archive replaced by its members, and each workbook by its sheets.
 
     Members are stored under numbers, so no name in an archive is ever used as a path.
     """
@@ -151,7 +160,20 @@ def unpack(files: list[SourceFile], scratch: Path) -> list[SourceFile]:
                     )
                     with found[-1].path.open("wb") as target:
                         shutil.copyfileobj(stream, target, MIB)
+    found = [
+        part for file in found for part in (_sheets(file, scratch) if file.is_workbook else [file])
+    ]
     return sorted(found, key=lambda file: file.name)
+
+
+def _sheets(file: SourceFile, scratch: Path) -> Iterator[SourceFile]:
+    with _blaming(file.name):
+        sheets = workbook.sheets(file.path, file.name)
+    if not sheets:
+        raise InputError.at(file.name, "the workbook is empty")
+    for title, cells in sheets.items():
+        cells.write_csv(path := scratch / f"{uuid4().hex}.sheet", include_header=False)
+        yield SourceFile(file.name if len(sheets) == 1 else f"{file.name}/{title}.csv", path)
 
 
 def _members(archive: Path, name: str) -> Generator[tuple[str, int, IO[bytes]]]:
@@ -163,7 +185,8 @@ def _members(archive: Path, name: str) -> Generator[tuple[str, int, IO[bytes]]]:
                 if not entry.is_dir():
                     yield entry.filename, entry.file_size, zipped.open(entry)
         return
-    with tarfile.open(archive) as tar:
+    opener = OPENERS[".zst"] if archive.suffix.lower() in (".zst", ".zstd", ".tzst") else open
+    with opener(archive, "rb") as packed, tarfile.open(fileobj=packed) as tar:
         for member in tar:
             if member.isfile() and (stream := tar.extractfile(member)):
                 yield member.name, member.size, stream

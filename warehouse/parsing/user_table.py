@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import polars as pl
@@ -10,6 +11,7 @@ from slackwater.core.errors import InputError
 from slackwater.core.schema import Table
 from slackwater.core.settings.ingest import IngestSettings
 from slackwater.core.tables.inputs import MEASUREMENTS, READINGS
+from slackwater.warehouse.parsing import foreign
 from slackwater.warehouse.parsing.columns import (
     PERCENT,
     Match,
@@ -21,6 +23,7 @@ from slackwater.warehouse.parsing.files import SourceFile, list_source
 from slackwater.warehouse.parsing.numbers import Numbers
 from slackwater.warehouse.parsing.rows import Batch, Rows
 from slackwater.warehouse.parsing.sheet import Sheet
+from slackwater.warehouse.parsing.single_table import single_table
 from slackwater.warehouse.parsing.times import TIME_UNITS, Times
 
 AXIS = pl.col("axis").str.to_lowercase().str.replace(r"[ -]", "_")  # however it is spelt
@@ -49,22 +52,16 @@ def explain_unrecognised(
     file: SourceFile, tables: Sequence[Table], settings: IngestSettings
 ) -> str:
     """Why the file is none of the tables, judged by the one that it comes closest to."""
-    try:
-        text = file.head(1024).decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        if error.reason != "unexpected end of data":
-            return "it is neither Parquet nor UTF-8 text; save it as CSV UTF-8"
-        text = "cut"
-    if not file.is_parquet and not text.strip():
-        return "the file is empty"
+    if cause := foreign.describe(file):
+        return cause
     mapping = parse_mapping(settings.columns)
     tries = [
         (sheet, table, match_columns(sheet.header, table, mapping))
         for sheet in Sheet.candidates(file)
         for table in tables
     ]
-    if not tries:
-        return "no line of it is a header with columns separated by commas, semicolons or tabs"
+    if not tries or not (foreign.is_delimited(file) or any(len(found) > 1 for *_, found in tries)):
+        return "it is text, but no table with columns separated by commas, semicolons, tabs or bars"
     sheet, table, found = max(tries, key=lambda attempt: len(attempt[2]))
     place = f" in line {sheet.header_line}" if sheet.header_line else ""
     return (
@@ -178,11 +175,11 @@ def gather(batches: Iterator[Batch], table: Table, source: object) -> pl.DataFra
 def read_table_file(
     path: Path, table: Table, settings: IngestSettings | None = None
 ) -> pl.DataFrame:
-    """One CSV or Parquet file as any declared table."""
+    """One file as any declared table."""
     settings = settings or IngestSettings()
-    if path.is_dir():
-        raise InputError.at(path, "it is a folder; give one file")
-    (file,) = list_source(path)
-    if not (sheet := find_table(file, table, settings)):
-        raise InputError.at(file.name, explain_unrecognised(file, [table], settings))
-    return gather(read_sheet(sheet, table, settings), table, path)
+    with TemporaryDirectory() as scratch:
+        plain = single_table(path, lambda file: find_table(file, table, settings), Path(scratch))
+        (file,) = list_source(plain)
+        if not (sheet := find_table(file, table, settings)):
+            raise InputError.at(file.name, explain_unrecognised(file, [table], settings))
+        return gather(read_sheet(sheet, table, settings), table, path)

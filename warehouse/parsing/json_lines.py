@@ -1,0 +1,68 @@
+"""JSON lines as a Parquet table. A nested field is named as in `labels.pod`."""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+import polars as pl
+
+from slackwater.core.errors import InputError
+from slackwater.warehouse.parsing.files import SourceFile
+from slackwater.warehouse.parsing.lines import numbered_lines
+
+
+def first_fields(file: SourceFile) -> list[str]:
+    """The fields of the first line; none if the file is not JSON lines."""
+    lines = file.first_lines(1)
+    if not lines or not lines[0].lstrip().startswith("{"):
+        return []
+    record, is_alone = _record(lines[0]), not "".join(file.first_lines(3)[1:]).strip()
+    if is_alone and any(isinstance(value, list) for value in record.values()):
+        return []  # a document that happens to take one line
+    return list(_names(record))
+
+
+def as_parquet(file: SourceFile, scratch: Path) -> SourceFile:
+    """The same rows under the same name."""
+    table = scratch / uuid4().hex
+    parts = []
+    try:
+        for number, lines in enumerate(numbered_lines(file)):
+            if len(lines):
+                _frame(file, lines).write_parquet(part := table.with_suffix(f".{number}"))
+                parts.append(pl.scan_parquet(part, glob=False, hive_partitioning=False))
+        pl.concat(parts, how="diagonal_relaxed").sink_parquet(table)
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        cause = f"its lines do not make one table ({str(error).splitlines()[0]})"
+        raise InputError.at(file.name, cause) from None
+    return SourceFile(file.name, table)
+
+
+def _frame(file: SourceFile, lines: pl.DataFrame) -> pl.DataFrame:
+    try:
+        frame = pl.read_ndjson("\n".join(lines["text"]).encode(), infer_schema_length=None)
+    except pl.exceptions.PolarsError:
+        for line, text in lines.iter_rows():
+            if not _record(text):
+                raise InputError.at(file.name, "it is not a whole JSON object", line) from None
+        raise
+    while nested := [name for name, kind in frame.schema.items() if kind == pl.Struct]:
+        frame = frame.unnest(nested, separator=".")
+    # A list, such as a host's labels, is written with bars in any other table.
+    texts = pl.selectors.list(pl.selectors.string())
+    return frame.with_columns(texts.list.join("|"))
+
+
+def _record(text: str) -> dict[str, Any]:
+    with suppress(ValueError, RecursionError):
+        if isinstance(record := json.loads(text), dict):
+            return record
+    return {}
+
+
+def _names(record: dict[str, Any], prefix: str = "") -> Iterator[str]:
+    for name, value in record.items():
+        yield from _names(value, f"{prefix}{name}.") if isinstance(value, dict) else [prefix + name]

@@ -14,7 +14,7 @@ _SHOWN = ("machine", "nodes", "meets", "value", "bound", "chance", "cost")
 
 def command(
     workload: Annotated[str, typer.Argument(help="A measured workload, or a new one with probes.")],
-    target: Annotated[str, text_option("The highest value allowed, such as 600 or 10m.")],
+    target: Annotated[str, text_option("The longest time or lowest rate, such as 10m or 350.")],
     probe: Annotated[
         list[str] | None, text_option("A fresh measurement. May be repeated.", "SETTING=VALUE")
     ] = None,
@@ -63,11 +63,14 @@ def command(
 
 
 def _verdict(best: dict[str, Any]) -> str:
+    from slackwater.core.rates import names_a_rate
+
+    verb = "reach" if names_a_rate(best["unit"]) else "take"
     unit = f" {best['unit']}" if best["unit"] else ""
     target = f"the target of {best['target']:g}{unit}"
     choice = (
-        f"{best['nodes']} x {best['machine'] or 'node'}, expected to take {best['value']:.4g}{unit}"
-        f", with a {best['chance']:.0%} chance of meeting"
+        f"{best['nodes']} x {best['machine'] or 'node'}, expected to {verb} "
+        f"{best['value']:.4g}{unit}, with a {best['chance']:.0%} chance of meeting"
     )
     if best["meets"]:
         return f"Use {choice} {target}."

@@ -90,8 +90,8 @@ MEASUREMENTS = Table(
         WORKLOAD,
         Column("axis", "text", "interference, platform, scale_up or scale_out", required=True),
         Column("setting", "text", "The co-runner, platform, size or node count", required=True),
-        Column("value", "float", "Lower is better; inf means that it cannot run", required=True),
-        Column("unit", "text", "Unit of the value"),
+        Column("value", "float", "A time, slowdown or rate; inf if it cannot run", required=True),
+        Column("unit", "text", "Unit of the value. Lower is better, except of a rate like req/s"),
     ),
 )
 

@@ -6,6 +6,7 @@ import polars as pl
 
 from slackwater.core.errors import InputError
 from slackwater.core.progress import progress_bars
+from slackwater.core.rates import names_a_rate
 from slackwater.core.settings import Settings
 from slackwater.core.settings.allocate import AllocateSettings
 from slackwater.core.tables.inputs import HOSTS
@@ -86,14 +87,14 @@ def _fit(measurements: pl.DataFrame) -> PerformanceModel:
 
 def _in_unit(target: float | str, unit: str | None) -> float:
     """A bare number is in the measurements' unit; `10m` is converted if theirs is one of time."""
-    match = re.fullmatch(r"\s*((?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)\s*(\w*)\s*", str(target))
+    match = re.fullmatch(r"\s*((?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)\s*(.*?)\s*", str(target))
     if not match:
         raise InputError(f"the target {target!r} is not a number above zero, like 600 or 10m")
     amount, suffix = float(match[1]), match[2]
-    if suffix in ("", unit):
+    if suffix.lower() in ("", (unit or "").lower()):
         return amount
-    theirs = (unit or "").partition("_per_")[0]
-    if suffix not in _TIME_UNITS or theirs not in _TIME_UNITS:
+    theirs = None if names_a_rate(unit) else (unit or "").partition("_per_")[0]
+    if suffix not in _TIME_UNITS or theirs is None or theirs not in _TIME_UNITS:
         raise InputError(
             f"the target {target!r} cannot be converted to the measurements' unit "
             f"({unit or 'not stated'}); give a bare number"

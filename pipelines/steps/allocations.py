@@ -56,7 +56,8 @@ def compute(context: Context) -> Output:
     targets, rows = _targets(context.table(WORKLOADS)) | settings.targets, []
     for name in track(names, "Allocating"):
         options = model.options(name)
-        target = targets.get(name) or float(np.median(np.exp(options.row.centre)))
+        usual = float(np.median(np.exp(options.row.centre)))
+        target = targets.get(name) or (options.row.scale / usual if options.row.scale else usual)
         prices = prices_for(options.row, settings, hosts)
         allocation = options.allocate(target, prices, settings.confidence, not settings.service)
         rows += allocation_rows(name, target, allocation, 1, name in targets)

@@ -18,11 +18,11 @@ from slackwater.placement.policies.base import Subject
 from slackwater.placement.policies.policy import Foresight
 from slackwater.placement.replay.job import CPU, MEMORY
 from slackwater.placement.replay.outlook import Outlook
-from slackwater.placement.replay.performance import Performance
+from slackwater.placement.replay.performance import SIZE_AXES, Performance
 from slackwater.placement.replay.scenario import Scenario
 from slackwater.placement.replay.speeds import MeasuredSpeeds, Speeds
 from slackwater.predictors.arrivals.training import train
-from slackwater.predictors.completion.matrix import matrices
+from slackwater.predictors.completion.matrix import INTERFERENCE, matrices
 from slackwater.predictors.predictor import Predictor
 
 BULKY = 0.25  # of a host's memory
@@ -57,8 +57,17 @@ class TraceStudy(Study):
         programs = [name for matrix in self.matrices.values() for name in matrix.workloads]
         measured = pl.any_horizontal(pl.col("workload", "name").is_in(programs)).fill_null(False)
         aimed = measured & (pl.col("target") > 0).fill_null(False)
+        # A target in rates becomes a time, as its measurements did, on the first axis that has any.
+        scales = {
+            name: matrix.rates.get(name)
+            for axis in reversed((*SIZE_AXES, INTERFERENCE))
+            if (matrix := self.matrices.get(axis))
+            for name in matrix.workloads
+        }
+        program = pl.when(pl.col("workload").is_in(programs)).then("workload").otherwise("name")
+        scale = program.replace_strict(scales, default=None, return_dtype=pl.Float64)
         self._jobs = self._jobs.with_columns(
-            target=pl.when(aimed).then("target"),
+            target=pl.when(aimed).then((scale / pl.col("target")).fill_null(pl.col("target"))),
             core=pl.when(aimed).then(1).otherwise("core"),
             elastic=pl.col("elastic") + aimed * (pl.col("core") - 1),
         )

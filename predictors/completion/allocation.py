@@ -43,13 +43,15 @@ def ranked(
     """Every priced setting: those that meet the target by cost, then the others, nearest first.
 
     `prices` gives one node's price by machine type; without them every node costs 1. If values
-    are `timed`, the cost is price x nodes x value. If not, as for a latency, it is price x nodes.
+    are `timed`, the cost is price x nodes x value. If not, as for a latency or a rate, it is
+    price x nodes.
     """
     if not 0 < target < np.inf:
         raise InputError(f"the target must be a number above zero, not {target}")
     if not 0 < confidence < 1:
         raise InputError(f"the confidence must lie between 0 and 100%, not {confidence:.0%}")
     values, bounds, chances = row.value, row.bound(confidence), row.chance(target)
+    sign, timed = (-1, False) if row.scale else (1, timed)  # of rates, higher is better
     choices = []
     for setting, value, bound, chance in zip(
         row.settings, values.tolist(), bounds.tolist(), chances.tolist(), strict=True
@@ -57,13 +59,14 @@ def ranked(
         machine, nodes = parse_setting(setting)
         if prices is None or machine in prices:
             cost = (1 if prices is None else prices[machine]) * nodes * (value if timed else 1)
-            meets = bound <= target * (1 + 1e-9)
+            meets = sign * (bound - target) <= target * 1e-9
             choices.append(Choice(setting, machine, nodes, value, bound, chance, cost, meets))
     if not choices:
         machines = sorted({parse_setting(setting)[0] for setting in row.settings})
         raise InputError(f"no price is given for any measured machine: {', '.join(machines[:8])}")
     return sorted(
-        choices, key=lambda c: (0, c.cost, c.bound) if c.meets else (1, -c.chance, c.value)
+        choices,
+        key=lambda c: (0, c.cost, sign * c.bound) if c.meets else (1, -c.chance, sign * c.value),
     )
 
 

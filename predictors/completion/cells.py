@@ -17,6 +17,7 @@ from slackwater.predictors.completion.matrix import (
     matrices,
 )
 from slackwater.predictors.completion.models import AUTO, check_name
+from slackwater.predictors.completion.rates import as_times
 from slackwater.predictors.completion.references import References
 from slackwater.predictors.completion.row import Row
 
@@ -65,6 +66,7 @@ def cells_of(matrix: Matrix, completer: Completer, measurements: pl.DataFrame) -
             np.isnan(matrix.values).all(axis=1)[:, None], matrix.values.shape
         )
     grades = list(map(completer.grade, learnable(matrix).values, matrix.workloads))
+    repeats = combine_repeats(as_times(measurements.filter(axis=matrix.axis).drop_nulls("value")))
     measured, inferred = pl.col("measured"), pl.col("measured").not_()
     return (
         _frame(matrix, rows)
@@ -72,16 +74,21 @@ def cells_of(matrix: Matrix, completer: Completer, measurements: pl.DataFrame) -
             fallback=fallback.ravel(),
             model=_each(matrix, [grade.model for grade in grades]),
             calibrated=_each(matrix, [grade.tested for grade in grades]),
-            unit=pl.lit(matrix.unit, pl.String),
+            unit=_each(matrix, list(map(matrix.unit_of, matrix.workloads))).cast(pl.String),
+            scale=_each(matrix, list(map(matrix.scale_of, matrix.workloads))).cast(pl.Float64),
         )
-        .join(combine_repeats(measurements), on=CELL, how="left", maintain_order="left")
+        .join(repeats, on=CELL, how="left", maintain_order="left")
         .with_columns(
             *(pl.coalesce(f"{name}_right", name).alias(name) for name in ("value", "low", "high")),
             fallback=pl.col("fallback") & ~measured,
             model=pl.when(inferred).then("model"),
             calibrated=pl.when(inferred).then("calibrated"),
         )
-        .drop("value_right", "low_right", "high_right")
+        .with_columns(
+            (pl.col("scale") / pl.col(time)).round_sig_figs(14).fill_null(pl.col(rate)).alias(rate)
+            for rate, time in {"value": "value", "low": "high", "high": "low"}.items()
+        )
+        .drop("value_right", "low_right", "high_right", "scale")
     )
 
 

@@ -1,8 +1,8 @@
 """One axis of the `measurements` table as an array."""
 
 import difflib
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +10,7 @@ import polars as pl
 
 from slackwater.core.errors import InputError
 from slackwater.core.tables.inputs import AXES
+from slackwater.predictors.completion.rates import as_times
 
 INTERFERENCE = "interference"
 CELL = ["workload", "axis", "setting"]
@@ -19,13 +20,19 @@ MOST_CELLS = 5_000_000
 
 @dataclass(frozen=True, eq=False)
 class Matrix:
-    """Workloads x settings, lower being better: NaN is unknown, and inf cannot run."""
+    """Workloads x settings, lower being better: NaN is unknown, and inf cannot run.
+
+    A workload in `rates` was measured in rates, each of which is its number there over the value.
+    `unit` is that of all workloads. If they differ, each has its own in `units`.
+    """
 
     axis: str
     workloads: list[str]
     settings: list[str]
     values: np.ndarray
     unit: str | None = None
+    units: Mapping[str, str] = field(default_factory=dict)
+    rates: Mapping[str, float] = field(default_factory=dict)
 
     @cached_property
     def row_of(self) -> dict[str, int]:
@@ -39,6 +46,35 @@ class Matrix:
     def logs(self) -> np.ndarray:
         """Logarithms of the values, with NaN where there is no finite one."""
         return finite_logs(self.values)
+
+    def unit_of(self, workload: str) -> str | None:
+        if self.axis == INTERFERENCE and self.rates and workload not in self.rates:
+            return "slowdown"
+        return self.units.get(workload, self.unit)
+
+    def scale_of(self, workload: str) -> float | None:
+        """Its number in `rates`. A newcomer is measured in rates if all the others are."""
+        if workload in self.rates or self.axis == INTERFERENCE or self.measured(workload):
+            return self.rates.get(workload)
+        return 1.0 if self._all_rates else None
+
+    @cached_property
+    def _all_rates(self) -> bool:
+        return len(self.rates) == (~np.isnan(self.values)).any(axis=1).sum() > 0
+
+    def as_values(self, workload: str, probes: Mapping[str, float]) -> dict[str, float]:
+        """Fresh measurements in the workload's own unit, as values of this matrix."""
+        if not (scale := self.scale_of(workload)):
+            if self.rates and probes and self.axis != INTERFERENCE and not self.measured(workload):
+                raise InputError(
+                    f"some {self.axis} measurements are rates and some are not, so add those of "
+                    f"{workload!r} to the table with their unit"
+                )
+            return dict(probes)
+        return {
+            setting: scale / rate if 0 < rate < np.inf else rate or np.inf
+            for setting, rate in probes.items()
+        }
 
     def take(self, rows: np.ndarray) -> "Matrix":
         """Some workloads, by a mask or row numbers."""
@@ -70,12 +106,15 @@ def finite_logs(values: np.ndarray) -> np.ndarray:
 def combine_repeats(measurements: pl.DataFrame) -> pl.DataFrame:
     """A row for each cell, with its repeats' median as `value` and their range as `low`, `high`.
 
-    A cell cannot run if half or more of its repeats could not.
+    A cell cannot run if half or more of its repeats could not. Rates have been through `as_times`.
     """
     value = pl.col("value")
+    ran = value.filter(value.is_finite())
+    is_rate = pl.col("scale").is_not_null().any() if "scale" in measurements else False
+    median = pl.when(is_rate).then(1 / (1 / ran).median()).otherwise(ran.median())
     failed = value.is_infinite().mean() >= 0.5
     return measurements.group_by(CELL).agg(
-        value=pl.when(failed).then(np.inf).otherwise(value.filter(value.is_finite()).median()),
+        value=pl.when(failed).then(np.inf).otherwise(median),
         low=value.min(),
         high=value.max(),
     )
@@ -91,6 +130,8 @@ def matrices(measurements: pl.DataFrame, also: Sequence[str] = ()) -> dict[str, 
 
 
 def _matrix(axis: str, measurements: pl.DataFrame, also: Sequence[str]) -> Matrix:
+    _check_units(axis, measurements)
+    measurements = as_times(measurements)
     cells = combine_repeats(measurements)
     workloads = sorted(cells["workload"].unique())
     settings = sorted(cells["setting"].unique())
@@ -110,15 +151,20 @@ def _matrix(axis: str, measurements: pl.DataFrame, also: Sequence[str]) -> Matri
     rows = cells["workload"].cast(pl.Enum(workloads)).to_physical().to_numpy()
     columns = cells["setting"].cast(pl.Enum(settings)).to_physical().to_numpy()
     values[rows, columns] = cells["value"].to_numpy()
-    return Matrix(axis, workloads, settings, values, _unit(axis, measurements))
+    units, rates = (
+        dict(measurements.select("workload", name).drop_nulls().unique().sort("workload").rows())
+        for name in ("unit", "scale")
+    )
+    if len(distinct := set(units.values())) == 1:
+        return Matrix(axis, workloads, settings, values, distinct.pop(), rates=rates)
+    return Matrix(axis, workloads, settings, values, None, units, rates)
 
 
-def _unit(axis: str, measurements: pl.DataFrame) -> str | None:
-    """The axis's unit, if it has just one. Workloads may differ in unit, but not within a row."""
+def _check_units(axis: str, measurements: pl.DataFrame) -> None:
+    """Workloads may differ in unit, but not within a row."""
     if "unit" not in measurements:
-        return None
+        return
     used = measurements.select("workload", "unit").drop_nulls().unique().sort("workload", "unit")
     for name in used.filter(pl.col("workload").is_duplicated())["workload"].head(1):
         units = " and ".join(used.filter(workload=name)["unit"])
         raise InputError(f"the {axis} measurements of {name!r} are in {units}; use one unit")
-    return used["unit"][0] if used["unit"].n_unique() == 1 else None

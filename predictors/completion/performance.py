@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -69,10 +69,17 @@ class PerformanceModel:
 
     def row(self, axis: str, workload: str, probes: Probes | None = None) -> Row:
         """A workload on one axis, from its stored measurements and any new probes."""
+        row = self._row(axis, workload, probes or {})
+        return replace(row, scale=self.matrices[axis].scale_of(workload))
+
+    def _row(self, axis: str, workload: str, probes: Probes) -> Row:
+        """The same with lower being better, so that rows can be multiplied."""
+        fresh = self.matrices[axis].as_values(workload, probes)
         if axis == INTERFERENCE:
-            return self.interference.profile(workload, probes).suffers
-        known = self.matrices[axis].measured(workload) | dict(probes or {})
-        return self.completers[axis].complete(known, workload)
+            return self.interference.profile(workload, fresh).suffers
+        return self.completers[axis].complete(
+            self.matrices[axis].measured(workload) | fresh, workload
+        )
 
     def options(
         self, workload: str, probes: Probes | None = None, beside: Sequence[str] = ()
@@ -86,12 +93,16 @@ class PerformanceModel:
             model = self.interference
             if name not in model.matrix.workloads:
                 raise unknown_workload(name, model.matrix.workloads, "it cannot be a co-runner")
-            victim = model.profile(workload, by_axis.get(INTERFERENCE))
+            fresh = model.matrix.as_values(workload, by_axis.get(INTERFERENCE, {}))
+            victim = model.profile(workload, fresh)
             [slowdown] = model.pairs([victim], [model.profile(name)])
             row = row.times(slowdown, row.settings)
         axes = [*rows, *[INTERFERENCE] * bool(beside)]
         tested = all(g.tested for axis in axes for g in self.completers[axis].grades.values())
-        return Options(row, self.matrices[leading].unit, tested)
+        matrix = self.matrices[leading]
+        return Options(
+            replace(row, scale=matrix.scale_of(workload)), matrix.unit_of(workload), tested
+        )
 
     def _by_axis(self, probes: Probes) -> dict[str, dict[str, float]]:
         """Probes are named `setting`, or `axis:setting` where two axes share the name."""
@@ -116,7 +127,7 @@ class PerformanceModel:
         axes = [axis for axis in self.matrices if axis != INTERFERENCE]
         if not axes:
             raise NotApplicable("allocation needs platform, scale_up or scale_out measurements")
-        rows = {axis: self.row(axis, workload, probes.get(axis)) for axis in axes}
+        rows = {axis: self._row(axis, workload, probes.get(axis, {})) for axis in axes}
         return {axis: row for axis, row in rows.items() if not row.fallback} or rows
 
     def to_arrays(self) -> dict[str, np.ndarray]:
@@ -128,7 +139,8 @@ class PerformanceModel:
                 arrays |= under(f"{axis}.{model}", vars(prior))
             grades = [vars(g) | {"errors": g.errors.tolist()} for g in completer.grades.values()]
             names = {"workloads": matrix.workloads, "settings": matrix.settings}
-            index[axis] = names | {"unit": matrix.unit, "grades": grades}
+            units = {"unit": matrix.unit, "units": matrix.units, "rates": matrix.rates}
+            index[axis] = names | units | {"grades": grades}
         return arrays | {"index": np.frombuffer(json.dumps(index).encode(), np.uint8)}
 
     @classmethod

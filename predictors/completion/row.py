@@ -17,6 +17,8 @@ class Row:
 
     If the workload runs in a setting, quantiles of the log of its value are `centre + margins`.
     It cannot run with probability `fails`. A `fallback` rests on no measurement of the workload.
+    With a `scale`, the workload is measured in rates. Its methods then take and give rates, each
+    the scale over such a value, and a rate of 0 means that it cannot run.
     """
 
     settings: list[str]
@@ -25,33 +27,45 @@ class Row:
     fails: np.ndarray
     measured: np.ndarray
     fallback: bool
+    scale: float | None = None
 
     @property
     def value(self) -> np.ndarray:
         """The best estimate; inf where it probably cannot run."""
+        return self._shown(self._value)
+
+    @property
+    def _value(self) -> np.ndarray:
         return np.where(self.fails > CANNOT_RUN, np.inf, np.exp(self.centre))
+
+    def _shown(self, values: np.ndarray) -> np.ndarray:
+        return self.scale / values if self.scale else values
 
     def quantile(self, level: float | np.ndarray) -> np.ndarray:
         """A quantile of the value, supposing that the workload runs."""
+        return self._shown(self._quantile(1 - level if self.scale else level))
+
+    def _quantile(self, level: float | np.ndarray) -> np.ndarray:
         place = np.interp(level, LEVELS, _PLACES)
         weights = np.maximum(1 - np.abs(_PLACES - np.reshape(place, (-1, 1))), 0)
         return np.exp(self.centre + (self.margins * weights).sum(axis=1))
 
     def interval(self) -> tuple[np.ndarray, np.ndarray]:
         """The central 90% of the values that it takes if it runs, widened to hold `value`."""
-        value = self.value
-        low = np.where(self.fails == 1, np.inf, np.minimum(self.quantile(0.05), value))
-        return low, np.maximum(self.quantile(0.95), value)
+        value = self._value
+        best = np.where(self.fails == 1, np.inf, np.minimum(self._quantile(0.05), value))
+        worst = np.maximum(self._quantile(0.95), value)
+        return (self._shown(worst), self._shown(best)) if self.scale else (best, worst)
 
     def bound(self, confidence: float) -> np.ndarray:
         """What it runs and stays within at this confidence; inf if nothing is that sure."""
         level = confidence / np.maximum(1 - self.fails, 1e-9)
         sure = (level <= LEVELS[-1]) | (self.measured & (self.fails == 0))
-        return np.where(sure, self.quantile(level), np.inf)
+        return self._shown(np.where(sure, self._quantile(level), np.inf))
 
     def chance(self, limit: float) -> np.ndarray:
-        """The probability that it runs with a value of at most `limit`."""
-        rooms = np.log(limit) - self.centre + 1e-12
+        """The probability that it runs with a value of `limit` or better."""
+        rooms = np.log(self._shown(np.array(limit))) - self.centre + 1e-12
         within = [
             np.interp(room, margins, LEVELS, left=0) if margins.any() else room >= 0
             for room, margins in zip(rooms, self.margins, strict=True)

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from slackwater.core.errors import NotApplicable
+from slackwater.core.rates import is_rate
 from slackwater.core.tables.performance import (
     ALLOCATIONS,
     COMPLETION_BACKTEST,
@@ -74,8 +75,10 @@ def _heat_map(axis: str, cells: pl.DataFrame) -> Chart:
     in_order = cells.sort(pl.col("setting").str.replace(r"\d+$", ""), numbers)["setting"]
     rows = _spaced(cells["workload"])
     columns = rows if axis == INTERFERENCE else _spaced(in_order)
-    value = pl.when(pl.col("value").is_finite()).then("value")
-    ratio = value if axis == INTERFERENCE else value / value.min().over("workload")
+    rate, impossible = is_rate(pl.col("unit")), pl.col("value").is_in([0.0, np.inf])
+    value = pl.when(~impossible).then(pl.col("value") ** pl.when(rate).then(-1).otherwise(1))
+    is_slowdown = ~rate & (axis == INTERFERENCE)
+    ratio = pl.when(is_slowdown).then(value).otherwise(value / value.min().over("workload"))
     shown = cells.with_columns(ratio=ratio.round(2), y=pl.col("workload"), x=pl.col("setting"))
     shown = shown.filter(pl.col("y").is_in(rows), pl.col("x").is_in(columns))
     hover = "%{y}<br>%{x}<br>%{z} times<extra></extra>"
@@ -97,7 +100,7 @@ def _heat_map(axis: str, cells: pl.DataFrame) -> Chart:
         order = {"type": "category", "categoryarray": names, "range": [-0.5, len(names) - 0.5]}
         return order | {"showgrid": False, "automargin": True, "dtick": 1, "tickfont": {"size": 10}}
 
-    impossible, inferred = pl.col("value").is_infinite(), ~pl.col("measured")
+    inferred = ~pl.col("measured")
     traces = [
         heat,
         marks(shown.filter(inferred, ~impossible), "Inferred", color=ORANGE, size=6),
@@ -106,7 +109,8 @@ def _heat_map(axis: str, cells: pl.DataFrame) -> Chart:
             shown.filter(impossible, inferred), "Inferred not to run", color=RED, symbol="x-open"
         ),
     ]
-    what = "Slowdown beside a co-runner" if axis == INTERFERENCE else "Value over the row's best"
+    slowdowns = cells.select(is_slowdown.all()).item()
+    what = "Slowdown beside a co-runner" if slowdowns else "Slowdown from the row's best"
     sample = f" An even sample of {len(shown):,} cells is shown." * (len(shown) < len(cells))
     return Chart(
         what,

@@ -5,6 +5,7 @@ from functools import cache
 
 import polars as pl
 
+from slackwater.core.rates import is_rate
 from slackwater.core.schema import Table
 from slackwater.core.tables.inputs import AXES, HOSTS, MEASUREMENTS, READINGS, WORKLOADS
 
@@ -24,7 +25,8 @@ def _faults(table: Table, present: tuple[str, ...]) -> Iterator[Fault]:
         value = pl.col(column.name)
         if table is MEASUREMENTS and column.name == "value":
             yield value.is_null(), "there is no value", False
-            yield value <= 0, "value is zero or less", True
+            stopped = (value == 0) & (is_rate(pl.col("unit")) if "unit" in present else False)
+            yield (value <= 0) & ~stopped, "value is zero or less", True
             continue
         if column.required:
             yield value.is_null(), f"{column.name} is empty", True

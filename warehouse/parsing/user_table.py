@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from slackwater.core.errors import InputError
+from slackwater.core.rates import names_a_rate
 from slackwater.core.schema import Table
 from slackwater.core.settings.ingest import IngestSettings
 from slackwater.core.tables.inputs import MEASUREMENTS, READINGS
@@ -142,6 +143,13 @@ def _time_unit(file: str, match: Match, settings: IngestSettings) -> str | None:
     )
 
 
+def _value_unit(sheet: Sheet, matches: Sequence[Match]) -> str | None:
+    """That of the heading or of --columns. A heading such as `throughput` is one too."""
+    (value,) = (match for match in matches if match.column.name == "value")
+    heading = sheet.header[value.position]
+    return value.unit or (heading if names_a_rate(heading) else None)
+
+
 def read_sheet(
     sheet: Sheet, table: Table, settings: IngestSettings, **constants: pl.Expr
 ) -> Iterator[Batch]:
@@ -150,6 +158,8 @@ def read_sheet(
     names = {match.position: match.column.name for match in matches}
     cells = Cells(sheet, matches, settings)
     floats = cells.suffixes if cells.numbers.trusts_points else ()
+    if table is MEASUREMENTS and "unit" not in names.values():
+        constants["unit"] = pl.lit(_value_unit(sheet, matches), pl.String)
     for rows in sheet.chunks([names.get(at) for at in range(len(sheet.header))], floats):
         facts = cells.parse(rows)
         if ignored:

@@ -57,7 +57,8 @@ def _long(file: SourceFile, settings: IngestSettings) -> Sheet | None:
 
 
 def _wide(file: SourceFile, settings: IngestSettings) -> _Layout | None:
-    theirs = plain(parse_mapping(settings.columns).get("workload", ("",))[0])
+    mapping = parse_mapping(settings.columns)
+    theirs = plain(mapping.get("workload", ("",))[0])
     for sheet in Sheet.candidates(file):
         headings = [plain(heading) for heading in sheet.header]
         if _NOT_SETTINGS.intersection(headings):
@@ -65,6 +66,7 @@ def _wide(file: SourceFile, settings: IngestSettings) -> _Layout | None:
         if (labels := _workload_column(sheet.header, theirs)) is None:
             continue
         corner, unit = title_and_unit(sheet.header[labels])
+        unit = mapping.get("value", ("", None))[1] or unit
         names: list[str | None] = [
             heading if heading in ("", "axis", "unit") else str(position)
             for position, heading in enumerate(headings)

@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -52,6 +53,10 @@ class Runner:
         try:
             with progress_bars():
                 result = self._result(step)
+            if self._newest(step).result_id != result.stored.result_id:
+                # An answer that is asked for again becomes the `latest` again, if it can be noted.
+                with suppress(HomeError), self.home.draft() as draft:
+                    self._commit(step, result.stored, draft)
         finally:
             if len(self.trace.stored.results) > known:
                 refresh_catalog(self.home)
@@ -60,22 +65,20 @@ class Runner:
         return result
 
     def is_fresh(self, step: Step) -> bool:
-        return self._stored(self._fingerprint(step)) is not None
+        return self._stored(self.result_id(step)) is not None
 
     def _result(self, step: Step) -> Result:
-        result_id = self._fingerprint(step)
+        result_id = self.result_id(step)
         return Result(self.trace, self._stored(result_id) or self._compute(step, result_id))
 
     def _needs(self, step: Step) -> list[Step]:
         return [*step.needs, *(s for s, wanted in step.needs_when.items() if wanted(self.settings))]
 
-    def _fingerprint(self, step: Step) -> str:
+    def result_id(self, step: Step) -> str:
         inputs = [self._content(table, step.excerpts.get(table)) for table in step.reads]
         info = repr(step.info_of(self.trace))
-        needed = [self._fingerprint(earlier) for earlier in self._needs(step)]
-        used = [
-            self._newest(s).result_id if s.on_demand else self._fingerprint(s) for s in step.uses
-        ]
+        needed = [self.result_id(earlier) for earlier in self._needs(step)]
+        used = [self._newest(s).result_id if s.on_demand else self.result_id(s) for s in step.uses]
         columns = [table.schema.names() for table in step.writes]
         parts = (step.name, step.version, columns, self._settings(step), inputs, info, needed, used)
         return fingerprint(self.trace.name, *parts)

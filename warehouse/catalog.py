@@ -2,10 +2,12 @@
 
 import glob
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import duckdb
 
@@ -25,9 +27,22 @@ _STAMPS = "internal.stamps"
 _postponed = ContextVar("postponed", default=False)
 
 
+@dataclass(frozen=True)
+class Gap:
+    """A trace's rows that a table lacks, or holds only from the result `stale_id`."""
+
+    table: Table
+    trace: str
+    stale_id: str | None
+    message: str
+
+
+def is_input(table: Table) -> bool:
+    return table in vars(inputs).values()
+
+
 def view_columns(table: Table) -> tuple[Column, ...]:
-    is_input = table in vars(inputs).values()
-    return (_TRACE, *table.columns) if is_input else (_TRACE, *table.columns, _RESULT_ID, _LATEST)
+    return (_TRACE, *table.columns, *(() if is_input(table) else (_RESULT_ID, _LATEST)))
 
 
 def _text(value: object) -> str:
@@ -73,6 +88,27 @@ def _union(selects: list[str]) -> str:
     return f"({_union(selects[:half])}) UNION ALL BY NAME ({_union(selects[half:])})"
 
 
+def guards(gaps: Iterable[Gap], database: str = "warehouse") -> str:
+    """SQL for temporary views that fail with a gap's message when a query reaches into it.
+
+    DuckDB never reaches a gap that the query rules out by its trace.
+    """
+    by_table: dict[Table, list[Gap]] = {}
+    for gap in gaps:
+        by_table.setdefault(gap.table, []).append(gap)
+    views = []
+    for table, own in by_table.items():
+        stale = ", ".join(_text(gap.stale_id or "") for gap in own)
+        selects = [f'FROM {database}.main."{table.name}" WHERE result_id NOT IN ({stale})']
+        for gap in own:
+            fail = f"error({_text(gap.message)})"
+            unknown = (f'{fail}::{c.sql_type} AS "{c.name}"' for c in (*table.columns, _RESULT_ID))
+            known = f"{_text(gap.trace)} AS trace, true AS latest"
+            selects.append(f"SELECT {known}, {', '.join(unknown)} WHERE {fail}::BOOLEAN")
+        views.append(f'CREATE TEMP VIEW "{table.name}" AS {_union(selects)};')
+    return "\n".join(views)
+
+
 def _session() -> duckdb.DuckDBPyConnection:
     # Attaching to a private database keeps DuckDB from reusing a catalog that was replaced.
     session = duckdb.connect(config={"autoinstall_known_extensions": False})
@@ -100,6 +136,16 @@ def _create(session: duckdb.DuckDBPyConnection, views: dict[str, str]) -> None:
         raise HomeError(f"the catalog cannot be made: {str(error).splitlines()[0]}") from None
 
 
+def _update(catalog: Path, views: dict[str, str], stamps: dict[str, str]) -> None:
+    stamps = stamps | {name: fingerprint(sql) for name, sql in views.items()}
+    rows = ", ".join(f"({_text(name)}, {_text(stamp)})" for name, stamp in stamps.items())
+    with _session() as session:
+        session.execute(f"ATTACH {_text(catalog)} AS warehouse (STORAGE_VERSION 'v1.0.0')")
+        session.execute("USE warehouse; CREATE SCHEMA IF NOT EXISTS internal")
+        _create(session, views)
+        session.execute(f"CREATE OR REPLACE VIEW {_STAMPS} AS VALUES {rows}")
+
+
 def refresh_catalog(home: Home) -> None:
     """Bring the catalog up to date with the manifest and with where the home now is."""
     if _postponed.get() or not _stale(home, _stamps(home.catalog_path)):
@@ -107,15 +153,13 @@ def refresh_catalog(home: Home) -> None:
     with home.draft() as draft, home.lock("catalog"):
         stamps = _stamps(home.catalog_path)
         views = _stale(home, stamps)
-        with replacing(home.catalog_path, draft.folder) as path, _session() as session:
+        # It is built outside the home, in whose path DuckDB may see a URL.
+        with replacing(home.catalog_path, draft.folder) as path, TemporaryDirectory() as scratch:
+            built = Path(scratch, path.name)
             if stamps:
-                shutil.copyfile(home.catalog_path, path)
-            session.execute(f"ATTACH {_text(path)} AS warehouse (STORAGE_VERSION 'v1.0.0')")
-            session.execute("USE warehouse; CREATE SCHEMA IF NOT EXISTS internal")
-            _create(session, views)
-            stamps |= {name: fingerprint(sql) for name, sql in views.items()}
-            rows = ", ".join(f"({_text(name)}, {_text(stamp)})" for name, stamp in stamps.items())
-            session.execute(f"CREATE OR REPLACE VIEW {_STAMPS} AS VALUES {rows}")
+                shutil.copyfile(home.catalog_path, built)
+            _update(built, views, stamps)
+            shutil.copyfile(built, path)
         # A shell that wrote to the old catalog leaves a log that would block the new one.
         Path(f"{home.catalog_path}.wal").unlink(missing_ok=True)
 

@@ -1,4 +1,6 @@
 import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
@@ -26,11 +28,19 @@ def command(
     import signal
     import subprocess
 
-    from slackwater.warehouse.catalog import connect
+    from slackwater.core.tables import all_tables
+    from slackwater.pipelines.pending import pending
+    from slackwater.warehouse.catalog import connect, guards
     from slackwater.warehouse.home import Home
 
     folder = Home(home)
     connect(folder).close()
-    shell = [sys.executable, "-m", "duckdb_cli", "-readonly", "-cmd", "SET TimeZone = 'UTC'"]
+    gaps = (gap for each in pending(folder, all_tables()) for gap in each.gaps())
     signal.signal(signal.SIGINT, lambda *_: None)  # in the shell, Ctrl-C only stops a query
-    raise typer.Exit(subprocess.call([*shell, str(folder.catalog_path)]))
+    with TemporaryDirectory() as scratch:
+        (opening := Path(scratch, "opening.sql")).write_text(
+            f"SET TimeZone = 'UTC';\n{guards(gaps)}", "utf-8"
+        )
+        read = f".read '{opening.as_posix()}'"
+        shell = [sys.executable, "-m", "duckdb_cli", "-readonly", "-cmd", read]
+        raise typer.Exit(subprocess.call([*shell, str(folder.catalog_path)]))

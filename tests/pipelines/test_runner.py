@@ -56,7 +56,7 @@ def test_kept_results_stand_side_by_side(home, counting):
         Runner(home).configure(IngestSettings, step=length).result(kept)
     assert calls == [300, 3600]
     rows = slackwater.sql("SELECT value, latest FROM scores ORDER BY value", home=home).rows()
-    assert rows == [(300, False), (3600, True)]
+    assert rows == [(300, True), (3600, False)]
 
 
 def test_a_skip_passes_to_steps_that_need_it_but_not_to_those_that_use_it(home):

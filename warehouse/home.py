@@ -31,9 +31,13 @@ class Home:
     def __init__(self, path: Path | str | None = None) -> None:
         chosen = path or os.environ.get("SLACKWATER_HOME") or "slackwater-data"
         self.path = Path(chosen).expanduser().resolve()
+        if "\\" in self.path.as_posix():
+            cause = "DuckDB cannot open a path with a backslash in it; choose another --home"
+            raise InputError.at(self.path, cause)
         self.manifest_path = self.path / "manifest.json"
         self.catalog_path = self.path / "warehouse.duckdb"
         self.reports_path = self.path / "reports"
+        self.dagster_path = self.path / "dagster"
         self._drafts = self.path / "drafts"
 
     def manifest(self) -> Manifest:
@@ -118,8 +122,11 @@ class Home:
             self.path.rmdir()
 
     @contextmanager
-    def commit(self, draft: Draft) -> Iterator[Manifest]:
-        """The manifest to edit. When the block ends, the edit takes effect all at once."""
+    def commit(self, draft: Draft, *, purge: bool = False) -> Iterator[Manifest]:
+        """The manifest to edit. When the block ends, the edit takes effect all at once.
+
+        With `purge`, no file that is out of use has a period of grace.
+        """
         with self.lock("commit"):
             manifest = self.manifest()
             if not self.manifest_path.exists():
@@ -135,14 +142,14 @@ class Home:
                 with suppress(FileNotFoundError):
                     os.utime(self.path / path)  # its grace period starts now
             self._swap(manifest, draft)
-            self._delete_expired(after)
+            self._delete_expired(after, purge)
 
     def _swap(self, manifest: Manifest, draft: Draft) -> None:
         with replacing(self.manifest_path, draft.folder) as path:
             path.write_text(manifest.model_dump_json(), "utf-8")
 
-    def _delete_expired(self, in_use: set[str]) -> None:
+    def _delete_expired(self, in_use: set[str], purge: bool) -> None:
         for path in self.path.glob("data/*/" + "[0-9a-f]" * 24 + "*"):
             unused = path.relative_to(self.path).as_posix() not in in_use
-            if unused and path.stat().st_mtime < time.time() - GRACE_S:
+            if unused and (purge or path.stat().st_mtime < time.time() - GRACE_S):
                 path.unlink()

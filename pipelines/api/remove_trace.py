@@ -7,13 +7,22 @@ from slackwater.warehouse.trace import Trace
 
 
 def remove_trace(trace: str, *, home: Path | str | None = None) -> None:
-    """Remove a trace, results, report and bundle. Its data goes at the first write a day later."""
+    """Remove a trace at once: its data, results, report, bundle and Dagster's runs of it."""
     folder = Home(home)
     Trace.open(folder, trace)
-    with folder.draft() as draft, folder.lock("ingest"), folder.commit(draft) as manifest:
+    with (
+        folder.draft() as draft,
+        folder.lock("ingest"),
+        folder.commit(draft, purge=True) as manifest,
+    ):
         manifest.traces.pop(trace, None)
     report = folder.report_path(trace).parent
     for own in (report, folder.bundle_path(trace), folder.prometheus_path(trace)):
         shutil.rmtree(own, ignore_errors=True)
     folder.checkpoint_path(trace).unlink(missing_ok=True)
+    folder.catalog_path.unlink(missing_ok=True)  # an updated one would keep the old views' text
     refresh_catalog(folder)
+    if folder.dagster_path.exists():
+        from slackwater.pipelines.orchestration.instance import forget_trace
+
+        forget_trace(folder, trace)

@@ -6,7 +6,6 @@ import sqlite3
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import dagster as dg
@@ -14,6 +13,7 @@ from dagster._core.errors import DagsterAssetCheckFailedError
 from dagster._core.instance.ref import InstanceRef
 
 from slackwater.core.errors import HomeError, SlackwaterError
+from slackwater.core.files import plain_path
 from slackwater.pipelines.orchestration.resource import RESOURCE_KEY, TRACE_PARTITIONS
 from slackwater.warehouse.home import Home
 
@@ -26,10 +26,6 @@ concurrency:
   runs:
     max_concurrent_runs: 2
 """
-
-
-def _folder(home: Home) -> Path:
-    return home.path / "dagster"
 
 
 @contextmanager
@@ -46,8 +42,8 @@ def _storage_faults(home: Home) -> Iterator[None]:
         if cause is None:
             raise
         raise HomeError(
-            f"{_folder(home)}: the run cannot be recorded ({cause}); is there space on the disk? "
-            "What was computed is kept"
+            f"{home.dagster_path}: the run cannot be recorded ({cause}); is there space on the "
+            "disk? What was computed is kept"
         ) from None
 
 
@@ -55,15 +51,26 @@ def open_instance(home: Home, **overrides: Any) -> dg.DagsterInstance:
     """The home's instance, with a partition for each of its traces."""
     # Two first runs must not both make the databases.
     with _storage_faults(home), home.draft(), home.lock("dagster"):
-        config = _folder(home) / "dagster.yaml"
+        config = home.dagster_path / "dagster.yaml"
         if not config.exists():
             config.parent.mkdir(exist_ok=True)
             config.write_text(_CONFIG)
+        overrides |= {"telemetry": {"enabled": False}}  # even if the file was emptied or edited
         instance = dg.DagsterInstance.from_ref(
-            InstanceRef.from_dir(str(config.parent), overrides=overrides)
+            InstanceRef.from_dir(str(plain_path(home.dagster_path)), overrides=overrides)
         )
         instance.add_dynamic_partitions(str(TRACE_PARTITIONS.name), list(home.manifest().traces))
     return instance
+
+
+def forget_trace(home: Home, trace: str) -> None:
+    """Delete a trace's partition and its runs, whose records hold figures of its data."""
+    with _storage_faults(home), open_instance(home) as instance:
+        for run_id in instance.get_run_ids(dg.RunsFilter(tags={"dagster/partition": trace})):
+            instance.delete_run(run_id)
+        instance.delete_dynamic_partition(str(TRACE_PARTITIONS.name), trace)
+        if not home.manifest().traces:  # Dagster can forget an asset's last figures only for all
+            instance.wipe_assets(instance.all_asset_keys())
 
 
 def materialize(home: Home, trace: str, settings: Mapping[str, Any]) -> None:
@@ -105,7 +112,7 @@ def ui_command(home: Home, port: int) -> tuple[list[str], dict[str, str]]:
         "slackwater.pipelines.definitions",
     ]
     environment = {
-        "DAGSTER_HOME": str(_folder(home)),
+        "DAGSTER_HOME": str(plain_path(home.dagster_path)),
         "SLACKWATER_HOME": str(home.path),
         "DAGSTER_DISABLE_TELEMETRY": "1",
         # Its advice to use `dg dev` needs a project folder, which an installed package lacks.

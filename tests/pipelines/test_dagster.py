@@ -2,9 +2,10 @@ import dagster as dg
 import polars as pl
 import pytest
 
+import slackwater
 from slackwater.core.tables.inputs import SOURCES, WORKLOADS
 from slackwater.pipelines.definitions import defs, everything
-from slackwater.pipelines.orchestration.instance import open_instance
+from slackwater.pipelines.orchestration.instance import open_instance, ui_command
 from slackwater.pipelines.step import STEPS
 from slackwater.warehouse.home import Home
 from slackwater.warehouse.trace import Trace
@@ -72,6 +73,22 @@ def test_the_instance_has_the_traces_and_no_telemetry(read):
     with open_instance(Home(read("host,cpu\nh,4\n").home)) as instance:
         assert instance.get_dynamic_partitions("slackwater_traces") == ["t"]
         assert not instance.telemetry_enabled
+
+
+@pytest.mark.parametrize("name", ["h[x]", "a b?%41#"])
+def test_dagster_keeps_to_a_home_of_any_name_and_forgets_a_removed_trace(
+    tmp_path, monkeypatch, name
+):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.delenv("DAGSTER_HOME", raising=False)
+    home = tmp_path / name
+    slackwater.run(pl.DataFrame({"host": ["h"], "cpu": [4]}), home=home)
+    assert list(tmp_path.iterdir()) == [home]
+    with dg.DagsterInstance.from_config(ui_command(Home(home), 0)[1]["DAGSTER_HOME"]) as instance:
+        assert not instance.telemetry_enabled and instance.get_runs_count() == 1
+        slackwater.remove_trace("frame", home=home)
+        assert instance.get_runs_count() == 0 and not instance.all_asset_keys()
+        assert instance.get_dynamic_partitions("slackwater_traces") == []
 
 
 def test_the_definitions_merge_into_another_project():

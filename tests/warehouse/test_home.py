@@ -166,3 +166,27 @@ def test_queries_may_give_intervals_and_repeat_a_name(home):
     assert slackwater.sql(query, [1], home=home).to_dicts() == [
         {"cpu": 1, "cpu_2": 1, "length": 300}
     ]
+
+
+def test_removing_a_trace_deletes_its_data_at_once(home):
+    add(home, "kept", trace="other")
+    before = set((home / "data").rglob("*.parquet"))
+    add(home, "first", trace="doomed")
+    add(home, "second", trace="doomed")  # the files that this replaces hold its data too
+    slackwater.remove_trace("doomed", home=home)
+    assert set((home / "data").rglob("*.parquet")) == before
+    assert not any(b"doomed" in path.read_bytes() for path in home.rglob("*.*") if path.is_file())
+    assert workloads(home) == ["a", "kept"]
+
+
+@pytest.mark.parametrize("name", ["h[x]", "h*", "h?x", "it's {a,b} 100%41#"])
+def test_a_homes_path_is_never_a_pattern(tmp_path, name):
+    add(tmp_path / "hx", "neighbour")
+    add(tmp_path / name, "own")
+    assert workloads(tmp_path / name) == ["own"]
+
+
+def test_a_home_that_duckdb_cannot_open_is_refused_before_it_is_made(tmp_path):
+    with pytest.raises(InputError, match="backslash"):
+        add(tmp_path / "a\\b", "own")
+    assert not (tmp_path / "a\\b").exists()

@@ -9,11 +9,11 @@ import numpy as np
 from slackwater.core.errors import InputError
 from slackwater.predictors.completion.row import Row
 
-_COUNTED = re.compile(r"(?:(.*?)\s*\*\s*)?(\d{1,9})")
+_COUNTED = re.compile(r"(?:(.*?)\s*\*\s*)?(\d{1,9})(?:\.0+)?(?: ?[Nn]odes?)?")
 
 
 def parse_setting(setting: str) -> tuple[str, int]:
-    """The machine type and node count in `c4*8`, `c4` or a bare `8`."""
+    """The machine type and node count in `c4*8`, `c4` or a bare `8`, `8.0` or `8 nodes`."""
     match = _COUNTED.fullmatch(setting)
     return (match[1] or "", max(int(match[2]), 1)) if match else (setting, 1)
 

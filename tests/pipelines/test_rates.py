@@ -85,6 +85,7 @@ def test_completions_are_rates_and_zero_cannot_run():
     ("text", "columns"),
     [
         ("workload (tx/s),1,2\nw,30,60\n", None),
+        ("workload (tx/s),1.0,2 nodes\nw,30,60\n", None),
         ("workload,1,2\nw,30,60\n", "value=:tx/s"),
         ("workload,setting,value [tx/s]\nw,1,30\nw,2,60\n", None),
         ("workload,setting,throughput\nw,1,30\nw,2,60\n", "value=throughput"),

@@ -88,7 +88,11 @@ def test_a_bad_cell_is_named_by_its_sheet_and_row(read):
 
 def test_json_fields_may_be_nested_or_come_late(read, monkeypatch):
     monkeypatch.setattr("slackwater.warehouse.parsing.lines.BLOCK_BYTES", 200)
-    records = [{"labels": {"pod": "a"}, "ts": 1_700_000_100 + 300 * n, "cpu": 1} for n in range(20)]
+    records = [
+        {"metric": "use", "labels": {"pod": "a"}, "ts": 1_700_000_100 + 300 * n, "cpu": 1}
+        for n in range(20)
+    ]
+    records[-2] |= {"memory": float("nan")}
     records[-1] |= {"cpu": "250m", "memory": 2**30}
     text = "\n".join(map(json.dumps, records))
     readings = read({"a.ndjson": text}, columns="workload=labels.pod").readings

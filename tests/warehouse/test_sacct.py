@@ -43,6 +43,7 @@ def test_a_held_job_waits_and_arrives_from_when_it_became_eligible(read):
     [
         ("Start|End|Suspended", "T1|T9|06:00:00"),
         ("Start|End|Elapsed", "T1|T9|02:00:00"),
+        ("Start|End|Elapsed|Suspended", "T1|T9|00:20:00|06:00:00"),  # Elapsed is out of date
         ("End|ElapsedRaw|Suspended", "T9|7200|06:00:00"),
     ],
 )

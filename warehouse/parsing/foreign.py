@@ -17,6 +17,7 @@ _AS_TABLE = "give a table as CSV, Parquet, xlsx or JSON lines"
 _TEXTS = (
     (r'\A\s*[{\[].*"(MetricDataResults|Datapoints)"', "CloudWatch's JSON", _AS_READINGS),
     (r'\A\s*\{.*"submit_time"', "the JSON of squeue or scontrol", "use sacct --json"),
+    (r'\A(#|//)[^\n]*\n\s*\{"', "JSON with comments", "remove them"),
     (r"\A\s*<(!doctype html|html|head|body|table)", "an HTML page", _AS_TABLE),
     (r"\A\s*<[?!a-z]", "XML", _AS_TABLE),
     (r"^\d\d/\d\d/\d{4} [\d:]{8};[A-Z];[^;\n]*;|^Job Id: ", "a PBS or Torque log", _AS_JOBS),

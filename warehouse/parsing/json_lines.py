@@ -42,8 +42,11 @@ def as_parquet(file: SourceFile, scratch: Path) -> SourceFile:
 
 
 def _frame(file: SourceFile, lines: pl.DataFrame) -> pl.DataFrame:
+    # Python writes these two words, which JSON does not have.
+    texts = lines["text"].str.replace_all(r'(":\s*)NaN\b', "${1}null")
+    texts = texts.str.replace_all(r'(":\s*)(-?)Infinity\b', '${1}"${2}inf"')
     try:
-        frame = pl.read_ndjson("\n".join(lines["text"]).encode(), infer_schema_length=None)
+        frame = pl.read_ndjson("\n".join(texts).encode(), infer_schema_length=None)
     except pl.exceptions.PolarsError:
         for line, text in lines.iter_rows():
             if not _record(text):
@@ -52,8 +55,8 @@ def _frame(file: SourceFile, lines: pl.DataFrame) -> pl.DataFrame:
     while nested := [name for name, kind in frame.schema.items() if kind == pl.Struct]:
         frame = frame.unnest(nested, separator=".")
     # A list, such as a host's labels, is written with bars in any other table.
-    texts = pl.selectors.list(pl.selectors.string())
-    return frame.with_columns(texts.list.join("|"))
+    lists = pl.selectors.list(pl.selectors.string())
+    return frame.with_columns(lists.list.join("|"))
 
 
 def _record(text: str) -> dict[str, Any]:

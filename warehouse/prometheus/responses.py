@@ -13,7 +13,7 @@ import polars as pl
 from slackwater.core.errors import InputError
 from slackwater.warehouse.parsing.files import SourceFile
 
-_LINES = re.compile(r'\s*\{\s*"(metric|values|timestamps)"')
+_LINES = re.compile(r'\s*\{\s*"(metric|values|timestamps)"\s*:\s*[\[{]')
 _ANSWER = re.compile(r'\s*[\[{].*?"(resultType"|errorType"|metric"\s*:\s*\{)', re.DOTALL)
 _PAIR = pl.Schema({"seconds": pl.Float64(), "value": pl.Float64()})
 # The years 2001 to 2286. Outside them, seconds were given for milliseconds or the reverse.

@@ -11,7 +11,7 @@ from slackwater.core.errors import InputError
 from slackwater.core.progress import track
 from slackwater.core.settings.ingest import IngestSettings
 from slackwater.core.tables.inputs import WORKLOADS
-from slackwater.core.units import MIB, MINUTE
+from slackwater.core.units import HOUR, MIB, MINUTE
 from slackwater.warehouse.parsing.files import SourceFile
 from slackwater.warehouse.parsing.numbers import parse_plain_numbers
 from slackwater.warehouse.parsing.rows import Batch, Rows
@@ -156,9 +156,11 @@ def _run() -> dict[str, pl.Expr]:
     elapsed, suspended = (pl.duration(seconds=s) for s in (elapsed_s, suspended_s.fill_null(0)))
     started = start.fill_null(pl.when(elapsed_s > 0).then(end - elapsed - suspended))
     ran = ~((state == "PENDING") | ((state == "CANCELLED") & (start == end))).fill_null(False)
-    # Elapsed leaves suspensions out, and stays right across a change of the clocks.
     by_clock = pl.when(end - started >= suspended).then(end - suspended)
-    ended = pl.coalesce(pl.when(ran, elapsed_s > 0).then(started + elapsed), by_clock, end)
+    # Elapsed shows suspensions that the dump does not, and stays right when the clocks change.
+    slipped = (by_clock - started - elapsed).dt.total_seconds().abs() == HOUR
+    by_elapsed = pl.when(ran, elapsed_s > 0, suspended_s.is_null() | slipped.fill_null(True))
+    ended = pl.coalesce(by_elapsed.then(started + elapsed), by_clock, end)
     ended = ended.fill_null(started + elapsed)
     finished = pl.coalesce(~state.is_in(_UNFINISHED), end.is_not_null())
     return {"started": pl.when(ran).then(started), "ended": pl.when(finished).then(ended)}

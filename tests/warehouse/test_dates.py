@@ -38,6 +38,7 @@ def test_the_file_shows_the_order_of_its_dates(read, days, first):
     ("days", "orders", "given", "first"),
     [
         (("04.05.2024", "04.06.2024"), "day-first or month-first", "month", date(2024, 4, 5)),
+        (("4. 5. 2024", "5. 5. 2024"), "day-first or month-first", "day", date(2024, 5, 4)),
         (("04/05/24", "05/05/24"), "day-first or month-first", "day", date(2024, 5, 4)),
         (("24-03-01",), "day-first or year-first", "year", date(2024, 3, 1)),
         (("31.12.23", "01.01.24"), "day-first or year-first", "day", date(2023, 12, 31)),
@@ -77,3 +78,29 @@ def test_jobs_in_the_repeated_hour_keep_their_events_in_order(read):
     text = "workload,ended,submitted\na,{0}02:10,{0}02:40\nb,{0}02:50,{0}02:40\n"
     jobs = read(text.format("2024-10-27 "), timezone="Europe/Berlin").workloads
     assert (jobs["ended"] - jobs["submitted"]).dt.total_minutes().to_list() == [30, 10]
+
+
+@pytest.mark.parametrize("digits", ["%Y%m%d%H", "%Y%m%d%H%M", "%Y%m%d%H%M%S"])
+def test_times_of_digits_alone_are_not_counts_since_1970(read, digits):
+    times = [datetime(2024, 3, 1, hour, tzinfo=UTC) for hour in (9, 10, 11)]
+    text = "workload,time,cpu\n" + "".join(f"a,{time:{digits}},1\n" for time in times)
+    lines = "".join(f'{{"workload": "a", "time": {time:{digits}}, "cpu": 1}}\n' for time in times)
+    assert read(text).readings["time"].to_list() == times
+    assert read({"a.jsonl": lines}).readings["time"].to_list() == times
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Fri Mar  1 10:05:00 UTC 2024",
+        "Fri Mar 01 2024 11:05:00 GMT+0100 (Central European Time)",
+        "2024-03-01 11:05:00 +0100 CET",
+        "01/Mar/2024:03:05:00 -0700",
+        "Mar 1, 2024 @ 10:05:00.000",
+        "2024-03-01_10:05",
+        "20240301 10:05",
+    ],
+)
+def test_times_as_common_programs_print_them(read, text):
+    readings = read(f'workload,time,cpu\na,"{text}",1\n').readings
+    assert readings["time"].item() == datetime(2024, 3, 1, 10, 5, tzinfo=UTC)

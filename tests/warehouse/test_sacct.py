@@ -70,6 +70,7 @@ def test_each_run_of_a_requeued_job_is_kept(read):
         ("JobName|Partition|Comment", "x|gpu|", "a|b|gpu|this|that", "a|b"),
         ("JobName|WorkDir|Partition", "x|/|gpu", "a|b|/home/x|y|gpu", "a|b"),
         ("JobName|NCPUS|SubmitLine|Partition", "x|1||gpu", "|a||4|sbatch 'a || b'|gpu", "|a|"),
+        ("SubmitLine|JobName|Partition", "|x|gpu", "srun a &&\n b &&\n c|sim|gpu", "sim"),
         ("WCKey|NCPUS|Partition", "|1|gpu", "a|b|4|gpu", None),
     ],
 )

@@ -8,8 +8,9 @@ from slackwater.warehouse.parsing.files import SourceFile
 from slackwater.warehouse.parsing.lines import numbered_lines
 
 DAY_FIRST, MONTH_FIRST, YEAR_FIRST = "day-first", "month-first", "year-first"
+MARK = r"[\s./,-]+"
 _SHORT_YEAR = r"^\d\d\D.*\D\d\d$"
-_WHOLE = r"(?-u)^(\d\d?)[./-](\d\d?|[A-Za-z]{3})[./-](\d{4}|\d\d)$"
+_WHOLE = rf"^([0-9]{{1,2}}){MARK}([0-9]{{1,2}}|[A-Za-z]{{3}}){MARK}([0-9]{{4}}|[0-9]{{2}})$"
 
 
 def is_open(date: pl.Expr) -> pl.Expr:
@@ -46,8 +47,8 @@ def possible_orders(dates: pl.Series) -> list[str]:
 
 def dates_like(example: str, file: SourceFile) -> pl.Series:
     """The distinct dates in a file of text that begin a cell and are spelled as this one is."""
-    _, mark, _, _, year = re.split(r"([./-])", example)
-    spelling = re.escape(mark).join([r"\d\d?", r"\w{1,3}", r"\d" * len(year)])
+    _, mark, _, _, year = re.split(f"({MARK})", example)
+    spelling = pl.escape_regex(mark).join([r"\d\d?", r"\w{1,3}", r"\d" * len(year)])
     cells = pl.col("text").str.extract_all(rf'(?-u)(^|[,;|\t"] *){spelling}($|[ T,;|\t"])')
     date = cells.explode().unique().str.extract(f"({spelling})")
     return pl.concat(lines.select(date).to_series() for lines in numbered_lines(file)).unique()

@@ -20,13 +20,14 @@ _EXCEL_EPOCH_S = -25_569 * DAY
 _EPOCH_RANGE_S = (1e8, 1e10)
 _PARTS = (
     r"(?i)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?(?<date>.+?)"
-    r"(?:(?:T|,?\s+(?:at\s+)?)(?<hour>\d\d?):(?<minute>\d\d)(?::(?<second>\d\d(?:[.,]\d+)?))?"
+    r"(?:(?:[T_:-]|,?\s+(?:(?:at|@)\s+)?)(?<hour>\d\d?):(?<minute>\d\d)(?::(?<second>\d\d(?:[.,]\d+)?))?"
     r"\s*(?:(?<half>[ap])\.?m\.?)?\s*(?<utc>Z|UTC|GMT)?\s*"
-    r"(?:(?<sign>[+-])(?<zone_hours>\d\d?):?(?<zone_minutes>\d\d)?(?: UTC)?)?)?$"
+    r"(?:(?<sign>[+-])(?<zone_hours>\d\d?):?(?<zone_minutes>\d\d)?(?: [a-z]{3,4}| \(.*\))?)?)?$"
 ).replace(r"\d", "[0-9]")  # other scripts' digits are no numbers to a cast
 _ISO = re.compile(
     r"\d{4}-\d\d-\d\d(?P<gap>[T ])\d\d:\d\d:\d\d(?P<fraction>\.\d+)?(?P<zone>Z|[+-][\d:]+)?"
 )
+_DIGITS = re.compile(r"20[0-9]{2}[01][0-9][0-3][0-9]([0-9]{2}){0,3}")
 _COMPACT = r"^((?:19|20)\d\d)([01]\d)([0-3]\d)"
 # A job's events, in the order in which they happen.
 _EVENTS = ("submit", "submitted", "eligible", "start", "started", "end", "ended")
@@ -52,7 +53,10 @@ class Times:
 
     def parse(self, rows: Rows, units: Mapping[str, str | None]) -> None:
         """Turn the named columns into times. A column's unit says what its bare numbers count."""
-        rows.frame = rows.frame.with_columns(_if_iso(rows.frame[name]) for name in units)
+        rows.frame = rows.frame.with_columns(
+            _if_iso(rows.frame[name] if unit else _if_digits(rows.frame[name]))
+            for name, unit in units.items()
+        )
         texts = [name for name in units if rows.frame.schema[name] == pl.String]
         rows.frame = rows.frame.with_columns(without_missing(pl.col(name)) for name in texts)
         parts = {name: _split(rows.frame[name]) for name in texts}
@@ -119,7 +123,7 @@ class Times:
             pl.col("date")
             .str.replace(r"(?i)(\d)(st|nd|rd|th)\b", "${1}")
             .str.replace(r"([A-Za-z]{3})[A-Za-z]+", "${1}")
-            .str.replace_all(r"[\s./,-]+", "-")
+            .str.replace_all(date_order.MARK, "-")
         )
         numeric = "%m-%d" if self.dates == date_order.MONTH_FIRST else "%d-%m"
         starts, short = [numeric, "%d-%b", "%b-%d"], r"^\w{1,3}-.*-\d\d$"
@@ -143,6 +147,17 @@ class Times:
         return self._clock.of_events(local, rows.frame[before].max_horizontal() if before else None)
 
 
+def _if_digits(column: pl.Series) -> pl.Series:
+    """As times if all are like 202403011005, which would also pass for counts since 1970."""
+    first = str(column.drop_nulls().first())
+    if not (column.dtype.is_integer() or column.dtype == pl.String) or not _DIGITS.fullmatch(first):
+        return column
+    texts = column.cast(pl.String)
+    times = texts.str.pad_end(14, "0").str.to_datetime("%Y%m%d%H%M%S", time_unit="us", strict=False)
+    alike = (texts.str.len_bytes() == len(first)).all()
+    return times if alike and times.null_count() == column.null_count() else column
+
+
 def _if_iso(column: pl.Series) -> pl.Series:
     """As times if all are in one ISO spelling, which is usual and many times quicker to read."""
     first = column.drop_nulls().first()
@@ -162,7 +177,8 @@ def _split(column: pl.Series) -> pl.DataFrame:
     spelled = (
         pl.col("text")
         .str.replace(_COMPACT + r"T?([0-2]\d)([0-5]\d)([0-5]\d)(Z?)$", "$1-$2-$3 $4:$5:$6$7")
-        .str.replace(_COMPACT + "$", "$1-$2-$3")
+        .str.replace(_COMPACT + "($| )", "$1-$2-$3$4")
+        .str.replace(r"^(.* \d\d?) (\d\d:.*) (\d{4})$", "$1 $3 $2")  # as `date` prints it
     )
     texts = column.drop_nulls().unique(maintain_order=True).to_frame("text")
     return texts.with_columns(spelled.str.extract_groups(_PARTS).struct.unnest())

@@ -44,6 +44,8 @@ def split(sheet: Sheet, kept: Sequence[str | None]) -> Iterator[Rows]:
         lines = lines.filter(
             pl.col("line") > sheet.header_line, pl.col("text").str.contains("[^|]")
         )
+        if _FREE_TEXT.intersection(names):
+            lines = _rejoined(lines, len(names))
         rows = Rows(sheet.file.name, lines.with_columns(cells=pl.col("text").str.split("|")))
         repeated = pl.col("text") == "|".join(sheet.header)
         rows.reject(repeated, "it repeats the header", malformed=False)
@@ -60,6 +62,27 @@ def split(sheet: Sheet, kept: Sequence[str | None]) -> Iterator[Rows]:
         fields = (cells.list.get(at).str.strip_chars().alias(n) for at, n in enumerate(kept) if n)
         rows.frame = rows.frame.select("line", *fields)
         yield rows
+
+
+def _rejoined(lines: pl.DataFrame, width: int) -> pl.DataFrame:
+    """Line breaks in free text are not quoted either. Short lines that add up to a row are one."""
+    bars = pl.col("text").str.count_matches("|", literal=True)
+    short = lines.with_row_index("place").with_columns(bars=bars).filter(bars < width - 1)
+    starts: dict[int, int] = {}
+    pieces: list[tuple[int, int]] = []
+    total = 0
+    for place, line, _, count in short.iter_rows():
+        if pieces and (place != pieces[-1][0] + 1 or not total):
+            pieces, total = [], 0
+        pieces.append((place, line))
+        total += count
+        if total >= width - 1:
+            starts |= {each: pieces[0][1] for _, each in pieces}
+            total = 0
+    if not starts:
+        return lines
+    rows = lines.group_by(pl.col("line").replace(starts), maintain_order=True)
+    return rows.agg(pl.col("text").str.join(" "))
 
 
 def _place_bars(

@@ -149,6 +149,24 @@ def _reserved(resource: str, fields: tuple[str, str, str]) -> pl.Expr:
     return _first_positive(given, *map(pl.col, fields), asked)
 
 
+def _with_sizes(jobs: pl.DataFrame) -> pl.DataFrame:
+    """Jobs come in few sizes, so each is parsed once."""
+    fields = ["alloctres", "reqtres", "reqmem", *_CPUS, *_NODES]
+    cpus, nodes = _reserved("cpu", _CPUS), _reserved("node", _NODES)
+    memories = (slurm.amount(slurm.tres(name, "mem"), MIB) for name in ("alloctres", "reqtres"))
+    sizes = (
+        jobs.select(fields)
+        .unique()
+        .with_columns(
+            nodes=nodes,
+            cpu_request=cpus,
+            memory_request=_first_positive(*memories, slurm.requested_memory(cpus, nodes)),
+            gpu_request=_first_positive(slurm.gpus("alloctres"), slurm.gpus("reqtres")),
+        )
+    )
+    return jobs.join(sizes, on=fields, nulls_equal=True, maintain_order="left")
+
+
 def _run() -> dict[str, pl.Expr]:
     """When a job ran. Time for which it was suspended is taken off its end."""
     state, start, end = pl.col("state"), pl.col("start"), pl.col("end")
@@ -171,8 +189,7 @@ def _jobs(rows: Rows) -> Batch:
     rows.frame = rows.frame.with_columns(**_run())
     if rows.frame["eligible"].is_null().all():
         rows.notes.append("Without sacct's Eligible, the time that a job was held counts as wait.")
-    cpus, nodes = _reserved("cpu", _CPUS), _reserved("node", _NODES)
-    memories = (slurm.amount(slurm.tres(name, "mem"), MIB) for name in ("alloctres", "reqtres"))
+    rows.frame = _with_sizes(rows.frame)
     run_s = (pl.col("ended") - pl.col("started")).dt.total_seconds()
     return rows.finish(
         WORKLOADS,
@@ -186,10 +203,6 @@ def _jobs(rows: Rows) -> Batch:
         category=pl.coalesce("partition", "qos"),
         allowed=pl.col("partition").str.replace_all(",", "|"),
         deployment=pl.col("jobid").str.extract(r"^(\d+)[_+]"),
-        nodes=nodes,
-        cpu_request=cpus,
-        memory_request=_first_positive(*memories, slurm.requested_memory(cpus, nodes)),
-        gpu_request=_first_positive(slurm.gpus("alloctres"), slurm.gpus("reqtres")),
         time_limit_s=_first_positive(pl.col("timelimit"), pl.col("timelimitraw") * MINUTE),
         cpu_mean=_first_positive(pl.col("totalcpu")) / _first_positive(run_s),
     )

@@ -64,12 +64,15 @@ NewTraceOption = Annotated[
 ]
 ReplaceOption = Annotated[bool, typer.Option("--replace", help="Start the trace again.")]
 FormatOption = Annotated[str | None, text_option("The reader to use; recognised if left out.")]
-StepOption = Annotated[str | None, text_option("Step of a new trace's grid. Default: 5m.")]
+StepOption = Annotated[
+    str | None, text_option("Step of the trace's grid. Default: as it was, or 5m.")
+]
 MemoryKindOption = Annotated[
     str | None, text_option("What memory readings mean.", "held|active|unknown")
 ]
 ColumnsOption = Annotated[
-    str | None, text_option("Your columns' names and units, such as workload=pod,memory=mem:MiB.")
+    str | None,
+    text_option("Your columns and rows, such as workload=pod,memory=mem:MiB,kind==app."),
 ]
 TimezoneOption = Annotated[str | None, text_option("Zone of times that name none. Default: UTC.")]
 DatesOption = Annotated[

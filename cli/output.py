@@ -9,6 +9,7 @@ import typer
 
 from slackwater.core.errors import InputError
 from slackwater.core.files import replacing
+from slackwater.core.units import counted
 
 if TYPE_CHECKING:
     import polars as pl
@@ -79,6 +80,8 @@ def say_ingested(done: "Ingested") -> None:
         f"Read {done.rows_read:,} rows of {done.source} ({done.format}) into the trace "
         f"{done.trace}: {done.rows_used:,} used, {done.rows_rejected:,} rejected."
     )
+    merged, replaced = counted(done.rows_merged, "row"), counted(done.values_replaced, "value")
+    say(f"  Merged {merged} with others, and replaced {replaced} of earlier ingests.")
     if done.rows_rejected:
         say("  The view `rejected` gives the reasons: slackwater sql 'FROM rejected'")
     for note in done.notes.splitlines():

@@ -16,7 +16,7 @@ from slackwater.core.tables import inputs
 from slackwater.warehouse.home import Home
 from slackwater.warehouse.trace import Trace
 
-TABLES = ("readings", "workloads", "hosts", "measurements", "rejected")
+TABLES = ("readings", "workloads", "hosts", "measurements", "rejected", "sources")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
@@ -61,6 +61,12 @@ def home_of(tmp_path):
     return ingest
 
 
+def tables_of(home, done):
+    trace = Trace.open(Home(home), done.trace)
+    tables = {name: trace.table(getattr(inputs, name.upper())) for name in TABLES}
+    return SimpleNamespace(**tables, done=done, info=trace.info, home=home)
+
+
 @pytest.fixture
 def read(tmp_path):
     """Ingests files, given as name -> content, into a new home, and returns its tables."""
@@ -74,9 +80,21 @@ def read(tmp_path):
             content = content.encode() if isinstance(content, str) else content
             path.write_bytes(gzip.compress(content) if name.endswith(".gz") else content)
         done = slackwater.ingest(folder / "source", home=folder / "home", trace="t", **options)
-        trace = Trace.open(Home(folder / "home"))
-        tables = {name: trace.table(getattr(inputs, name.upper())) for name in TABLES}
-        return SimpleNamespace(**tables, done=done, info=trace.info, home=folder / "home")
+        return tables_of(folder / "home", done)
+
+    return ingest
+
+
+@pytest.fixture
+def append(tmp_path):
+    """Writes a file and ingests it, or the folder `source`, into the trace `t` of one home."""
+
+    def ingest(name, content, source=None, **options):
+        path, home = tmp_path / name, tmp_path / "home"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(content)
+        done = slackwater.ingest(tmp_path / (source or name), home=home, **{"trace": "t"} | options)
+        return tables_of(home, done)
 
     return ingest
 

@@ -16,7 +16,6 @@ from job_logs import SACCT, SWF
 from slackwater.core.errors import InputError
 from slackwater.core.hosts import parse_host
 from slackwater.core.settings.ingest import IngestSettings
-from slackwater.core.tables.inputs import READINGS
 from slackwater.core.units import parse_duration, parse_quantity, parse_share
 from slackwater.warehouse.ingest.intake import read_files
 from slackwater.warehouse.parsing.files import SourceFile
@@ -61,13 +60,13 @@ def check_file(name, text, folder):
     (folder / name).write_text(text, "utf-8")
     settings = IngestSettings(format=name)
     assigned, _ = assign_readers(name, [SourceFile(name, folder / name)], settings)
-    intake = read_files(assigned, settings, folder)
+    intake = read_files(assigned, assigned, {name: 1}, settings, folder)
     assert intake.read == intake.used + len(intake.rejected())
     for jobs in intake.tables["workloads"]:
         assert not (jobs["ended"] < jobs["submitted"]).any() and not jobs["workload"].has_nulls()
         assert not (jobs["cpu_request"].is_infinite() | (jobs["cpu_request"] < 0)).any()
-    for readings in intake.readings.samples():
-        assert READINGS.conform(readings)["time"].is_not_null().all()
+    for readings in intake.readings.buckets():
+        assert readings["time"].is_not_null().all()
 
 
 def fuzz(name, count, folder, seed=0):

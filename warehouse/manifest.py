@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from slackwater.core.errors import HomeError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def content_name(content: bytes | memoryview) -> str:
@@ -27,6 +27,17 @@ class StoredFile(BaseModel, frozen=True):
     chunk: int = 0
 
 
+class StoredSamples(StoredFile, frozen=True):
+    """The samples behind one file of readings, and what an ingest must know without reading it.
+
+    `origins` are the lowest and the highest; `gaps` counts the times between samples, in seconds.
+    """
+
+    origins: tuple[int, int]
+    gaps: tuple[tuple[int, int], ...]
+    resources: tuple[str, ...]
+
+
 class StoredResult(BaseModel):
     step: str
     result_id: str
@@ -40,14 +51,19 @@ class StoredResult(BaseModel):
 
 
 class StoredTrace(BaseModel):
-    """A trace's input tables, and its results from oldest to newest."""
+    """A trace's input tables, what they were made from, and its results from oldest to newest."""
 
     shards: int = 1
     tables: dict[str, list[StoredFile]] = {}
+    samples: list[StoredSamples] = []
+    wanted_step_s: int | None = None
+    # Names that several tenants use, and whose workloads are therefore called tenant/name.
+    shared_names: list[str] = []
     results: list[StoredResult] = []
 
     def files(self) -> Iterator[StoredFile]:
-        return chain(*self.tables.values(), *(result.all_files() for result in self.results))
+        results = (result.all_files() for result in self.results)
+        return chain(*self.tables.values(), self.samples, *results)
 
 
 class Manifest(BaseModel):
@@ -63,7 +79,8 @@ class Manifest(BaseModel):
             content = json.loads(path.read_bytes())
             version = int(content["format"])
             if version <= FORMAT_VERSION:
-                return cls.model_validate(content)
+                # A trace of format 1 is one without samples, until the next ingest makes them.
+                return cls.model_validate(content | {"format": FORMAT_VERSION})
         except (ValueError, KeyError, TypeError):
             raise HomeError(f"{path} is damaged; restore it from a backup") from None
         raise HomeError(

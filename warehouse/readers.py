@@ -29,6 +29,7 @@ class Reader:
 
     Readers are tried from the lowest `rank`, so one that accepts loosely should have a high one.
     With `separate_files`, no file depends on another, so groups of them are read in parallel.
+    Of a source that comes again, such a reader or an `incremental` one gets only the new files.
     `read` also gets the source's files of the formats in `consults`.
     """
 
@@ -37,6 +38,7 @@ class Reader:
     read: Callable[[Sequence[SourceFile], IngestSettings], Iterator[Batch]]
     rank: int = 0
     separate_files: bool = False
+    incremental: bool = False
     consults: tuple[str, ...] = ()
 
 

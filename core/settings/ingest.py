@@ -14,13 +14,13 @@ class IngestSettings(Section):
     format: str | None = Field(
         default=None, description="The reader to use; recognised if left out"
     )
-    step: Duration = Field(default=300, description="Step of a new trace's grid, such as 5m")
+    step: Duration = Field(default=300, description="Step of the trace's grid, such as 5m")
     memory_kind: MemoryKind | None = Field(
         default=None, description="What memory readings mean: held, active or unknown"
     )
     columns: str | None = Field(
         default=None,
-        description="Your columns' names and units, such as workload=pod,memory=mem:MiB",
+        description="Your columns and rows, such as workload=pod,memory=mem:MiB,kind==app",
     )
     timezone: str = Field(default="UTC", description="Zone of the times that name none")
     dates: Literal["day-first", "month-first", "year-first"] | None = Field(

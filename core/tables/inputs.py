@@ -135,6 +135,8 @@ SOURCES = Table(
         Column("rows_read", "int", "Data rows in the source"),
         Column("rows_used", "int", "Rows that went into a table, merged duplicates included"),
         Column("rows_rejected", "int", "Rows that went to `rejected`"),
+        Column("rows_merged", "int", "Used rows that repeated or completed another row"),
+        Column("values_replaced", "int", "Values of earlier ingests that it replaced"),
         Column("notes", "text", "What was assumed or left out, a line each"),
     ),
 )

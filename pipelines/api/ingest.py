@@ -7,7 +7,7 @@ from slackwater.core.progress import progress_bars
 from slackwater.core.settings import Settings
 from slackwater.core.settings.ingest import IngestSettings
 from slackwater.warehouse.home import Home
-from slackwater.warehouse.ingest.source import Ingested, default_trace_name, ingest_source
+from slackwater.warehouse.ingest.source import Ingested, ingest_source
 from slackwater.warehouse.parsing.frames import Source, as_path
 
 
@@ -37,5 +37,6 @@ def ingest(
             given = (settings or {}).get("prometheus", {})
             return ingest_server(folder, source, trace, reading, given, replace_trace=replace)
         with as_path(source) as path:
-            name = default_trace_name(path) if trace is None else trace
+            # A frame has no place of its own by which to tell it from another of its name.
+            name = path.stem if trace is None and not isinstance(source, str | Path) else trace
             return ingest_source(folder, path, name, reading, replace_trace=replace)

@@ -45,6 +45,11 @@ class Selection:
             self._split_jobs(ran)
         self.jobs = jobs_from(ran, self.start_s, recording.end_s, bool(hosts and len(hosts) == 1))
         self.has_recorded_waits = bool(len(self.jobs) and listed["started"].is_not_null().any())
+        if len(self.jobs) and not self.has_recorded_waits:
+            self.notes.append(
+                "The jobs have no `started`, so each is assumed to have run from its submission "
+                "to its end, and any wait that it had counts as run time."
+            )
         if never_ran := len(listed) - len(that_ran(listed)):
             self.notes.append(f"Jobs left out because they never ran: {never_ran:,}.")
         self.hosts = self._hosts(hosts, readings)

@@ -20,8 +20,9 @@ QUICK = {"forecast": {"candidates": ["seasonal-naive"], "total_candidates": []}}
 def readings(name, first_hour, hours, resource="cpu", **constants):
     steps = np.arange(int(4 * first_hour), int(4 * (first_hour + hours)))
     use = 2 + np.sin(steps * np.pi / 48) + 0.1 * np.random.default_rng(0).random(len(steps))
+    unit = 2**30 if resource == "memory" else 1
     times = [START + timedelta(minutes=15 * int(step)) for step in steps]
-    return pl.DataFrame({"workload": name, "time": times, resource: use, **constants})
+    return pl.DataFrame({"workload": name, "time": times, resource: use * unit, **constants})
 
 
 @pytest.fixture

@@ -63,6 +63,7 @@ def test_every_signal_arrives_once_and_under_its_owner(whole):
     assert len(db) == 4 * 288
     assert db["time"].dt.epoch("s")[0] == START
     assert db.tail(1).drop("workload", "time", "gpu", "disk", "network").row(0, named=True) == {
+        "covered_s": None,
         "cpu": pytest.approx(0.3),
         "cpu_max": pytest.approx(0.3),
         "memory": 100 * MIB,

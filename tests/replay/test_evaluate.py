@@ -100,7 +100,7 @@ ODD_TRACES = {
     "one reading": [readings(1, 1)],
     "a day without requests": [readings(3, 24)],
     "idle": [readings(3, cpu=0.0)],
-    "memory only": [readings(3).rename({"cpu": "memory"})],
+    "memory only": [readings(3).rename({"cpu": "memory"}).with_columns(pl.col("memory") * 2**30)],
     "daily steps": [readings(3, 12 * 24).filter(pl.col("time").dt.hour() == 0)],
     "gaps": [readings(4).sample(fraction=0.4, seed=0)],
     "one job": [jobs(1), pl.DataFrame({"host": ["a", "b"], "cpu": 1})],

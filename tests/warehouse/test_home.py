@@ -99,8 +99,8 @@ def test_replaced_files_go_only_after_the_grace_period(home):
 
 
 def test_a_newer_home_is_refused(home):
-    (home / "manifest.json").write_text(json.dumps({"format": 2, "traces": "changed"}))
-    with pytest.raises(HomeError, match="format version 2"):
+    (home / "manifest.json").write_text(json.dumps({"format": 3, "traces": "changed"}))
+    with pytest.raises(HomeError, match="format version 3"):
         add(home, "b")
 
 

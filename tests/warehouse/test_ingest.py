@@ -13,7 +13,9 @@ import slackwater
 from slackwater.core.errors import InputError
 from slackwater.core.tables.inputs import READINGS, WORKLOADS
 from slackwater.warehouse.home import Home
+from slackwater.warehouse.ingest.cadence import Grid
 from slackwater.warehouse.ingest.grid import to_grid
+from slackwater.warehouse.ingest.samples import in_order
 from slackwater.warehouse.readers import READERS
 from slackwater.warehouse.synthetic.readings import synthetic_fleet
 from slackwater.warehouse.trace import Trace
@@ -41,15 +43,16 @@ def contents(home):
 
 
 @given(
-    st.lists(st.tuples(st.sampled_from("abc"), st.integers(0, 2000), st.integers(0, 9)), min_size=1)
+    st.lists(st.tuples(st.sampled_from("abc"), st.integers(0, 10), st.integers(0, 9)), min_size=1)
 )
 def test_gridding_agrees_with_a_plain_group_by(rows):
-    raw = pl.DataFrame(rows, ["workload", "s", "cpu"], orient="row").select(
-        "workload", pl.col("cpu") * 1.0, time=START + pl.duration(seconds="s")
+    raw = pl.DataFrame(rows, ["workload", "n", "cpu"], orient="row").select(
+        "workload", pl.col("cpu") * 1.0, time=START + pl.duration(seconds=pl.col("n") * 200)
     )
+    raw = raw.unique(["workload", "time"], keep="first", maintain_order=True)
     steps = raw.group_by("workload", pl.col("time").dt.truncate("5m"))
     expected = steps.agg(pl.mean("cpu"), cpu_max=pl.max("cpu")).sort("workload", "time")
-    assert_frame_equal(to_grid(raw, 300), expected)
+    assert_frame_equal(to_grid(in_order(raw), Grid(300, 240)), expected)
 
 
 def test_the_grid_is_never_finer_than_the_source_and_gaps_stay(home_of):
@@ -58,10 +61,11 @@ def test_the_grid_is_never_finer_than_the_source_and_gaps_stay(home_of):
     assert (fleet.step_s, fleet.present()[0].tolist()) == (3600, [1, 1, 1, 0, 0, 1])
 
 
-def test_coarser_readings_cannot_join_a_finer_trace(home_of):
+def test_the_step_follows_most_of_the_traces_samples(home_of):
     home = home_of(series("a", range(0, 60, 5), cpu=1.0))
-    with pytest.raises(InputError, match="1 h apart"):
-        add(home, series("b", range(0, 6000, 60), cpu=1.0))
+    assert "was 5 min, and is now 1 h" in add(home, series("b", range(0, 6000, 60), cpu=1.0)).notes
+    add(home, series("a", range(60, 6000, 5), cpu=1.0))
+    assert dict(stored(home)["workload"].value_counts().rows()) == {"a": 1200, "b": 100}
 
 
 def test_the_same_source_again_changes_nothing(home_of):
@@ -72,9 +76,9 @@ def test_the_same_source_again_changes_nothing(home_of):
 
 
 def test_newer_values_win_and_replace_starts_again(home_of):
-    home = home_of(series("a", [0, 5], cpu=1.0, memory=7.0))
+    home = home_of(series("a", [0, 5], cpu=1.0, memory=7e9))
     add(home, series("a", [5, 10], cpu=2.0))
-    assert stored(home).select("cpu", "memory").rows() == [(1, 7), (2, 7), (2, None)]
+    assert stored(home).select("cpu", "memory").rows() == [(1, 7e9), (2, 7e9), (2, None)]
     add(home, series("b", [0], cpu=3.0), replace=True)
     assert stored(home).select("workload", "cpu").rows() == [("b", 3)]
 

@@ -1,104 +1,138 @@
-"""Putting raw readings on a regular grid."""
-
-from collections.abc import Iterable
+"""Putting samples on a regular grid."""
 
 import numpy as np
 import polars as pl
 
-from slackwater.core.errors import InputError
-from slackwater.core.fleet import ATTRIBUTES, workload_runs
 from slackwater.core.schema import TIME
 from slackwater.core.tables.inputs import READINGS
-from slackwater.core.units import HOUR, format_duration
-from slackwater.warehouse.ingest.runs import take
+from slackwater.warehouse.ingest.cadence import REACH_US, Grid
+from slackwater.warehouse.ingest.coverage import coverage
+from slackwater.warehouse.ingest.runs import merge_groups
+from slackwater.warehouse.ingest.samples import (
+    NEVER,
+    PEAKS,
+    SETTINGS,
+    US,
+    gaps_us,
+    merge_values,
+    microseconds,
+    value_names,
+)
 
-_STEPS_S = [1, 2, 5, 10, 15, 20, 30, *(60 * m for m in (1, 2, 3, 4, 5, 6, 10, 12, 15, 20, 30))]
-_STEPS_S += [HOUR * hours for hours in (1, 2, 3, 4, 6, 8, 12, 24)]
-_JITTER = 0.05
-_ENOUGH_INTERVALS = 300_000
-_ENOUGH_WORKLOADS = 100
-# Fewer intervals than this, as in a file of corrections, say nothing about a source's step.
-_TELLING_INTERVALS = 48
-_KEY = ["workload", "time"]
-
-
-def choose_step(samples: Iterable[pl.DataFrame], wanted_s: int, existing_s: int | None) -> int:
-    """The grid's step: the trace's own, or the one wanted, but never finer than the source."""
-    gaps: list[np.ndarray] = []
-    workloads = 0
-    for sample in samples:
-        ordered = _sorted(sample.select(_KEY))
-        same = pl.col("workload") == pl.col("workload").shift()
-        gap = ordered.select(pl.col("time").dt.epoch("ms").diff().filter(same)).to_series()
-        gaps.append(gap.filter(gap > 0).to_numpy() / 1000)
-        workloads += ordered["workload"].n_unique()
-        if sum(map(len, gaps)) >= _ENOUGH_INTERVALS and workloads >= _ENOUGH_WORKLOADS:
-            break
-    found = np.concatenate(gaps)
-    if len(found) < (_TELLING_INTERVALS if existing_s else 1):
-        return existing_s or wanted_s
-    cadence = float(np.quantile(found, 0.5, method="lower"))
-    fitting = [step for step in _STEPS_S if step >= cadence * (1 - _JITTER)]
-    if not fitting:
-        raise InputError(f"the readings are {format_duration(cadence)} apart; a day is the most")
-    if existing_s and fitting[0] > existing_s:
-        raise InputError(
-            f"these readings are {format_duration(cadence)} apart, but the trace's step is "
-            f"{format_duration(existing_s)}; put them in another --trace, or start again with "
-            "--replace and a longer --step"
-        )
-    return existing_s or max(wanted_s, fitting[0])
+_MEANS = (*PEAKS, "throttled", "gpu", "disk", "network")
+_USAGE = (*_MEANS, *PEAKS.values())
+# Until they are summed, the parts of a workload are series of their own, named with this between.
+_PART = "\x1f"
 
 
-def to_grid(raw: pl.DataFrame, step_s: int) -> pl.DataFrame:
-    """A row for each workload and step, in that order, with the step's mean and maximum."""
-    raw = raw.select(column for column in raw if column.null_count() < len(raw))
-    for mean, peak in (("cpu", "cpu_max"), ("memory", "memory_max")):
-        if given := [name for name in (mean, peak) if name in raw]:
+def name_parts(samples: pl.DataFrame) -> pl.DataFrame:
+    if "part" not in samples:
+        return samples
+    return samples.with_columns(
+        workload=pl.concat_str("workload", "part", separator=_PART, ignore_nulls=True)
+    )
+
+
+def name_wholes(rows: pl.DataFrame) -> pl.DataFrame:
+    """The reverse of `name_parts`."""
+    if "part" not in rows:
+        return rows
+    whole = pl.col("workload").str.strip_suffix(_PART + pl.col("part").fill_null(""))
+    return rows.with_columns(whole)
+
+
+def begin_steps(times: np.ndarray, gaps: np.ndarray, step_s: int) -> np.ndarray:
+    """Whether each sample is its workload's first in its step."""
+    return gaps > times % (step_s * US)
+
+
+def to_grid(samples: pl.DataFrame, grid: Grid) -> pl.DataFrame:
+    """A row for each workload and step of some ordered samples, with its mean and maximum."""
+    if "cpu_counter" in samples:
+        samples = _rates(samples)
+    for mean, peak in PEAKS.items():
+        if given := [name for name in (mean, peak) if name in samples]:
             # A source that has only peaks gives its peak as the mean, which errs on the safe side.
-            raw = raw.with_columns(
+            samples = samples.with_columns(
                 pl.coalesce(given).alias(mean), pl.max_horizontal(given).alias(peak)
             )
-    step_us = step_s * 1_000_000
-    floored = (pl.col("time").dt.epoch("us") // step_us * step_us).cast(TIME)
-    gridded = _sorted(raw).with_columns(floored)
-    return _merge_repeats(gridded, [_aggregate(name) for name in raw.columns if name not in _KEY])
+    samples = samples.drop("origin", strict=False)
+    readings = _summarise(samples, grid) if len(samples) else samples
+    if "part" in samples:
+        readings = _sum_parts(name_wholes(readings), name_wholes(samples), grid.step_s)
+    return readings.select(name for name in READINGS.schema if name in readings)
 
 
-def overlay(old: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
-    """Both sets of gridded readings; where both have a value, the new one."""
-    both = _sorted(pl.concat([old, new], how="diagonal"))
-    return _merge_repeats(both, [pl.exclude(_KEY).drop_nulls().last()])
+def _rates(samples: pl.DataFrame) -> pl.DataFrame:
+    """A counter's rise until its next sample. One that falls has started again from zero."""
+    counted = samples["cpu_counter"].is_not_null()
+    counts = samples.filter(counted)
+    count, wait = counts["cpu_counter"].to_numpy(), np.append(gaps_us(counts)[1:], NEVER)
+    following = np.roll(count, -1)
+    rates = np.full(len(samples), np.nan)
+    rise = np.where(following < count, following, following - count)
+    rates[counted.to_numpy()] = np.where(wait <= REACH_US, rise / wait * US, np.nan)
+    given = [pl.col("cpu")] if "cpu" in samples else []
+    samples = samples.with_columns(cpu=pl.coalesce(*given, pl.Series(rates, nan_to_null=True)))
+    used = pl.any_horizontal(pl.col(name).is_not_null() for name in _USAGE if name in samples)
+    return samples.filter(used | ~counted).drop("cpu_counter")
 
 
-def _aggregate(name: str) -> pl.Expr:
-    if name in ATTRIBUTES:
-        return pl.col(name).drop_nulls().last()
-    return pl.col(name).max() if name in ("cpu_max", "memory_max", "oom") else pl.col(name).mean()
+def _summarise(samples: pl.DataFrame, grid: Grid) -> pl.DataFrame:
+    times, gaps, step_s = microseconds(samples), gaps_us(samples), grid.step_s
+    first = begin_steps(times, gaps, step_s)
+    found = coverage(samples, times, gaps, grid)
+    floored = pl.Series(times - times % (step_s * US)).cast(TIME)
+    samples = samples.drop("covered_s", strict=False).with_columns(time=floored)
+    if found is None:
+        return merge_groups(samples, first, merge_values)
+    (seconds, edge), starts = found, np.flatnonzero(first)
+    means = (_weighted(samples[name], seconds, starts) for name in _MEANS if name in samples)
+    readings = merge_groups(samples.with_columns(means), first, merge_values)
+    covered = np.add.reduceat(seconds, starts)
+    partial = np.logical_or.reduceat(edge, starts) & (covered < step_s * (1 - 1e-9))
+    return readings.with_columns(
+        covered_s=pl.Series(np.where(partial, covered, np.nan), nan_to_null=True)
+    )
 
 
-def _sorted(frame: pl.DataFrame) -> pl.DataFrame:
-    """A stable sort by key."""
-    names, lengths = workload_runs(frame)
-    rank = np.repeat(names.cast(pl.Enum(names.unique().sort())).to_physical().to_numpy(), lengths)
-    times = frame["time"].dt.epoch("us").to_numpy()
-    order = np.argsort(rank, kind="stable")
-    if ((np.diff(times[order]) < 0) & (np.diff(rank[order]) == 0)).any():
-        order = np.lexsort((times, rank))
-    return take(frame, order)
+def _weighted(column: pl.Series, seconds: np.ndarray, starts: np.ndarray) -> pl.Series:
+    """Values whose plain mean in each step is the column's mean over time."""
+    valid = column.is_not_null().to_numpy()
+    total, count = (np.add.reduceat(each * 1.0, starts) for each in (seconds * valid, valid))
+    lengths = np.diff(starts, append=len(valid))
+    usual = np.repeat(np.where(count, total / count.clip(min=1), 1), lengths)
+    return column * pl.Series(seconds / usual)
 
 
-def _merge_repeats(ordered: pl.DataFrame, aggregates: list[pl.Expr]) -> pl.DataFrame:
-    """Aggregate only the keys that repeat; in most sources few do."""
-    ordered = ordered.select(name for name in READINGS.schema if name in ordered)
-    first = np.append(True, np.diff(ordered["time"].dt.epoch("us").to_numpy()) != 0)
-    first[np.cumsum(workload_runs(ordered)[1])[:-1]] = True
-    if first.all():
-        return ordered
-    shared = ~(first & np.append(first[1:], True))
-    numbers = pl.Series(first[shared].cumsum())
-    groups = ordered.filter(shared).group_by(group=numbers, maintain_order=True)
-    merged = groups.agg(pl.col(_KEY).first(), *aggregates).select(ordered.columns)
-    rows = np.flatnonzero(first)
-    rows[shared[first]] = len(ordered) + np.arange(len(merged))
-    return take(pl.concat([ordered, merged], rechunk=False), rows)
+def _sum_parts(readings: pl.DataFrame, samples: pl.DataFrame, step_s: int) -> pl.DataFrame:
+    """Each step's total. Peaks of parts that were sampled at different moments are added up."""
+    key, seconds = ["workload", "time"], pl.col("covered_s").fill_null(step_s)
+    if "covered_s" not in readings:
+        readings = readings.with_columns(covered_s=pl.lit(None, pl.Float64))
+
+    def total(name: str) -> pl.Expr:
+        column = pl.col(name)
+        if name in ("throttled", "oom"):
+            return column.max()
+        if name not in (*_USAGE, *SETTINGS):
+            return column.drop_nulls().last()
+        share = seconds / seconds.max() if name in _MEANS else 1
+        return pl.when(column.count() > 0).then((column * share).sum())
+
+    names = [name for name in value_names(readings) if name != "covered_s"]
+    totals = readings.group_by(key).agg(
+        *map(total, names),
+        covered_s=pl.when(seconds.max() < step_s).then(seconds.max()),
+        parts=pl.len(),
+    )
+    peaks = [name for name in PEAKS.values() if name in readings]
+    moments = samples.group_by(key).agg(*map(total, peaks), parts=pl.len())
+    together = moments.group_by("workload", pl.col("time").dt.truncate(f"{step_s}s")).agg(
+        pl.max(*peaks, "parts"), fewest=pl.min("parts")
+    )
+    aligned = pl.col("fewest") == pl.col("parts")
+    totals = totals.join(together, on=key, suffix="_together").with_columns(
+        pl.when(aligned).then(f"{name}_together").otherwise(name).alias(name) for name in peaks
+    )
+    return totals.sort(key)

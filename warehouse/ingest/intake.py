@@ -1,18 +1,22 @@
 """Everything that the readers of one source yielded, and the account of its rows."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from slackwater.core.errors import InputError
 from slackwater.core.parallel import MOST_THREADS, on_cluster, spread
 from slackwater.core.settings.ingest import IngestSettings
-from slackwater.core.tables.inputs import READINGS, REJECTED
+from slackwater.core.tables.inputs import MEASUREMENTS, READINGS, REJECTED
 from slackwater.core.units import MIB
+from slackwater.warehouse.ingest.layers import ORIGIN
 from slackwater.warehouse.ingest.staging import Staging
+from slackwater.warehouse.ingest.stated import STATED
 from slackwater.warehouse.parsing.files import SourceFile
 from slackwater.warehouse.parsing.rows import Batch
 from slackwater.warehouse.readers import READERS, consulted_files
@@ -29,9 +33,15 @@ class Intake:
         self.all_hosts = False
         self.facts: dict[str, Any] = {}
         self.notes: dict[str, None] = {}
+        # The files that are users' own tables, and those that hold measurements.
+        self.strict: set[str] = set()
+        self.measured: set[str] = set()
+        # By table and column, the first file that states no unit for it, and the heading there.
+        self.unstated: dict[tuple[str, str], tuple[str, str]] = {}
         self._rejected: list[pl.DataFrame] = []
 
-    def add(self, batch: Batch) -> None:
+    def add(self, batch: Batch, origins: Mapping[str, int], first_file: str) -> None:
+        """`origins` number the files. Rows that name none belong to their reader's first."""
         self.read += batch.read
         self.used += batch.used
         self.all_hosts |= batch.all_hosts
@@ -39,11 +49,19 @@ class Intake:
         self.notes |= dict.fromkeys(batch.notes)
         if len(batch.rejected):
             self._rejected.append(batch.rejected)
+        if not batch.table or batch.frame.is_empty():
+            return
+        file = batch.file or first_file
+        frame = batch.frame.with_columns(origin=_origin(batch.frame, origins, file))
+        self.strict.update([file] * batch.strict)
+        self.measured.update([file] * (batch.table is MEASUREMENTS))
+        for name, heading in batch.unstated.items():
+            self.unstated.setdefault((batch.table.name, name), (file, heading))
         if batch.table is READINGS:
-            self.readings.add(batch.frame, batch.file)
-        elif batch.table and len(batch.frame):
-            frame = batch.table.conform(batch.frame.drop("file", "line", strict=False))
-            self.tables[batch.table.name].append(frame)
+            self.readings.add(frame, file, keep_lines=batch.strict)
+        else:
+            stated = STATED[batch.table.name].conform(frame.drop("file", "line", strict=False))
+            self.tables[batch.table.name].append(stated)
 
     def absorb(self, other: "Intake") -> None:
         self.readings.absorb(other.readings)
@@ -54,12 +72,15 @@ class Intake:
         self.all_hosts |= other.all_hosts
         self.facts |= other.facts
         self.notes |= other.notes
+        self.strict |= other.strict
+        self.measured |= other.measured
+        self.unstated = other.unstated | self.unstated
         self._rejected += other._rejected
 
     def rejected(self) -> pl.DataFrame:
         return pl.concat([REJECTED.empty(), *self._rejected], how="diagonal")
 
-    def check(self, source: str) -> None:
+    def check(self, source: str, *, may_be_empty: bool) -> None:
         """Refuse a source that is too damaged to trust, or that gave nothing."""
         rejected = self.rejected()
         malformed = rejected.filter("malformed")
@@ -67,37 +88,49 @@ class Intake:
             first = malformed.row(0, named=True)
             count = f"{len(malformed):,} of {self.read:,} rows are malformed, and 1% is the most"
             raise InputError.at(first["file"], f"{first['reason']} ({count})", first["line"])
-        if not self.readings.rows and not self.tables:
+        if not (self.readings.rows or self.tables or may_be_empty):
             cause = (
                 f"no row is of use: {rejected['reason'][0]}" if len(rejected) else "it has no rows"
             )
             raise InputError.at(source, cause)
 
 
+def _origin(frame: pl.DataFrame, origins: Mapping[str, int], file: str) -> pl.Expr | pl.Series:
+    if "file" not in frame:
+        return pl.lit(origins[file], ORIGIN)
+    lengths, names = frame["file"].rle().struct.unnest()
+    return pl.Series(np.repeat(np.array([origins[name] for name in names], np.int32), lengths))
+
+
 def read_files(
-    assigned: dict[str, list[SourceFile]], settings: IngestSettings, scratch: Path
+    chosen: dict[str, list[SourceFile]],
+    assigned: dict[str, list[SourceFile]],
+    origins: Mapping[str, int],
+    settings: IngestSettings,
+    scratch: Path,
 ) -> Intake:
+    """The chosen files of each format. Their readers may consult any that are `assigned`."""
     intake = Intake(scratch)
-    for name in assigned:
-        groups = _groups(name, assigned)
-        work = partial(
-            _read_group, name, settings, scratch, min(len(groups), MOST_THREADS), on_cluster()
-        )
+    for name, files in chosen.items():
+        groups = _groups(name, files, consulted_files(name, assigned))
+        sharers = min(len(groups), MOST_THREADS)
+        work = partial(_read_group, name, origins, settings, scratch, sharers, on_cluster())
         for part in spread(work, groups, f"Reading {name}", threads=True):
             intake.absorb(part)
     return intake
 
 
-def _groups(name: str, assigned: dict[str, list[SourceFile]]) -> list[list[SourceFile]]:
+def _groups(
+    name: str, files: list[SourceFile], consulted: list[SourceFile]
+) -> list[list[SourceFile]]:
     """The lists of files that one call of the reader gets."""
-    consulted = consulted_files(name, assigned)
     if not READERS.get(name).separate_files:
-        return [consulted + assigned[name]]
+        return [consulted + files]
     # Every group reads the consulted files again, which must stay a small part of its work.
     most = max(_GROUP_BYTES, 8 * sum(file.path.stat().st_size for file in consulted))
     groups: dict[int, list[SourceFile]] = defaultdict(consulted.copy)
     size = 0
-    for file in assigned[name]:
+    for file in files:
         groups[size // most].append(file)
         size += file.path.stat().st_size
     return list(groups.values())
@@ -105,6 +138,7 @@ def _groups(name: str, assigned: dict[str, list[SourceFile]]) -> list[list[Sourc
 
 def _read_group(
     name: str,
+    origins: Mapping[str, int],
     settings: IngestSettings,
     scratch: Path,
     sharers: int,
@@ -113,7 +147,7 @@ def _read_group(
 ) -> Intake:
     intake = Intake(scratch, sharers)
     for batch in READERS.get(name).read(files, settings):
-        intake.add(batch)
+        intake.add(batch, origins, files[0].name)
     intake.readings.flush()
     if remote:
         intake.readings.spill()  # other workers find the readings in the shared home

@@ -1,4 +1,4 @@
-"""Raw readings, sorted into buckets by workload so that they can be gridded in bounded memory."""
+"""Samples, sorted into buckets by workload so that they can be gridded in bounded memory."""
 
 import uuid
 from collections import Counter
@@ -13,6 +13,7 @@ import polars as pl
 from slackwater.core.errors import InputError
 from slackwater.core.fleet import workload_runs
 from slackwater.core.units import DAY, MIB
+from slackwater.warehouse.ingest.layers import first_of_each
 from slackwater.warehouse.ingest.runs import cut, take
 from slackwater.warehouse.trace import shard_of
 
@@ -31,6 +32,7 @@ class Staging:
         """It gets a part of the memory if `sharers` of its kind are being filled at once."""
         self.rows = 0
         self.workloads: dict[str, int] = {}
+        self._tenants: set[tuple[str, str]] = set()
         self._folder, self._room = folder, _MEMORY_BYTES // sharers
         self._pending: list[pl.DataFrame] = []
         self._held: list[tuple[int, pl.DataFrame]] = []
@@ -38,14 +40,14 @@ class Staging:
         self._days: Counter[int] = Counter()
         self._extremes: list[Place] = []
 
-    def add(self, frame: pl.DataFrame, file: str) -> None:
+    def add(self, frame: pl.DataFrame, file: str = "", *, keep_lines: bool = True) -> None:
         if frame.is_empty():
             return
         for position in (frame["time"].arg_min(), frame["time"].arg_max()):
             row = frame.row(position or 0, named=True)
             self._extremes.append((row["time"], row.get("file", file), row.get("line")))
         self.rows += len(frame)
-        self._pending.append(frame.drop("file", "line", strict=False))
+        self._pending.append(frame.drop("file", *["line"] * (not keep_lines), strict=False))
         if sum(map(len, self._pending)) >= _PARTITION_ROWS:
             self.flush()
 
@@ -56,6 +58,7 @@ class Staging:
             self.spill()  # spilled readings are read back first, and order must hold
         self.rows += other.rows
         self.workloads |= other.workloads
+        self._tenants |= other._tenants
         self._days += other._days
         self._extremes += other._extremes
         self._spilled += other._spilled
@@ -64,7 +67,7 @@ class Staging:
     def flush(self) -> None:
         if not self._pending:
             return
-        frame = pl.concat(self._pending, how="diagonal")
+        frame = pl.concat(self._pending, how="diagonal_relaxed")
         self._pending = []
         days = frame["time"].dt.epoch("us").to_numpy() // (DAY * 1_000_000)
         counts = enumerate(np.bincount(days - days.min()).tolist(), int(days.min()))
@@ -77,7 +80,17 @@ class Staging:
         rank = np.repeat(names.cast(pl.Enum(by_bucket)).to_physical().to_numpy(), lengths)
         order = np.argsort(rank, kind="stable")
         buckets = np.array([found[name] for name in by_bucket], np.uint8)[rank[order]]
-        self._hold(list(cut(take(frame, order), buckets).items()))
+        frame = take(frame, order)
+        if "tenant" in frame:
+            pairs = frame.select("workload", "tenant")
+            pairs = pairs.filter(first_of_each(pairs, pairs.columns)).drop_nulls().unique()
+            self._tenants.update(pairs.iter_rows())
+        self._hold(list(cut(frame, buckets).items()))
+
+    def tenants(self) -> pl.DataFrame:
+        """Each workload with each tenant that it came with."""
+        schema = dict.fromkeys(("workload", "tenant"), pl.String)
+        return pl.DataFrame([*self._tenants], schema, orient="row")
 
     def _hold(self, parts: list[tuple[int, pl.DataFrame]]) -> None:
         self._held += parts
@@ -88,7 +101,7 @@ class Staging:
         for bucket in sorted({bucket for bucket, _ in self._held}):
             path = self._folder / f"{uuid.uuid4().hex}.arrow"
             parts = [part for number, part in self._held if number == bucket]
-            pl.concat(parts, how="diagonal").write_ipc(path, compression="lz4")
+            pl.concat(parts, how="diagonal_relaxed").write_ipc(path, compression="lz4")
             self._spilled.append((bucket, path))
         self._held = []
 
@@ -96,9 +109,9 @@ class Staging:
         """One shard's readings, each workload's in the order read. `shards` divides `BUCKETS`."""
         parts = [pl.read_ipc(path.read_bytes()) for b, path in self._spilled if b % shards == shard]
         parts += [part for bucket, part in self._held if bucket % shards == shard]
-        return pl.concat(parts, how="diagonal") if parts else None
+        return pl.concat(parts, how="diagonal_relaxed") if parts else None
 
-    def samples(self) -> Iterator[pl.DataFrame]:
+    def buckets(self) -> Iterator[pl.DataFrame]:
         """Whole series, a bucket at a time."""
         for bucket in sorted(set(self.workloads.values())):
             if (frame := self.shard(bucket, BUCKETS)) is not None:

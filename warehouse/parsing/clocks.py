@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-_SERIES = ("tenant", "workload")
+_SERIES = ("tenant", "workload", "part")
 
 
 @dataclass

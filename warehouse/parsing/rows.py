@@ -34,6 +34,10 @@ class Batch:
     notes: tuple[str, ...] = ()
     # These are all the hosts that there are now, so any others of earlier sources are dropped.
     all_hosts: bool = False
+    # The rows are a user's own, so two that are about the same thing must agree.
+    strict: bool = False
+    # The headings of the columns whose unit nothing stated, which the ingest checks.
+    unstated: Mapping[str, str] = field(default_factory=dict)
 
 
 class Rows:

@@ -9,7 +9,10 @@ from slackwater.core.rates import is_rate
 from slackwater.core.schema import Table
 from slackwater.core.tables.inputs import AXES, HOSTS, MEASUREMENTS, READINGS, WORKLOADS
 
-Fault = tuple[pl.Expr, str, bool]
+Fault = tuple[pl.Expr, str | pl.Expr, bool]
+# Beyond any machine. The largest requests are of whole supercomputers, and a limit may mean none.
+_MOST = {"cores": 1e8, "GPUs": 1e8, "bytes": 1e17, "bytes/s": 1e17, "s": 1e12}
+_MOST_OF = {"cpu": 1e7, "cpu_max": 1e7, "memory_limit": 2.0**64}
 
 
 @cache
@@ -33,11 +36,16 @@ def _faults(table: Table, present: tuple[str, ...]) -> Iterator[Fault]:
         if column.kind in ("float", "int"):
             yield value < 0, f"{column.name} is negative", True
         if column.kind == "float":
-            yield value.is_infinite(), f"{column.name} is infinite", True
-    if table is READINGS:
-        values = [name for name in present if name not in ("workload", "time")]
+            most = _MOST_OF.get(column.name, _MOST.get(column.unit, 1e30))
+            large = pl.lit(f"too large to be in {column.unit or 'any unit'}")
+            cause = pl.when(value.is_infinite()).then(pl.lit("infinite")).otherwise(large)
+            yield value > most, f"{column.name} is " + cause, True
+    if "covered_s" in present:
+        yield pl.col("covered_s") == 0, "it covers no time", False
+    if table.name == READINGS.name:
+        values = [name for name in present if name not in ("workload", "time", "part")]
         yield pl.all_horizontal(pl.col(values).is_null()), "there is no value", False
-    if table is WORKLOADS:
+    if table.name == WORKLOADS.name:
         events = [name for name in ("submitted", "started", "ended") if name in present]
         for position, later in enumerate(events):
             for earlier in events[:position]:

@@ -1,6 +1,7 @@
 """Reading a user's own file as a declared table."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -11,42 +12,54 @@ from slackwater.core.errors import InputError
 from slackwater.core.rates import names_a_rate
 from slackwater.core.schema import Table
 from slackwater.core.settings.ingest import IngestSettings
-from slackwater.core.tables.inputs import MEASUREMENTS, READINGS
+from slackwater.core.tables.inputs import MEASUREMENTS, READINGS, WORKLOADS
 from slackwater.warehouse.parsing import foreign
+from slackwater.warehouse.parsing.cells import Cells
 from slackwater.warehouse.parsing.columns import (
-    PERCENT,
     Match,
     check_headings,
     match_columns,
-    parse_mapping,
+    positions_of,
 )
 from slackwater.warehouse.parsing.files import SourceFile, list_source
-from slackwater.warehouse.parsing.numbers import Numbers
+from slackwater.warehouse.parsing.job_table import (
+    require_an_end,
+)
+from slackwater.warehouse.parsing.recipe import Recipe
 from slackwater.warehouse.parsing.rows import Batch, Rows
 from slackwater.warehouse.parsing.sheet import Sheet
 from slackwater.warehouse.parsing.single_table import single_table
-from slackwater.warehouse.parsing.times import TIME_UNITS, Times
 
-AXIS = pl.col("axis").str.to_lowercase().str.replace(r"[ -]", "_")  # however it is spelt
 USAGE = ("cpu", "cpu_max", "memory", "memory_max")
-_TRUTH = dict.fromkeys(["true", "t", "yes", "y", "1", "1.0"], True) | dict.fromkeys(
-    ["false", "f", "no", "n", "0", "0.0"], False
-)
-# Counts of seconds that stay below this are offsets from the trace's start, not dates.
-_FIRST_REAL_YEAR = 1974
 
 
 def missing_columns(table: Table, matches: Sequence[Match]) -> list[str]:
     found = {match.column.name for match in matches}
+    if table is WORKLOADS and "submitted" in found:
+        return []
     missing = [c.name for c in table.columns if c.required and c.name not in found]
     return missing + ["cpu or memory"] * (table is READINGS and found.isdisjoint(USAGE))
 
 
+def possible_sheets(file: SourceFile, recipe: Recipe) -> Iterator[Sheet]:
+    """Each line as the header, and then the header that --columns gives a file without one."""
+    if not recipe.is_positional:
+        yield from Sheet.candidates(file)
+    if not recipe.is_positional and not recipe.header:
+        return
+    for sheet in Sheet.candidates(file):
+        header = recipe.header or [str(at + 1) for at in range(len(sheet.header))]
+        if len(header) == len(sheet.header):
+            is_data = sheet.header_line and any(cell[:1].isdigit() for cell in sheet.header)
+            yield replace(sheet, header=header, header_line=sheet.header_line - bool(is_data))
+
+
 def find_table(file: SourceFile, table: Table, settings: IngestSettings) -> Sheet | None:
-    mapping = parse_mapping(settings.columns)
-    return Sheet.find(
-        file, lambda row: not missing_columns(table, match_columns(row, table, mapping))
-    )
+    recipe = Recipe.parse(settings.columns)
+    for sheet in possible_sheets(file, recipe):
+        if not missing_columns(table, match_columns(sheet.header, table, recipe.mapping)):
+            return sheet
+    return None
 
 
 def explain_unrecognised(
@@ -55,15 +68,20 @@ def explain_unrecognised(
     """Why the file is none of the tables, judged by the one that it comes closest to."""
     if cause := foreign.describe(file):
         return cause
-    mapping = parse_mapping(settings.columns)
+    recipe = Recipe.parse(settings.columns)
+    widths = {len(sheet.header) for sheet in Sheet.candidates(file)}
+    if recipe.header and widths and len(recipe.header) not in widths:
+        return f"--columns names {len(recipe.header)} columns, but its rows have {max(widths)}"
     tries = [
-        (sheet, table, match_columns(sheet.header, table, mapping))
-        for sheet in Sheet.candidates(file)
+        (sheet, table, match_columns(sheet.header, table, recipe.mapping))
+        for sheet in possible_sheets(file, recipe)
         for table in tables
     ]
     if not tries or not (foreign.is_delimited(file) or any(len(found) > 1 for *_, found in tries)):
         return "it is text, but no table with columns separated by commas, semicolons, tabs or bars"
     sheet, table, found = max(tries, key=lambda attempt: len(attempt[2]))
+    if not found and any(cell[:1].isdigit() for cell in sheet.header):
+        return "it has no header; name its columns in order, as in --columns workload,time,cpu"
     place = f" in line {sheet.header_line}" if sheet.header_line else ""
     return (
         f"the columns{place} are {', '.join(name[:40] for name in sheet.header[:12])}; a "
@@ -74,75 +92,6 @@ def explain_unrecognised(
     )
 
 
-class Cells:
-    """Turns the matched columns of one file into the types and units of their table."""
-
-    def __init__(self, sheet: Sheet, matches: Sequence[Match], settings: IngestSettings) -> None:
-        self.matches = matches
-        self.numbers = Numbers(settings.decimal, doubtful_points=sheet.separator == ";")
-        self.times = Times(settings.timezone, settings.dates, sheet.file)
-        name = sheet.file.name
-        self.suffixes = {m.column.name: m.suffixes(name) for m in self._of("float", "int")}
-        self.time_units = {m.column.name: _time_unit(name, m, settings) for m in self._of("time")}
-
-    def _of(self, *kinds: str) -> list[Match]:
-        return [match for match in self.matches if match.column.kind in kinds]
-
-    def parse(self, rows: Rows) -> dict[str, Any]:
-        """Convert the rows in place, and return what that shows about the trace."""
-        for name, dtype in rows.frame.schema.items():
-            if dtype.is_nested() or dtype == pl.Binary:
-                raise InputError.at(rows.file, f"{name} holds {dtype}, not single values")
-            if dtype == pl.Duration:
-                rows.frame = rows.frame.with_columns(pl.col(name).dt.total_seconds())
-        rows.frame = rows.frame.cast({m.column.name: pl.String for m in self._of("text", "bool")})
-        self.numbers.parse(rows, self.suffixes)
-        self.times.parse(rows, self.time_units)
-        for name in (match.column.name for match in self._of("int")):
-            count = pl.col(name)
-            rows.reject((count % 1 != 0) | (count > 2**53), f"{name} is not a whole number")
-        for name in (match.column.name for match in self._of("bool")):
-            words = rows.frame[name].str.to_lowercase()
-            counts = words.cast(pl.Float64, strict=False) > 0
-            truth = words.replace_strict(_TRUTH, default=None, return_dtype=pl.Boolean)
-            rows.convert(name, truth.fill_null(counts), "true or false")
-        return self._scale_percentages(rows) | self._date_facts(rows)
-
-    def _scale_percentages(self, rows: Rows) -> dict[str, Any]:
-        names = [
-            m.column.name for m in self.matches if m.unit == PERCENT and m.column.unit == "cores"
-        ]
-        if not names:
-            return {}
-        if "cpu_request" in rows.frame:
-            unsized = pl.col("cpu_request").is_null() & pl.col(names[0]).is_not_null()
-            rows.reject(unsized, "cpu is a percentage of cpu_request, which is empty")
-            rows.frame = rows.frame.with_columns(pl.col(names) * pl.col("cpu_request"))
-            return {}
-        rows.frame = rows.frame.with_columns(cpu_request=1.0)
-        rows.notes.append(
-            "CPU is a share of each workload's size, which is not given and counts as 1."
-        )
-        return {"normalised": True}
-
-    def _date_facts(self, rows: Rows) -> dict[str, Any]:
-        counted = [name for name, unit in self.time_units.items() if unit]
-        early = any((rows.frame[name].dt.year() < _FIRST_REAL_YEAR).any() for name in counted)
-        return {"real_dates": False} if early else {}
-
-
-def _time_unit(file: str, match: Match, settings: IngestSettings) -> str | None:
-    if match.unit is None or match.unit in TIME_UNITS:
-        return match.unit
-    if match.unit.upper() == settings.timezone.upper():
-        return None
-    raise InputError.at(
-        file,
-        f"{match.column.name} is marked {match.unit!r}; give that zone with --timezone and drop "
-        f"the mark, or give --columns with one of the units {', '.join(TIME_UNITS)}",
-    )
-
-
 def _value_unit(sheet: Sheet, matches: Sequence[Match]) -> str | None:
     """That of the heading or of --columns. A heading such as `throughput` is one too."""
     (value,) = (match for match in matches if match.column.name == "value")
@@ -150,23 +99,81 @@ def _value_unit(sheet: Sheet, matches: Sequence[Match]) -> str | None:
     return value.unit or (heading if names_a_rate(heading) else None)
 
 
+class UserTable:
+    """A sheet, read as --columns says."""
+
+    def __init__(self, sheet: Sheet, table: Table, settings: IngestSettings) -> None:
+        self.sheet, self.table, self.recipe = sheet, table, Recipe.parse(settings.columns)
+        self.matches = match_columns(sheet.header, table, self.recipe.mapping)
+        self.cells = Cells(sheet, self.matches, settings)
+        self._picks = {
+            positions[0]: values
+            for name, values in self.recipe.picks.items()
+            if (positions := self._find(name))
+        }
+        summed, averaged = (
+            self._find(names) if names and table is READINGS else ()
+            for names in (self.recipe.summed, self.recipe.averaged)
+        )
+        self._joins = {m.column.name: m.joined for m in self.matches if m.joined}
+        self._joins |= {"part": summed} if summed else {}
+        self.is_averaged = bool(averaged)
+        self._consulted = {*self._picks, *(at for join in self._joins.values() for at in join)}
+        shown = [h * (at not in {*self._consulted, *averaged}) for at, h in enumerate(sheet.header)]
+        self.ignored = check_headings(sheet.file.name, shown, table, self.matches)
+        self._names = {match.position: match.column.name for match in self.matches}
+        if table is WORKLOADS:
+            require_an_end(sheet.file.name, [m.column.name for m in self.matches], self.ignored)
+
+    def _find(self, names: str) -> tuple[int, ...]:
+        """Other tables of a folder, such as its hosts, need not have the readings' columns."""
+        positions = positions_of(self.sheet.header, names)
+        if not positions and self.table is READINGS:
+            cause = f"--columns names {names!r}, but the columns are {', '.join(self.sheet.header)}"
+            raise InputError.at(self.sheet.file.name, cause)
+        return positions
+
+    def name_at(self, position: int) -> str:
+        return self._names.get(position, f"column {position}")
+
+    def parsed(self, also: Sequence[int] = ()) -> Iterator[tuple[Rows, dict[str, Any]]]:
+        """The picked rows and what they show of the trace, with the columns at `also` too."""
+        wanted = {*self._names, *self._consulted, *also}
+        names = [self.name_at(at) if at in wanted else None for at in range(len(self.sheet.header))]
+        floats = self.cells.suffixes.keys() - map(self.name_at, self._consulted)
+        for rows in self.sheet.chunks(names, floats if self.cells.numbers.trusts_points else ()):
+            for at, values in self._picks.items():
+                heading = self.sheet.header[at]
+                picked = self.text(at).fill_null("").is_in(values)
+                rows.reject(~picked, f"{heading} is not {' or '.join(values)}", malformed=False)
+            rows.frame = rows.frame.with_columns(map(self._joined, self._joins))
+            yield rows, self.cells.parse(rows)
+
+    def text(self, position: int) -> pl.Expr:
+        return pl.col(self.name_at(position)).cast(pl.String)
+
+    def _joined(self, name: str) -> pl.Expr:
+        is_time = name in self.cells.time_units
+        parts = map(self.text, self._joins[name])
+        text = pl.concat_str(parts, separator=" " if is_time else "/", ignore_nulls=not is_time)
+        return (text if name == "part" else pl.when(text != "").then(text)).alias(name)
+
+
 def read_sheet(
     sheet: Sheet, table: Table, settings: IngestSettings, **constants: pl.Expr
 ) -> Iterator[Batch]:
-    matches = match_columns(sheet.header, table, parse_mapping(settings.columns))
-    ignored = check_headings(sheet.file.name, sheet.header, table, matches)
-    names = {match.position: match.column.name for match in matches}
-    cells = Cells(sheet, matches, settings)
-    floats = cells.suffixes if cells.numbers.trusts_points else ()
-    if table is MEASUREMENTS and "unit" not in names.values():
-        constants["unit"] = pl.lit(_value_unit(sheet, matches), pl.String)
-    for rows in sheet.chunks([names.get(at) for at in range(len(sheet.header))], floats):
-        facts = cells.parse(rows)
-        if ignored:
-            rows.notes.append(f"Columns that {table.name} does not have: {', '.join(ignored)}.")
-        if table is MEASUREMENTS and "axis" in rows.frame:
-            rows.frame = rows.frame.with_columns(AXIS)
-        yield rows.finish(table, facts, **constants)
+    given = UserTable(sheet, table, settings)
+    if table is MEASUREMENTS and all(match.column.name != "unit" for match in given.matches):
+        constants["unit"] = pl.lit(_value_unit(sheet, given.matches), pl.String)
+    for rows, facts in given.parsed():
+        if given.ignored:
+            rows.notes.append(
+                f"Columns that {table.name} does not have: {', '.join(given.ignored)}."
+            )
+        if "part" in rows.frame:
+            rows.notes.append(f"Rows that differ in {given.recipe.summed} are summed.")
+        batch = given.cells.finish(rows, table, facts, **constants)
+        yield replace(batch, strict=not given.is_averaged)
 
 
 def gather(batches: Iterator[Batch], table: Table, source: object) -> pl.DataFrame:

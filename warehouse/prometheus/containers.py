@@ -14,6 +14,7 @@ from slackwater.warehouse.prometheus.cells import (
     step_of,
     thing_of,
 )
+from slackwater.warehouse.prometheus.presence import presence
 from slackwater.warehouse.prometheus.spool import Spool
 
 Whole = TypeVar("Whole", int, np.ndarray)
@@ -54,8 +55,19 @@ class Containers:
             "throttled": self._throttled().at(keys).clip(max=1),
             "oom": np.isin(keys, kills),
         }
+        columns |= self._presence(keys)
         columns |= {name: self._setting(name, keys) for name in SETTINGS}
         return pl.DataFrame(columns, nan_to_null=True).with_columns(oom=pl.when("oom").then(True))
+
+    def _presence(self, keys: np.ndarray) -> dict[str, np.ndarray]:
+        """By its CPU where that is known, so that its rate and its time make its CPU seconds."""
+        found = np.full((2, len(keys)), np.nan)
+        for kind in ("cpu_seconds", "cpu", "memory"):
+            if np.isnan(found).any():
+                samples = self.spool.read(kind, self.numbers)
+                shown = presence(samples, keys, self.step_s, counted=kind == "cpu_seconds")
+                found = np.where(np.isnan(found), shown, found)
+        return {"offset_s": found[0], "covered_s": found[1]}
 
     def _cells(self, kind: str) -> Cells:
         samples = self.spool.read(kind, self.numbers)

@@ -107,8 +107,10 @@ class Rollup:
         names = rows.select("slot", "template", "replica").unique("slot").join(owners, "template")
         names = names.with_columns(workload=pl.format("{}#{}", "owner", "replica"))
         named = rows.join(names.drop("template", "replica"), "slot", maintain_order="left")
-        time = from_epoch(pl.col("step") * self.step_s)
-        return named.select("workload", "owner", "tenant", "autoscaled", *_USAGE, *_SET, time=time)
+        # Dated within its step, the part of it that one export has is merged with another's.
+        time = from_epoch(pl.col("step") * self.step_s + pl.col("offset_s").fill_null(0))
+        kept = ("workload", "owner", "tenant", "autoscaled", "covered_s", *_USAGE, *_SET)
+        return named.select(*kept, time=time)
 
 
 def _describe(pods: list[Pod]) -> pl.DataFrame:
@@ -135,5 +137,10 @@ def _share_replicas(rows: pl.DataFrame) -> pl.DataFrame:
     shared = np.isin(keys, ordered[1:][np.diff(ordered) == 0])
     key = ["slot", "template", "replica", "step"]
     merged = rows.filter(shared).sort("oom", "born", "pod").group_by(key)
-    alone = rows.filter(~shared).select(*key, *_USAGE, *_SET)
-    return pl.concat([alone, merged.agg(pl.max(*_USAGE), pl.last(*_SET))])
+    alone = rows.filter(~shared).select(*key, *_USAGE, *_SET, "offset_s", "covered_s")
+    offset, seconds = pl.col("offset_s"), pl.col("covered_s")
+    span = pl.min_horizontal(seconds.sum(), (offset + seconds).max() - offset.min())
+    covered = pl.when(~seconds.has_nulls()).then(span)
+    return pl.concat(
+        [alone, merged.agg(pl.max(*_USAGE), pl.last(*_SET), offset.min(), covered_s=covered)]
+    )

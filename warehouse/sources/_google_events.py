@@ -63,6 +63,11 @@ def moment(microseconds: pl.Expr) -> pl.Expr:
     return (since_opening + int(_OPENS.timestamp()) * 10**6).cast(TIME)
 
 
+def seconds_between(start_us: pl.Expr, end_us: pl.Expr) -> pl.Expr:
+    """How long a row of usage lasts. Usage is measured once a second, so none is shorter."""
+    return ((end_us - start_us) / 1e6).clip(lower_bound=1)
+
+
 def task_name(job: pl.Expr, index: pl.Expr) -> pl.Expr:
     return pl.format("{}/{}", job.cast(pl.Int64), index.cast(pl.Int64))
 

@@ -13,10 +13,11 @@ from slackwater.warehouse.parsing.numbers import parse_plain_numbers
 from slackwater.warehouse.parsing.rows import Batch
 from slackwater.warehouse.parsing.sheet import Sheet
 from slackwater.warehouse.readers import Reader
-from slackwater.warehouse.sources._google_events import FACTS, moment, task_name
+from slackwater.warehouse.sources._google_events import FACTS, moment, seconds_between, task_name
 
 _POSITIONS = {
     0: "start",
+    1: "end",
     2: "job",
     3: "task",
     4: "host",
@@ -38,12 +39,16 @@ def read(files: Sequence[SourceFile], settings: IngestSettings) -> Iterator[Batc
         names = [_POSITIONS.get(position, "") for position in range(_width(file))]
         for rows in track(Sheet(file, names, quoted=False).chunks(floats=_NUMBERS), file.name):
             parse_plain_numbers(rows, *_NUMBERS)
-            ids = pl.col("start", "job", "task")
+            ids = pl.col("start", "end", "job", "task")
             rows.reject(
                 pl.any_horizontal(~ids.is_between(0, 2**53)), "a time or an id is out of range"
             )
             workload = task_name(pl.col("job"), pl.col("task"))
-            yield rows.finish(READINGS, FACTS, workload=workload, time=moment(pl.col("start")))
+            start, end = pl.col("start"), pl.col("end")
+            covered_s = seconds_between(start, end)
+            yield rows.finish(
+                READINGS, FACTS, workload=workload, time=moment(start), covered_s=covered_s
+            )
 
 
 READER = Reader(

@@ -17,9 +17,11 @@ from slackwater.warehouse.parsing.rows import Batch, Rows
 from slackwater.warehouse.parsing.sheet import Sheet
 from slackwater.warehouse.parsing.times import from_epoch
 from slackwater.warehouse.readers import Reader
+from slackwater.warehouse.sources._google_events import seconds_between
 
 _FACTS = {"normalised": True, "real_dates": False, "credit": "Google cluster data 2019, CC BY 4.0"}
-_IDS = ["start_time", "collection_id", "instance_index", "machine_id", "alloc_collection_id"]
+_TIMES = ("start_time", "end_time")
+_IDS = [*_TIMES, "collection_id", "instance_index", "machine_id", "alloc_collection_id"]
 _USAGE = pl.Struct({"cpus": pl.Float64, "memory": pl.Float64})
 # 64-bit integers may be written as strings or as numbers; as text, both are read.
 _SCHEMA = pl.Schema(
@@ -73,7 +75,7 @@ def _is_object(line: bytes) -> bool:
 
 def _parquet_chunks(file: SourceFile) -> Iterator[Rows]:
     sheet = next(Sheet.candidates(file))
-    if missing := [name for name in _SCHEMA if name not in sheet.header]:
+    if missing := [name for name in _SCHEMA if name not in (*sheet.header, "end_time")]:
         raise InputError.at(file.name, f"it has no column {', '.join(missing)}")
     return sheet.chunks([name if name in _SCHEMA else None for name in sheet.header])
 
@@ -83,7 +85,9 @@ def read(files: Sequence[SourceFile], settings: IngestSettings) -> Iterator[Batc
         for rows in track(
             _parquet_chunks(file) if file.is_parquet else _json_chunks(file), file.name
         ):
-            parse_plain_numbers(rows, "start_time")
+            if "end_time" not in rows.frame:
+                rows.frame = rows.frame.with_columns(end_time=pl.lit(None, pl.Float64))
+            parse_plain_numbers(rows, *_TIMES)
             inside = pl.col("alloc_collection_id").cast(pl.String) != "0"
             rows.reject(inside, "it runs inside an alloc, whose usage includes it", malformed=False)
             mean, peak = pl.col("average_usage").struct, pl.col("maximum_usage").struct
@@ -92,6 +96,7 @@ def read(files: Sequence[SourceFile], settings: IngestSettings) -> Iterator[Batc
                 _FACTS,
                 workload=pl.format("{}-{}", "collection_id", "instance_index"),
                 time=from_epoch(pl.col("start_time") / 1e6),
+                covered_s=seconds_between(*map(pl.col, _TIMES)),
                 cpu=mean["cpus"],
                 cpu_max=peak["cpus"],
                 memory=mean["memory"],

@@ -10,6 +10,7 @@ import polars as pl
 from slackwater.core.errors import InputError
 from slackwater.core.settings.ingest import IngestSettings
 from slackwater.core.tables.inputs import AXES, MEASUREMENTS
+from slackwater.warehouse.parsing.cells import AXIS, Cells
 from slackwater.warehouse.parsing.columns import (
     Match,
     match_columns,
@@ -20,7 +21,7 @@ from slackwater.warehouse.parsing.columns import (
 from slackwater.warehouse.parsing.files import SourceFile
 from slackwater.warehouse.parsing.rows import Batch
 from slackwater.warehouse.parsing.sheet import Sheet
-from slackwater.warehouse.parsing.user_table import AXIS, Cells, missing_columns, read_sheet
+from slackwater.warehouse.parsing.user_table import missing_columns, read_sheet
 from slackwater.warehouse.readers import Reader
 
 _CORNERS = {"workload", "name", "program", "benchmark", "application", "app", "job"}

@@ -95,7 +95,7 @@ def read(files: Sequence[SourceFile], settings: IngestSettings) -> Iterator[Batc
         for rows in _rows(file, settings):
             _parse(rows, times)
             batch = _jobs(rows)
-            jobs.append(batch.frame)
+            jobs.append(batch.frame.with_columns(file=pl.lit(file.name)))
             yield replace(batch, table=None)
     if jobs:
         yield Batch(WORKLOADS, _name_runs(_expand_arrays(pl.concat(jobs))))
@@ -243,4 +243,10 @@ def _name_runs(jobs: pl.DataFrame) -> pl.DataFrame:
     return jobs.with_columns(workload=pl.when(earlier).then(dated).otherwise(job)).drop("owner")
 
 
-READER = Reader("Slurm accounting, from sacct --parsable2 or --json", recognises, read, rank=-1)
+READER = Reader(
+    "Slurm accounting, from sacct --parsable2 or --json",
+    recognises,
+    read,
+    rank=-1,
+    incremental=True,
+)

@@ -10,11 +10,24 @@ from slackwater.core.errors import InputError
 from slackwater.core.progress import track
 from slackwater.core.settings.ingest import IngestSettings
 from slackwater.core.tables.inputs import READINGS
-from slackwater.warehouse.parsing.columns import EVERY_OTHER, Match, match_columns, parse_mapping
+from slackwater.warehouse.parsing.cells import Cells
+from slackwater.warehouse.parsing.columns import (
+    EVERY_OTHER,
+    Match,
+    match_columns,
+    parse_mapping,
+    positions_of,
+)
 from slackwater.warehouse.parsing.files import SourceFile
+from slackwater.warehouse.parsing.recipe import Recipe
 from slackwater.warehouse.parsing.rows import Batch
 from slackwater.warehouse.parsing.sheet import Sheet
-from slackwater.warehouse.parsing.user_table import USAGE, Cells, missing_columns, read_sheet
+from slackwater.warehouse.parsing.user_table import (
+    USAGE,
+    missing_columns,
+    possible_sheets,
+    read_sheet,
+)
 from slackwater.warehouse.readers import Reader
 
 
@@ -31,16 +44,21 @@ def _time_column(header: Sequence[str], settings: IngestSettings) -> Match | Non
 
 
 def _find(file: SourceFile, settings: IngestSettings) -> Sheet | None:
-    def is_one_workload(header: list[str]) -> bool:
+    recipe = Recipe.parse(settings.columns)
+
+    def is_one_workload(header: Sequence[str]) -> bool:
         # Any other column might tell workloads apart, and averaging those would be wrong.
-        matches = match_columns(header, READINGS, parse_mapping(settings.columns))
-        complete = len(matches) == len([heading for heading in header if heading])
+        matches = match_columns(header, READINGS, recipe.mapping)
+        used = {at for match in matches for at in (match.position, *match.joined)}
+        for names in filter(None, (*recipe.picks, recipe.summed, recipe.averaged)):
+            used.update(positions_of(header, names))
+        complete = all(at in used for at, heading in enumerate(header) if heading)
         several = {"host", "tenant", "owner"} & {match.column.name for match in matches}
         return complete and not several and missing_columns(READINGS, matches) == ["workload"]
 
     if _wide_column(settings):
         return Sheet.find(file, lambda header: _time_column(header, settings) is not None)
-    return Sheet.find(file, is_one_workload)
+    return next((s for s in possible_sheets(file, recipe) if is_one_workload(s.header)), None)
 
 
 def _read_wide(sheet: Sheet, value: Match, settings: IngestSettings) -> Iterator[Batch]:
@@ -61,7 +79,7 @@ def _read_wide(sheet: Sheet, value: Match, settings: IngestSettings) -> Iterator
         long = long.drop_nulls(column).with_columns(pl.col("workload").replace_strict(workloads))
         rows.read += len(long) - len(rows.frame)
         rows.frame = long
-        yield rows.finish(READINGS, cells.parse(rows))
+        yield cells.finish(rows, READINGS, cells.parse(rows))
 
 
 def read(files: Sequence[SourceFile], settings: IngestSettings) -> Iterator[Batch]:
@@ -83,4 +101,5 @@ READER = Reader(
     lambda file, settings: _find(file, settings) is not None,
     read,
     rank=6,
+    incremental=True,
 )

@@ -6,17 +6,19 @@ from slackwater.core.progress import track
 from slackwater.core.schema import Table
 from slackwater.core.settings.ingest import IngestSettings
 from slackwater.core.tables.inputs import HOSTS, READINGS, USER_TABLES
-from slackwater.warehouse.parsing.columns import match_columns, parse_mapping, plain
+from slackwater.warehouse.parsing.columns import match_columns, plain
 from slackwater.warehouse.parsing.files import SourceFile
+from slackwater.warehouse.parsing.recipe import Recipe
 from slackwater.warehouse.parsing.rows import Batch
 from slackwater.warehouse.parsing.sheet import Sheet
-from slackwater.warehouse.parsing.user_table import missing_columns, read_sheet
+from slackwater.warehouse.parsing.user_table import missing_columns, possible_sheets, read_sheet
 from slackwater.warehouse.readers import Reader
 
 
 def _identify(file: SourceFile, settings: IngestSettings) -> tuple[Sheet, Table] | None:
-    mapping = parse_mapping(settings.columns)
-    for sheet in Sheet.candidates(file):
+    recipe = Recipe.parse(settings.columns)
+    mapping = recipe.mapping
+    for sheet in possible_sheets(file, recipe):
         for table in USER_TABLES:
             if missing_columns(table, match_columns(sheet.header, table, mapping)):
                 continue

@@ -11,6 +11,7 @@ from slackwater.core.errors import InputError
 from slackwater.core.schema import Column, Table
 from slackwater.core.settings.ingest import IngestSettings
 from slackwater.core.tables.inputs import HOSTS
+from slackwater.core.units import parse_quantity
 from slackwater.placement.shares.allocation import RESOURCES
 from slackwater.warehouse.parsing.columns import check_headings, match_columns, plain
 from slackwater.warehouse.parsing.files import list_source
@@ -44,13 +45,21 @@ def read_inputs(tenants: Source, hosts: Source) -> tuple[pl.DataFrame, pl.DataFr
         unknown = [heading for heading in others if heading not in resources]
         tenant_rows = _read(tenants, TENANTS, resources, unknown)
         for name in unknown:
-            if tenant_rows[name].cast(pl.Float64, strict=False).is_not_null().any():
+            if any(map(_is_amount, tenant_rows[name].drop_nulls())):
                 raise InputError.at(
                     tenants.name,
                     f"{name!r} looks like a resource, but {hosts.name} has no such column; "
                     "add it there, or remove it",
                 )
         return tenant_rows, _read(hosts, HOSTS, resources), [*RESOURCES, *resources]
+
+
+def _is_amount(text: str) -> bool:
+    try:
+        parse_quantity(text.replace(",", "."))
+    except InputError:
+        return False
+    return True
 
 
 def _path(source: Source, table: Table, scratch: str) -> Path:

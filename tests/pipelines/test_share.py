@@ -85,3 +85,12 @@ def test_a_task_larger_than_any_host_is_flagged(share):
 def test_bad_input(share, tenants, options, message):
     done = share(tenants, HOSTS, *options)
     assert done.code == 2 and message in done.err
+
+
+def test_mem_is_memory_and_totals_are_no_tenants_or_hosts(share, tmp_path):
+    tenants = "tenant,cpu,mem\na,1,4Gi\nb,3,1Gi\nTotal,4,5Gi\n"
+    hosts = "host,cpu,RAM\nm,9,18Gi\nTotal,9,18Gi\n"
+    assert share(tenants, hosts, "--out", "out.csv").code == 0
+    assert pl.read_csv(tmp_path / "out.csv")["tasks"].to_list() == pytest.approx([3, 2])
+    refused = share(tenants.replace("mem", "scratch"), hosts)
+    assert refused.code == 2 and "'scratch' looks like a resource" in refused.err

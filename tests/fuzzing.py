@@ -59,7 +59,7 @@ def check_text(name, text):
 def check_file(name, text, folder):
     (folder / name).write_text(text, "utf-8")
     settings = IngestSettings(format=name)
-    assigned, _ = assign_readers(name, [SourceFile(name, folder / name)], settings)
+    assigned, _ = assign_readers(name, [SourceFile(name, folder / name)], settings, folder)
     intake = read_files(assigned, assigned, {name: 1}, settings, folder)
     assert intake.read == intake.used + len(intake.rejected())
     for jobs in intake.tables["workloads"]:

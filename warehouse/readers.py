@@ -16,6 +16,7 @@ from slackwater.core.tables.inputs import USER_TABLES
 from slackwater.warehouse.parsing.columns import match_columns
 from slackwater.warehouse.parsing.files import SourceFile, list_source, unpack
 from slackwater.warehouse.parsing.foreign import describe
+from slackwater.warehouse.parsing.json_lines import as_parquet, is_json_lines
 from slackwater.warehouse.parsing.rows import Batch
 from slackwater.warehouse.parsing.sheet import Sheet
 from slackwater.warehouse.parsing.user_table import explain_unrecognised, gather
@@ -46,16 +47,27 @@ READERS: Registry[Reader] = Registry("format", "slackwater.warehouse.sources", "
 
 
 def assign_readers(
-    source: object, files: Sequence[SourceFile], settings: IngestSettings
+    source: object, files: Sequence[SourceFile], settings: IngestSettings, scratch: Path
 ) -> tuple[dict[str, list[SourceFile]], list[SourceFile]]:
-    """The files of each format, and the others, which hold no data."""
+    """The files of each format, and the others, which hold no data.
+
+    JSON lines that are in no strict format become tables, in the folder `scratch`.
+    """
     chosen = settings.format and [settings.format, *READERS.get(settings.format).consults]
     readers = {name: READERS.get(name) for name in chosen or READERS.names()}
     order = sorted(readers, key=lambda name: readers[name].rank)
     assigned: dict[str, list[SourceFile]] = {}
     others = []
+
+    def reader_of(file: SourceFile) -> str | None:
+        return next((name for name in order if readers[name].recognises(file, settings)), None)
+
     for file in files:
-        if name := next((n for n in order if readers[n].recognises(file, settings)), None):
+        name = reader_of(file)
+        if (not name or readers[name].rank > 0) and is_json_lines(file):
+            file = as_parquet(file, scratch)
+            name = reader_of(file)
+        if name:
             assigned.setdefault(name, []).append(file)
             if readers[name].rank <= 0:  # a strict format, and the next file likely has it too
                 order.sort(key=lambda other: (other != name, readers[other].rank))
@@ -90,19 +102,15 @@ def _looks_like_data(file: SourceFile) -> bool:
     return names_a_column or any(re.fullmatch(r"[\d.,:/ -]+", cell) for cell in first.header)
 
 
-def read_batches(
-    source: object, files: Sequence[SourceFile], settings: IngestSettings
-) -> Iterator[Batch]:
-    """All that the files hold, each read by its own reader."""
-    assigned, others = assign_readers(source, files, settings)
-    for name, own in assigned.items():
-        yield from READERS.get(name).read(consulted_files(name, assigned) + own, settings)
-    for file in others:
-        yield Batch(notes=(f"{file.name} is in no known format, and was passed over.",))
-
-
 def read_source(source: Path, table: Table, settings: IngestSettings | None = None) -> pl.DataFrame:
     """One input table from a source in any format, without a home."""
+    settings = settings or IngestSettings()
     with TemporaryDirectory() as scratch:
         files = unpack(list_source(source), Path(scratch))
-        return gather(read_batches(source, files, settings or IngestSettings()), table, source)
+        assigned, _ = assign_readers(source, files, settings, Path(scratch))
+        batches = (
+            batch
+            for name, own in assigned.items()
+            for batch in READERS.get(name).read(consulted_files(name, assigned) + own, settings)
+        )
+        return gather(batches, table, source)

@@ -102,6 +102,12 @@ def test_json_fields_may_be_nested_or_come_late(read, monkeypatch):
     ]
 
 
+def test_json_lines_of_different_things_are_not_merged(read):
+    two = FRAME.join(pl.DataFrame({"container": ["app", "proxy"]}), how="cross")
+    with pytest.raises(InputError, match="differ in container"):
+        read({"a.jsonl": two.write_ndjson()})
+
+
 def test_options_that_take_one_file_take_these_too(tmp_path):
     hosts = [["host", "cpu", "licences"], ["h", 100, 6]]
     (tmp_path / "hosts.xlsx").write_bytes(workbook({"notes": [["Read me"]], "hosts": hosts}))
@@ -147,7 +153,7 @@ FOREIGN = {
     "a.json": (json.dumps(CLOUDWATCH, indent=2), "CloudWatch's JSON"),
     "b.json": (json.dumps(CLOUDWATCH), "CloudWatch's JSON"),
     "c.json": (FRAME.write_json(), "it is JSON, but .* one object on each line"),
-    "d.jsonl": ('{"pod": "a", "use": 1}\n' * 2, "JSON lines with the fields pod, use; map them"),
+    "d.jsonl": ('{"pod": "a", "use": 1}\n' * 2, "the columns are pod, use; .* --columns"),
     "e.jsonl": (FRAME.write_ndjson()[:-9], "line 3: it is not a whole JSON object"),
     "pbs": ("03/01/2024 10:00:00;E;1.head;user=a ctime=1 start=2 end=3\n", "PBS or Torque log"),
     "sge": ("# Version: 8\nall.q:n1:g:u:job:1:sge:0:10:20:30" + ":0" * 34, "Grid Engine log"),

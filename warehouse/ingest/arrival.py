@@ -57,7 +57,9 @@ class Arrival:
         self._source, self._old, self._draft = source, old, draft
         self._settings, self._ledger = source.settings, old.table(LEDGER)
         files = unpack(source.files, draft.folder)
-        self._assigned, self._others = assign_readers(source.path, files, source.settings)
+        self._assigned, self._others = assign_readers(
+            source.path, files, source.settings, draft.folder
+        )
         self._files = {file.name: file for some in self._assigned.values() for file in some}
         self._digests = {name: self._digest(name) for name in self._files}
         self._selection = select_files(self._ledger, self._assigned, self._digests, self._settings)

@@ -6,7 +6,6 @@ from collections import Counter
 
 from slackwater.warehouse.parsing.compression import OPENERS
 from slackwater.warehouse.parsing.files import SourceFile
-from slackwater.warehouse.parsing.json_lines import first_fields
 from slackwater.warehouse.parsing.sheet import SEPARATORS
 
 _SAMPLE_BYTES = 16_384
@@ -44,11 +43,6 @@ def describe(file: SourceFile) -> str | None:
     for pattern, kind, remedy in _TEXTS:
         if re.search(pattern, text, re.IGNORECASE | re.MULTILINE | re.DOTALL):
             return f"it is {kind}, which Slackwater does not read; {remedy}"
-    if fields := first_fields(file):
-        return (
-            f"it is JSON lines with the fields {', '.join(name[:40] for name in fields[:12])}; "
-            "map them with --columns, such as workload=pod,time=when,cpu=value:cores"
-        )
     if re.match(r'\s*(\[\s*)*(\{\s*["}]|\[\s*["\d\]])', text):
         return (
             "it is JSON, but neither sacct's nor a Prometheus answer; write a table with one "

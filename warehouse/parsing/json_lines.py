@@ -1,7 +1,7 @@
 """JSON lines as a Parquet table. A nested field is named as in `labels.pod`."""
 
 import json
-from collections.abc import Iterator
+import re
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -14,15 +14,13 @@ from slackwater.warehouse.parsing.files import SourceFile
 from slackwater.warehouse.parsing.lines import numbered_lines
 
 
-def first_fields(file: SourceFile) -> list[str]:
-    """The fields of the first line; none if the file is not JSON lines."""
-    lines = file.first_lines(1)
-    if not lines or not lines[0].lstrip().startswith("{"):
-        return []
-    record, is_alone = _record(lines[0]), not "".join(file.first_lines(3)[1:]).strip()
-    if is_alone and any(isinstance(value, list) for value in record.values()):
-        return []  # a document that happens to take one line
-    return list(_names(record))
+def is_json_lines(file: SourceFile) -> bool:
+    """One line alone is more likely a document, unless the file's name says otherwise."""
+    if not "".join(file.first_lines(1)).lstrip().startswith("{"):
+        return False
+    first, *others = file.first_lines(3)
+    is_named = re.search(r"\.(jsonl|ndjson)\b", file.name.lower())
+    return bool(_record(first) and (is_named or "".join(others).strip()))
 
 
 def as_parquet(file: SourceFile, scratch: Path) -> SourceFile:
@@ -64,8 +62,3 @@ def _record(text: str) -> dict[str, Any]:
         if isinstance(record := json.loads(text), dict):
             return record
     return {}
-
-
-def _names(record: dict[str, Any], prefix: str = "") -> Iterator[str]:
-    for name, value in record.items():
-        yield from _names(value, f"{prefix}{name}.") if isinstance(value, dict) else [prefix + name]

@@ -6,7 +6,7 @@ from tempfile import mkdtemp
 
 from slackwater.core.errors import InputError
 from slackwater.warehouse.parsing.files import SourceFile, list_source, unpack
-from slackwater.warehouse.parsing.json_lines import as_parquet, first_fields
+from slackwater.warehouse.parsing.json_lines import as_parquet, is_json_lines
 
 
 def single_table(path: Path, is_wanted: Callable[[SourceFile], object], scratch: Path) -> Path:
@@ -14,7 +14,7 @@ def single_table(path: Path, is_wanted: Callable[[SourceFile], object], scratch:
     if path.is_dir():
         raise InputError.at(path, "it is a folder; give one file")
     files = unpack(list_source(path), scratch)
-    files = [as_parquet(file, scratch) if first_fields(file) else file for file in files]
+    files = [as_parquet(file, scratch) if is_json_lines(file) else file for file in files]
     wanted = list(filter(is_wanted, files)) or files[:1]
     if len(wanted) > 1:
         names = ", ".join(file.name for file in wanted)

@@ -41,7 +41,9 @@ def sheets(path: Path, name: str) -> dict[str, pl.DataFrame]:
             raise_if_empty=False,
             read_options={"skip_rows": 0},
         )
-    except (fastexcel.FastExcelError, ElementTree.ParseError, KeyError) as error:
+    except InputError:
+        raise
+    except (fastexcel.FastExcelError, ElementTree.ParseError, LookupError, ValueError) as error:
         cause = f"the workbook is truncated or damaged ({str(error).splitlines()[0]})"
         raise InputError.at(name, cause) from None
     return {

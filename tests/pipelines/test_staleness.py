@@ -30,7 +30,7 @@ OF_READINGS = {
 def test_one_more_day_makes_stale_only_what_uses_it(home_of, table, column, stale, perhaps):
     def ids():
         runner = Runner(home)
-        return {step.name: runner._fingerprint(step) for step in STEPS.all().values()}
+        return {step.name: runner.result_id(step) for step in STEPS.all().values()}
 
     given = {"readings": synthetic_fleet(workloads=6, days=5).readings, "jobs": jobs.generate(0)}
     whole, new = given[table], pl.col(column) > pl.col(column).max() - timedelta(days=1)
@@ -66,7 +66,7 @@ def test_growth_makes_stale_only_the_plan_and_its_report(home_of):
     home = home_of(hosts.generate(0))
     plain, grown = Runner(home), Runner(home, settings={"plan": {"growth": "20%"}})
     steps = STEPS.all().values()
-    assert {s.name for s in steps if plain._fingerprint(s) != grown._fingerprint(s)} == {
+    assert {s.name for s in steps if plain.result_id(s) != grown.result_id(s)} == {
         "plan",
         "report",
     }

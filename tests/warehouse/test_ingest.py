@@ -15,7 +15,7 @@ from slackwater.core.tables.inputs import READINGS, WORKLOADS
 from slackwater.warehouse.home import Home
 from slackwater.warehouse.ingest.cadence import Grid
 from slackwater.warehouse.ingest.grid import to_grid
-from slackwater.warehouse.ingest.samples import in_order
+from slackwater.warehouse.ingest.samples import Ordered
 from slackwater.warehouse.readers import READERS
 from slackwater.warehouse.synthetic.readings import synthetic_fleet
 from slackwater.warehouse.trace import Trace
@@ -52,7 +52,7 @@ def test_gridding_agrees_with_a_plain_group_by(rows):
     raw = raw.unique(["workload", "time"], keep="first", maintain_order=True)
     steps = raw.group_by("workload", pl.col("time").dt.truncate("5m"))
     expected = steps.agg(pl.mean("cpu"), cpu_max=pl.max("cpu")).sort("workload", "time")
-    assert_frame_equal(to_grid(in_order(raw), Grid(300, 240)), expected)
+    assert_frame_equal(to_grid(Ordered.sort(raw), Grid(300, 240)), expected)
 
 
 def test_the_grid_is_never_finer_than_the_source_and_gaps_stay(home_of):

@@ -1,6 +1,8 @@
 """A workload that starts or stops within a step counts only for the time that it was there."""
 
 import json
+import random
+from itertools import accumulate
 
 import pytest
 from usage_files import START, at, csv, usage
@@ -30,6 +32,12 @@ def covered(found, workload="a"):
 def test_only_a_start_or_a_stop_makes_a_step_partial(read, minutes, expected):
     found = read({"steady.csv": STEADY, "a.csv": usage(minutes)}, step="1h")
     assert (covered(found), set(covered(found, "steady"))) == (expected, {None})
+
+
+def test_samples_at_random_times_are_not_many_short_runs(read):
+    rng = random.Random(0)
+    minutes = accumulate(rng.expovariate(1 / 1.5) + 1 / 60 for _ in range(2000))
+    assert set(covered(read(usage(minutes)))[1:-1]) == {None}
 
 
 def test_the_mean_is_over_time_and_not_over_samples(read):

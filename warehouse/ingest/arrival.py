@@ -140,13 +140,15 @@ class Arrival:
         return merged.stored, done
 
     def _origins(self, intake: Intake) -> Origins:
+        readers = {format: READERS.get(format) for format in self._selection.files}
+        singly = {name: each.separate_files or each.incremental for name, each in readers.items()}
         entries = [
             {
                 "origin": self._numbers[file.name],
                 "file": file.name,
                 "digest": self._digests[file.name],
                 "format": format,
-                "alone": _reads_singly(format) and file.name not in intake.measured,
+                "alone": singly[format] and file.name not in intake.measured,
                 "strict": file.name in intake.strict,
             }
             for format, files in self._selection.files.items()
@@ -195,8 +197,3 @@ class Arrival:
             return files
         rejected = rejected.with_columns(source_id=pl.lit(self._source.source_id))
         return [*files, self._draft.write_table(REJECTED.name, rejected)]
-
-
-def _reads_singly(format: str) -> bool:
-    reader = READERS.get(format)
-    return reader.separate_files or reader.incremental

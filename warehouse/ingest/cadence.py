@@ -1,6 +1,6 @@
 """How often workloads are sampled, and the grid's step that follows from it."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -9,7 +9,8 @@ import polars as pl
 
 from slackwater.core.errors import InputError
 from slackwater.core.units import DAY, HOUR, format_duration
-from slackwater.warehouse.ingest.samples import NEVER, US, gaps_us, in_order
+from slackwater.warehouse.ingest.runs import run_starts
+from slackwater.warehouse.ingest.samples import NEVER, US, Ordered
 
 _STEPS_S = [1, 2, 5, 10, 15, 20, 30, *(60 * m for m in (1, 2, 3, 4, 5, 6, 10, 12, 15, 20, 30))]
 _STEPS_S += [HOUR * hours for hours in (1, 2, 3, 4, 6, 8, 12, 24)]
@@ -17,8 +18,8 @@ _JITTER = 0.05
 _WIDEST_GAPS_US = (np.array(_STEPS_S) * US / (1 - _JITTER)).astype(np.int64)
 # Samples that are further apart than this say nothing about one another.
 REACH_US = int(DAY * US / (1 - _JITTER))
-_ENOUGH_INTERVALS = 300_000
-_ENOUGH_WORKLOADS = 100
+_ENOUGH_INTERVALS = 100_000
+_ENOUGH_WORKLOADS = 20
 # Fewer intervals than this, as in a file of corrections, say nothing about a source's step.
 _TELLING_INTERVALS = 48
 
@@ -38,12 +39,18 @@ class Grid:
         return cls(max(wanted_s, cadence_s), cadence_s)
 
 
-def count_gaps(gaps: np.ndarray) -> Counter[int]:
-    """How many of the gaps fit each step."""
-    changed = np.flatnonzero(np.diff(gaps, prepend=-1))  # most are the same as the one before
-    fitting = np.searchsorted(_WIDEST_GAPS_US, gaps[changed])
-    counts = np.bincount(fitting, np.diff(changed, append=len(gaps)))
-    return +Counter({step: int(count) for step, count in zip(_STEPS_S, counts, strict=False)})
+def count_gaps(gaps: np.ndarray, chunks: np.ndarray) -> dict[int, Counter[int]]:
+    """For each chunk, how many of its gaps fit each step."""
+    starts = run_starts(gaps, chunks)  # most are the same as the one before
+    fitting, lengths = (
+        np.searchsorted(_WIDEST_GAPS_US, gaps[starts]),
+        np.diff(starts, append=len(gaps)),
+    )
+    found: dict[int, Counter[int]] = defaultdict(Counter)
+    for chunk in np.unique(chunks := chunks[starts]).tolist():
+        counts = np.bincount(fitting[chunks == chunk], lengths[chunks == chunk])
+        found[chunk] += Counter(dict(zip(_STEPS_S, map(int, counts), strict=False)))
+    return found
 
 
 def snap(seconds: np.ndarray) -> np.ndarray:
@@ -57,13 +64,13 @@ def estimate_gaps(parts: Iterable[pl.DataFrame], rows: int, is_first: bool) -> C
     found: list[np.ndarray] = []
     workloads = seen = 0
     for part in parts:
-        gaps = gaps_us(in_order(part.select("workload", "time")))
+        gaps = Ordered.sort(part["workload", "time"]).gaps
         found.append(gaps[(gaps > 0) & (gaps != NEVER)])
         workloads, seen = workloads + int((gaps == NEVER).sum()), seen + len(part)
         if sum(map(len, found)) >= _ENOUGH_INTERVALS and workloads >= _ENOUGH_WORKLOADS:
             break
     gaps = np.concatenate(found)
-    counts = count_gaps(gaps)
+    counts = count_gaps(gaps, np.zeros(len(gaps), np.int8))[0]
     if len(gaps) >= (1 if is_first else _TELLING_INTERVALS) and 2 * counts.total() < len(gaps):
         apart = format_duration(float(np.quantile(gaps, 0.5, method="lower")) / US)
         raise InputError(f"the readings are {apart} apart; a day is the most")

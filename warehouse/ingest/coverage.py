@@ -5,8 +5,8 @@ import polars as pl
 
 from slackwater.core.units import MINUTE
 from slackwater.warehouse.ingest.cadence import REACH_US, Grid, snap
-from slackwater.warehouse.ingest.samples import NEVER, US
-from slackwater.warehouse.trace import CHUNK_S
+from slackwater.warehouse.ingest.runs import run_starts
+from slackwater.warehouse.ingest.samples import NEVER, US, Ordered
 
 # A silence is scrapes that were lost, unless it is longer than both of these.
 _MOST_SILENT_SAMPLES = 5
@@ -14,6 +14,9 @@ _STALE_S = 5 * MINUTE
 # Samples show a part of a step only if two of them fit in it, give or take their jitter.
 FINE = 0.55
 _JITTER = 0.1
+# With a smaller share of its samples on time, a workload's silences must be so many times longer.
+_STEADY = 1 / 3
+_UNSTEADY = 5
 
 
 def longest_silence_s(cadence_s: np.ndarray) -> np.ndarray:
@@ -21,49 +24,57 @@ def longest_silence_s(cadence_s: np.ndarray) -> np.ndarray:
     return np.maximum(_MOST_SILENT_SAMPLES * cadence_s, _STALE_S) + cadence_s / 2
 
 
-def coverage(
-    samples: pl.DataFrame, times: np.ndarray, gaps: np.ndarray, grid: Grid
-) -> tuple[np.ndarray, np.ndarray] | None:
+def coverage(samples: Ordered, grid: Grid) -> tuple[np.ndarray, np.ndarray] | None:
     """Each sample's seconds of its step, and whether they may be all that the step had.
 
     None if every sample stands for a whole step.
     """
-    found = _from_gaps(times, gaps, grid)
-    if "covered_s" not in samples:
+    found = _from_gaps(samples, grid)
+    if "covered_s" not in samples.frame:
         return found
-    seconds, edge = found or (np.full(len(times), float(grid.step_s)), np.zeros(len(times), bool))
-    given = samples["covered_s"].to_numpy()
+    given = samples.frame["covered_s"].to_numpy()
+    seconds, edge = found or (grid.step_s, False)
     stated = ~np.isnan(given)
     return np.where(stated, given, seconds), edge | stated
 
 
-def _from_gaps(
-    times: np.ndarray, gaps: np.ndarray, grid: Grid
-) -> tuple[np.ndarray, np.ndarray] | None:
-    step_s, fine_s = grid.step_s, FINE * grid.step_s
-    if grid.cadence_s > fine_s and not (gaps <= fine_s * US).any():
+def _from_gaps(samples: Ordered, grid: Grid) -> tuple[np.ndarray, np.ndarray] | None:
+    gaps, step_s, fine_s = samples.gaps, grid.step_s, FINE * grid.step_s
+    short = gaps <= fine_s * US
+    if grid.cadence_s > fine_s and not short.any():
         return None
-    before = np.where(gaps > REACH_US, np.inf, gaps / US)
-    after = np.append(before[1:], np.inf)
-    near = np.where(np.isinf(before), after, before)
-    near[np.isinf(near)] = grid.cadence_s
     # A week at a time, so that new readings never change what was stored long before.
-    starts = np.flatnonzero((gaps == NEVER) | (np.diff(times // (CHUNK_S * US), prepend=0) != 0))
-    lengths = np.diff(starts, append=len(times))
-    fine = 2 * np.add.reduceat(near <= fine_s, starts, dtype=np.int64) >= lengths
+    starts = np.union1d(np.flatnonzero(gaps == NEVER), run_starts(samples.chunks))
+    lengths = np.diff(starts, append=len(gaps))
+    # A sample's interval is the gap before it, or else the one after it, or else the trace's.
+    opening = np.flatnonzero(gaps > REACH_US)
+    following = np.append(gaps, NEVER)[opening + 1]
+    following = np.where(following > REACH_US, grid.cadence_s, following / US)
+    short[opening] = following <= fine_s
+    fine = 2 * np.add.reduceat(short, starts, dtype=np.int64) >= lengths
     if not fine.any():
         return None
+    near, before = gaps / US, gaps / US
+    near[opening], before[opening] = following, np.inf
+    after = np.append(before[1:], np.inf)
     weeks = pl.DataFrame({"week": np.repeat(np.arange(len(starts)), lengths), "near": near})
     medians = weeks.group_by("week", maintain_order=True).agg(pl.col("near").quantile(0.5, "lower"))
     cadence = np.repeat(np.where(fine, snap(medians["near"].to_numpy()), step_s), lengths)
+    on_time = np.abs(near / cadence - 1) <= 2 * _JITTER
+    steady = np.repeat(
+        np.add.reduceat(on_time, starts, dtype=np.int64) >= _STEADY * lengths, lengths
+    )
     fine = np.repeat(fine, lengths)
 
-    longest = longest_silence_s(cadence)
+    longest = longest_silence_s(np.where(steady, cadence, _UNSTEADY * cadence))
     starting, stopping = before > longest, after > longest
-    offset = times % (step_s * US) / US
-    # A sample also speaks for the lost ones after it, and for any before it in its step.
+    # A sample speaks until the next, and the first of a step for the time before it too.
+    offset = samples.offsets(step_s) / US
+    leads = ~starting & (before > offset)
+    exact = np.minimum(np.where(stopping, cadence, after), step_s - offset) + leads * offset
+    # Steady samples are counted instead, with those that were lost, so jitter changes nothing.
     ahead = np.minimum(np.round(after / cadence), np.ceil((step_s - offset) / cadence - _JITTER))
     behind = np.minimum(np.round(before / cadence) - 1, np.floor(offset / cadence + _JITTER))
-    slots = np.where(stopping, 1, ahead.clip(min=1))
-    slots += np.where(starting | (before <= offset), 0, behind.clip(min=0))
-    return np.where(fine, slots * cadence, step_s), fine & (starting | stopping)
+    slots = np.where(stopping, 1, ahead.clip(min=1)) + np.where(leads, behind.clip(min=0), 0)
+    seconds = np.where(steady, slots * cadence, exact)
+    return np.where(fine, seconds, step_s), fine & (starting | stopping)

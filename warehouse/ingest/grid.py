@@ -7,15 +7,13 @@ from slackwater.core.schema import TIME
 from slackwater.core.tables.inputs import READINGS
 from slackwater.warehouse.ingest.cadence import REACH_US, Grid
 from slackwater.warehouse.ingest.coverage import coverage
-from slackwater.warehouse.ingest.runs import merge_groups
+from slackwater.warehouse.ingest.runs import merge_groups, without
 from slackwater.warehouse.ingest.samples import (
-    NEVER,
     PEAKS,
     SETTINGS,
     US,
-    gaps_us,
+    Ordered,
     merge_values,
-    microseconds,
     value_names,
 )
 
@@ -41,33 +39,22 @@ def name_wholes(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.with_columns(whole)
 
 
-def begin_steps(times: np.ndarray, gaps: np.ndarray, step_s: int) -> np.ndarray:
-    """Whether each sample is its workload's first in its step."""
-    return gaps > times % (step_s * US)
-
-
-def to_grid(samples: pl.DataFrame, grid: Grid) -> pl.DataFrame:
-    """A row for each workload and step of some ordered samples, with its mean and maximum."""
-    if "cpu_counter" in samples:
-        samples = _rates(samples)
-    for mean, peak in PEAKS.items():
-        if given := [name for name in (mean, peak) if name in samples]:
-            # A source that has only peaks gives its peak as the mean, which errs on the safe side.
-            samples = samples.with_columns(
-                pl.coalesce(given).alias(mean), pl.max_horizontal(given).alias(peak)
-            )
-    samples = samples.drop("origin", strict=False)
-    readings = _summarise(samples, grid) if len(samples) else samples
-    if "part" in samples:
-        readings = _sum_parts(name_wholes(readings), name_wholes(samples), grid.step_s)
-    return readings.select(name for name in READINGS.schema if name in readings)
+def to_grid(samples: Ordered, grid: Grid) -> pl.DataFrame:
+    """A row for each workload and step, in that order, with the step's mean and maximum."""
+    if "cpu_counter" in samples.frame:
+        samples = Ordered.sort(_rates(samples.frame))
+    frame = _with_peaks(without(samples.frame, "origin", "covered_s"))
+    readings = _summarise(frame, samples, grid) if len(frame) else frame
+    if "part" in frame:
+        readings = _sum_parts(name_wholes(readings), name_wholes(frame), grid.step_s)
+    return readings[[name for name in READINGS.schema if name in readings]]
 
 
 def _rates(samples: pl.DataFrame) -> pl.DataFrame:
     """A counter's rise until its next sample. One that falls has started again from zero."""
     counted = samples["cpu_counter"].is_not_null()
-    counts = samples.filter(counted)
-    count, wait = counts["cpu_counter"].to_numpy(), np.append(gaps_us(counts)[1:], NEVER)
+    counts = Ordered.sort(samples.filter(counted))
+    count, wait = counts.frame["cpu_counter"].to_numpy(), np.roll(counts.gaps, -1)
     following = np.roll(count, -1)
     rates = np.full(len(samples), np.nan)
     rise = np.where(following < count, following, following - count)
@@ -78,22 +65,34 @@ def _rates(samples: pl.DataFrame) -> pl.DataFrame:
     return samples.filter(used | ~counted).drop("cpu_counter")
 
 
-def _summarise(samples: pl.DataFrame, grid: Grid) -> pl.DataFrame:
-    times, gaps, step_s = microseconds(samples), gaps_us(samples), grid.step_s
-    first = begin_steps(times, gaps, step_s)
-    found = coverage(samples, times, gaps, grid)
-    floored = pl.Series(times - times % (step_s * US)).cast(TIME)
-    samples = samples.drop("covered_s", strict=False).with_columns(time=floored)
-    if found is None:
-        return merge_groups(samples, first, merge_values)
+def _with_peaks(samples: pl.DataFrame) -> pl.DataFrame:
+    """A source that has only peaks gives its peak as the mean, which errs on the safe side."""
+    columns = samples.to_dict()
+    for mean, peak in PEAKS.items():
+        if mean in columns and peak in columns:
+            both = samples[mean, peak]
+            columns[mean], columns[peak] = both[mean].fill_null(both[peak]), both.max_horizontal()
+        elif mean in columns or peak in columns:
+            columns[mean] = columns[peak] = samples[mean if mean in columns else peak]
+    return pl.DataFrame(columns)
+
+
+def _summarise(frame: pl.DataFrame, samples: Ordered, grid: Grid) -> pl.DataFrame:
+    offsets = samples.offsets(grid.step_s)
+    first = samples.gaps > offsets
+    if offsets.any():
+        floored = pl.Series(samples.times - offsets).cast(TIME)
+        frame = pl.DataFrame(frame.to_dict() | {"time": floored})
+    if (found := coverage(samples, grid)) is None:
+        return merge_groups(frame, first, merge_values)
     (seconds, edge), starts = found, np.flatnonzero(first)
-    means = (_weighted(samples[name], seconds, starts) for name in _MEANS if name in samples)
-    readings = merge_groups(samples.with_columns(means), first, merge_values)
+    if ((seconds[1:] != seconds[:-1]) & ~first[1:]).any():
+        means = (_weighted(frame[name], seconds, starts) for name in _MEANS if name in frame)
+        frame = frame.with_columns(means)
     covered = np.add.reduceat(seconds, starts)
-    partial = np.logical_or.reduceat(edge, starts) & (covered < step_s * (1 - 1e-9))
-    return readings.with_columns(
-        covered_s=pl.Series(np.where(partial, covered, np.nan), nan_to_null=True)
-    )
+    partial = np.logical_or.reduceat(edge, starts) & (covered < grid.step_s * (1 - 1e-9))
+    covered_s = pl.Series(np.where(partial, covered, np.nan), nan_to_null=True)
+    return merge_groups(frame, first, merge_values).with_columns(covered_s=covered_s)
 
 
 def _weighted(column: pl.Series, seconds: np.ndarray, starts: np.ndarray) -> pl.Series:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from slackwater.core.tables.inputs import WORKLOADS
 from slackwater.warehouse.ingest.conflicts import require_agreement
 from slackwater.warehouse.ingest.layers import Changes, Layers, first_of_each
 from slackwater.warehouse.ingest.ledger import Origins
@@ -22,7 +23,10 @@ _PENDING, _RUNNING, _FINISHED = range(3)
 
 @dataclass(frozen=True)
 class Runs:
-    """A row for each run, the stated rows that are still needed, and how many runs share an id."""
+    """A row for each run, and how many runs share an id.
+
+    A run that is one row as it was stated keeps its `origin`. `stated` has the rows of the others.
+    """
 
     rows: pl.DataFrame
     stated: pl.DataFrame
@@ -39,18 +43,26 @@ def plain_ids(stated: pl.DataFrame) -> pl.DataFrame:
     return stated.with_columns(workload=plain.fill_null(_ID))
 
 
+def repeated_ids(ids: pl.Series) -> np.ndarray:
+    """Whether each row's id is missing, or another row's too."""
+    if not ids.has_nulls() and ids.n_unique() == len(ids):
+        return np.zeros(len(ids), bool)
+    return (ids.is_duplicated() | ids.is_null()).to_numpy()
+
+
 def find_runs(stated: pl.DataFrame, ids: pl.Series, origins: Origins) -> Runs:
     """`ids` are the rows' names, with their tenants where those are needed."""
+    altered = (ids.ne_missing(stated["workload"]) | stated["submitted"].is_null()).to_numpy()
     rows = stated.with_columns(workload=ids)
-    if not ids.has_nulls() and ids.n_unique() == len(ids):
-        return Runs(rows.drop("origin"), stated, Changes())
-    shared = (ids.is_duplicated() | ids.is_null()).to_numpy()
-    alone = rows.filter(~shared).drop("origin")
+    runs = rows.with_columns(pl.when(pl.Series(~altered)).then(pl.col("origin")))
+    if not (shared := repeated_ids(ids)).any():
+        return Runs(runs, stated.filter(altered), Changes())
+    alone, columns = runs.filter(~shared), WORKLOADS.schema.names()
     marked = rows.with_columns(strict=origins.is_strict(rows)).with_row_index("row").filter(shared)
     marked = _numbered(_as_jobs(marked))
     live = _still_open(marked).sort("run", "progress", "row")
 
-    names = [name for name in alone.columns if name not in _JOB]
+    names = [name for name in columns if name not in _JOB]
     stages = Layers(live, first_of_each(live, ["run", "progress"]))
     require_agreement(stages, names, origins, len(stated))
     replaced = stages.changes(names, new := origins.is_new(live))
@@ -60,13 +72,15 @@ def find_runs(stated: pl.DataFrame, ids: pl.Series, origins: Origins) -> Runs:
     outdone = int((~origins.is_new(marked)).sum() - (~new).sum())
     merged = int(origins.is_new(rows)[shared].sum() - added - corrected) + outdone
 
-    needed = ~shared
+    needed = altered & ~shared
     needed[marked.filter("array")["row"]] = True
-    needed[live["row"].filter(layers.worth_keeping(alone.columns))] = True
-    runs = _named(layers.top().select(alone.columns))
+    needed[live["row"].filter(layers.worth_keeping(columns))] = True
+    runs = _named(layers.top().select(columns))
     repeated = runs["workload"].str.contains("@", literal=True).sum()
     changes = Changes(max(merged, 0), replaced.replaced)
-    return Runs(pl.concat([alone, runs]), stated.filter(needed), changes, int(repeated))
+    return Runs(
+        pl.concat([alone, runs], how="diagonal"), stated.filter(needed), changes, int(repeated)
+    )
 
 
 def _as_jobs(rows: pl.DataFrame) -> pl.DataFrame:

@@ -18,7 +18,13 @@ from slackwater.warehouse.ingest.jobs import find_runs, plain_ids
 from slackwater.warehouse.ingest.layers import Changes
 from slackwater.warehouse.ingest.ledger import LEDGER, Origins
 from slackwater.warehouse.ingest.readings import StoredReadings, store_readings
-from slackwater.warehouse.ingest.stated import STATED, merge_hosts, merge_measurements, stated_rows
+from slackwater.warehouse.ingest.stated import (
+    PLAIN_ORIGINS,
+    STATED,
+    merge_hosts,
+    merge_measurements,
+    stated_rows,
+)
 from slackwater.warehouse.ingest.tenants import qualify, shared_names
 from slackwater.warehouse.ingest.workloads import SPANS, merge_workloads
 from slackwater.warehouse.manifest import StoredFile, StoredTrace
@@ -60,7 +66,8 @@ def merge(
     afresh = old.files(LEDGER) and origins.ledger["origin"].min() == origins.first
     before = TraceInfo(memory_kind=old.info.memory_kind) if afresh else old.info
     frames = {
-        WORKLOADS: workloads,
+        WORKLOADS: workloads.drop("origin"),
+        PLAIN_ORIGINS: workloads.select("origin"),
         HOSTS: machines,
         MEASUREMENTS: cells.drop("origin"),
         TRACES: pl.DataFrame([asdict(_describe(before, intake, readings, workloads))]),
@@ -91,9 +98,8 @@ def write_tables(draft: Draft, frames: dict[Table, pl.DataFrame]) -> dict[str, l
 
 def _shared(jobs: pl.DataFrame) -> set[str]:
     """A number that comes round again is not a name that two tenants share."""
-    if jobs["workload"].n_unique() == len(jobs):
-        return set()
-    return shared_names(jobs.remove(pl.col("workload").str.contains(r"^([^/]*/)?[\d_+/]+$")))
+    named = jobs.select("workload", "tenant").drop_nulls()
+    return shared_names(named.remove(pl.col("workload").str.contains(r"^([^/]*/)?[\d_+/]+$")))
 
 
 def _notes(old: Trace, readings: StoredReadings, repeated: int) -> list[str]:

@@ -8,10 +8,10 @@ gridding fills in were `absent`. All other samples are stored whole.
 import numpy as np
 import polars as pl
 
-from slackwater.warehouse.ingest.grid import begin_steps
+from slackwater.warehouse.ingest.grid import name_wholes
 from slackwater.warehouse.ingest.layers import ORIGIN, UNKNOWN_ORIGIN
-from slackwater.warehouse.ingest.runs import repeated
-from slackwater.warehouse.ingest.samples import PEAKS, US, gaps_us, microseconds
+from slackwater.warehouse.ingest.runs import repeated, run_starts, split, take
+from slackwater.warehouse.ingest.samples import PEAKS, Ordered
 
 _FILLED = (*PEAKS, *PEAKS.values(), "covered_s")
 _RUN = ("length", "offset_us", "absent")
@@ -20,31 +20,40 @@ _SEVERAL = -1
 COLUMNS = (*_RUN, "origin", "part", "cpu_counter")
 
 
-def pack(samples: pl.DataFrame, step_s: int) -> pl.DataFrame:
-    """What the readings of these ordered samples do not say."""
-    if "part" in samples or "cpu_counter" in samples:
-        return samples
-    times = microseconds(samples)
-    first = begin_steps(times, gaps_us(samples), step_s)
+def pack(samples: Ordered, step_s: int) -> dict[int, pl.DataFrame]:
+    """For each chunk, what its readings do not say of its samples."""
+    frame = samples.frame
+    if "part" in frame or "cpu_counter" in frame:
+        return split(name_wholes(frame), samples.chunks)
+    offsets = samples.offsets(step_s)
+    first = samples.gaps > offsets
     whole = repeated(first)
-    absent = np.zeros(len(samples), np.uint8)
+    if "covered_s" in frame:
+        whole |= frame["covered_s"].to_numpy() > step_s
+    absent = np.zeros(len(frame), np.uint8)
     for bit, name in enumerate(_FILLED):
-        if name not in samples:
+        if name not in frame:
             absent |= 1 << bit
-        elif samples[name].has_nulls():
-            absent |= samples[name].is_null().to_numpy().astype(np.uint8) << bit
-    if "covered_s" in samples:
-        whole |= samples["covered_s"].to_numpy() > step_s
-    described = {
-        "origin": np.where(whole, _SEVERAL, samples["origin"].to_numpy())[first],
-        "offset_us": (times % (step_s * US))[first],
-        "absent": absent[first],
-    }
-    changed = np.any([values[1:] != values[:-1] for values in described.values()], axis=0)
-    starts = np.flatnonzero(np.append(True, changed))
+        elif frame[name].has_nulls():
+            absent |= frame[name].is_null().to_numpy().astype(np.uint8) << bit
+    origin = frame["origin"].to_numpy()
+    described = {"origin": origin, "offset_us": offsets, "absent": absent, "chunk": samples.chunks}
+    if whole.any():
+        described["origin"] = np.where(whole, _SEVERAL, origin)
+        described = {name: values[first] for name, values in described.items()}
+    starts = run_starts(*described.values())
     runs = pl.DataFrame({name: values[starts] for name, values in described.items()})
-    runs = runs.with_columns(length=np.diff(starts, append=first.sum()))
-    return pl.concat([runs, samples.filter(whole)], how="diagonal") if whole.any() else runs
+    runs = runs.with_columns(length=np.diff(starts, append=np.count_nonzero(first)))
+    packed = split(runs.drop("chunk"), runs["chunk"].to_numpy())
+    for chunk, rows in split(take(frame, np.flatnonzero(whole)), samples.chunks[whole]).items():
+        packed[chunk] = pl.concat([packed[chunk].rechunk(), rows.rechunk()], how="diagonal")
+    return packed
+
+
+def origins_of(packed: pl.DataFrame) -> tuple[int, int]:
+    """The lowest and the highest."""
+    origins = packed["origin"].to_numpy()
+    return int(origins[origins != _SEVERAL].min()), int(origins.max())
 
 
 def unpack(packed: pl.DataFrame | None, readings: pl.DataFrame, step_s: int) -> pl.DataFrame:

@@ -12,7 +12,7 @@ from slackwater.core.errors import InputError
 from slackwater.core.tables.inputs import HOSTS, READINGS, WORKLOADS
 from slackwater.core.units import GIB, HOUR, KIB, MIB, TIB, format_bytes
 from slackwater.warehouse.ingest.intake import Intake
-from slackwater.warehouse.ingest.samples import in_order
+from slackwater.warehouse.ingest.samples import Ordered
 
 _ENOUGH_ROWS = 100_000
 _ENOUGH_WORKLOADS = 20
@@ -135,7 +135,7 @@ def _of_jobs(jobs: pl.DataFrame, hosts: pl.DataFrame) -> Iterator[Doubt]:
 def _of_readings(rows: pl.DataFrame, jobs: pl.DataFrame, hosts: pl.DataFrame) -> Iterator[Doubt]:
     if rows.is_empty():
         return
-    rows = in_order(rows)
+    rows = Ordered.sort(rows).frame
     cpu, rise = pl.col("cpu").drop_nulls(), pl.col("cpu").drop_nulls().diff()
     workloads = rows.group_by("workload").agg(
         pl.col("cpu_request", "memory_request", "cpu_limit", "memory_limit", "origin").max(),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import cast
 
 import numpy as np
 import polars as pl
@@ -11,17 +12,24 @@ from slackwater.warehouse.draft import Draft
 from slackwater.warehouse.ingest import packing
 from slackwater.warehouse.ingest.cadence import REACH_US, Grid, count_gaps
 from slackwater.warehouse.ingest.conflicts import Twins
-from slackwater.warehouse.ingest.grid import name_parts, name_wholes, to_grid
+from slackwater.warehouse.ingest.grid import name_parts, to_grid
 from slackwater.warehouse.ingest.layers import Changes
 from slackwater.warehouse.ingest.ledger import Origins
-from slackwater.warehouse.ingest.runs import cut, take
-from slackwater.warehouse.ingest.samples import US, gaps_us, microseconds, settle, value_names
+from slackwater.warehouse.ingest.runs import split, without
+from slackwater.warehouse.ingest.samples import (
+    CHUNK_US,
+    NEVER,
+    PEAKS,
+    US,
+    Ordered,
+    microseconds,
+    settle,
+    value_names,
+)
 from slackwater.warehouse.ingest.staging import Staging
 from slackwater.warehouse.ingest.workloads import spans_of
 from slackwater.warehouse.manifest import StoredFile, StoredSamples
-from slackwater.warehouse.trace import CHUNK_S, Trace
-
-_CHUNK_US = CHUNK_S * US
+from slackwater.warehouse.trace import Trace
 
 
 @dataclass
@@ -85,20 +93,36 @@ class ShardWriter:
         settled = settle(name_parts(_filled(samples)), self.origins, self.old.info.step_s)
         written.changes += settled.changes
         written.twins += filter(None, [settled.twins])
-        readings = _by_chunk(to_grid(settled.current, self.grid))
-        weeks, gaps = microseconds(settled.current) // _CHUNK_US, _sampling(settled.current)
-        for chunk, kept in _by_chunk(settled.kept).items():
+        readings = to_grid(settled.current, self.grid)
+        one_each = len(readings) == len(settled.current.frame) and "part" not in samples
+        weeks = settled.current.chunks if one_each else microseconds(readings) // CHUNK_US
+        resources = {}
+        for chunk, rows in split(readings, weeks).items():
             if chunk in chunks:
-                found = readings.get(chunk, READINGS.empty())
-                self._write_chunk(written, shard, chunk, found, kept, gaps[weeks == chunk])
+                week = _filled(rows).rechunk()
+                resources[chunk] = tuple(name for name in PEAKS if name in week)
+                written.readings.append(self.draft.write_table(READINGS.name, week, shard, chunk))
+                written.spans.append(spans_of(week).with_columns(shard=shard, chunk=chunk))
+        gaps = count_gaps(_sampling(settled.current), settled.current.chunks)
+        for chunk, packed in packing.pack(settled.kept, self.grid.step_s).items():
+            if chunk in chunks:
+                file = self.draft.write_table("samples", _filled(packed), shard, chunk)
+                written.samples.append(
+                    StoredSamples(
+                        **file.model_dump(),
+                        origins=packing.origins_of(packed),
+                        gaps=tuple(gaps[chunk].items()),
+                        resources=resources.get(chunk, ()),
+                    )
+                )
         return written
 
     def _affected(self, new: pl.DataFrame | None, stored: dict[int, StoredSamples]) -> set[int]:
         chunks: set[int] = set()
         if new is not None:
-            times = microseconds(new)
-            first, last = times.min() - REACH_US, times.max() + REACH_US
-            chunks.update(range(first // _CHUNK_US, last // _CHUNK_US + 1))
+            times = new["time"].to_physical()
+            first, last = cast(int, times.min()) - REACH_US, cast(int, times.max()) + REACH_US
+            chunks.update(range(first // CHUNK_US, last // CHUNK_US + 1))
         for chunk, file in stored.items():
             if any(
                 file.origins[0] <= origin <= file.origins[1] for origin in self.origins.withdrawn
@@ -111,54 +135,18 @@ class ShardWriter:
         if chunk in chunks:
             return samples
         time = pl.col("time").dt.epoch("us")
-        reached = (
-            ((time + reach) // _CHUNK_US).is_in([*chunks]) for reach in (-REACH_US, REACH_US)
-        )
+        reached = (((time + reach) // CHUNK_US).is_in([*chunks]) for reach in (-REACH_US, REACH_US))
         return samples.filter(pl.any_horizontal(reached))
 
-    def _write_chunk(
-        self,
-        written: Written,
-        shard: int,
-        chunk: int,
-        readings: pl.DataFrame,
-        samples: pl.DataFrame,
-        gaps: np.ndarray,
-    ) -> None:
-        if len(readings):
-            readings = _filled(readings).rechunk()
-            written.readings.append(self.draft.write_table(READINGS.name, readings, shard, chunk))
-            written.spans.append(spans_of(readings).with_columns(shard=shard, chunk=chunk))
-        packed = packing.pack(name_wholes(_filled(samples)), self.grid.step_s)
-        origins = samples["origin"].to_numpy()
-        written.samples.append(
-            StoredSamples(
-                **self.draft.write_table("samples", packed, shard, chunk).model_dump(),
-                origins=(origins.min(), origins.max()),
-                gaps=tuple(count_gaps(gaps).items()),
-                resources=tuple(
-                    name for name in ("cpu", "memory") if len(readings) and name in readings
-                ),
-            )
-        )
 
-
-def _sampling(samples: pl.DataFrame) -> np.ndarray:
+def _sampling(samples: Ordered) -> np.ndarray:
     """The gaps before samples. One that says what it covers needs no step longer than that."""
-    gaps = gaps_us(samples)
-    if "covered_s" not in samples:
-        return gaps
-    covered = np.nan_to_num(samples["covered_s"].to_numpy() * US, nan=REACH_US).astype(np.int64)
-    return np.where(gaps <= REACH_US, np.minimum(gaps, covered), gaps)
+    if "covered_s" not in samples.frame:
+        return samples.gaps
+    covered = np.nan_to_num(samples.frame["covered_s"].to_numpy() * US, nan=REACH_US)
+    shortest = np.minimum(samples.gaps, covered.astype(np.int64))
+    return np.where(samples.gaps <= REACH_US, shortest, NEVER)
 
 
 def _filled(frame: pl.DataFrame) -> pl.DataFrame:
-    return frame.drop(column.name for column in frame if column.null_count() == len(frame))
-
-
-def _by_chunk(frame: pl.DataFrame) -> dict[int, pl.DataFrame]:
-    if frame.is_empty():
-        return {}
-    chunks = microseconds(frame) // _CHUNK_US
-    order = np.argsort(chunks, kind="stable")
-    return cut(take(frame, order), chunks[order])
+    return without(frame, *(column.name for column in frame if column.null_count() == len(frame)))

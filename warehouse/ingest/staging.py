@@ -14,7 +14,8 @@ from slackwater.core.errors import InputError
 from slackwater.core.fleet import workload_runs
 from slackwater.core.units import DAY, MIB
 from slackwater.warehouse.ingest.layers import first_of_each
-from slackwater.warehouse.ingest.runs import cut, take
+from slackwater.warehouse.ingest.runs import cut, run_starts, sort_runs, without
+from slackwater.warehouse.ingest.samples import US, microseconds
 from slackwater.warehouse.trace import shard_of
 
 BUCKETS = 64
@@ -36,6 +37,7 @@ class Staging:
         self._folder, self._room = folder, _MEMORY_BYTES // sharers
         self._pending: list[pl.DataFrame] = []
         self._held: list[tuple[int, pl.DataFrame]] = []
+        self._held_bytes = 0.0
         self._spilled: list[tuple[int, Path]] = []
         self._days: Counter[int] = Counter()
         self._extremes: list[Place] = []
@@ -47,7 +49,7 @@ class Staging:
             row = frame.row(position or 0, named=True)
             self._extremes.append((row["time"], row.get("file", file), row.get("line")))
         self.rows += len(frame)
-        self._pending.append(frame.drop("file", *["line"] * (not keep_lines), strict=False))
+        self._pending.append(without(frame, "file", *["line"] * (not keep_lines)))
         if sum(map(len, self._pending)) >= _PARTITION_ROWS:
             self.flush()
 
@@ -69,18 +71,19 @@ class Staging:
             return
         frame = pl.concat(self._pending, how="diagonal_relaxed")
         self._pending = []
-        days = frame["time"].dt.epoch("us").to_numpy() // (DAY * 1_000_000)
-        counts = enumerate(np.bincount(days - days.min()).tolist(), int(days.min()))
-        self._days.update({day: count for day, count in counts if count})
+        days = microseconds(frame) // (DAY * US)
+        starts = run_starts(days)
+        counts = np.bincount(days[starts] - days.min(), np.diff(starts, append=len(days)))
+        self._days += Counter(dict(enumerate(counts.astype(int).tolist(), int(days.min()))))
         names, lengths = workload_runs(frame)
         found = {name: shard_of(name, BUCKETS) for name in names.unique()}
         self.workloads |= found
         # Each workload's rows are brought together on the way, which spares a second copy later.
         by_bucket = sorted(found, key=found.__getitem__)
-        rank = np.repeat(names.cast(pl.Enum(by_bucket)).to_physical().to_numpy(), lengths)
-        order = np.argsort(rank, kind="stable")
-        buckets = np.array([found[name] for name in by_bucket], np.uint8)[rank[order]]
-        frame = take(frame, order)
+        ranks = names.cast(pl.Enum(by_bucket)).to_physical().to_numpy()
+        frame = sort_runs(frame, ranks, lengths)
+        sizes = np.bincount(ranks, lengths).astype(np.int64)
+        buckets = np.repeat(np.array([found[name] for name in by_bucket], np.uint8), sizes)
         if "tenant" in frame:
             pairs = frame.select("workload", "tenant")
             pairs = pairs.filter(first_of_each(pairs, pairs.columns)).drop_nulls().unique()
@@ -94,7 +97,8 @@ class Staging:
 
     def _hold(self, parts: list[tuple[int, pl.DataFrame]]) -> None:
         self._held += parts
-        if sum(part.estimated_size() for _, part in self._held) > self._room:
+        self._held_bytes += sum(part.estimated_size() for _, part in parts)
+        if self._held_bytes > self._room:
             self.spill()
 
     def spill(self) -> None:
@@ -103,7 +107,7 @@ class Staging:
             parts = [part for number, part in self._held if number == bucket]
             pl.concat(parts, how="diagonal_relaxed").write_ipc(path, compression="lz4")
             self._spilled.append((bucket, path))
-        self._held = []
+        self._held, self._held_bytes = [], 0
 
     def shard(self, shard: int, shards: int) -> pl.DataFrame | None:
         """One shard's readings, each workload's in the order read. `shards` divides `BUCKETS`."""

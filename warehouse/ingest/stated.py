@@ -17,6 +17,12 @@ STATED = {
     table.name: replace(table, name=f"stated_{table.name}", columns=(*table.columns, _ORIGIN))
     for table in (WORKLOADS, HOSTS, MEASUREMENTS)
 }
+PLAIN_ORIGINS = Table(
+    "plain_origins",
+    "For each row of `workloads`, its origin if it is as it was stated, and so kept only there.",
+    (),
+    (_ORIGIN,),
+)
 
 
 def stated_rows(
@@ -24,11 +30,16 @@ def stated_rows(
 ) -> tuple[pl.DataFrame, Changes]:
     """The trace's rows that are not withdrawn, and then the new ones."""
     stated = STATED[table.name]
-    if old.files(LEDGER):
-        rows = old.table(stated)
-    else:  # format 1 kept only the merged rows
+    if not old.files(LEDGER):  # format 1 kept only the merged rows
         rows = stated.conform(old.table(table).with_columns(origin=UNKNOWN_ORIGIN))
         rows = rows.remove(pl.col("derived")) if table is WORKLOADS else rows
+    elif table is WORKLOADS and old.files(PLAIN_ORIGINS):
+        plain = old.table(WORKLOADS).hstack(old.table(PLAIN_ORIGINS)).drop_nulls("origin")
+        plain = plain.drop("censored_end", "first_reading", "last_reading", "derived")
+        rows = pl.concat([stated.conform(plain), old.table(stated)])
+        rows = rows.sort("origin", maintain_order=True)
+    else:
+        rows = old.table(stated)
     values = [column.name for column in table.columns if column.name not in (*table.key, *_CELL)]
     rows, misread = origins.withdraw(rows, values)
     return pl.concat([rows, *new]), Changes(replaced=misread)
@@ -49,6 +60,8 @@ def merge_hosts(
 
 def merge_measurements(stated: pl.DataFrame, origins: Origins) -> tuple[pl.DataFrame, Changes]:
     """A source's repeats of a cell are all kept, and replace those of earlier sources."""
+    if stated.is_empty():
+        return stated, Changes()
     is_new = origins.is_new(stated)
     old, new = stated.filter(~is_new), stated.filter(is_new)
     kept = old.join(new, on=_CELL, how="anti", maintain_order="left")

@@ -59,6 +59,7 @@ def _joined(spans: pl.DataFrame) -> pl.DataFrame:
 
 
 def merge_workloads(runs: pl.DataFrame, spans: pl.DataFrame, step_s: int | None) -> pl.DataFrame:
+    """The table, with the runs' `origin` beside it."""
     spans = _joined(spans.sort("chunk"))
     stated = _date_predating(runs, spans).drop(_SPAN)
     stated = stated.join(spans.select("workload", *_SPAN), on="workload", how="left").with_columns(
@@ -67,7 +68,8 @@ def merge_workloads(runs: pl.DataFrame, spans: pl.DataFrame, step_s: int | None)
         derived=False,
     )
     derived = _derive(spans, step_s or 0).join(stated, on="workload", how="anti")
-    return pl.concat(map(WORKLOADS.conform, (stated, derived))).sort("submitted", "workload")
+    both = pl.concat([stated, WORKLOADS.conform(derived)], how="diagonal")
+    return both.sort("submitted", "workload")
 
 
 def _date_predating(runs: pl.DataFrame, spans: pl.DataFrame) -> pl.DataFrame:

@@ -10,7 +10,7 @@ from collections import deque
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path, PurePosixPath
 from typing import IO
 from uuid import uuid4
@@ -125,10 +125,11 @@ def list_source(source: Path, ignored: Path | None = None) -> list[SourceFile]:
         return [SourceFile(source.name, source.absolute())]
     if not source.is_dir():
         raise InputError.at(source, "there is no such file or folder")
+    is_ignored = cache(lambda path: ignored and path.resolve().is_relative_to(ignored))
     files = [
         SourceFile(path.relative_to(source).as_posix(), path.absolute())
         for path in sorted(source.rglob("*"))
-        if path.is_file() and not (ignored and path.resolve().is_relative_to(ignored))
+        if path.is_file() and not is_ignored(path if path.is_symlink() else path.parent)
     ]
     return [file for file in files if not _is_hidden(file.name)]
 

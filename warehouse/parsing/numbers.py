@@ -45,7 +45,7 @@ class Numbers:
         rows.frame = rows.frame.with_columns(
             pl.col(name).cast(pl.String)
             if name in names
-            else pl.col(name).cast(pl.Float64).fill_nan(None) * factors[""]
+            else _scaled(rows.frame[name], factors[""])
             for name, factors in suffixes.items()
         )
         if names and not self._parse_plain(rows, names, suffixes):
@@ -63,7 +63,7 @@ class Numbers:
         plain = rows.frame.select(pl.col(n).cast(pl.Float64, strict=False) for n in names)
         if any(plain[name].null_count() > rows.frame[name].null_count() for name in names):
             return False
-        scaled = plain.select(pl.col(name).fill_nan(None) * suffixes[name][""] for name in names)
+        scaled = (_scaled(plain[name], suffixes[name][""]) for name in names)
         rows.frame = rows.frame.with_columns(scaled)
         return True
 
@@ -94,6 +94,16 @@ class Numbers:
             .when(digits.str.contains(_pattern(self.decimal or "point")))
             .then(plain.cast(pl.Float64, strict=False) * factor)
         )
+
+
+def without_nan(column: pl.Series) -> pl.Series:
+    """Looking for NaN is much quicker than replacing it, and there seldom is one."""
+    return column.fill_nan(None) if column.dtype.is_float() and column.is_nan().any() else column
+
+
+def _scaled(column: pl.Series, factor: float) -> pl.Series:
+    numbers = without_nan(column).cast(pl.Float64)
+    return numbers if factor == 1 else numbers * factor
 
 
 def _parts(name: str) -> pl.Expr:

@@ -13,7 +13,8 @@ _ROUNDING = 0.02
 
 def set_totals_aside(rows: Rows, key: str, *, by_name: bool) -> None:
     """With `by_name`, a row that is called a total need not add up exactly."""
-    names = rows.frame[key].rle().struct.field("value").unique()
+    names = rows.frame[key].rle().struct.field("value")
+    names = names.filter(names.str.contains(f"{_TOTAL}|{_PERHAPS}")).unique()
     sure, doubtful = (names.filter(names.str.contains(words)) for words in (_TOTAL, _PERHAPS))
     suspects = [*sure, *doubtful]
     others = rows.frame.remove(pl.col(key).is_in(suspects)) if suspects else None

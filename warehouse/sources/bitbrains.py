@@ -8,7 +8,7 @@ import polars as pl
 
 from slackwater.core.settings.ingest import IngestSettings
 from slackwater.warehouse.parsing.files import SourceFile
-from slackwater.warehouse.parsing.numbers import Numbers
+from slackwater.warehouse.parsing.numbers import Numbers, without_nan
 from slackwater.warehouse.parsing.plain import plain_numbers
 from slackwater.warehouse.parsing.rows import Batch, Rows
 from slackwater.warehouse.parsing.sheet import Sheet
@@ -48,7 +48,7 @@ def read(files: Sequence[SourceFile], settings: IngestSettings) -> Iterator[Batc
         if not (parts := [part for sheet in sheets for part in _numbers(sheet, settings)]):
             return
         rows = Rows.join(parts)
-    rows.frame = rows.frame.fill_nan(None)
+    rows.frame = pl.DataFrame([*map(without_nan, rows.frame)])
     workload = pl.col("file").replace_strict({file.name: _vm_name(file) for file in files})
     stamp = pl.col("seconds")
     time = from_epoch(pl.when(stamp < _LEAST_MILLISECONDS).then(stamp).otherwise(stamp / 1000))

@@ -93,6 +93,7 @@ def test_a_derived_workload_has_the_request_that_it_came_with(append):
 def test_columns_can_give_the_header(read, columns):
     text = csv("", [(at(minute), "x", "a", 250) for minute in (0, 5)])
     assert read(text, columns=columns).readings["workload", "cpu"].rows() == [("a", 0.25)] * 2
+    assert len(read(text.replace(",", "|"), columns=columns).readings) == 2
     with pytest.raises(InputError, match="no header; name its columns"):
         read(text)
 
@@ -108,3 +109,14 @@ def test_a_row_of_totals_is_set_aside(read, name):
 
 def test_a_total_alone_is_a_workload(read):
     assert read(usage([0], workload="total")).readings["workload"].to_list() == ["total"]
+
+
+def test_a_total_without_a_name_is_known_by_its_amounts(read):
+    assert read("host,cpu\na,8\nb,8\n,16\n").hosts["host"].to_list() == ["a", "b"]
+
+
+def test_a_time_of_day_in_its_own_column_is_joined_to_the_date(read):
+    text = "workload,date,clock,cpu\na,2024-01-08,00:05,1\na,2024-01-08,00:10,2\n"
+    with pytest.raises(InputError, match=r"add time=date\+clock to --columns"):
+        read(text)
+    assert read(text, columns="time=date+clock").readings["time"].to_list() == [at(5), at(10)]

@@ -62,7 +62,14 @@ def test_files_of_one_source_must_agree_on_a_run(read):
 
 @pytest.mark.parametrize(
     ("heading", "cell"),
-    [("duration", 5400), ("Runtime [h]", 1.5), ("duration_min", 90), ("elapsed", "01:30:00")],
+    [
+        ("duration", 5400),
+        ("Runtime [h]", 1.5),
+        ("duration_min", 90),
+        ("elapsed", "01:30:00"),
+        ("elapsed", "1h30m"),
+        ("duration", "PT90M"),
+    ],
 )
 def test_a_duration_stands_for_the_end(read, heading, cell):
     found = read(csv(f"workload,submitted,{heading}", [("j", at(0), cell)]))
@@ -102,3 +109,8 @@ def test_the_replay_says_what_it_assumed_of_jobs_without_a_start(read):
     home = read(csv("workload,submitted,ended,cpu_request", rows)).home
     (setup,) = slackwater.evaluate("fifo", home=home, host="cpu=16", hosts=1)["setup"].unique()
     assert "any wait that it had counts as run time" in setup
+
+
+def test_one_column_may_serve_twice(read):
+    found = read(csv("start,end", [(at(0), at(5))]), columns="submitted=start,started=start")
+    assert found.workloads["submitted", "started", "ended"].rows() == [(at(0), at(0), at(5))]

@@ -55,6 +55,7 @@ ACCEPTED = [
     fleet(cpu=60.5, cpu_request=64, memory=GIB / 8 * 60),
     fleet(cpu=0.3, cpu_request=0.01),
     fleet(cpu=lambda n: 1 + n / 4),
+    fleet(minutes=1440, cpu=lambda n: 300 + 2 * n),
     fleet(minutes=60, cpu=lambda n: 5000 + n % 3),
     fleet(memory=GIB / 50, memory_request=4 * GIB),
     jobs(cpu_request=[8192, 786_432]),
@@ -78,8 +79,8 @@ def test_the_file_in_another_unit_is_named(read):
 
 def test_a_counter_is_read_across_a_restart_and_across_files(append):
     counts = [("a", at(5 * n), count) for n, count in enumerate([900, 1200, 1800, 150])]
-    append("2.csv", csv("workload,time,cpu", counts[2:]), columns="cpu=cpu:counter")
-    found = append("1.csv", csv("workload,time,cpu", counts[:2]), columns="cpu=cpu:counter")
+    for n in (2, 0, 3, 1):
+        found = append(f"{n}.csv", csv("workload,time,cpu", [counts[n]]), columns="cpu=cpu:counter")
     assert found.readings["time", "cpu"].rows() == [(at(0), 1), (at(5), 2), (at(10), 0.5)]
 
 
@@ -94,3 +95,14 @@ def test_processors_numbers_are_not_their_use(read):
 def test_a_huge_value_is_a_rejected_row(read):
     found = read(fleet(20, cpu=1) + f"w0,{at(0)},1e39\n")
     assert found.rejected["line", "reason"].rows() == [(242, "cpu is too large to be in cores")]
+
+
+def test_a_small_counter_is_known_by_its_heading_and_a_fast_one_by_its_rate(read):
+    with pytest.raises(InputError, match="give --columns cpu=seconds_total:counter"):
+        read(fleet(1, seconds_total=lambda n: 3 * n), columns="cpu=seconds_total")
+    fast = fleet(1, cpu=lambda n: 3e8 * n)
+    with pytest.raises(InputError, match="give --columns cpu=cpu:counter-us"):
+        read(fast, columns="cpu=cpu:counter")
+    assert read(fast, columns="cpu=cpu:counter-us").readings["cpu"].to_list() == pytest.approx(
+        [1] * 11
+    )

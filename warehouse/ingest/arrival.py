@@ -80,15 +80,15 @@ class Arrival:
     def read(self, facts: dict[str, Any]) -> Intake:
         chosen, settings = self._selection.files, self._settings
         intake = read_files(chosen, self._assigned, self._numbers, settings, self._draft.folder)
+        for file in chosen.get("table", ()):
+            if file.name in intake.sampled:  # the others are most likely laid out as this one is
+                refuse_interleaved(file, settings)
+                break
         intake.check(self._source.path.name, may_be_empty=len(self._selection.skipped) > 0)
         intake.facts |= facts
         if settings.memory_kind:
             intake.facts["memory_kind"] = settings.memory_kind
         check_units(intake, self._old.table(HOSTS), {n: name for name, n in self._numbers.items()})
-        if intake.readings.rows and (
-            own := intake.strict & {f.name for f in chosen.get("table", ())}
-        ):
-            refuse_interleaved(self._files[min(own)], settings)
         return intake
 
     def account(self, intake: Intake | None = None) -> Ingested:

@@ -22,6 +22,7 @@ _ENOUGH_INTERVALS = 100_000
 _ENOUGH_WORKLOADS = 20
 # Fewer intervals than this, as in a file of corrections, say nothing about a source's step.
 _TELLING_INTERVALS = 48
+_TELLING_AT_FIRST = 4
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,9 @@ def estimate_gaps(parts: Iterable[pl.DataFrame], rows: int, is_first: bool) -> C
             break
     gaps = np.concatenate(found)
     counts = count_gaps(gaps, np.zeros(len(gaps), np.int8))[0]
-    if len(gaps) >= (1 if is_first else _TELLING_INTERVALS) and 2 * counts.total() < len(gaps):
+    if len(gaps) >= (
+        _TELLING_AT_FIRST if is_first else _TELLING_INTERVALS
+    ) and 2 * counts.total() < len(gaps):
         apart = format_duration(float(np.quantile(gaps, 0.5, method="lower")) / US)
         raise InputError(f"the readings are {apart} apart; a day is the most")
     return Counter({step: count * rows // seen for step, count in counts.items()})

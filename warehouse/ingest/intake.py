@@ -19,6 +19,7 @@ from slackwater.warehouse.ingest.staging import Staging
 from slackwater.warehouse.ingest.stated import STATED
 from slackwater.warehouse.parsing.files import SourceFile
 from slackwater.warehouse.parsing.rows import Batch
+from slackwater.warehouse.parsing.rules import TOO_LARGE
 from slackwater.warehouse.readers import READERS, consulted_files
 
 MOST_MALFORMED = 0.01
@@ -33,8 +34,9 @@ class Intake:
         self.all_hosts = False
         self.facts: dict[str, Any] = {}
         self.notes: dict[str, None] = {}
-        # The files that are users' own tables, and those that hold measurements.
+        # The files that are users' own tables, and those that hold readings or measurements.
         self.strict: set[str] = set()
+        self.sampled: set[str] = set()
         self.measured: set[str] = set()
         # By table and column, the first file that states no unit for it, and the heading there.
         self.unstated: dict[tuple[str, str], tuple[str, str]] = {}
@@ -58,6 +60,7 @@ class Intake:
         for name, heading in batch.unstated.items():
             self.unstated.setdefault((batch.table.name, name), (file, heading))
         if batch.table is READINGS:
+            self.sampled.add(file)
             self.readings.add(frame, file, keep_lines=batch.strict)
         else:
             stated = STATED[batch.table.name].conform(frame.drop("file", "line", strict=False))
@@ -73,6 +76,7 @@ class Intake:
         self.facts |= other.facts
         self.notes |= other.notes
         self.strict |= other.strict
+        self.sampled |= other.sampled
         self.measured |= other.measured
         self.unstated = other.unstated | self.unstated
         self._rejected += other._rejected
@@ -87,7 +91,10 @@ class Intake:
         if len(malformed) > MOST_MALFORMED * self.read:
             first = malformed.row(0, named=True)
             count = f"{len(malformed):,} of {self.read:,} rows are malformed, and 1% is the most"
-            raise InputError.at(first["file"], f"{first['reason']} ({count})", first["line"])
+            cause = f"{first['reason']} ({count})"
+            if TOO_LARGE in first["reason"]:
+                cause += "; give its unit with --columns, such as :nanocores or :counter-ns"
+            raise InputError.at(first["file"], cause, first["line"])
         if not (self.readings.rows or self.tables or may_be_empty):
             cause = (
                 f"no row is of use: {rejected['reason'][0]}" if len(rejected) else "it has no rows"

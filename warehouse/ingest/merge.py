@@ -110,7 +110,7 @@ def _notes(old: Trace, readings: StoredReadings, repeated: int) -> list[str]:
             "workload of its own, called TENANT/NAME."
         )
     if repeated:
-        notes.append(f"Ids repeat, so {counted(repeated, 'earlier run')} go by ID@SUBMITTED.")
+        notes.append(f"Runs whose id came again are named ID@SUBMITTED: {repeated:,}.")
     if old.info.step_s and readings.step_s and old.info.step_s != readings.step_s:
         steps = map(format_duration, (old.info.step_s, readings.step_s))
         notes.append("The trace's step was {}, and is now {}.".format(*steps))

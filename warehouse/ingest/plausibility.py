@@ -3,6 +3,7 @@
 Only columns of users' tables that state no unit are judged, so stating one settles any doubt.
 """
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
@@ -16,10 +17,13 @@ from slackwater.warehouse.ingest.samples import Ordered
 
 _ENOUGH_ROWS = 100_000
 _ENOUGH_WORKLOADS = 20
+_LEAST_CORES = 5e-4
 _SIZES = {"KiB": KIB, "MiB": MIB, "GiB": GIB}
 _MILLICORES = ("millicores",)
 _SCALED_CPU = ("millicores", "percent", "percent-of-core")
 _AMOUNTS = [column.name for column in READINGS.columns if column.unit in ("cores", "bytes")]
+_AMOUNTS += ["cpu_counter"]
+_COUNTER_HEADING = re.compile(r"(?i)total|sec|time|count|jiff|tick|cumul")
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,8 @@ class Doubt:
     units: tuple[str, ...] = ()
     cause: str = ""
     origin: int | None = None
+    # The unit that it was read in, if not the column's own.
+    assumed: str | None = None
 
 
 def check_units(intake: Intake, known_hosts: pl.DataFrame, files: Mapping[int, str]) -> None:
@@ -43,10 +49,11 @@ def check_units(intake: Intake, known_hosts: pl.DataFrame, files: Mapping[int, s
         for table in (WORKLOADS, HOSTS)
     )
     every_host = hosts if len(hosts) else known_hosts
+    _, cpu_heading = intake.unstated.get((READINGS.name, "cpu"), ("", ""))
     doubts = {
         HOSTS: _of_hosts(hosts),
         WORKLOADS: _of_jobs(jobs, every_host),
-        READINGS: _of_readings(_some_readings(intake, strict), jobs, every_host),
+        READINGS: _of_readings(_some_readings(intake, strict), jobs, every_host, cpu_heading),
     }
     for table, found in doubts.items():
         for doubt in found:
@@ -57,6 +64,7 @@ def check_units(intake: Intake, known_hosts: pl.DataFrame, files: Mapping[int, s
 
 def _explain(doubt: Doubt, heading: str, unit: str) -> str:
     option = f"--columns {doubt.column}={heading}"
+    unit = doubt.assumed or unit
     cause = doubt.cause or f"it is likely in {' or '.join(doubt.units)}"
     cause += "".join(f", so give {option}:{likely}" for likely in doubt.units[:1])
     return f"{doubt.column} {doubt.evidence}; {cause}. If it is in {unit}, give {option}:{unit}"
@@ -64,7 +72,9 @@ def _explain(doubt: Doubt, heading: str, unit: str) -> str:
 
 def _some_readings(intake: Intake, origins: list[int]) -> pl.DataFrame:
     """Whole series, enough to show what is usual."""
-    parts = [READINGS.empty().select("workload", "time", *_AMOUNTS)]
+    parts = [
+        READINGS.empty().select(*READINGS.key, *(pl.lit(0.0).alias(n) for n in _AMOUNTS)).clear()
+    ]
     for bucket in intake.readings.buckets() if origins else ():
         wanted = (name for name in ("workload", "time", "origin", *_AMOUNTS) if name in bucket)
         parts.append(bucket.select(wanted).filter(pl.col("origin").is_in(origins)))
@@ -132,7 +142,9 @@ def _of_jobs(jobs: pl.DataFrame, hosts: pl.DataFrame) -> Iterator[Doubt]:
         yield Doubt("cpu_mean", f"is usually {used:,.0f} times the request", _SCALED_CPU)
 
 
-def _of_readings(rows: pl.DataFrame, jobs: pl.DataFrame, hosts: pl.DataFrame) -> Iterator[Doubt]:
+def _of_readings(
+    rows: pl.DataFrame, jobs: pl.DataFrame, hosts: pl.DataFrame, cpu_heading: str
+) -> Iterator[Doubt]:
     if rows.is_empty():
         return
     rows = Ordered.sort(rows).frame
@@ -142,6 +154,8 @@ def _of_readings(rows: pl.DataFrame, jobs: pl.DataFrame, hosts: pl.DataFrame) ->
         pl.col("memory", "memory_max").max(),
         pl.col("cpu", "cpu_max").median(),
         peak=cpu.max(),
+        rise=rise.median(),
+        readings=cpu.len(),
         counts=(cpu.len() > 5) & ((rise < 0).mean() <= 0.05) & ((rise > 0).mean() > 0.5),
         gap_s=pl.col("time").dt.epoch("s").diff().median(),
     )
@@ -149,7 +163,8 @@ def _of_readings(rows: pl.DataFrame, jobs: pl.DataFrame, hosts: pl.DataFrame) ->
         stated = jobs.select("workload", "cpu_request", "memory_request").unique("workload")
         workloads = workloads.update(stated, on="workload")
     yield from _processor_numbers(rows)
-    yield from _counter(workloads, hosts)
+    yield from _counter(workloads, hosts, cpu_heading)
+    yield from _counter_rate(rows)
     for name in ("memory", "memory_max"):
         yield from _memory_use(workloads, name)
     yield from _tiny_memory(workloads, "memory_limit")
@@ -175,13 +190,28 @@ def _processor_numbers(rows: pl.DataFrame) -> Iterator[Doubt]:
         yield Doubt("cpu", f"counts from 0 to {len(first) - 1} at one moment", cause=cause)
 
 
-def _counter(workloads: pl.DataFrame, hosts: pl.DataFrame) -> Iterator[Doubt]:
-    rising = workloads.filter("counts")
+def _counter(workloads: pl.DataFrame, hosts: pl.DataFrame, heading: str) -> Iterator[Doubt]:
+    # Demand that only grows does so far more slowly than the counter of an idle container.
+    rising = workloads.filter("counts", pl.col("rise") > _LEAST_CORES * pl.col("gap_s"))
     peak, size = _usual(rising["peak"]), _usual(hosts["cpu"], 1)
     beyond = peak > 256 or peak > size or _usual(rising["peak"] / rising["cpu_request"]) > 8
-    if 2 * len(rising) > workloads["cpu"].count() and beyond:
+    # One workload may well grow steadily for a while, but several do not for long.
+    together = len(rising) > 2 and peak > 16 and _usual(rising["readings"]) >= 48
+    if 2 * len(rising) > workloads["cpu"].count() and (
+        beyond or together or _COUNTER_HEADING.search(heading)
+    ):
         evidence = f"only rises, to {peak:,.0f} cores"
         yield Doubt("cpu", evidence, ("counter",), "it is likely a counter of CPU seconds")
+
+
+def _counter_rate(rows: pl.DataFrame) -> Iterator[Doubt]:
+    seconds = pl.col("time").dt.epoch("ms").diff() / 1000
+    rates = (pl.col("cpu_counter").diff() / seconds).filter(
+        pl.col("workload") == pl.col("workload").shift()
+    )
+    if (cores := _usual(rows.select(rates).to_series())) > 256:
+        unit = "counter-ns" if cores > 1e7 else "counter-us" if cores > 1e4 else "counter-ms"
+        yield Doubt("cpu", f"usually rises by {cores:,.0f} a second", (unit,), assumed="counter-s")
 
 
 def _memory_use(workloads: pl.DataFrame, name: str) -> Iterator[Doubt]:

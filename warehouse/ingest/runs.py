@@ -23,7 +23,7 @@ def take(frame: pl.DataFrame, rows: np.ndarray) -> pl.DataFrame:
 
 def sort_runs(frame: pl.DataFrame, ranks: np.ndarray, lengths: np.ndarray) -> pl.DataFrame:
     """A stable sort of a frame that has so many rows of each rank in turn."""
-    if len(lengths) > len(frame) // _LONG_RUN:
+    if not 0 < len(lengths) <= len(frame) // _LONG_RUN:
         return take(frame, np.argsort(np.repeat(ranks, lengths), kind="stable"))
     order = np.argsort(ranks, kind="stable")
     runs = zip((lengths.cumsum() - lengths)[order].tolist(), lengths[order].tolist(), strict=True)

@@ -79,7 +79,10 @@ def _date_predating(runs: pl.DataFrame, spans: pl.DataFrame) -> pl.DataFrame:
     unknown, started = pl.col("submitted").is_null(), pl.col("started")
     known = pl.concat([runs["submitted"], runs.filter(~unknown)["started"], spans["first_reading"]])
     if (start := known.min() or runs["started"].min()) is None:
-        raise InputError("no job has a time of submission, so nothing says when the trace begins")
+        raise InputError(
+            "`submitted` is empty for every job, so the trace has no start; fill it in, or name "
+            "its column with --columns"
+        )
     since = started.fill_null(pl.min_horizontal(pl.lit(start), "ended"))
     return runs.with_columns(
         submitted=pl.col("submitted").fill_null(since),

@@ -54,9 +54,9 @@ class Cells:
         self.suffixes = {m.column.name: m.suffixes(name) for m in self._of("float", "int")}
         self.time_units = {m.column.name: _time_unit(name, m, settings) for m in self._of("time")}
         self.unstated = {
-            m.column.name: sheet.header[m.position] if m.position >= 0 else EVERY_OTHER
+            m.column.name: _heading(sheet, m)
             for m in self._of("float")
-            if m.unit is None
+            if m.unit in (None, "counter")
         }
 
     def _of(self, *kinds: str) -> list[Match]:
@@ -126,6 +126,11 @@ class Cells:
         counted = [name for name, unit in self.time_units.items() if unit]
         early = any((rows.frame[name].dt.year() < _FIRST_REAL_YEAR).any() for name in counted)
         return {"real_dates": False} if early else {}
+
+
+def _heading(sheet: Sheet, match: Match) -> str:
+    (position, *_) = match.joined or [match.position]
+    return sheet.header[position] if position >= 0 else EVERY_OTHER
 
 
 def _time_unit(file: str, match: Match, settings: IngestSettings) -> str | None:

@@ -16,7 +16,13 @@ EVERY_OTHER = "*"
 # CPU as a percentage of the workload's own size, which only its request can turn into cores.
 PERCENT = "percent"
 # CPU time that adds up from one reading to the next, and the seconds in one of each unit.
-COUNTERS = {"counter": 1.0, "counter-ms": 1e-3, "counter-us": 1e-6, "counter-ns": 1e-9}
+COUNTERS = {
+    "counter": 1.0,
+    "counter-s": 1.0,
+    "counter-ms": 1e-3,
+    "counter-us": 1e-6,
+    "counter-ns": 1e-9,
+}
 _TIME_SPANS = {name: float(size) for name, size in SECONDS.items()} | {
     name: float(SECONDS[short])
     for short, names in {
@@ -120,6 +126,12 @@ def match_columns(
         for ours, (theirs, _) in mapping.items()
         if "+" in theirs and columns[ours].kind in ("text", "time")
         if len(joined := positions_of(header, theirs)) > 1
+    ]
+    # A heading that serves twice, as in submitted=start,started=start, is copied.
+    matches += [
+        Match(columns[ours], -1, unit, joined)
+        for ours, (theirs, unit) in mapping.items()
+        if mapped[plain(theirs)][0] != ours and len(joined := positions_of(header, theirs)) == 1
     ]
     titles = {plain(title_and_unit(heading)[0]) for heading in header} | {*map(plain, header)}
     taken = {ours for heading, (ours, _) in mapped.items() if heading in titles}

@@ -1,5 +1,6 @@
 """Finding the column of a user's readings that tells different things under one name apart."""
 
+import re
 from collections.abc import Sequence
 
 import polars as pl
@@ -30,6 +31,9 @@ def _labels(table: UserTable) -> dict[str, int]:
 def _choices(table: UserTable, heading: str, value: object) -> str:
     (name,) = (match for match in table.matches if match.column.name == "workload")
     names = "+".join(table.sheet.header[at] for at in name.joined or [name.position])
+    if re.fullmatch(r"\d\d?:\d\d\S*( [AP]M)?", str(value)):
+        (time,) = (match for match in table.matches if match.column.name == "time")
+        return f"add time={table.sheet.header[time.position]}+{heading} to --columns"
     summed = "+".join(filter(None, (table.recipe.summed, heading)))
     return (
         f"add to --columns workload={names}+{heading} to make each a workload, "
@@ -44,7 +48,9 @@ def _cells(table: UserTable, line: int) -> dict[str, tuple[str | None, bool]]:
     for rows, _ in table.parsed([*labels.values()]) if labels else ():
         texts = rows.frame.select(table.text(at).alias(heading) for heading, at in labels.items())
         for row in texts.filter(rows.frame["line"] == line).head(1).to_dicts():
-            return {h: (cell, 2 * texts[h].n_unique() <= len(texts)) for h, cell in row.items()}
+            return {
+                h: (cell, texts[h].n_unique() <= max(len(texts) / 2, 2)) for h, cell in row.items()
+            }
     return {}
 
 

@@ -9,23 +9,30 @@ import polars as pl
 from slackwater.core.errors import InputError
 from slackwater.core.schema import Column
 from slackwater.core.tables.inputs import WORKLOADS
+from slackwater.core.units import DAY, HOUR, MINUTE
 from slackwater.warehouse.parsing.rows import Rows
 
 DURATION = Column("duration", "float", "How long it ran", "s")
 # A row may lack its id, or have been submitted before the trace. The ingest fills both in.
 JOB_ROWS = replace(WORKLOADS, columns=tuple(replace(c, required=False) for c in WORKLOADS.columns))
 _CLOCK = r"^(?:([0-9]{1,6})(?:-| days?,? ))?([0-9]{1,6}):([0-5][0-9]):([0-5][0-9](?:\.[0-9]+)?)$"
+_SPELT = r"(?i)^P?(?:N ?d ?)?T?(?:N ?h ?)?(?:N ?m(?:in)? ?)?(?:N ?s)?$".replace("N", "([0-9]{1,9})")
 _LIKE_AN_END = re.compile(r"(?i)dur|elaps|finish|(^|[^a-z])(end|stop)|complet|run_?(time|s)")
 _UNFINISHED = ["running", "pending", "queued", "suspended"]
 
 
 def clocks_as_seconds(text: pl.Expr) -> pl.Expr:
-    """`1-02:00:00` as `93600s`; other text stays."""
-    days, hours, minutes, seconds = (
-        text.str.extract_groups(_CLOCK).struct[at].cast(pl.Float64) for at in range(4)
-    )
-    total = ((days.fill_null(0) * 24 + hours) * 60 + minutes) * 60 + seconds
-    return (total.round().cast(pl.Int64).cast(pl.String) + "s").fill_null(text)
+    """`1-02:00:00`, `26h0m` or `P1DT2H` as milliseconds; other text stays."""
+
+    def seconds(pattern: str) -> pl.Expr:
+        fields = text.str.extract_groups(pattern).struct
+        parts = [
+            fields[at].cast(pl.Float64) * size for at, size in enumerate((DAY, HOUR, MINUTE, 1))
+        ]
+        return pl.when(pl.coalesce(parts).is_not_null()).then(pl.sum_horizontal(parts))
+
+    total = pl.coalesce(seconds(_CLOCK), seconds(_SPELT))
+    return ((1000 * total).round().cast(pl.Int64).cast(pl.String) + "ms").fill_null(text)
 
 
 def require_an_end(file: str, found: Sequence[str], ignored: Sequence[str]) -> None:

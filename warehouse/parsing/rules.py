@@ -10,9 +10,11 @@ from slackwater.core.schema import Table
 from slackwater.core.tables.inputs import AXES, HOSTS, MEASUREMENTS, READINGS, WORKLOADS
 
 Fault = tuple[pl.Expr, str | pl.Expr, bool]
+TOO_LARGE = "too large"
 # Beyond any machine. The largest requests are of whole supercomputers, and a limit may mean none.
 _MOST = {"cores": 1e8, "GPUs": 1e8, "bytes": 1e17, "bytes/s": 1e17, "s": 1e12}
-_MOST_OF = {"cpu": 1e7, "cpu_max": 1e7, "memory_limit": 2.0**64}
+_MOST_COUNTED = 10**9
+_MOST_OF = {"cpu": 1e7, "cpu_max": 1e7, "memory_limit": 2.0**64, "cpu_counter": 1e30}
 
 
 @cache
@@ -35,9 +37,11 @@ def _faults(table: Table, present: tuple[str, ...]) -> Iterator[Fault]:
             yield value.is_null(), f"{column.name} is empty", True
         if column.kind in ("float", "int"):
             yield value < 0, f"{column.name} is negative", True
+        if column.kind == "int":
+            yield value > _MOST_COUNTED, f"{column.name} is beyond any count", True
         if column.kind == "float":
             most = _MOST_OF.get(column.name, _MOST.get(column.unit, 1e30))
-            large = pl.lit(f"too large to be in {column.unit or 'any unit'}")
+            large = pl.lit(f"{TOO_LARGE} to be in {column.unit or 'any unit'}")
             cause = pl.when(value.is_infinite()).then(pl.lit("infinite")).otherwise(large)
             yield value > most, f"{column.name} is " + cause, True
     if "covered_s" in present:

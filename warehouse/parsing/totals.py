@@ -8,11 +8,15 @@ _TOTAL = r"(?i)^\W*(((grand|sub|cluster)[ -]?)?totals?|sum|summe|gesamt|totale)(
 # These also name real things, so their amounts must be the sum as well.
 _PERHAPS = r"(?i)^\W*(all|overall|cluster|fleet|combined|all \w+)\W*$"
 _AMOUNTS = ("cpu", "memory", "cpu_request", "memory_request", "gpu", "weight")
+_REASON = "it is the total of other rows"
 _ROUNDING = 0.02
 
 
 def set_totals_aside(rows: Rows, key: str, *, by_name: bool) -> None:
     """With `by_name`, a row that is called a total need not add up exactly."""
+    unnamed = rows.frame[key].is_null()
+    if unnamed.any() and _adds_up(rows.frame.filter(unnamed), rows.frame.filter(~unnamed)):
+        rows.reject(pl.col(key).is_null(), _REASON, malformed=False)
     names = rows.frame[key].rle().struct.field("value")
     names = names.filter(names.str.contains(f"{_TOTAL}|{_PERHAPS}")).unique()
     sure, doubtful = (names.filter(names.str.contains(words)) for words in (_TOTAL, _PERHAPS))
@@ -25,7 +29,7 @@ def set_totals_aside(rows: Rows, key: str, *, by_name: bool) -> None:
         own = rows.frame.filter(pl.col(key) == name)
         if (by_name and name in sure) or _adds_up(own, others):
             totals.append(name)
-    rows.reject(pl.col(key).is_in(totals), "it is the total of other rows", malformed=False)
+    rows.reject(pl.col(key).is_in(totals), _REASON, malformed=False)
 
 
 def _adds_up(own: pl.DataFrame, others: pl.DataFrame) -> bool:

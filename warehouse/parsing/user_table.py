@@ -35,8 +35,8 @@ USAGE = ("cpu", "cpu_max", "memory", "memory_max")
 
 def missing_columns(table: Table, matches: Sequence[Match]) -> list[str]:
     found = {match.column.name for match in matches}
-    if table is WORKLOADS and "submitted" in found:
-        return []
+    if table is WORKLOADS:
+        return ["submitted"] * ("submitted" not in found)
     missing = [c.name for c in table.columns if c.required and c.name not in found]
     return missing + ["cpu or memory"] * (table is READINGS and found.isdisjoint(USAGE))
 

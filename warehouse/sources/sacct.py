@@ -66,7 +66,7 @@ def recognises(file: SourceFile, settings: IngestSettings) -> bool:
         return True
     if "=" in (settings.columns or ""):
         return False
-    if Sheet.find(file, _is_header) or (_named(settings) and "|" in "".join(lines)):
+    if Sheet.find(file, _is_header) or (_is_header(_named(settings)) and "|" in "".join(lines)):
         return True
     headerless = any(map(_HEADERLESS.match, lines)) and re.search(r"\d\d:\d\d", lines[0])
     return bool(headerless or _is_fixed_width(lines))

@@ -11,7 +11,6 @@ in weeks three and four, and so is all of any other fleet.
 import argparse
 import json
 import time
-from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -55,7 +54,7 @@ def ship(path: Path, iterations: int, seed: int) -> None:
 
 
 def held_out(fleet: Fleet, weights: dict, cores: list[int], seeds: int) -> pl.DataFrame:
-    fleet, results = replace(fleet, series={"cpu": fleet["cpu"]}), []
+    fleet, results = fleet.only("cpu"), []
     for weeks in (3, 4):
         recording = Recording(
             fleet=fleet.window(0, weeks * WEEK // fleet.step_s), policy_weights=weights

@@ -5,7 +5,6 @@ Usage: python benchmarks/periods_speed.py FLEET.parquet
 
 import sys
 import time
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -42,7 +41,7 @@ def mstl_seconds(fleet):
 if __name__ == "__main__":
     threadpool_limits(1)
     fleet = read_fleet(sys.argv[1])
-    fleet = replace(fleet, series={name: fleet[name] for name in ("cpu", "cpu_max")})
+    fleet = fleet.only("cpu", "cpu_max")
     ours(fleet.take(slice(0, 60)))  # neither side pays for imports or compilation
     began = time.process_time()
     shapes = ours(fleet)

@@ -1,5 +1,7 @@
 """Plan from 14 days of CPU readings, then replay the days that followed on each placement.
 
+Only the workloads known at the origin count; plan_demand.py scores all of the demand.
+
 Usage: python benchmarks/plan_risk.py FLEET.parquet [--cores 32 64] [--horizon 7]
 
 "Fewest hosts" asks for 1% risk, beside rules that fill hosts by first fit. "Equal hosts" gives
@@ -18,11 +20,11 @@ from fleets import read_fleet
 from slackwater.core.backtest import Fold, split
 from slackwater.core.hosts import HostType
 from slackwater.core.units import DAY
-from slackwater.placement.plans.backtest import replay
 from slackwater.placement.plans.packing import Packer
 from slackwater.placement.plans.planner import make_plan
 from slackwater.placement.plans.policies import POLICIES
 from slackwater.placement.plans.question import Question
+from slackwater.placement.plans.realized_load import Outcome
 from slackwater.placement.plans.search import by_rule_like
 
 HISTORY_DAYS = 14
@@ -42,8 +44,9 @@ def score(fold: Fold, question: Question) -> Iterator[dict]:
         packer = Packer(plan.problem, POLICIES.get(name))
         packings["fewest hosts", name] = by_rule_like(packer, plan.packing)
         packings["equal hosts", name] = packer.spread(np.zeros(tight, int))
+    outcome = Outcome(plan.problem, fold)
     for (test, policy), packing in packings.items():
-        played = replay(plan.problem, packing, fold.future)
+        played = outcome.on(packing)
         yield {
             "test": test,
             "policy": policy,
@@ -61,13 +64,15 @@ def main() -> None:
 
     fleet = read_fleet(args.fleet)
     requests = fleet.changes.with_columns(memory_request=pl.lit(None, pl.Float64))
-    fleet = replace(fleet, series={"cpu": fleet["cpu"]}, changes=requests)
+    fleet = replace(fleet.only("cpu"), changes=requests)
     history, horizon = (days * fleet.steps_per_day for days in (HISTORY_DAYS, args.horizon))
     rows = []
     for origin in range(history, fleet.steps - horizon + 1, horizon):
         fold = split(fleet.window(origin - history, origin + horizon), history, horizon)
         for cores in args.cores:
-            rows += score(fold, Question([HostType(cores)], horizon_s=args.horizon * DAY))
+            rows += score(
+                fold, Question([HostType(cores)], horizon_s=args.horizon * DAY, arrivals=False)
+            )
     summary = (
         pl.DataFrame(rows)
         .group_by("test", "policy")

@@ -17,6 +17,7 @@ from fleets import read_fleet
 
 from slackwater.core.fleet import Fleet
 from slackwater.core.hosts import HostType
+from slackwater.core.silence import Silence
 from slackwater.placement.plans.planner import make_plan
 from slackwater.placement.plans.question import Question
 
@@ -31,7 +32,7 @@ def cpu_seconds() -> float:
 
 def copies(fleet: Fleet, count: int) -> Fleet:
     """So many alive workloads, drawn in turn from the fleet's, and one that died early."""
-    alive = np.flatnonzero(fleet.alive())
+    alive = np.flatnonzero(Silence.of(fleet).alive)
     rows = np.resize(alive, count + 1)
     cpu = np.empty((len(rows), fleet.steps), np.float32)
     for position, row in enumerate(rows):

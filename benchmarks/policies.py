@@ -4,7 +4,6 @@ Usage: python benchmarks/policies.py FLEET.parquet --cores 32 64
 """
 
 import argparse
-from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -36,7 +35,7 @@ def main() -> None:
     args = parser.parse_args()
 
     fleet = read_fleet(args.fleet)
-    fleet = replace(fleet, series={"cpu": fleet["cpu"]})
+    fleet = fleet.only("cpu")
     week = WEEK // fleet.step_s
     results = []
     for weeks in (3, 4):  # two weeks train and the next is replayed, twice over

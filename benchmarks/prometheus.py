@@ -24,7 +24,7 @@ def save_answers(fleet, folder, workloads, days):
     for day in range(days):
         part = fleet.window(day * 288, (day + 1) * 288)
         times = (part.start_s + 300 * np.arange(1, part.steps + 1)).tolist()
-        for signal in {"cpu", "memory"} & set(part.series):
+        for signal in {"cpu", "memory"} & set(part.values):
             result = []
             for number in range(workloads):
                 row = part[signal][number % len(part)].tolist()

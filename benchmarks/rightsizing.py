@@ -41,7 +41,7 @@ def main():
     parser.add_argument("--all", action="store_true", help="also show the methods not chosen")
     arguments = parser.parse_args()
     fleet = read_fleet(arguments.fleet)
-    for resource in (name for name in ("cpu", "memory") if name in fleet.series):
+    for resource in (name for name in ("cpu", "memory") if name in fleet):
         print(f"\n{resource}")
         scores = score(fleet, resource, arguments.origins, arguments.history, arguments.all)
         rule = scores.filter(model=KRR).row(0, named=True)

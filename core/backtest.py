@@ -3,10 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 
+import numpy as np
 import polars as pl
 
 from slackwater.core.fleet import TOO_NEW_S, Fleet
+from slackwater.core.silence import Silence
 from slackwater.core.units import HOUR
 
 # Columns of `workloads` that are known only once it has ended.
@@ -15,22 +18,39 @@ _KNOWN_AT_END = ("ended", "outcome", "cpu_mean", "cpu_p95", "workload_class", "l
 
 @dataclass(frozen=True)
 class Fold:
-    """The workloads alive at an origin: their history, and what they did next."""
+    """`fleet` is all that happened until the fold's end, and `cut` is the step of its origin.
 
-    past: Fleet
-    future: Fleet
+    `past` and `future` hold the workloads that were known at the origin, in one order.
+    """
+
+    fleet: Fleet
+    cut: int
 
     @property
     def origin(self) -> datetime:
-        return self.future.time(0)
+        return self.fleet.time(self.cut)
+
+    @cached_property
+    def silence(self) -> Silence:
+        """The state of each workload in `fleet`, as it was judged at the origin."""
+        return Silence.of(self.fleet.window(0, self.cut))
+
+    @property
+    def known(self) -> np.ndarray:
+        return self.silence.known
+
+    @cached_property
+    def past(self) -> Fleet:
+        return self.fleet.take(self.known).window(0, self.cut)
+
+    @cached_property
+    def future(self) -> Fleet:
+        return self.fleet.take(self.known).window(self.cut, self.fleet.steps)
 
 
 def split(fleet: Fleet, origin: int, horizon_steps: int) -> Fold:
     """Cut the fleet before step `origin`."""
-    alive = fleet.window(0, origin).alive()
-    known = fleet.window(0, origin + horizon_steps)
-    known = known if alive.all() else known.take(alive)
-    return Fold(known.window(0, origin), known.window(origin, known.steps))
+    return Fold(fleet.window(0, origin + horizon_steps), origin)
 
 
 def folds(
@@ -51,10 +71,7 @@ def folds(
     stride_s = max((stride_s or horizon_s) // tick, 1) * tick
     origins = range(end_s - horizon_s, fleet.start_s + TOO_NEW_S - 1, -stride_s)
     for origin_s in origins[:count]:
-        fold = split(fleet, (origin_s - fleet.start_s) // fleet.step_s, horizon_s // fleet.step_s)
-        if len(fold.past):
-            yield fold
-        del fold  # it is a copy of the readings, and the next is about to be made
+        yield split(fleet, (origin_s - fleet.start_s) // fleet.step_s, horizon_s // fleet.step_s)
 
 
 def workloads_before(workloads: pl.DataFrame, moment: datetime) -> pl.DataFrame:

@@ -1,15 +1,17 @@
-"""Readings as arrays: what features, forecasts and plans compute on."""
+"""Readings in memory: what features, forecasts and plans compute on."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 
+from slackwater.core.errors import InputError
+from slackwater.core.segments import Segments
 from slackwater.core.tables.inputs import READINGS
-from slackwater.core.units import DAY, HOUR
+from slackwater.core.units import DAY, format_bytes
 
 # Columns of `readings` that seldom change, and so are kept as a log rather than as arrays.
 ATTRIBUTES = (
@@ -26,27 +28,34 @@ CHANGES_SCHEMA = pl.Schema(
     {"workload": pl.String(), "time_s": pl.Int64()} | {n: READINGS.schema[n] for n in ATTRIBUTES}
 )
 TOO_NEW_S = 3 * DAY
-
-
-def alive_window_s(step_s: int) -> int:
-    """A workload is alive if it has a reading this close to the end."""
-    return max(HOUR, 2 * step_s)
+COVERED = "covered_s"
+# Whatever lays readings out as workloads x steps goes on to hold several such arrays of float32.
+_BYTES_PER_CELL = 16
 
 
 @dataclass(frozen=True, eq=False)
 class Fleet:
-    """Workloads' readings on one grid, whose step divides a day.
+    """Workloads' readings on one grid, whose step divides a day. It takes memory by the reading.
 
-    `series` maps a column of `readings` to a float32 array, workloads x steps, with NaN in the
-    gaps. Arrays may be shared, so never write to one. `changes` has a row, in time order, for
-    each moment at which one of a workload's `ATTRIBUTES` changed.
+    `values` maps a column of `readings` to a flat float32 array, and `segments` says whose they
+    are and when. `cover` is the share of its step for which each reading's workload was there, or
+    None if that is always all of it. `fleet[column]` lays a column out as workloads x steps, so
+    `take` the workloads that exist together first. Arrays are shared, so never write to one.
+
+    `changes` has a row, in time order, for each moment at which one of a workload's `ATTRIBUTES`
+    changed. The workloads in `stated` have no readings: a table gives their size, start and end.
     """
 
     names: np.ndarray
     start_s: int
     step_s: int
-    series: Mapping[str, np.ndarray]
+    steps: int
+    segments: Segments
+    values: Mapping[str, np.ndarray]
     changes: pl.DataFrame
+    stated: np.ndarray
+    cover: np.ndarray | None = None
+    _arrays: dict[str, np.ndarray] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def of(
@@ -58,11 +67,11 @@ class Fleet:
         names: np.ndarray | list[str] | None = None,
         **attributes: object,
     ) -> "Fleet":
-        """A fleet from arrays. Each attribute is one value, or one for each workload."""
+        """From workloads x steps, with NaN in the gaps. An attribute is one value, or one each."""
         arrays = {name: np.asarray(values, np.float32) for name, values in series.items()}
-        for resource in {"cpu", "memory"} & set(arrays):
-            arrays.setdefault(f"{resource}_max", arrays[resource])
-        count = len(next(iter(arrays.values())))
+        present = ~np.logical_and.reduce([np.isnan(values) for values in arrays.values()])
+        flat = {name: values[present] for name, values in arrays.items()}
+        count, steps = present.shape
         names = [f"w{row:05}" for row in range(count)] if names is None else list(names)
         given = {"workload": names, "time_s": start_s} | attributes
         log = {
@@ -70,17 +79,34 @@ class Fleet:
             for name in CHANGES_SCHEMA
         }
         changes = pl.DataFrame(log, CHANGES_SCHEMA, strict=False).fill_nan(None)
-        return cls(np.array(names, object), start_s, step_s, arrays, changes)
+        rows, columns = np.nonzero(present)
+        segments, stated = Segments.of_cells(rows, columns), np.zeros(count, bool)
+        grid = (start_s, step_s, steps)
+        return cls(np.array(names, object), *grid, segments, _with_peaks(flat), changes, stated)
 
     def __len__(self) -> int:
         return len(self.names)
 
-    def __getitem__(self, column: str) -> np.ndarray:
-        return self.series[column]
+    def __contains__(self, column: str) -> bool:
+        return column in self.values
 
-    @property
-    def steps(self) -> int:
-        return next(iter(self.series.values())).shape[1]
+    def __getitem__(self, column: str) -> np.ndarray:
+        """Workloads x steps, with NaN in the gaps."""
+        flat = self.values[column]
+        column = next(name for name, values in self.values.items() if values is flat)
+        if column not in self._arrays:
+            _require_room(len(self), self.steps)
+            array = np.full((len(self), self.steps), np.nan, np.float32)
+            for rows, steps, offsets in self.segments.pieces():
+                array[rows, steps] = flat[offsets]
+            self._arrays[column] = array
+        return self._arrays[column]
+
+    def covered(self) -> np.ndarray | np.float32:
+        """The share of its step that each reading covers; it broadcasts to workloads x steps."""
+        if self.cover is None:
+            return np.float32(1)
+        return replace(self, values={COVERED: self.cover})[COVERED]
 
     @property
     def steps_per_day(self) -> int:
@@ -97,46 +123,48 @@ class Fleet:
     def window(self, first: int, stop: int) -> "Fleet":
         """Steps from `first` up to `stop`, knowing nothing of what came later."""
         first, stop = max(first, 0), min(stop, self.steps)
+        segments = self.segments.clipped(first, stop)
         return replace(
             self,
             start_s=self.start_s + first * self.step_s,
-            series={name: values[:, first:stop] for name, values in self.series.items()},
+            steps=max(stop - first, 0),
+            segments=replace(segments, start=segments.start - first),
             changes=self.changes.filter(pl.col("time_s") < self.start_s + stop * self.step_s),
         )
 
     def take(self, rows: np.ndarray | slice) -> "Fleet":
         """Some workloads, by a mask, row numbers or a slice."""
-        names = self.names[rows]
-        copies = {id(values): values for values in self.series.values()}
-        copies = {key: values[rows] for key, values in copies.items()}
+        rows = np.arange(len(self))[rows]
         return replace(
             self,
-            names=names,
-            series={name: copies[id(values)] for name, values in self.series.items()},
-            changes=self.changes.filter(pl.col("workload").is_in(names.tolist())),
+            names=self.names[rows],
+            segments=self.segments.of_rows(rows),
+            changes=self.changes.filter(pl.col("workload").is_in(self.names[rows].tolist())),
+            stated=self.stated[rows],
         )
+
+    def only(self, *columns: str) -> "Fleet":
+        return replace(self, values={name: self.values[name] for name in columns})
 
     def among(self, names: Iterable[str]) -> np.ndarray:
         """Mask of the named workloads. `np.isin` would compare every pair of names."""
         wanted = set(names)
         return np.array([name in wanted for name in self.names], bool)
 
-    def present(self) -> np.ndarray:
-        """Workloads x steps: where there is a reading."""
-        found = np.zeros((len(self), self.steps), bool)
-        for values in self.series.values():
-            found |= ~np.isnan(values)
-        return found
+    def steps_read(self) -> np.ndarray:
+        """How many steps each workload has a reading for."""
+        return np.bincount(self.segments.row, self.segments.length, len(self)).astype(int)
 
-    def alive(self) -> np.ndarray:
-        """Mask of the workloads with a reading in the last hour, or two steps if longer."""
-        recent = alive_window_s(self.step_s) // self.step_s
-        return np.asarray(self.window(self.steps - recent, self.steps).present().any(axis=1))
+    def spans(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each workload's first step, and the step after its last; `steps` and 0 if it has none."""
+        first, stop = np.full(len(self), self.steps), np.zeros(len(self), int)
+        np.minimum.at(first, self.segments.row, self.segments.start)
+        np.maximum.at(stop, self.segments.row, self.segments.stop)
+        return first, stop
 
     def age_s(self) -> np.ndarray:
         """Time from each workload's first reading to the end; 0 if it has none."""
-        present = self.present()
-        return np.where(present.any(axis=1), self.steps - present.argmax(axis=1), 0) * self.step_s
+        return (self.steps - self.spans()[0]) * self.step_s
 
     def too_new(self) -> np.ndarray:
         """Mask of the workloads whose history is too short to learn from."""
@@ -187,18 +215,19 @@ def _changes_in(readings: pl.DataFrame, lengths: np.ndarray) -> pl.DataFrame:
 def fleet_from_readings(
     parts: Iterable[pl.DataFrame], names: Sequence[str], start_s: int, end_s: int, step_s: int
 ) -> Fleet:
-    """Lay gridded readings of the named workloads out as arrays, one part at a time.
+    """Gather gridded readings of the named workloads, one part at a time.
 
     Each part is sorted by workload and time, and may hold other workloads too. Every column that
-    is not an attribute becomes a series. Readings before `start_s` add only to the log of changes.
+    is not an attribute gives values. Readings before `start_s` add only to the log of changes.
     """
-    shape = (len(names), (end_s - start_s) // step_s)
-    series: dict[str, np.ndarray] = {}
+    count, stored = (end_s - start_s) // step_s, 0
+    columns: dict[str, dict[int, np.ndarray]] = {}
+    segments = [Segments.of_cells(np.zeros(0, int), np.zeros(0, int))]
     changes = [pl.DataFrame(schema=CHANGES_SCHEMA)]
     row_of = {name: row for row, name in enumerate(names)}
     for part in parts:
-        stored, lengths = workload_runs(part)
-        rows = np.array([row_of.get(name, -1) for name in stored.to_list()], np.intp)
+        workloads, lengths = workload_runs(part)
+        rows = np.array([row_of.get(name, -1) for name in workloads.to_list()], np.intp)
         if (rows < 0).any():
             part = part.filter(np.repeat(rows >= 0, lengths))
             rows, lengths = rows[rows >= 0], lengths[rows >= 0]
@@ -206,16 +235,53 @@ def fleet_from_readings(
             continue
         changes.append(_changes_in(part, lengths))
         steps = (part["time"].dt.epoch("us").to_numpy() - start_s * 10**6) // (step_s * 10**6)
-        inside = (steps >= 0) & (steps < shape[1])
-        inside = slice(None) if inside.all() else inside
-        cells = (np.repeat(rows * shape[1], lengths) + steps)[inside]
+        segments.append(Segments.of_cells(np.repeat(rows, lengths), steps, stored))
         for name in set(part.columns) - {"workload", "time", *ATTRIBUTES}:
-            if name not in series:
-                series[name] = np.full(shape, np.nan, np.float32)
-            series[name].ravel()[cells] = part[name].cast(pl.Float32).to_numpy()[inside]
-    for resource in {"cpu", "memory"} & set(series):
-        peaks = series.setdefault(f"{resource}_max", series[resource])
-        if all(map(np.array_equal, peaks.view(np.int32), series[resource].view(np.int32))):
-            series[f"{resource}_max"] = series[resource]  # one sample a step: keep one copy
-    log = pl.concat(changes, how="diagonal_relaxed").sort("time_s", maintain_order=True)
-    return Fleet(np.array(names, object), start_s, step_s, series, log)
+            columns.setdefault(name, {})[stored] = part[name].cast(pl.Float32).to_numpy()
+        stored += len(part)
+    values = {name: _end_to_end(columns.pop(name), stored) for name in sorted(columns)}
+    covered_s = values.pop(COVERED, None)
+    log = pl.concat(changes, how="diagonal_relaxed").filter(pl.col("time_s") < end_s)
+    return Fleet(
+        np.array(names, object),
+        start_s,
+        step_s,
+        count,
+        Segments.joined(*segments).clipped(0, count),
+        _with_peaks(values),
+        log.sort("time_s", maintain_order=True),
+        stated=np.zeros(len(names), bool),
+        cover=None if covered_s is None else np.fmin(covered_s / step_s, 1),
+    )
+
+
+def _end_to_end(pieces: dict[int, np.ndarray], length: int) -> np.ndarray:
+    """One array from pieces by their offsets, each let go of once it is copied."""
+    whole, filled = np.empty(length, np.float32), 0
+    for offset in list(pieces):
+        piece = pieces.pop(offset)
+        whole[filled:offset], filled = np.nan, offset + len(piece)
+        whole[offset:filled] = piece
+    whole[filled:] = np.nan
+    return whole
+
+
+def _with_peaks(values: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """With one sample a step, the mean is also the peak, and one copy serves as both."""
+    for resource in {"cpu", "memory"} & set(values):
+        peaks = values.get(f"{resource}_max")
+        if peaks is None or np.array_equal(peaks.view(np.int32), values[resource].view(np.int32)):
+            values[f"{resource}_max"] = values[resource]
+    return values
+
+
+def _require_room(workloads: int, steps: int) -> None:
+    import psutil
+
+    needed, memory = workloads * steps * _BYTES_PER_CELL, psutil.virtual_memory().total
+    if needed > memory:
+        raise InputError(
+            f"{workloads:,} workloads over {steps:,} steps need {format_bytes(needed)} of memory "
+            f"or more, and this machine has {format_bytes(memory)}; ingest them with a longer "
+            "--step, or as several traces"
+        )

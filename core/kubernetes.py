@@ -30,7 +30,7 @@ class Container(NamedTuple):
 
 def parse_container(name: str) -> Container | None:
     """The parts of a workload's or an owner's name; None if it is not from Kubernetes."""
-    if not (match := _NAME.fullmatch(name)):
+    if "/" not in name or not (match := _NAME.fullmatch(name)):
         return None
     cluster, namespace, kind, controller, container, replica = match.groups()
     return Container(Controller(cluster or "", namespace, kind, controller), container, replica)
@@ -49,3 +49,8 @@ def daemon_set_of(name: str) -> str | None:
     container = parse_container(name)
     is_daemon = container and container.controller.kind == "DaemonSet"
     return str(container.controller) if container and is_daemon else None
+
+
+def is_cron_job(name: str) -> bool:
+    container = parse_container(name) if "/CronJob/" in name else None
+    return bool(container and container.controller.kind == "CronJob")

@@ -18,3 +18,8 @@ def nan_quantiles(samples: np.ndarray, levels: Sequence[float] | np.ndarray) -> 
     low = np.take_along_axis(ordered, below, -1)
     high = np.take_along_axis(ordered, np.minimum(below + 1, last), -1)
     return low + (high - low) * (position - below).astype(wanted.dtype)
+
+
+def weighted_quantile(values: np.ndarray, weights: np.ndarray, level: float) -> float:
+    """The least value at or below which this share of the weight lies."""
+    return float(np.quantile(values, level, weights=weights.astype(float), method="inverted_cdf"))

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 
 from slackwater.core.errors import InputError
 
@@ -85,3 +86,8 @@ def format_share(share: float) -> str:
 def counted(count: int, noun: str = "host") -> str:
     """`1 host`, `1,200 hosts`."""
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def listed(parts: Sequence[str]) -> str:
+    """`a, b and c`."""
+    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))

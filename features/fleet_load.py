@@ -3,21 +3,24 @@
 import numpy as np
 import polars as pl
 
+from slackwater.core.aggregates import total_use
 from slackwater.core.fleet import Fleet
+from slackwater.core.silence import Silence
 from slackwater.core.units import HOUR
 
 
 def step_totals(fleet: Fleet) -> pl.DataFrame:
     """Each step's totals over the workloads, which can be added up across shards."""
+    fleet = Silence.of(fleet).filled
     seconds = fleet.start_s + fleet.step_s * np.arange(fleet.steps)
     frames = []
-    for resource in sorted({"cpu", "memory"} & set(fleet.series)):
-        known = ~np.isnan(fleet[resource])
+    for resource in sorted({"cpu", "memory"} & set(fleet.values)):
+        there = np.where(np.isnan(fleet[resource]), 0, fleet.covered())
         requests = fleet.by_step(f"{resource}_request")
         totals = {
-            "use": np.nansum(fleet[resource], axis=0, dtype=np.float64),
-            "requested": np.nansum(np.where(known, requests, 0), axis=0, dtype=np.float64),
-            "workloads": known.sum(axis=0),
+            "use": total_use(fleet, resource)[0],
+            "requested": np.nansum(there * requests, axis=0, dtype=np.float64),
+            "workloads": there.sum(axis=0, dtype=np.float64),
         }
         frames.append(pl.DataFrame({"time_s": seconds, "resource": resource, **totals}))
     return pl.concat(frames)

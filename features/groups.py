@@ -1,13 +1,15 @@
 """Workloads that rise and fall together, and so cannot absorb each other's peaks."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
+from slackwater.core.aggregates import total_use
 from slackwater.core.backtest import folds
 from slackwater.core.fleet import Fleet
-from slackwater.core.units import DAY, WEEK
+from slackwater.core.units import DAY, HOUR, WEEK
 from slackwater.features.periods.folding import detrend, hourly
 
 NO_GROUP = -1
@@ -85,8 +87,23 @@ def cohesion(usage: np.ndarray, step_s: int, numbers: np.ndarray) -> np.ndarray:
     return result
 
 
-def describe_groups(fleet: Fleet, resource: str) -> pl.DataFrame:
-    """The `groups` table."""
+def by_hour(fleet: Fleet, resource: str) -> tuple[Fleet, float]:
+    """Hourly means of the workloads that last long enough to be grouped, and everyone's sum."""
+    step_s = fleet.step_s if HOUR % fleet.step_s else HOUR
+    first, stop = fleet.spans()
+    lasting = (stop - first) * fleet.step_s >= DAY
+    rows, parts = np.flatnonzero(lasting), [np.zeros((0, -(-fleet.steps * fleet.step_s // step_s)))]
+    if len(rows):
+        blocks = np.array_split(rows, -(-len(rows) // BLOCK))
+        parts = [hourly(fleet.take(block)[resource], fleet.step_s)[0] for block in blocks]
+    hours = Fleet.of({resource: np.concatenate(parts)}, start_s=fleet.start_s, step_s=step_s)
+    hours = replace(hours, names=fleet.names[rows], changes=fleet.take(rows).changes)
+    brief = total_use(fleet, resource, ~lasting).sum() * fleet.step_s / step_s
+    return hours, float(brief + np.nansum(hours.values[resource], dtype=float))
+
+
+def describe_groups(fleet: Fleet, resource: str, whole_load: float | None = None) -> pl.DataFrame:
+    """The `groups` table. Shares are of `whole_load`, by default this fleet's."""
     usage = fleet[resource]
     numbers, load = find_groups(usage, fleet.step_s), np.nansum(usage, axis=1, dtype=float)
     frame = pl.DataFrame(
@@ -95,7 +112,7 @@ def describe_groups(fleet: Fleet, resource: str) -> pl.DataFrame:
             "resource": resource,
             "group_id": numbers + 1,
             "correlation": cohesion(usage, fleet.step_s, numbers),
-            "load_share": load / (load.sum() or 1),
+            "load_share": load / (whole_load or load.sum() or 1),
         }
     )
     return frame.filter(numbers != NO_GROUP).sort("group_id", "workload")

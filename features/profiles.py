@@ -8,6 +8,7 @@ import polars as pl
 from slackwater.core.fleet import Fleet
 from slackwater.core.numerics import pair_slopes
 from slackwater.core.quantiles import nan_quantiles
+from slackwater.core.silence import Silence
 
 IDLE_FRACTION = 0.02
 PERCENTILES = {"p50": 0.5, "p95": 0.95, "p99": 0.99}
@@ -15,18 +16,29 @@ PERCENTILES = {"p50": 0.5, "p95": 0.95, "p99": 0.99}
 
 def profile(fleet: Fleet) -> pl.DataFrame:
     """A row of `profiles` for each workload and resource that has a reading."""
-    resources = [resource for resource in ("cpu", "memory") if resource in fleet.series]
+    resources = [resource for resource in ("cpu", "memory") if resource in fleet]
     # A workload without readings, or one that is always zero, has no ratios: they stay NaN.
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         both = len(resources) == 2
         correlation = _correlation(fleet["cpu"], fleet["memory"]) if both else np.nan
         shared = {
-            "alive": fleet.alive(),
             "too_new": fleet.too_new(),
             "cpu_memory_correlation": correlation,
         }
         frames = [pl.DataFrame(_measure(fleet, resource) | shared) for resource in resources]
     return pl.concat(frames).filter(pl.col("readings") > 0)
+
+
+def describe_states(silence: Silence) -> pl.DataFrame:
+    """The columns of `profiles` that say whether each workload is still there."""
+    return pl.DataFrame(
+        {
+            "workload": silence.filled.names.tolist(),
+            "alive": silence.alive,
+            "state": silence.states.tolist(),
+            "cadence_s": silence.cadence_s,
+        }
+    )
 
 
 def _measure(fleet: Fleet, resource: str) -> dict[str, object]:

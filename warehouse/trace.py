@@ -1,4 +1,4 @@
-"""One trace as it stood at one moment: its tables as frames, its readings as arrays."""
+"""One trace as it stood at one moment: its tables as frames, its readings as a fleet."""
 
 import re
 import zlib
@@ -6,15 +6,17 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 from typing import TypeVar
 
+import numpy as np
 import polars as pl
 
 from slackwater.core.errors import InputError, NotApplicable
-from slackwater.core.fleet import ATTRIBUTES, Fleet, alive_window_s, fleet_from_readings
+from slackwater.core.fleet import ATTRIBUTES, COVERED, Fleet, fleet_from_readings
 from slackwater.core.parallel import one_ahead, spread
 from slackwater.core.schema import Table
+from slackwater.core.silence import STRAGGLERS, end_of_trace
 from slackwater.core.tables.inputs import READINGS, TRACES, WORKLOADS
 from slackwater.core.trace import TraceInfo
-from slackwater.core.units import HOUR, WEEK, format_bytes
+from slackwater.core.units import HOUR, WEEK
 from slackwater.warehouse.home import Home
 from slackwater.warehouse.manifest import StoredFile, StoredTrace
 
@@ -23,8 +25,6 @@ CHUNK_S = WEEK
 LONGEST_HISTORY_S = 13 * WEEK
 CPU = ("cpu", "cpu_max")
 _MOST_CELLS_AT_ONCE = 16_000_000
-# For each workload and step, a step that sees the whole fleet holds at least four float32s.
-_BYTES_PER_CELL = 16
 _NAME = re.compile(r"\w(?:[\w-]|[ .](?=[\w-])){0,63}")
 
 
@@ -40,18 +40,6 @@ def check_trace_name(name: str) -> str:
 
 def shard_of(workload: str, shards: int) -> int:
     return zlib.crc32(workload.encode()) % shards
-
-
-def _require_room(workloads: int, steps: int) -> None:
-    import psutil
-
-    needed, memory = workloads * steps * _BYTES_PER_CELL, psutil.virtual_memory().total
-    if needed > memory:
-        raise InputError(
-            f"{workloads:,} workloads over {steps:,} steps need {format_bytes(needed)} of memory "
-            f"or more, and this machine has {format_bytes(memory)}; ingest them with a longer "
-            "--step, or as several traces"
-        )
 
 
 class Trace:
@@ -88,26 +76,44 @@ class Trace:
         columns: Sequence[str] = CPU,
         *,
         history_s: int = LONGEST_HISTORY_S,
-        alive: bool = False,
         workloads: Sequence[str] | None = None,
     ) -> Fleet:
-        """Readings as arrays, for workloads in order of name, from a whole hour to the end.
+        """Readings of workloads in order of name, from a whole hour to the end of the trace.
 
-        Columns that none of them has are left out. `alive` keeps only the workloads that are
-        alive at the end; one that is alive at a backtest's origin may not be among them.
+        Columns that none of them has are left out.
         """
-        step_s, end_s = self.info.step_s or 0, self._spans["last_s"].to_numpy().max()
-        end_s, tick = int(end_s) + step_s, max(HOUR, step_s)
-        start_s = (
-            int(max(self._spans["first_s"].to_numpy().min(), end_s - history_s)) // tick * tick
-        )
-        since_s = end_s - alive_window_s(step_s) if alive else start_s
-        spans = self._spans.filter(pl.col("last_s") >= since_s)
+        return self._fleet(columns, history_s, self.end_s, workloads)
+
+    @cached_property
+    def end_s(self) -> int:
+        """Where the readings end, which a late export or a stray row does not move."""
+        step_s, last_s = self.info.step_s or 0, self._spans["last_s"].to_numpy()
+        end_s = int(last_s.max()) + step_s
+        if np.count_nonzero(last_s == last_s.max()) > max(STRAGGLERS * len(last_s), 1):
+            return end_s
+        seen = self._fleet((), LONGEST_HISTORY_S, end_s)
+        return seen.start_s + end_of_trace(seen) * step_s
+
+    @property
+    def stragglers(self) -> int:
+        """How many workloads have readings after the end, which no answer uses."""
+        return int((self._spans["last_s"] >= self.end_s).sum())
+
+    def _fleet(
+        self,
+        columns: Sequence[str],
+        history_s: int,
+        end_s: int,
+        workloads: Sequence[str] | None = None,
+    ) -> Fleet:
+        step_s = self.info.step_s or 0
+        first_s, tick = int(self._spans["first_s"].to_numpy().min()), max(HOUR, step_s)
+        start_s = max(first_s, end_s - history_s) // tick * tick
+        spans = self._spans.filter(pl.col("last_s") >= start_s, pl.col("first_s") < end_s)
         if workloads is not None:
             spans = spans.filter(pl.col("workload").is_in(list(workloads)))
         names = spans["workload"].to_list()
-        _require_room(len(names), (end_s - start_s) // step_s)
-        parts = self._parts(names, ["workload", "time", *columns, *ATTRIBUTES], start_s)
+        parts = self._parts(names, ["workload", "time", COVERED, *columns, *ATTRIBUTES], start_s)
         return fleet_from_readings(one_ahead(parts), names, start_s, end_s, step_s)
 
     def map_shards(self, work: Callable[[Fleet], T], columns: Sequence[str] = CPU) -> list[T]:
@@ -116,7 +122,7 @@ class Trace:
         for name in self._spans["workload"]:
             groups.setdefault(shard_of(name, self.stored.shards), []).append(name)
         task = partial(self._work_on, work, columns)
-        span_s = self._spans["last_s"].to_numpy().max() - self._spans["first_s"].to_numpy().min()
+        span_s = self.end_s - self._spans["first_s"].to_numpy().min()
         steps = min(int(span_s), LONGEST_HISTORY_S) // (self.info.step_s or 1) + 1
         size = max(_MOST_CELLS_AT_ONCE // steps, 1)
         pieces = [
@@ -131,7 +137,7 @@ class Trace:
         self, work: Callable[[Fleet], T], columns: Sequence[str], names: list[str]
     ) -> T | None:
         fleet = self.fleet(columns, workloads=names)
-        return work(fleet) if fleet.series else None
+        return work(fleet) if fleet.values else None
 
     @cached_property
     def _spans(self) -> pl.DataFrame:

@@ -1,5 +1,7 @@
 from typing import TYPE_CHECKING, Annotated
 
+import typer
+
 import slackwater
 from slackwater.cli import options
 from slackwater.cli.options import text_option
@@ -29,6 +31,14 @@ def command(
         text_option(
             "joint, request, overcommit, peak, percentile, n-sigma, max, windows or period-aware. "
             "Default: joint, unless a rule beats it."
+        ),
+    ] = None,
+    arrivals: Annotated[
+        bool | None,
+        typer.Option(
+            "--arrivals/--no-arrivals",
+            help="Keep room for workloads that are yet to come (the default), or only for today's.",
+            show_default=False,
         ),
     ] = None,
     spare: Annotated[int | None, text_option("Hosts that may fail.")] = None,
@@ -69,6 +79,7 @@ def command(
         risk=risk,
         hosts=hosts,
         policy=policy,
+        arrivals=arrivals,
         spare=spare,
         moves=moves,
         replicas_per_host=replicas_per_host,
@@ -90,7 +101,7 @@ def command(
             plan.growth.with_columns(rate=rates).pivot("rate", index="quarter", values="hosts"),
             None,
         )
-    if plan.summary["risk"] and plan.summary["overload"] is not None:
+    if plan.summary["risk"]:
         say(f"\n{plan.what_to_have}")
     if plan.report:
         say(f"Report: {plan.report}")

@@ -27,6 +27,7 @@ class PlanSettings(Section):
     policy: str | None = Field(
         None, description="How workloads are sized; default: joint, unless a rule beats it"
     )
+    arrivals: bool = Field(True, description="Keep room for workloads that are yet to come")
     spare: int = Field(0, ge=0, le=1000, description="Hosts that may fail")
     moves: int | None = Field(
         None, ge=0, description="Start from today's placement, and move at most this many"

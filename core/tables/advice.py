@@ -20,6 +20,6 @@ ADVICE = Table(
         Column("current_limit", "float", "Today's limit; empty if there is none"),
         Column("peak", "float", "Highest use of any replica in the history that was used"),
         OWNER,
-        Column("alive", "bool", "False for a CronJob between runs, which reserves nothing"),
+        Column("alive", "bool", "False between runs or when scaled in, as it reserves nothing"),
     ),
 )

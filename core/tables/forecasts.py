@@ -17,7 +17,7 @@ _QUANTILES = tuple(
 
 FORECASTS = Table(
     "forecasts",
-    "Quantiles of each coming hour's highest reading, for each alive workload. Past ones are kept.",
+    "Quantiles of each coming hour's highest reading, for each known workload. Past ones are kept.",
     ("workload", "time", "resource"),
     (WORKLOAD, _TIME, RESOURCE, *_QUANTILES, _BASIS, _ORIGIN, _MODEL),
 )

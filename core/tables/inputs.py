@@ -77,7 +77,9 @@ WORKLOADS = Table(
         Column("censored_end", "bool", "It had not ended when the trace stopped"),
         Column("first_reading", "time", "Step of its first reading"),
         Column("last_reading", "time", "Step of its last reading"),
-        Column("derived", "bool", "The row comes from readings alone"),
+        Column(
+            "derived", "bool", "It is from readings alone; `profiles.state` says if it truly ended"
+        ),
     ),
 )
 

@@ -8,6 +8,7 @@ from slackwater.core.settings.forecast import ForecastSettings
 from slackwater.core.tables.forecasts import FORECASTS, TOTAL_FORECASTS
 from slackwater.pipelines.runner import HomePath, Runner
 from slackwater.pipelines.steps import forecasts, total_forecasts
+from slackwater.pipelines.steps._silence import LEFT_OUT
 from slackwater.predictors.forecast.fallback import fallbacks_in_words
 from slackwater.predictors.forecast.totals import FLEET
 
@@ -40,10 +41,11 @@ def forecast_with_notes(runner: Runner, by: str) -> tuple[pl.DataFrame, list[str
     if by == FLEET:
         table = table.filter(pl.col("tenant").is_null()).drop("tenant")
     elif by == "tenant" and not len(table := table.drop_nulls("tenant")):
-        raise NotApplicable("no alive workload has a tenant; ingest a tenant column")
+        raise NotApplicable("no workload that is still there has a tenant; ingest a tenant column")
     notes = [
         f"{name.removesuffix(' verdict')}: {text}"
         for name, text in result.figures.items()
         if name.endswith(" verdict") and (FLEET in name) == (by == FLEET)
     ]
+    notes += filter(None, [result.figures.get(LEFT_OUT)])
     return table.drop("origin", "model"), notes + fallbacks_in_words(table)

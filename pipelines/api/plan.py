@@ -16,7 +16,7 @@ from slackwater.reports.words import capacity, purchase
 
 @dataclass(frozen=True)
 class CapacityPlan:
-    """`placement` has a row for each alive workload, and `summary` is the plan's row of
+    """`placement` has a row for each known workload, and `summary` is the plan's row of
     `plan_summaries`. `str()` gives the answer in words, and `report` is set if it was written."""
 
     placement: pl.DataFrame
@@ -30,12 +30,13 @@ class CapacityPlan:
     def __str__(self) -> str:
         opening = [capacity.answer(self.summary), capacity.host_size(self.summary)]
         notes = [f"Note: {warning}" for warning in capacity.warnings(self.summary)]
-        return "\n".join(opening + capacity.details(self.summary) + notes)
+        others = " ".join(purchase.alternatives(self.summary))
+        return "\n".join(filter(None, [*opening, *capacity.details(self.summary), others, *notes]))
 
     @property
     def what_to_have(self) -> str:
-        """The hosts to have, with what is added for busier days, growth and a failure."""
-        return purchase.what_to_have(self.summary, self.growth)
+        """The plan's count, with what its hosts are for."""
+        return purchase.what_to_have(self.summary)
 
 
 def plan(

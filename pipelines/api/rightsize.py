@@ -13,6 +13,7 @@ from slackwater.core.settings.rightsize import RightsizeSettings
 from slackwater.core.tables.advice import ADVICE
 from slackwater.core.tables.scores import SCORES
 from slackwater.pipelines.runner import HomePath, Runner
+from slackwater.pipelines.steps._silence import LEFT_OUT
 from slackwater.pipelines.steps.advice import STEP
 from slackwater.predictors.rightsizing.patches import patches
 from slackwater.reports.words.rightsizing import readable, savings, verdicts
@@ -68,4 +69,5 @@ def rightsize(
     result, normalised = runner.result(STEP), runner.trace.info.normalised
     advice, scores = result.table(ADVICE), result.table(SCORES)
     summary = [savings(advice, runner.trace.info), *verdicts(scores, result.figures)]
+    summary += filter(None, [result.figures.get(LEFT_OUT)])
     return Rightsizing(advice, scores, readable(advice, normalised), "\n".join(summary))

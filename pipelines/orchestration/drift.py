@@ -36,8 +36,9 @@ def live_coverage(result: Result) -> dict[str, tuple[int, float, float]]:
     assert trace.info.end_time is not None
     issued = _issued(result, int(trace.info.end_time.timestamp()) - WEEK)
     for (resource,), rows in issued.group_by("resource"):
-        fleet = trace.fleet([f"{resource}_max"], history_s=WEEK)
-        if not fleet.series:
+        names = rows["workload"].unique().to_list()
+        fleet = trace.fleet([f"{resource}_max"], history_s=WEEK, workloads=names)
+        if not fleet.values:
             continue
         history = History.of(fleet, str(resource))
         rows = rows.with_columns(

@@ -27,10 +27,10 @@ def load(context: Context, suffixes: Iterable[str]) -> tuple[Fleet, list[str]]:
     wanted = [r for r in context.info.resources if settings.resource in ("all", r)]
     columns = [resource + suffix for resource in wanted for suffix in suffixes]
     fleet = context.fleet(columns, history_s=HISTORY_S)
-    resources = [resource for resource in wanted if resource in fleet.series]
-    if not resources or not fleet.alive().any():
+    resources = [resource for resource in wanted if resource in fleet]
+    if not resources:
         kind = "cpu or memory" if settings.resource == "all" else settings.resource
-        raise NotApplicable(f"no workload has {kind} readings at the end of the trace")
+        raise NotApplicable(f"no workload has {kind} readings in the last eight weeks")
     return fleet, resources
 
 

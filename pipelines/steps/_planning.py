@@ -12,15 +12,17 @@ from slackwater.core.hosts import HostType
 from slackwater.core.settings import Settings
 from slackwater.core.settings.plan import PlanSettings
 from slackwater.core.settings.rightsize import RightsizeSettings
+from slackwater.core.silence import Silence
 from slackwater.core.tables.advice import ADVICE
 from slackwater.core.tables.inputs import HOSTS, MEASUREMENTS, READINGS, WORKLOADS
-from slackwater.core.units import WEEK
+from slackwater.core.units import WEEK, counted
+from slackwater.features.stated import Stated
 from slackwater.pipelines.step import Context, Step
 from slackwater.pipelines.steps import advice
 from slackwater.placement.plans.asking import ask
-from slackwater.placement.plans.demand import with_kills_as_demand
 from slackwater.placement.plans.overhead import without_daemon_sets
 from slackwater.placement.plans.question import Question, Requests
+from slackwater.placement.plans.sizes import with_kills_as_demand
 from slackwater.predictors.completion import apart
 from slackwater.predictors.demand.sizing import usage_column
 from slackwater.predictors.rightsizing.advice import Circumstances, advise_fleet
@@ -36,7 +38,15 @@ HISTORY_S = 5 * WEEK  # takes in a month's end; older steps would weigh next to 
 
 
 def _constraints(workloads: pl.DataFrame) -> pl.DataFrame:
-    return workloads.drop_nulls("last_reading").select("workload", "allowed", "gpu_request")
+    """All of the rows without readings, and of the others what limits where they can run."""
+    limits = workloads.drop_nulls("last_reading").select(
+        "workload", "allowed", "gpu_request", "nodes", last_reading=pl.col("last_reading").max()
+    )
+    components = pl.sum_horizontal("core", "elastic").replace(0, None)
+    stated = workloads.filter(pl.col("last_reading").is_null())
+    return pl.concat(
+        [stated.with_columns(nodes=pl.coalesce(components, "nodes")), limits], how="diagonal"
+    )
 
 
 EXCERPTS = {WORKLOADS: _constraints}
@@ -56,16 +66,12 @@ class Asked:
 
 def asked(context: Context) -> Asked:
     settings, info = context.settings[PlanSettings], context.info
-    if info.readings and not info.resources:
-        raise NotApplicable("a plan needs readings of cpu or memory")
-    columns = [usage_column("cpu", info.step_s or 0), "memory_max"]
-    columns += ["oom"] * (info.memory_kind == "held")
-    history_s = max(HISTORY_S, min(3 * settings.horizon, LONGEST_HISTORY_S))
-    fleet = with_kills_as_demand(context.fleet(columns, history_s=history_s))
-    if not (fleet.series and fleet.alive().any()):
-        raise NotApplicable("no workload has a reading of CPU or memory in the trace's last hour")
-    question, source = ask(settings, info, fleet, context.table(HOSTS), context.table(WORKLOADS))
-    whole_types, notes = question.types, []
+    workloads = context.table(WORKLOADS)
+    fleet, notes = _fleet(context, Stated.of(workloads))
+    question, source = ask(settings, info, fleet, context.table(HOSTS), workloads)
+    whole_types = question.types
+    if not question.allowed and source != "assumed" and workloads["allowed"].count():
+        notes.append("The hosts have no labels, so each stands for any that a workload asks for.")
     if settings.requests == "advice":
         question = replace(question, requests=_advised(context, fleet.end_s))
         notes.append(
@@ -79,13 +85,40 @@ def asked(context: Context) -> Asked:
         question = replace(question, apart=pairs)
         notes.append(note)
     fleet, question, overhead = without_daemon_sets(fleet, question)
-    if not len(fleet) or not fleet.alive().any():
-        raise NotApplicable("every alive workload belongs to a DaemonSet, so none needs placing")
+    if not len(fleet):
+        raise NotApplicable("every workload belongs to a DaemonSet, so none needs placing")
     if overhead:
         notes.append(f"DaemonSets take {overhead} of every host.")
     return Asked(
         fleet, question, whole_types, source, overhead.workloads if overhead else [], notes
     )
+
+
+def _fleet(context: Context, stated: Stated) -> tuple[Fleet, list[str]]:
+    """The workloads with readings and those that a table states, and notes on any left out."""
+    settings, info = context.settings[PlanSettings], context.info
+    history_s = max(HISTORY_S, min(3 * settings.horizon, LONGEST_HISTORY_S))
+    if info.readings:
+        columns = [usage_column("cpu", info.step_s or 0), "memory_max"]
+        columns += ["oom"] * (info.memory_kind == "held")
+        fleet = with_kills_as_demand(context.fleet(columns, history_s=history_s))
+        if not fleet.values:
+            raise NotApplicable("a plan needs readings of cpu or memory")
+        fleet = stated.added_to(fleet)
+    elif stated.rows.is_empty() or not len(fleet := stated.fleet(history_s)):
+        raise NotApplicable(
+            "a plan needs readings, or workloads that ran and have cpu_mean or a request"
+        )
+    left_out = {"they never started": stated.never_ran, "they have no size": stated.unsized}
+    notes = [
+        f"Left out because {why}: {counted(n, 'workload')}." for why, n in left_out.items() if n
+    ]
+    if info.readings and (count := int(fleet.stated.sum())):
+        notes.append(
+            f"Counted at their cpu_mean or request, for lack of readings: "
+            f"{counted(count, 'workload')}."
+        )
+    return fleet, notes
 
 
 def _advised(context: Context, now_s: int) -> Requests:
@@ -97,7 +130,7 @@ def _advised(context: Context, now_s: int) -> Requests:
         if fleet.end_s == now_s:
             rows = result.table(ADVICE).filter(resource=resource)
         else:
-            usage = Usage(fleet, resource, info.normalised)
+            usage = Usage(fleet, resource, info.normalised).without_ended()
             rows = advise_fleet(usage, result.figures[f"{resource} method"], given)
         request = dict(rows.select("workload", "request").drop_nulls().iter_rows())
         return np.array([request.get(name, np.nan) for name in fleet.names])
@@ -108,6 +141,7 @@ def _advised(context: Context, now_s: int) -> Requests:
 
 def _rivals(fleet: Fleet, measurements: pl.DataFrame, limit: float) -> tuple[list[list[str]], str]:
     """The pairs that slow each other too much, and a note on them."""
+    fleet = fleet.take(Silence.of(fleet).known)
     names, owners = fleet.names.tolist(), fleet.attributes["owner"].to_list()
     pairs = apart.pairs_to_keep_apart(measurements, names, limit, aliases=owners)
     measured = apart.measured_mask(measurements, names, owners).sum()

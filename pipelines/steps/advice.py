@@ -12,6 +12,7 @@ from slackwater.core.tables.inputs import HOSTS, READINGS
 from slackwater.core.tables.scores import SCORES
 from slackwater.core.units import WEEK
 from slackwater.pipelines.step import Check, Context, Output, Result, Step
+from slackwater.pipelines.steps._silence import silence_figure
 from slackwater.predictors.demand.sizing import percentile, usage_column
 from slackwater.predictors.rightsizing.advice import (
     Circumstances,
@@ -53,16 +54,18 @@ def compute(context: Context) -> Output:
     figures: dict[str, Any] = {}
     for resource in track(context.info.resources, "Rightsizing"):
         usage = _usage(context, resource, settings.history)
-        if usage_column(resource, usage.fleet.step_s) not in usage.fleet.series:
+        if usage_column(resource, usage.fleet.step_s) not in usage.fleet:
             continue
         results = backtest(usage)
+        figures |= silence_figure(context, usage.silence)
+        usage = usage.without_ended()
         method = figures[f"{resource} method"] = winner(results, resource)
         advice.append(advise_fleet(usage, method, given))
         scores.append(as_scores(results, resource))
         figures[f"{resource} saved"] = advice[-1]["saving"].sum()
     rows = pl.concat(advice).sort("workload", "resource")
     if rows.is_empty():
-        raise NotApplicable("no workload has a reading of CPU or memory in the trace's last hour")
+        raise NotApplicable("no workload that is still there has a reading of CPU or memory")
     figures["unmatched overrides"] = ", ".join(unmatched_overrides(settings, rows)) or None
     return Output({ADVICE: rows, SCORES: pl.concat(scores)}, figures)
 
@@ -81,5 +84,6 @@ STEP = Step(
     writes=(ADVICE, SCORES),
     reads=(READINGS, HOSTS),
     settings=(RightsizeSettings,),
+    version=2,
     checks=(Check("covers_peaks", "No memory is advised below a peak.", _below_a_peak),),
 )

@@ -6,11 +6,12 @@ import polars as pl
 
 from slackwater.core.errors import NotApplicable
 from slackwater.core.progress import track
+from slackwater.core.silence import Silence
 from slackwater.core.tables.inputs import READINGS, WORKLOADS
 from slackwater.features.arrivals.examples import Examples
 from slackwater.features.arrivals.replay import NO_LABELS, Replay
 from slackwater.features.arrivals.targets import TARGETS
-from slackwater.features.arrivals.usage import usage_labels, with_labels
+from slackwater.features.arrivals.usage import usage_labels, with_ends, with_labels
 from slackwater.pipelines.step import Context, Output, Result, Step
 from slackwater.predictors.bundle import pack_arrays, unpack
 from slackwater.predictors.predictor import HISTORY_FILE
@@ -18,6 +19,8 @@ from slackwater.predictors.predictor import HISTORY_FILE
 
 def compute(context: Context) -> Output:
     workloads = context.table(WORKLOADS)
+    if context.info.readings:
+        workloads = with_ends(workloads, Silence.of(context.fleet(())))
     if context.info.has_cpu:
         workloads = with_labels(workloads, pl.concat(context.by_shard(usage_labels)))
     replay, files, figures = Replay(workloads), {}, {}
@@ -45,4 +48,5 @@ STEP = Step(
     "features",
     compute,
     reads=(WORKLOADS, READINGS),
+    version=2,
 )

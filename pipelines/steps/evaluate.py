@@ -30,7 +30,7 @@ def compute(context: Context) -> Output:
     trained = context.result(DEEPPLACE)
     recording = Recording(
         context.table(WORKLOADS),
-        fleet if fleet and fleet.series else None,
+        fleet if fleet and fleet.values else None,
         hosts,
         context.table(MEASUREMENTS),
         context.info,
@@ -59,5 +59,6 @@ STEP = Step(
     settings=(EvaluateSettings, PlanSettings),
     blind_to={PlanSettings: PlanSettings.model_fields.keys() - {"host"}},
     uses=(DEEPPLACE,),
+    version=2,
     keep=True,
 )

@@ -4,31 +4,30 @@ from functools import partial
 import polars as pl
 
 from slackwater.core.settings.forecast import ForecastSettings
+from slackwater.core.silence import Silence
 from slackwater.core.tables.forecasts import FORECAST_ERRORS, FORECAST_MISSES, FORECASTS
 from slackwater.core.tables.inputs import READINGS
 from slackwater.core.tables.scores import SCORES
 from slackwater.pipelines.step import Check, Context, Output, Result, Step
 from slackwater.pipelines.steps._forecasting import load, ordered_quantiles
+from slackwater.pipelines.steps._silence import silence_figure
 from slackwater.predictors.forecast import frames
-from slackwater.predictors.forecast.run import Forecast, forecast_fleet
+from slackwater.predictors.forecast.run import forecast_fleet
 from slackwater.predictors.forecast.verdict import figure, loss_ratio, verdict
 
 TASK = "forecast"
 LOWEST_Q95_COVERAGE = 0.9
 
 
-def _forecasts(context: Context, settings: ForecastSettings) -> list[Forecast]:
-    fleet, resources = load(context, ("", "_max"))
-    run = partial(forecast_fleet, candidates=settings.candidates, folds=settings.folds)
-    return [run(fleet, resource, settings.hours, settings.model) for resource in resources]
-
-
 def compute(context: Context) -> Output:
     settings = context.settings[ForecastSettings]
-    forecasts = _forecasts(context, settings)
+    fleet, resources = load(context, ("", "_max"))
+    run = partial(forecast_fleet, candidates=settings.candidates, folds=settings.folds)
+    forecasts = [run(fleet, resource, settings.hours, settings.model) for resource in resources]
     table = pl.concat(map(frames.forecast_frame, forecasts))
     scores = {forecast.resource: frames.score_frame(forecast, TASK) for forecast in forecasts}
     figures: dict[str, object] = {"model": settings.model, "hours": settings.hours}
+    figures |= silence_figure(context, Silence.of(fleet))
     for resource, rows in scores.items():
         figures[f"{resource} loss against by-hour"] = loss_ratio(rows, settings.model)
         figures[f"{resource} q95 coverage"] = figure(rows, settings.model, "coverage_q95")
@@ -59,7 +58,7 @@ STEP = Step(
     writes=(FORECASTS, SCORES, FORECAST_ERRORS, FORECAST_MISSES),
     reads=(READINGS,),
     settings=(ForecastSettings,),
-    version=2,
+    version=3,
     keep=True,
     exported=True,
     checks=(

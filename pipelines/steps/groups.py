@@ -1,22 +1,18 @@
-from dataclasses import replace
-
 from slackwater.core.errors import NotApplicable
 from slackwater.core.tables.inputs import READINGS
 from slackwater.core.tables.periods import GROUPS
 from slackwater.core.tables.scores import SCORES
-from slackwater.features.groups import backtest_groups, describe_groups
-from slackwater.features.periods.folding import hourly
+from slackwater.features.groups import backtest_groups, by_hour, describe_groups
 from slackwater.pipelines.step import Context, Output, Step
 
 
 def compute(context: Context) -> Output:
     resource = "cpu" if context.info.has_cpu else "memory"
     fleet = context.fleet((resource,))
-    if resource not in fleet.series:
+    if resource not in fleet:
         raise NotApplicable("no recent reading has CPU or memory")
-    hours, step_s = hourly(fleet[resource], fleet.step_s)
-    fleet = replace(fleet, series={resource: hours}, step_s=step_s)
-    groups = describe_groups(fleet, resource)
+    fleet, whole_load = by_hour(fleet, resource)
+    groups = describe_groups(fleet, resource, whole_load)
     figures = {
         "groups": groups["group_id"].n_unique(),
         "workloads in them": len(groups),
@@ -32,4 +28,5 @@ STEP = Step(
     compute,
     writes=(GROUPS, SCORES),
     reads=(READINGS,),
+    version=2,
 )

@@ -14,7 +14,7 @@ RESOURCES = ("cpu", "memory")
 
 
 def _shard(fleet: Fleet) -> list[tuple[pl.DataFrame, pl.DataFrame]]:
-    return [periods_and_shapes(fleet, name) for name in RESOURCES if name in fleet.series]
+    return [periods_and_shapes(fleet, name) for name in RESOURCES if name in fleet]
 
 
 def compute(context: Context) -> Output:
@@ -41,5 +41,6 @@ STEP = Step(
     compute,
     writes=(PERIODS, SHAPES, SCORES),
     reads=(READINGS,),
+    version=2,
     exported=True,
 )

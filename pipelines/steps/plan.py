@@ -1,7 +1,10 @@
+import math
 from collections import Counter
+from contextlib import suppress
 
 import polars as pl
 
+from slackwater.core.errors import NotApplicable
 from slackwater.core.settings.plan import PlanSettings
 from slackwater.core.tables import plans as tables
 from slackwater.core.tables.scores import SCORES
@@ -15,21 +18,26 @@ from slackwater.pipelines.steps._planning import (
     Asked,
     asked,
 )
+from slackwater.pipelines.steps._silence import silence_notes
 from slackwater.placement.plans import frames
 from slackwater.placement.plans.notes import notes
 from slackwater.placement.plans.planner import Plan, make_plan
 
 HEADLINE = ("hosts", "hosts_by_request", "overload", "margin", "policy", "binding", "unplaced")
 MOST_SIZES_NAMED = 3
+STOCK_FACTORS = (1, 1.5, 3)  # in steps, so that the plan keeps to the mix of types that is there
 
 
 def compute(context: Context) -> Output:
     settings, given = context.settings[PlanSettings], asked(context)
-    plan = make_plan(given.fleet, given.question)
+    plan = _plan(given)
     summary = frames.summary(plan) | {
         "host_size": _host_size(plan, given, context.info.normalised),
         "host_source": given.host_source,
-        "notes": "\n".join(given.notes + notes(plan)),
+        "hosts_to_add": frames.beyond_stock(plan, given.question),
+        "notes": "\n".join(
+            [*silence_notes(context, plan.problem.demand.silence), *given.notes, *notes(plan)]
+        ),
     }
     backtests = frames.backtests(plan)
     return Output(
@@ -45,6 +53,17 @@ def compute(context: Context) -> Output:
         },
         {name.replace("_", " "): summary.get(name) for name in HEADLINE},
     )
+
+
+def _plan(given: Asked) -> Plan:
+    """Where today's hosts are too few, the answer is how many more like them it takes."""
+    question = given.question
+    if given.host_source == "table" and not question.hosts and question.moves is None:
+        for factor in STOCK_FACTORS:
+            with suppress(NotApplicable):
+                return make_plan(given.fleet, question.with_stock(factor))
+        question = question.with_stock(math.inf)
+    return make_plan(given.fleet, question)
 
 
 def _host_size(plan: Plan, given: Asked, normalised: bool) -> str:
@@ -69,6 +88,8 @@ def _risk_broken(result: Result) -> str | None:
     if summary["risk"] and (summary["overload"] or 0) > summary["risk"]:
         overload, risk = format_share(summary["overload"]), format_share(summary["risk"])
         return f"the backtest had {overload} overload, against a risk of {risk}"
+    if summary["risk"] and (summary["turned_away"] or 0) > summary["risk"]:
+        return f"the backtest turned away {format_share(summary['turned_away'])} of the newcomers"
     return None
 
 
@@ -96,9 +117,10 @@ STEP = Step(
     excerpts=EXCERPTS,
     settings=SETTINGS,
     needs_when=NEEDS_WHEN,
+    version=2,
     keep=True,
     checks=(
         Check("risk_held", "The backtest's overload is within the risk.", _risk_broken),
-        Check("all_placed", "Every alive workload has a host.", _some_unplaced),
+        Check("all_placed", "Every known workload has a host.", _some_unplaced),
     ),
 )

@@ -41,6 +41,7 @@ STEP = Step(
     reads=INPUTS,
     excerpts=EXCERPTS,
     settings=SETTINGS,
-    blind_to={PlanSettings: {"growth", "quarters", "policy", "spare"}},
+    blind_to={PlanSettings: {"growth", "quarters", "policy", "spare", "arrivals"}},
+    version=2,
     needs_when=NEEDS_WHEN,
 )

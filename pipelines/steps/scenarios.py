@@ -1,8 +1,11 @@
 import numpy as np
 
+from slackwater.core.aggregates import highest
 from slackwater.core.errors import NotApplicable
+from slackwater.core.silence import HISTORY_S as SILENCE_HISTORY_S
+from slackwater.core.silence import Silence
 from slackwater.core.tables.inputs import READINGS
-from slackwater.core.units import WEEK
+from slackwater.core.units import HOUR, WEEK
 from slackwater.pipelines.step import Context, Output, Step
 from slackwater.predictors.bundle import pack_arrays
 from slackwater.predictors.demand.scenarios import scenario_weights, scenarios
@@ -13,10 +16,14 @@ HISTORY_S = 4 * WEEK  # older steps would weigh under a sixteenth of the latest
 
 def compute(context: Context) -> Output:
     column = usage_column("cpu", context.info.step_s or 0)
-    fleet = context.fleet(history_s=HISTORY_S, alive=True)
-    if "cpu" not in fleet.series:
-        raise NotApplicable("no alive workload has CPU readings")
-    fleet = fleet.take(~np.isnan(fleet["cpu"]).all(axis=1))
+    silence = Silence.of(context.fleet(history_s=SILENCE_HISTORY_S))
+    fleet = silence.filled.take(silence.known & ~np.isnan(highest(silence.filled, "cpu")))
+    if not len(fleet):
+        raise NotApplicable("no workload that is still there has CPU readings")
+    tick = max(HOUR, fleet.step_s)
+    fleet = fleet.window(
+        ((fleet.end_s - HISTORY_S) // tick * tick - fleet.start_s) // fleet.step_s, fleet.steps
+    )
     arrays = {
         "workloads": np.array(fleet.names.tolist()),
         "cpu": scenarios(fleet[column], fleet.step_s),
@@ -32,9 +39,10 @@ def compute(context: Context) -> Output:
 
 STEP = Step(
     "scenarios",
-    "The alive workloads' aligned CPU history, from which a scheduler can place them jointly.",
+    "The known workloads' aligned CPU history, from which a scheduler can place them jointly.",
     "predictors",
     compute,
     reads=(READINGS,),
+    version=2,
     exported=True,
 )

@@ -5,6 +5,7 @@ import polars as pl
 from slackwater.core.errors import NotApplicable
 from slackwater.core.fleet import Fleet
 from slackwater.core.settings.forecast import ForecastSettings
+from slackwater.core.silence import Silence
 from slackwater.core.tables.forecasts import TOTAL_FORECASTS
 from slackwater.core.tables.inputs import READINGS, WORKLOADS
 from slackwater.core.tables.scores import SCORES
@@ -28,7 +29,7 @@ def _with_tenants(fleet: Fleet, workloads: pl.DataFrame) -> Fleet:
 def compute(context: Context) -> Output:
     settings = context.settings[ForecastSettings]
     fleet, resources = load(context, ("",))
-    fleet = _with_tenants(fleet, context.table(WORKLOADS))
+    fleet = Silence.of(_with_tenants(fleet, context.table(WORKLOADS))).filled
     tables, scores, figures = [], [], {}
     for resource in resources:
         for group, forecast in forecast_totals(fleet, resource, settings).items():
@@ -52,7 +53,7 @@ STEP = Step(
     reads=(READINGS, WORKLOADS),
     excerpts={WORKLOADS: _tenants},
     settings=(ForecastSettings,),
-    version=2,
+    version=3,
     keep=True,
     checks=(ordered_quantiles(TOTAL_FORECASTS),),
 )

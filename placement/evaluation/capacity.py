@@ -6,13 +6,14 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from slackwater.core.aggregates import highest, total_use
 from slackwater.core.errors import InputError, NotApplicable
 from slackwater.core.fleet import Fleet
 from slackwater.core.hosts import HostType, assumed_host
 from slackwater.core.settings.evaluate import MOST_HOSTS, EvaluateSettings
+from slackwater.core.silence import Silence
 from slackwater.core.trace import TraceInfo
 from slackwater.placement.replay.hosts import Hosts
-from slackwater.predictors.demand.sizing import peak
 
 DEMAND_PERCENTILE = 0.99
 HARD_LIMIT_HEADROOM = 1.25  # memory and slots cannot be packed to the brim online
@@ -49,11 +50,10 @@ def no_capacity() -> NotApplicable:
 def just_enough_hosts(
     past: Fleet, services: pl.DataFrame, settings: EvaluateSettings, info: TraceInfo
 ) -> tuple[Hosts, str]:
-    """Hosts for the 99th percentile of the services' total past CPU demand, and why so many."""
+    """Hosts for the 99th percentile of the fleet's total past CPU demand, and why so many."""
     running = services.filter("carried_over")
-    past = past.take(past.among(running["workload"]))
     kind = settings.host_types[0] if settings.host else _assumed_host(past, services, info)
-    demand = np.nansum(past["cpu"], axis=0) if "cpu" in past.series and past.steps else [0.0]
+    demand = total_use(Silence.of(past).filled, "cpu")[0] if past.steps else [0.0]
     needs = {
         "the 99th percentile of past CPU demand": np.quantile(demand, DEMAND_PERCENTILE) / kind.cpu,
         "memory": HARD_LIMIT_HEADROOM
@@ -71,9 +71,9 @@ def just_enough_hosts(
 
 def _assumed_host(past: Fleet, services: pl.DataFrame, info: TraceInfo) -> HostType:
     usual = assumed_host(info.normalised)
-    highest = np.nan_to_num(peak(past["cpu"])) if "cpu" in past.series else []
+    peaks = np.nan_to_num(highest(past, "cpu"))
     return replace(
         usual,
-        cpu=float(np.max(highest, initial=usual.cpu)),
+        cpu=float(np.max(peaks, initial=usual.cpu)),
         memory=float(services["memory"].to_numpy().max(initial=usual.memory or 0)),
     )

@@ -14,13 +14,6 @@ MOST_MISFITS = 0.1
 FACTS = ("owner", "deployment", "nodes", "cpu_request", "memory_request", "gpu_request")
 
 
-def that_ran(workloads: pl.DataFrame) -> pl.DataFrame:
-    """The jobs that have a run time. If no row has a start, all began when they were submitted."""
-    if workloads["started"].null_count() == len(workloads):
-        return workloads.with_columns(started=pl.max_horizontal("submitted", "eligible"))
-    return workloads.drop_nulls("started")
-
-
 def jobs_from(workloads: pl.DataFrame, start_s: float, end_s: float, pooled: bool) -> pl.DataFrame:
     """The jobs that had not ended at `start_s`, in order. Those already there arrive then.
 

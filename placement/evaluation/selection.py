@@ -1,17 +1,17 @@
 """Where a trace is split, which workloads are replayed, and on which hosts."""
 
-from dataclasses import replace
-
 import numpy as np
 import polars as pl
 
 from slackwater.core.errors import InputError, NotApplicable
 from slackwater.core.fleet import TOO_NEW_S, Fleet
 from slackwater.core.settings.evaluate import EvaluateSettings, Part
+from slackwater.core.silence import fill_around
 from slackwater.core.times import seconds
 from slackwater.core.units import HOUR, WEEK, format_duration
+from slackwater.features.stated import that_ran
 from slackwater.placement.evaluation.capacity import given_hosts, just_enough_hosts, no_capacity
-from slackwater.placement.evaluation.jobs import jobs_from, that_fit, that_ran
+from slackwater.placement.evaluation.jobs import jobs_from, that_fit
 from slackwater.placement.evaluation.recording import Recording
 from slackwater.placement.evaluation.services import services_from, services_that_fit
 from slackwater.placement.replay.hosts import Hosts
@@ -55,8 +55,8 @@ class Selection:
         self.hosts = self._hosts(hosts, readings)
         self._choose_services()
         self._choose_jobs()
-        if readings and "cpu" in readings.series:
-            self._keep_readings(readings)
+        if readings and "cpu" in readings:
+            self._keep_readings()
 
     def _split_readings(self, fleet: Fleet, listed: pl.DataFrame) -> None:
         """A listed workload that has readings and arrives during the replay queues as a job."""
@@ -69,17 +69,20 @@ class Selection:
         self._first = max(self._origin - HISTORY_S // fleet.step_s, 0)
         self.start_s = float(fleet.start_s + self._origin * fleet.step_s)
         self.services_end_s = float(fleet.end_s)
-        kept = fleet.window(self._first, fleet.steps)
-        services = services_from(kept, self._origin - self._first, self._recording.info)
+        origin = self._origin - self._first
+        self._kept = fill_around(fleet.window(self._first, fleet.steps), origin)
+        services = services_from(self._kept, origin, self._recording.info)
         queueing = listed.filter(seconds("started") >= self.start_s)
         allowed = self._recording.workloads.select("workload", "category", "allowed")
         self.services = services.join(queueing, on="workload", how="anti", maintain_order="left")
         self.services = self.services.join(allowed, "workload", "left", maintain_order="left")
-        learned, replayed = (self._origin - self._first) * fleet.step_s, fleet.end_s - self.start_s
+        learned, replayed = origin * fleet.step_s, fleet.end_s - self.start_s
         self.notes.append(
             f"The last {format_duration(replayed)} are replayed, and policies learn from the "
             f"{format_duration(learned)} of readings before."
         )
+        if ended := np.count_nonzero(self._kept.steps_read()) - len(services):
+            self.notes.append(f"Workloads left out because they ran only before that: {ended:,}.")
 
     def _split_jobs(self, ran: pl.DataFrame) -> None:
         train = TRAIN_SHARE_OF_JOBS if self._settings.train is None else self._settings.train
@@ -153,14 +156,9 @@ class Selection:
         if misfits := len(jobs) - len(fitting):
             self.notes.append(f"Jobs left out because they fit nowhere: {misfits:,}.")
 
-    def _keep_readings(self, readings: Fleet) -> None:
+    def _keep_readings(self) -> None:
         names = {*self.jobs["workload"], *self.services["workload"]}
-        fleet = replace(readings, series={"cpu": readings["cpu"]}).window(
-            self._first, readings.steps
-        )
-        self.fleet = fleet.take(fleet.among(names))
+        self.fleet = self._kept.only("cpu").take(self._kept.among(names))
         origin = self._origin - self._first
-        self.past, self.future = (
-            self.fleet.window(0, origin),
-            self.fleet.window(origin, fleet.steps),
-        )
+        self.past = self.fleet.window(0, origin)
+        self.future = self.fleet.window(origin, self.fleet.steps)

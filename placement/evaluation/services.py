@@ -3,25 +3,27 @@
 import numpy as np
 import polars as pl
 
-from slackwater.core.fleet import Fleet, alive_window_s
+from slackwater.core.aggregates import highest
+from slackwater.core.fleet import Fleet
 from slackwater.core.numerics import or_else
+from slackwater.core.silence import Silence
 from slackwater.core.trace import TraceInfo
 from slackwater.placement.evaluation.jobs import that_fit
 from slackwater.placement.replay.hosts import Hosts
-from slackwater.predictors.demand.sizing import memory_size, peak
+from slackwater.predictors.demand.sizing import memory_size
 
 
 def services_from(fleet: Fleet, origin: int, info: TraceInfo) -> pl.DataFrame:
-    """A row for each workload that is alive at step `origin`, or has a reading after it.
+    """A row for each workload that is running at step `origin`, or has a reading after it.
 
     It stays until its last reading. Sizes are what was known when it arrived: its request, or
     else its peak before the replay, or else the median of the others' peaks.
     """
     past = fleet.window(0, origin)
-    recent = min(alive_window_s(fleet.step_s) // fleet.step_s, origin)
-    present = fleet.window(origin - recent, fleet.steps).present()
-    first = np.maximum(present.argmax(axis=1) - recent, 0)
-    stop = np.maximum(present.shape[1] - present[:, ::-1].argmax(axis=1) - recent, first + 1)
+    alive = Silence.of(past).alive
+    first, stop = fleet.window(origin, fleet.steps).spans()
+    replayed, first = alive | (stop > 0), np.where(alive, 0, first)
+    stop = np.maximum(stop, first + 1)
     arrivals = pl.DataFrame(
         {
             "workload": pl.Series(fleet.names.tolist(), dtype=pl.String),
@@ -38,7 +40,7 @@ def services_from(fleet: Fleet, origin: int, info: TraceInfo) -> pl.DataFrame:
         memory=_or_median(memory, first == 0),
         service=True,
         carried_over=first == 0,
-    ).filter(pl.Series(np.any(present, axis=1)))
+    ).filter(pl.Series(replayed))
 
 
 def _known_on_arrival(arrivals: pl.DataFrame, fleet: Fleet) -> pl.DataFrame:
@@ -52,8 +54,7 @@ def _known_on_arrival(arrivals: pl.DataFrame, fleet: Fleet) -> pl.DataFrame:
 
 
 def _peaks(past: Fleet, resource: str) -> np.ndarray:
-    values = past.series.get(f"{resource}_max", past.series.get(resource))
-    return np.full(len(past), np.nan) if values is None else peak(values).astype(float)
+    return highest(past, f"{resource}_max" if f"{resource}_max" in past else resource)
 
 
 def _or_median(sizes: np.ndarray, running: np.ndarray) -> np.ndarray:

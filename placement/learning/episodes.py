@@ -1,6 +1,6 @@
 """Small clusters drawn from a fleet's history, to practise on."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -46,7 +46,7 @@ class Episodes:
     """
 
     def __init__(self, fleet: Fleet) -> None:
-        fleet = replace(fleet, series={"cpu": fleet["cpu"]})
+        fleet = fleet.only("cpu")
         fleet = fleet.take(slice(None, None, -(-len(fleet) // MOST_WORKLOADS) or 1))
         self._origins = []
         for fold in folds(fleet, HORIZON_S, ORIGINS, stride_s=DAY):

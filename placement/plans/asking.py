@@ -6,15 +6,22 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from slackwater.core.aggregates import highest
 from slackwater.core.errors import InputError
 from slackwater.core.fleet import Fleet
 from slackwater.core.hosts import HostType, assumed_host, split_labels
 from slackwater.core.kubernetes import pod_of
 from slackwater.core.settings.plan import PlanSettings
+from slackwater.core.silence import Silence
 from slackwater.core.trace import TraceInfo
 from slackwater.core.units import GIB
-from slackwater.placement.plans.demand import Demand
 from slackwater.placement.plans.question import Question
+from slackwater.placement.plans.sizes import (
+    cpu_column,
+    memory_to_reserve,
+    pod_sizes,
+    workload_sizes,
+)
 
 
 def ask(
@@ -26,6 +33,7 @@ def ask(
 ) -> tuple[Question, str]:
     """The question, and where its hosts come from: `given`, `table` or `assumed`."""
     known = workloads.filter(pl.col("workload").is_in(fleet.names.tolist()))
+    known = known.filter(pl.any_horizontal(pl.col("allowed", "gpu_request", "nodes").is_not_null()))
     pods = known.with_columns(pod=pl.Series(map(pod_of, known["workload"]), dtype=pl.String))
     allowed = pods.select("pod", "allowed").drop_nulls().iter_rows()
     gpus = pods.filter(pl.col("gpu_request") > 0).group_by("pod").agg(pl.sum("gpu_request"))
@@ -41,6 +49,8 @@ def ask(
         memory_held=info.memory_kind == "held",
         allowed={name: split_labels(labels) for name, labels in allowed},
         gpus=dict(gpus.iter_rows()),
+        nodes=dict(pods.select("pod", "nodes").drop_nulls().iter_rows()),
+        arrivals=settings.arrivals,
     )
     if settings.host:
         _check_memory_given(question, info.has_memory or bool((fleet.request("memory") > 0).any()))
@@ -49,6 +59,8 @@ def ask(
         question, source = _on_table(question, hosts), "table"
     else:
         question, source = _on_assumed(question, fleet, info), "assumed"
+    if not any(kind.labels for kind in question.types):  # such hosts stand for every partition
+        question = replace(question, allowed={})
     return (question if settings.moves is None else _from_today(question, fleet)), source
 
 
@@ -82,21 +94,35 @@ def _on_table(question: Question, hosts: pl.DataFrame) -> Question:
 
 def _on_assumed(question: Question, fleet: Fleet, info: TraceInfo) -> Question:
     """A usual host, grown to fit the largest workload, with every label and enough GPUs."""
-    demand, usual = Demand.of(fleet, question), assumed_host(info.normalised)
-    alive, unit = demand.fleet.alive(), 1 if info.normalised else GIB
-    cpu = np.fmax(demand.cpu_request, demand.cpu_peak)[alive].max()
-    memory = np.maximum(demand.memory(False), demand.memory(True))[alive].max()
+    silence, usual = Silence.of(fleet), assumed_host(info.normalised)
+    sizes, unit = workload_sizes(silence, question), 1 if info.normalised else GIB
+    peaks = np.bincount(sizes["pod"], np.nan_to_num(highest(fleet, cpu_column(fleet))))
+    pods = pod_sizes(sizes, fleet)
+    nodes = np.array([max(question.nodes.get(name, 1), 1) for name in pods["name"]])
+    # Where nothing is running, the workloads that ended are all there is to go by.
+    counted = np.bincount(sizes["pod"], silence.known | (question.arrivals & fleet.stated)) > 0
+    counted |= not counted.any()
+    cpu, memory, gpu = (
+        (amounts / nodes)[counted].max()
+        for amounts in (
+            np.fmax(pods["cpu_request"].to_numpy(), peaks),
+            np.maximum(
+                memory_to_reserve(pods, question.memory_held), memory_to_reserve(pods, False)
+            ),
+            pods["gpu"].to_numpy(),
+        )
+    )
     host = HostType(
         max(usual.cpu, math.ceil(cpu)),
         max(usual.memory or 0, math.ceil(memory / unit) * unit) if memory else None,
-        gpu=max(8, *question.gpus.values()) if question.gpus else 0,
+        gpu=max(8, math.ceil(gpu)) if question.gpus else 0,
     )
-    return replace(question, types=[host], allowed={})
+    return replace(question, types=[host])
 
 
 def _from_today(question: Question, fleet: Fleet) -> Question:
     """Today's hosts that no table describes are of the first type."""
-    today = set(fleet.attributes.filter(fleet.alive())["host"].drop_nulls())
+    today = set(fleet.attributes.filter(Silence.of(fleet).alive)["host"].drop_nulls())
     if not today:
         raise InputError("--moves starts from today's placement, but the readings have no host")
     if not question.host_names:

@@ -1,96 +1,113 @@
-"""Replaying days that a plan has not seen on its placement."""
+"""Rolling-origin backtests: what was planned at past origins, and what then happened."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from slackwater.core.backtest import Fold, folds
 from slackwater.core.fleet import Fleet
-from slackwater.core.metrics.capacity import longest_episode, overload, unserved
-from slackwater.placement.plans.demand import cpu_usage, reported
-from slackwater.placement.plans.kernel import FULL, SOFTNESS, soft_excess
-from slackwater.placement.plans.packing import Packing
-from slackwater.placement.plans.pods import as_pods
+from slackwater.core.progress import track
+from slackwater.placement.plans import risk, search
+from slackwater.placement.plans.packing import Packer, Packing
+from slackwater.placement.plans.policies import DEFAULT_POLICY, POLICIES
 from slackwater.placement.plans.problem import Problem
-from slackwater.placement.plans.risk import MOST_HOSTS
+from slackwater.placement.plans.question import Question
+from slackwater.placement.plans.realized_load import Outcome, RealizedLoad
 
-NEAR = 0.2  # share of a host
+FOLDS = 4
+ORIGINS_IN_HISTORY = 7  # origins lie this share of the history apart
+RULES = ("request", "peak", "percentile")  # what people use today
+TRIAL_PRECISION = 0.1  # a trial measures a margin, for which any near count will do
 
 
 @dataclass(frozen=True, eq=False)
-class Replay:
-    """CPU load on the hosts in use, hosts x steps, in the steps that begin at `times_s`."""
+class FoldResult:
+    """How today's rules would have fared from one origin, and the main policy without a margin.
 
-    load: np.ndarray
-    capacity: np.ndarray  # hosts x 1
-    times_s: np.ndarray
-    step_s: int
-    cost: float | None
-    memory_overload: float | None
-
-    @property
-    def fill(self) -> np.ndarray:
-        return self.load / self.capacity
-
-    @property
-    def by_host(self) -> np.ndarray:
-        return (self.fill > FULL).mean(axis=1)
-
-    @property
-    def unserved(self) -> float:
-        return unserved(self.load, self.capacity * FULL)
-
-    def figures(self) -> dict[str, float | None]:
-        return {
-            "hosts": len(self.load),
-            "overload": overload(self.fill, FULL),
-            "unserved": self.unserved,
-            "p90_host_overload": float(np.quantile(self.by_host, MOST_HOSTS)),
-            "worst_host_overload": float(self.by_host.max()),
-            "longest_episode_s": longest_episode(self.fill > FULL) * self.step_s,
-            "memory_overload": self.memory_overload,
-        }
-
-
-def placed_in(problem: Problem, future: Fleet) -> Fleet:
-    """The future of the problem's workloads, in its order."""
-    future = as_pods(future)
-    unplaced = np.array([name in problem.unplaced for name in future.names])
-    return future.take(~unplaced) if unplaced.any() else future
-
-
-def replay(problem: Problem, packing: Packing, future: Fleet) -> Replay:
-    """`future` holds the problem's workloads, in its order."""
-    usage, kinds = cpu_usage(future), packing.used_kinds
-    steps = np.flatnonzero(reported(usage))
-    memory_overload = None
-    if problem.question.memory_held and "memory_max" in future.series:
-        memory = packing.load(future["memory_max"])
-        memory_overload = overload(memory, problem.room[kinds, :1] * FULL)
-    return Replay(
-        packing.load(usage)[:, steps].astype(np.float32),
-        problem.cpu[kinds, None],
-        future.start_s + steps * future.step_s,
-        future.step_s,
-        packing.cost(problem.question.prices) if problem.question.priced else None,
-        memory_overload,
-    )
-
-
-def blame(problem: Problem, packing: Packing, future: Fleet | None = None) -> np.ndarray:
-    """Each workload's share of the demand above capacity, in a future or else in the scenarios.
-
-    A host's excess is shared among its workloads by how far each is above its own mean. In the
-    scenarios, coming near capacity counts too.
+    On a fixed count the main policy needs no trial, and stands among the rules.
     """
-    usage = problem.scenarios if future is None else cpu_usage(future)
-    weights = problem.demand.weights if future is None else np.ones(future.steps)
-    usual = problem.scenarios @ problem.demand.weights
-    shares = np.zeros(len(problem))
-    for rows, capacity in zip(packing.rows(), problem.cpu[packing.used_kinds], strict=True):
-        mine = np.fmax(usage[rows], 0)
-        noise = SOFTNESS * capacity * (future is None)
-        surplus = mine.sum(axis=0) - capacity * FULL
-        excess = soft_excess(surplus, noise) * weights * (surplus > -NEAR * capacity)
-        above = np.maximum(mine - usual[rows, None], 0) + 1e-4 * mine
-        shares[rows] = above @ (excess / np.maximum(above.sum(axis=0), 1e-12))
-    return shares / shares.sum() if shares.any() else shares
+
+    origin_s: int
+    realized: dict[str, RealizedLoad] = field(default_factory=dict)
+    trial: risk.Trial | None = None
+
+    def until(self, now_s: int) -> "FoldResult":
+        realized = {policy: load.until(now_s) for policy, load in self.realized.items()}
+        return FoldResult(self.origin_s, realized, self.trial and self.trial.until(now_s))
+
+
+def rules_for(problem: Problem) -> tuple[str, ...]:
+    """A size that a table states has no percentiles."""
+    return RULES[:2] if problem.demand.exact else RULES
+
+
+def known_at(results: list[FoldResult], now_s: int) -> list[FoldResult]:
+    """The folds as far as they had run at that moment. Nothing else may steer a plan made then."""
+    cut = (result.until(now_s) for result in results)
+    return [r for r in cut if any(len(load.times_s) for load in r.realized.values())]
+
+
+def outcomes(fleet: Fleet, question: Question) -> Iterator[Outcome]:
+    """The latest first. Each holds arrays of readings, so none is kept here."""
+
+    def pose(fold: Fold) -> Outcome | None:
+        if not len(fold.fleet.window(fold.cut, fold.fleet.steps).segments):
+            return None
+        problem = Problem.of(fold.fleet.window(0, fold.cut), question)
+        return Outcome(problem, fold) if len(problem) else None
+
+    stride_s = (fleet.end_s - fleet.start_s) // ORIGINS_IN_HISTORY
+    count = 1 if fleet.stated.all() else FOLDS  # stated sizes leave no margin to calibrate
+    return filter(None, map(pose, folds(fleet, question.horizon_s, count, stride_s=stride_s)))
+
+
+def run_folds(fleet: Fleet, question: Question) -> list[FoldResult]:
+    """The latest first, without those whose workloads the hosts could not have held."""
+    return list(filter(None, track(map(_run, outcomes(fleet, question)), "Backtests", FOLDS)))
+
+
+def _run(outcome: Outcome) -> FoldResult | None:
+    problem, question = outcome.problem, outcome.problem.question
+    name = question.policy or DEFAULT_POLICY
+    if not (candidate := _answer(Packer(problem, POLICIES.get(name)))):
+        return None
+    packings = {
+        rule: _as_used_today(Packer(problem, POLICIES.get(rule)), candidate.packing)
+        for rule in rules_for(problem)
+        if rule != name
+    }
+    realized = {rule: outcome.on(packing) for rule, packing in packings.items() if packing}
+    origin_s = outcome.future.start_s
+    if question.hosts:
+        return FoldResult(origin_s, realized | {name: outcome.on(candidate.packing)})
+    if problem.demand.exact:
+        return FoldResult(origin_s, realized)
+    return FoldResult(origin_s, realized, _trial(outcome, candidate))
+
+
+def _trial(outcome: Outcome, candidate: search.Candidate) -> risk.Trial:
+    """A trial measures how hosts stray from their scenarios, and not a surge of arrivals, which is
+    in the next forecast of their total. So newcomers count only up to the total planned for."""
+    problem, real = outcome.problem, outcome.on(candidate.packing)
+    planned = problem.busy_total(np.ones(len(problem), bool))
+    surge = np.maximum(real.load.sum(axis=0) - planned, 0)
+    surge = np.minimum(surge / np.maximum(real.of_newcomers.sum(axis=0), 1e-9), 1)
+    fill = (real.load - surge * real.of_newcomers) / real.capacity
+    return risk.Trial(candidate.level, fill, real.times_s)
+
+
+def _answer(packer: Packer) -> search.Candidate | None:
+    """The question's answer by one policy, on working hosts alone and without a margin."""
+    question, available = packer.problem.question, packer.problem.question.stock
+    if question.hosts:
+        return search.on_hosts(packer, question.hosts - question.spare, available)
+    return search.fewest(packer, available, 1.0, TRIAL_PRECISION)
+
+
+def _as_used_today(packer: Packer, plan: Packing) -> Packing | None:
+    """A rule on the question's fixed count, or else on as many hosts as it fills."""
+    if packer.problem.question.hosts:
+        candidate = _answer(packer)
+        return candidate.packing if candidate else None
+    return search.by_rule_like(packer, plan)

@@ -9,13 +9,11 @@ from slackwater.core.errors import NotApplicable
 from slackwater.core.fleet import Fleet
 from slackwater.core.progress import track
 from slackwater.placement.plans import inventory, search
-from slackwater.placement.plans.backtest import replay
-from slackwater.placement.plans.demand import cpu_usage
+from slackwater.placement.plans.backtest import outcomes
 from slackwater.placement.plans.packing import Packer, Packing
 from slackwater.placement.plans.policies import DEFAULT_POLICY, POLICIES, Footprint, Policy, joint
 from slackwater.placement.plans.problem import Problem
 from slackwater.placement.plans.question import Question
-from slackwater.placement.plans.rehearsal import problems
 
 ORACLE = "oracle"
 # Host counts on the curves, as multiples of what the default needs without a margin.
@@ -26,12 +24,15 @@ HARD_BOUND = 0.9  # memory or the like binds if it alone takes this share of the
 def curves(fleet: Fleet, question: Question) -> pl.DataFrame:
     """Each policy's overload in the latest fold, at a range of host counts and at its own.
 
-    Where memory or the like binds, all policies would look the same, so it is left out.
+    Where memory or the like binds, all policies would look the same, so it is left out. They
+    differ in how they size a workload from its readings, so only the known workloads are compared.
     """
-    question = replace(question, hosts=None, moves=None, spare=0, policy=None)
-    if not (posed := next(problems(fleet, question), None)):
+    if fleet.stated.all():
+        raise NotApplicable("policies differ in how they size readings, and the trace has none")
+    question = replace(question, hosts=None, moves=None, spare=0, policy=None, arrivals=False)
+    if not (outcome := next(outcomes(fleet, question), None)):
         raise NotApplicable("comparing policies takes more than three days of readings")
-    problem, future = posed
+    problem = outcome.problem
     if np.isnan(problem.demand.cpu_peak).all():
         raise NotApplicable("policies differ in how they size CPU, and no reading has any")
     default = _default(problem)
@@ -44,7 +45,9 @@ def curves(fleet: Fleet, question: Question) -> pl.DataFrame:
     ladder = np.resize(default.packing.used_kinds, len(problem))  # more hosts in the same mix
     counts = _counts(len(default.packing), problem, ladder)
     rows = []
-    for name, policy in track((POLICIES.all() | {ORACLE: _oracle(future)}).items(), "Policies"):
+    for name, policy in track(
+        (POLICIES.all() | {ORACLE: _oracle(outcome.usage)}).items(), "Policies"
+    ):
         packer = Packer(problem, policy)
         packings: list[tuple[bool, Packing | None]] = [
             (False, packer.spread(ladder[:count])) for count in counts
@@ -53,7 +56,7 @@ def curves(fleet: Fleet, question: Question) -> pl.DataFrame:
             packings.append((True, search.by_rule_like(packer, default.packing)))
         for own, packing in packings:
             if packing is not None:
-                figures = replay(problem, packing, future).figures()
+                figures = outcome.on(packing).figures()
                 kept = {key: figures[key] for key in ("hosts", "overload", "unserved")}
                 rows.append({"policy": name, "own_count": own, "cpu_only": cpu_only, **kept})
     return pl.DataFrame(rows).unique(["policy", "own_count", "hosts"], maintain_order=True)
@@ -73,10 +76,8 @@ def _counts(needed: int, problem: Problem, ladder: np.ndarray) -> list[int]:
     return sorted({min(max(count, least), len(ladder)) for count in counts})
 
 
-def _oracle(future: Fleet) -> Policy:
+def _oracle(usage: np.ndarray) -> Policy:
     """The default policy, given the very days on which it is scored."""
-    usage = np.nan_to_num(cpu_usage(future))
-    steps, weights = joint.busy_steps(
-        usage, np.full(future.steps, 1 / future.steps), 2 * joint.DRAWS
-    )
+    even = np.full(usage.shape[1], 1 / usage.shape[1])
+    steps, weights = joint.busy_steps(usage, even, 2 * joint.DRAWS)
     return Policy("Sees the future", lambda _: Footprint(usage[:, steps], weights))

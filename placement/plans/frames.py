@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 import polars as pl
@@ -11,10 +12,12 @@ from slackwater.core.tables.plans import PLANS
 from slackwater.core.times import moment
 from slackwater.core.units import HOUR
 from slackwater.placement.plans import inventory
-from slackwater.placement.plans.backtest import blame
 from slackwater.placement.plans.kernel import FULL
+from slackwater.placement.plans.parts import parts
 from slackwater.placement.plans.planner import Plan
 from slackwater.placement.plans.policies import POLICIES
+from slackwater.placement.plans.question import Question
+from slackwater.placement.plans.realized_load import overload_attribution
 
 MOST_DRIVERS = 50
 
@@ -38,18 +41,24 @@ def _host_of_each(plan: Plan) -> np.ndarray:
 
 
 def _need(plan: Plan) -> np.ndarray:
-    return plan.problem.need(POLICIES.get(plan.policy).by_request)
+    return plan.problem.need_by_hour(POLICIES.get(plan.policy).by_request)
 
 
 def placement(plan: Plan, daemons: Sequence[str] = ()) -> pl.DataFrame:
-    """Those without a host come first. A container goes where its pod does."""
+    """Those without a host come first. A container goes where its pod does, and a job that spans
+    hosts is listed on the first."""
     problem = plan.problem
     placed = zip(_host_of_each(plan), problem.today, problem.demand.too_new.tolist(), strict=True)
     of_pod = {pod: (None, None, None, why) for pod, why in problem.unplaced.items()}
-    of_pod |= {pod: (*row, None) for pod, row in zip(problem.names, placed, strict=True)}
+    named = compress(zip(problem.names, placed, strict=True), problem.demand.named)
+    of_pod |= {pod: (*row, None) for pod, row in reversed(list(named))}
     rows = [(name, *of_pod[pod_of(name)]) for name in plan.workloads]
     columns = ("workload", "host", "previous_host", "too_new", "reason")
     frame = pl.DataFrame(rows, {name: PLANS.schema[name] for name in columns}, orient="row")
+    silence = problem.demand.silence
+    frame = frame.with_columns(
+        state=pl.Series(silence.states[silence.known].tolist(), dtype=pl.String)
+    )
     everywhere = pl.DataFrame({"workload": daemons}, {"workload": pl.String}).with_columns(
         reason=pl.lit("its DaemonSet runs on every host")
     )
@@ -58,7 +67,7 @@ def placement(plan: Plan, daemons: Sequence[str] = ()) -> pl.DataFrame:
 
 def hosts(plan: Plan) -> pl.DataFrame:
     problem, packing, types = plan.problem, plan.packing, plan.problem.question.types
-    working, spares = _host_names(plan)
+    (working, spares), named = _host_names(plan), problem.demand.named
     load, weights = packing.load(problem.scenarios), problem.demand.weights
     kinds = [types[kind] for kind in [*packing.used_kinds, *plan.spares]]
     offered = [
@@ -74,10 +83,11 @@ def hosts(plan: Plan) -> pl.DataFrame:
     ]
     planned = {
         "host": working,
-        "workloads": [len(rows) for rows in packing.rows()],
+        "workloads": [int(named[rows].sum()) for rows in packing.rows()],
+        "cpu_for_arrivals": packing.load(problem.demand.cpu_peak[:, None], ~named)[:, 0],
         "cpu_mean": load @ weights,
         "cpu_peak": load.max(axis=1),
-        "memory_planned": packing.load(_need(plan)[:, :1])[:, 0],
+        "memory_planned": packing.load(_need(plan)[..., 0]).max(axis=1),
         "expected_overload": (load > problem.cpu[packing.used_kinds, None] * FULL) @ weights,
     }
     frame = pl.DataFrame(offered, infer_schema_length=None)
@@ -86,24 +96,31 @@ def hosts(plan: Plan) -> pl.DataFrame:
 
 
 def backtests(plan: Plan) -> pl.DataFrame:
+    realized = {
+        (fold.origin_s, policy): load
+        for fold in plan.folds
+        for policy, load in fold.realized.items()
+    }
+    if plan.backtest:
+        realized[plan.backtest.origin_s, plan.backtest.policy] = plan.backtest.realized
     return pl.DataFrame(
         [
             {
-                "origin": moment(rehearsal.origin_s),
-                "duration_s": len(played.times_s) * played.step_s,
+                "origin": moment(origin_s),
+                "duration_s": len(load.times_s) * load.step_s,
                 "policy": policy,
-                "cost": played.cost,
-                **played.figures(),
+                "cost": load.cost,
+                **load.figures(),
             }
-            for rehearsal in plan.rehearsals
-            for policy, played in rehearsal.replays.items()
+            for (origin_s, policy), load in realized.items()
         ]
     )
 
 
 def backtest_load(plan: Plan) -> pl.DataFrame:
-    if not (played := plan.backtest):
+    if not plan.backtest:
         return pl.DataFrame()
+    played = plan.backtest.realized
     hours, first = np.unique(played.times_s // HOUR * HOUR, return_index=True)
     fill, steps = played.fill, np.diff(np.r_[first, len(played.times_s)])
     return pl.DataFrame(
@@ -118,12 +135,12 @@ def backtest_load(plan: Plan) -> pl.DataFrame:
 
 def drivers(plan: Plan) -> pl.DataFrame:
     problem = plan.problem
-    blamed = plan.rehearsals[0].blame.get(plan.policy, {}) if plan.rehearsals else {}
+    blamed = plan.backtest.attribution if plan.backtest else {}
     frame = pl.DataFrame(
         {
             "workload": problem.names.tolist(),
             "host": _host_of_each(plan).tolist(),
-            "expected_share": blame(problem, plan.packing),
+            "expected_share": overload_attribution(problem, plan.packing),
             "backtest_share": pl.Series([blamed.get(n) for n in problem.names], dtype=pl.Float64),
             "cpu_mean": problem.scenarios @ problem.demand.weights,
             "cpu_peak": problem.demand.cpu_peak,
@@ -131,6 +148,7 @@ def drivers(plan: Plan) -> pl.DataFrame:
         }
     )
     larger = pl.max_horizontal("expected_share", "backtest_share")
+    frame = frame.filter(problem.demand.learned)
     return frame.filter(larger > 0).sort(-larger, "workload").head(MOST_DRIVERS)
 
 
@@ -138,7 +156,7 @@ def growth(plan: Plan, rates: Sequence[float], quarters: int) -> pl.DataFrame:
     """More workloads of the same kinds need hosts in proportion, less the room left today."""
     working, prices = len(plan.packing), plan.problem.question.prices
     room = plan.problem.room[plan.packing.used_kinds].sum(axis=0)
-    taken = max(plan.level, *(_need(plan).sum(axis=0) / np.maximum(room, 1e-9)))
+    taken = max(plan.level, *(_need(plan).sum(axis=0).max(axis=0) / np.maximum(room, 1e-9)))
     needed = working - 1 + min(taken, 1)  # only the last host can have room to spare
     rows = []
     for rate in dict.fromkeys(rates):
@@ -157,6 +175,13 @@ def growth(plan: Plan, rates: Sequence[float], quarters: int) -> pl.DataFrame:
     return pl.DataFrame(rows)
 
 
+def beyond_stock(plan: Plan, asked: Question) -> int | None:
+    """How many of the plan's hosts the question did not have on offer; None if it had all."""
+    kinds = np.r_[plan.packing.used_kinds, plan.spares].astype(int)
+    lacking = np.bincount(kinds, minlength=len(asked.types)) - asked.stock
+    return int(lacking.clip(0).sum()) or None
+
+
 def summary(plan: Plan) -> dict[str, object]:
     problem, question = plan.problem, plan.problem.question
     working, spares = len(plan.packing), len(plan.spares)
@@ -169,11 +194,14 @@ def summary(plan: Plan) -> dict[str, object]:
         "rule_won": question.policy is None and plan.policy in plan.by_rule,
         "risk": None if question.hosts else question.risk,
         "horizon_s": question.horizon_s,
-        "workloads": len(problem),
+        "workloads": len(set(problem.names[problem.demand.named])),
+        "arrivals": question.arrivals,
         "unplaced": len(problem.unplaced),
         "too_new": int(problem.demand.too_new.sum()),
         "hosts": working + spares,
         "spare_hosts": spares,
+        **({} if question.hosts else parts(plan)),
+        "hosts_if_unmanaged": plan.if_unmanaged and plan.if_unmanaged + spares,
         "hosts_with_one_failed": working + len(inventory.standby(problem, plan.packing.used_kinds)),
         "hosts_today": len(set(problem.today) - {None}) or None,
         "cpu": problem.cpu[plan.packing.used_kinds].sum(),
@@ -189,12 +217,14 @@ def summary(plan: Plan) -> dict[str, object]:
         row["cost"] = plan.packing.cost(question.prices) + standing_by
         if "request" in by_rule:
             row["cost_by_request"] = by_rule["request"].cost(question.prices) + standing_by
-    if played := plan.backtest:
+    if plan.backtest:
+        played = plan.backtest.realized
         figures = played.figures()
         row |= {
             "backtest_hosts": figures.pop("hosts"),
             "backtest_cpu": played.capacity.sum(),
-            "backtest_origin": moment(plan.rehearsals[0].origin_s),
+            "backtest_origin": moment(plan.backtest.origin_s),
+            "backtest_policy": plan.backtest.policy,
             "backtest_s": len(played.times_s) * played.step_s,
             **figures,
         }

@@ -58,7 +58,7 @@ def ladders(problem: Problem, by_request: bool, available: np.ndarray) -> list[n
 
 def fewest_conceivable(problem: Problem, ladder: np.ndarray, by_request: bool) -> int:
     """No shorter part of the ladder has room for the hard needs."""
-    short = problem.room[ladder].cumsum(axis=0) * (1 + 1e-9) < problem.need(by_request).sum(axis=0)
+    short = problem.room[ladder].cumsum(axis=0) * (1 + 1e-9) < problem.total_need(by_request)
     return max([1 + int(short.any(axis=1).sum()), *map(len, problem.apart)])
 
 
@@ -113,14 +113,14 @@ class _Wants:
         self.prices = problem.question.prices
         if problem.question.hosts:  # the count is fixed, so only size matters
             self.prices = np.ones_like(self.prices)
-        need, wants = problem.need(by_request), []
+        wants = []
         for usable in self.classes:
             confined = problem.eligible[:, ~usable].sum(axis=1) == 0
             cpu = np.quantile(confined.astype(np.float32) @ problem.scenarios, 0.99)
             if by_request:
                 cpu = problem.demand.cpu_request[confined].sum()
             hosts = max([1, *(confined[rows].sum() for rows in problem.apart)])
-            wants.append([*need[confined].sum(axis=0), cpu, hosts])
+            wants.append([*problem.total_need(by_request, confined), cpu, hosts])
         # Classes x types x resources: the share of a want that one host meets.
         wanted = np.array(wants, float)[:, None]
         self.share = np.minimum(self.offer / np.maximum(wanted, 1e-12), 1) * self.classes[..., None]

@@ -1,5 +1,6 @@
 """The hot loops of every policy: putting workloads on hosts, moving them, and swapping pairs."""
 
+import heapq
 from typing import NamedTuple
 
 import numba
@@ -124,6 +125,17 @@ def _bar(limits: Limits, state: State, row: int, barred: np.ndarray, ignored: in
 
 
 @_compiled
+def _alike(model: Model, limits: Limits, row: int, other: int) -> bool:
+    """Whether `row` fits nowhere that `other` did not."""
+    return bool(
+        limits.set_start[other] == limits.set_start[other + 1]
+        and np.array_equal(model.columns[row], model.columns[other])
+        and np.array_equal(limits.need[row], limits.need[other])
+        and np.array_equal(limits.eligible[row], limits.eligible[other])
+    )
+
+
+@_compiled
 def insert(
     model: Model,
     limits: Limits,
@@ -142,8 +154,11 @@ def insert(
     hosts = len(capacity)
     barred = np.full(hosts + 1, NOWHERE)
     cursor, most = 0, SOME_HOSTS if hosts > ALL_HOSTS and choice != BEST_FIT else ALL_HOSTS
-    for row in order:
+    for position, row in enumerate(order):
         current, home = state.host[row], state.home[row]
+        if choice == FIRST_FIT and position:  # hosts that were too full for its like still are
+            previous = order[position - 1]
+            cursor = max(state.host[previous], 0) if _alike(model, limits, row, previous) else 0
         if current != NOWHERE:
             _shift(model, limits, state, row, current, np.int64(-1))
         _bar(limits, state, row, barred, row)
@@ -173,6 +188,31 @@ def insert(
         best = current if best == NOWHERE else best
         if best != NOWHERE:
             _shift(model, limits, state, row, best, np.int64(1))
+
+
+@_compiled
+def insert_on_least_loaded(model: Model, limits: Limits, state: State, order: np.ndarray) -> None:
+    """Put each workload on the host with the lowest level of those that can take it, of them all.
+
+    It stops at the first workload that fits nowhere.
+    """
+    barred = np.full(len(state.capacity) + 1, NOWHERE)
+    emptiest = [(np.float32(0), host) for host in range(len(state.capacity))]
+    for row in order:
+        _bar(limits, state, row, barred, row)
+        tried = []
+        while emptiest and state.host[row] == NOWHERE:
+            host = heapq.heappop(emptiest)[1]
+            tried.append(host)
+            fits = barred[host] != row and limits.eligible[row, state.kind[host]]
+            for r in range(limits.need.shape[1]):
+                fits &= limits.need[row, r] <= state.free[host, r]
+            if fits:
+                _shift(model, limits, state, row, host, np.int64(1))
+        if state.host[row] == NOWHERE:
+            return
+        for host in tried:
+            heapq.heappush(emptiest, (np.float32(state.cost[host]), host))
 
 
 @_compiled

@@ -4,11 +4,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from slackwater.core.kubernetes import parse_container
 from slackwater.core.units import format_duration, format_share
+from slackwater.placement.plans.demand import TRANSIENT
+from slackwater.placement.plans.kernel import FULL
 from slackwater.placement.plans.planner import Plan
 from slackwater.placement.plans.policies import POLICIES
 from slackwater.placement.plans.problem import UNLIMITED
 from slackwater.predictors.demand.sizing import MEMORY_MARGIN, usage_column
+
+MIN_NOTED_SHARE = 0.001
 
 
 def _some(names: np.ndarray) -> str:
@@ -18,7 +23,29 @@ def _some(names: np.ndarray) -> str:
 
 
 def notes(plan: Plan) -> list[str]:
-    return [*_on_cpu(plan), *_on_memory(plan), *_on_limits(plan), *_on_backtest(plan)]
+    return [
+        *_on_arrivals(plan),
+        *_on_cpu(plan),
+        *_on_memory(plan),
+        *_on_limits(plan),
+        *_on_backtest(plan),
+    ]
+
+
+def _on_arrivals(plan: Plan) -> Iterator[str]:
+    problem, demand = plan.problem, plan.problem.demand
+    if not problem.question.arrivals:
+        yield "This plan keeps no room for workloads that arrive later."
+    if (passing := demand.roles == TRANSIENT).any():
+        yield (
+            f"Likely to end within three days: {_some(np.unique(problem.names[passing]))}. They "
+            "take part of the room that is kept for arrivals."
+        )
+    if (wide := demand.named & (demand.sizes["share"].to_numpy() < 1)).any():
+        yield (
+            f"Jobs that span several hosts: "
+            f"{_some(np.unique(problem.names[wide]))}. Each is listed on the first of them."
+        )
 
 
 def _on_cpu(plan: Plan) -> Iterator[str]:
@@ -29,19 +56,21 @@ def _on_cpu(plan: Plan) -> Iterator[str]:
             f"{_some(problem.names[demand.too_new])}. Each counts at its full request, or at its "
             "peak if it has none."
         )
-    if np.isnan(demand.cpu_peak).all():
+    if demand.exact:
+        yield "Without readings, a workload counts at its cpu_mean, or else its request."
+    elif np.isnan(demand.cpu_peak).all():
         yield "The trace has no CPU readings, so CPU counts by request alone."
     elif usage_column("cpu", demand.step_s) == "cpu_max":
         yield (
             f"Readings are {format_duration(demand.step_s)} apart, so each step counts at its "
             "highest known CPU use. Shorter bursts may be hidden."
         )
-    if (large := demand.cpu_peak > problem.largest_cpu).any():
+    if (large := demand.named & (demand.cpu_peak > problem.largest_cpu * FULL)).any():
         yield (
             f"At times larger than a whole host: {_some(problem.names[large])}. No placement "
             "avoids that overload, and it comes on top of the risk."
         )
-    if 0 < (lacking := np.isnan(demand.requests["cpu"])).sum() < len(problem):
+    if 0 < (lacking := demand.named & np.isnan(demand.requests["cpu"])).sum() < demand.named.sum():
         yield f"The count by request takes the peak of {_some(problem.names[lacking])} without one."
 
 
@@ -51,7 +80,7 @@ def _on_memory(plan: Plan) -> Iterator[str]:
     if not demand.memory(by_request).any():
         return
     on_peaks = f"its peak plus {format_share(MEMORY_MARGIN - 1)}"
-    unrequested = np.isnan(demand.requests["memory"]) & (demand.memory_peak > 0)
+    unrequested = demand.named & np.isnan(demand.requests["memory"]) & (demand.memory_peak > 0)
     if (problem.room[:, 0] >= UNLIMITED).all():
         yield "Memory was left out of the plan, since no host states any."
     elif demand.memory_held and not by_request:
@@ -79,11 +108,8 @@ def _on_limits(plan: Plan) -> Iterator[str]:
             f"The replicas of {len(shared):,} owners, such as those of {problem.names[shared[0]]}, "
             "are too many for a host each, and are spread instead. See --replicas-per-host."
         )
-    if (
-        problem.names[0] not in plan.workloads
-        and not question.requests
-        and plan.policy != "request"
-    ):
+    by_use = not question.requests and plan.policy != "request"
+    if by_use and any(map(parse_container, plan.workloads)):
         yield (
             "Kubernetes admits pods by request, and today's requests need not fit these hosts. "
             "For a plan that it would admit, add --requests advice or --requests current."
@@ -96,12 +122,19 @@ def _on_limits(plan: Plan) -> Iterator[str]:
 
 def _on_backtest(plan: Plan) -> Iterator[str]:
     question = plan.problem.question
-    if not plan.rehearsals or not (played := plan.backtest):
+    if not plan.backtest:
         yield (
             "This plan has no backtest. That takes more than three days of history, with "
             "workloads that fitted these hosts then."
         )
         return
+    played = plan.backtest.realized
+    if played.left_out >= MIN_NOTED_SHARE:
+        which = "fit no host" if question.arrivals else "came later or fit no host"
+        yield (
+            f"The backtest leaves out {format_share(played.left_out)} of the CPU demand that "
+            f"followed, from workloads that {which}."
+        )
     if (tested_s := len(played.times_s) * played.step_s) < question.horizon_s / 2:
         yield (
             f"The history allows a backtest of only {format_duration(tested_s)}, so the risk is "

@@ -9,6 +9,7 @@ from slackwater.core.errors import NotApplicable
 from slackwater.core.fleet import Fleet
 from slackwater.core.hosts import HostType
 from slackwater.core.kubernetes import daemon_set_of
+from slackwater.core.silence import Silence
 from slackwater.core.units import counted
 from slackwater.placement.plans.demand import Demand
 from slackwater.placement.plans.problem import memory_text
@@ -45,13 +46,15 @@ def without_daemon_sets(
 ) -> tuple[Fleet, Question, Overhead | None]:
     """The other workloads, and hosts made smaller by the largest pod of each DaemonSet."""
     daemon = np.array([daemon_set_of(name) is not None for name in fleet.names])
-    if not (running := daemon & fleet.alive()).any():
-        return (fleet.take(~daemon) if daemon.any() else fleet), question, None
+    if not daemon.any():
+        return fleet, question, None
+    if not (running := daemon & Silence.of(fleet).alive).any():
+        return fleet.take(~daemon), question, None
     containers = fleet.take(running)
-    demand = Demand.of(containers, question)
+    demand = Demand.of(containers, replace(question, arrivals=False))
     sizes = pl.DataFrame(
         {
-            "owner": demand.fleet.attributes["owner"],
+            "owner": demand.sizes["owner"],
             "cpu": np.fmax(demand.cpu_request, sizing.percentile(demand.usage)),
             "memory": np.maximum(demand.memory(by_request=True), demand.memory(by_request=False)),
         }

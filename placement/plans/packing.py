@@ -48,9 +48,10 @@ class Packing:
         order = np.argsort(self.host, kind="stable")
         return np.split(order, np.flatnonzero(np.diff(self.host[order])) + 1)
 
-    def load(self, usage: np.ndarray) -> np.ndarray:
+    def load(self, usage: np.ndarray, mask: np.ndarray | None = None) -> np.ndarray:
         """Hosts in use x steps: the sum of their workloads' rows. A gap is no demand."""
-        return np.stack([np.fmax(usage[rows], 0).sum(axis=0, dtype=float) for rows in self.rows()])
+        groups = self.rows() if mask is None else [rows[mask[rows]] for rows in self.rows()]
+        return np.stack([np.fmax(usage[rows], 0).sum(axis=0, dtype=float) for rows in groups])
 
 
 class Packer:
@@ -61,7 +62,8 @@ class Packer:
         self.limits = problem.limits(policy.by_request)
         self.model, self.size = _model(problem, policy)
         self.is_rule = self.model.sizes > 0
-        self.hard_share = self.limits.need / np.maximum(problem.room.max(axis=0), 1e-9)
+        self.need = problem.need(policy.by_request)
+        self.hard_share = self.need / np.maximum(problem.room.max(axis=0), 1e-9)
         self.hard_share[:, 2] = 0  # every workload takes one slot, so slots give no order
         share = np.maximum(self.size / problem.largest_cpu, self.hard_share.max(axis=1))
         self.order = self._in_order(share)
@@ -118,6 +120,16 @@ class Packer:
                 best, lowest = found, min(lowest, by_host.sum())
         return best
 
+    def by_least_requested(self, kinds: np.ndarray, seed: int) -> Packing | None:
+        """As an ordinary scheduler does: in any order, each to the host with least requested."""
+        problem = self.problem
+        requests = np.maximum(problem.demand.cpu_request, IDLE * problem.largest_cpu)
+        model = _as_model(requests[:, None], np.zeros(1), 1)
+        state = self._empty(model, kinds)
+        order = np.random.default_rng(seed).permutation(len(problem))
+        kernel.insert_on_least_loaded(model, self.limits, state, order)
+        return _complete(state)
+
     def obeys_rule(self, packing: Packing) -> bool:
         """Whether the rule's sizes fit on every host."""
         return bool(self._started(packing.kinds, packing.host).cost.max() <= kernel.FULL)
@@ -150,7 +162,7 @@ class Packer:
     def by_hard_limits(self, kinds: np.ndarray) -> Packing | None:
         """A packing that ignores CPU use: evenly if that works, or else by first fit."""
         room = np.maximum(self.problem.room[kinds].mean(axis=0), 1e-9)
-        share = self.limits.need / room
+        share = self.need / room
         order = self._in_order(share.sum(axis=1))
         for columns, choice in ((share, kernel.LOWEST_LEVEL), (0 * share, kernel.FIRST_FIT)):
             model = _as_model(columns, np.zeros(share.shape[1]), share.shape[1])
@@ -190,7 +202,7 @@ class Packer:
         return State(
             kind=np.ascontiguousarray(kinds),
             capacity=capacity,
-            free=self.problem.room[kinds] * (1 + 1e-9),
+            free=np.tile(self.problem.room[kinds], self.problem.hours.shape[1]) * (1 + 1e-9),
             load=np.zeros((len(kinds), model.columns.shape[1]), np.float32),
             cost=empty * (not model.sizes and not model.most_overload),
             residents=np.zeros(len(kinds), int),

@@ -7,25 +7,47 @@ import numpy as np
 
 from slackwater.core.errors import NotApplicable
 from slackwater.core.fleet import Fleet
+from slackwater.core.units import WEEK
 from slackwater.placement.plans import inventory, refusals, risk, search
-from slackwater.placement.plans.backtest import Replay
+from slackwater.placement.plans.backtest import (
+    RULES,
+    FoldResult,
+    known_at,
+    outcomes,
+    rules_for,
+    run_folds,
+)
 from slackwater.placement.plans.packing import Packer, Packing
 from slackwater.placement.plans.policies import DEFAULT_POLICY, POLICIES
 from slackwater.placement.plans.problem import HARD_RESOURCES, Problem
 from slackwater.placement.plans.question import Question
-from slackwater.placement.plans.rehearsal import RULES, Rehearsal, margin, rehearse
+from slackwater.placement.plans.realized_load import RealizedLoad, overload_attribution
 from slackwater.placement.plans.search import Candidate
 
 # On a fixed count a rule must leave clearly less unserved, so that luck does not pick it.
 CLEARLY_LESS = 0.8
+# Sizes that a table states have no scenarios, and first fit decreasing packs them well.
+EXACT_POLICY = "peak"
+
+
+@dataclass(frozen=True, eq=False)
+class Backtest:
+    """The plan that the same procedure made at the latest origin, on the days that followed.
+
+    `attribution` has each known workload's share of the demand that went unserved.
+    """
+
+    origin_s: int
+    policy: str
+    realized: RealizedLoad
+    attribution: dict[str, float]
 
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """`workloads` are all that are alive, by the names that the trace gives them. `spares` are the
-    types of the empty standby hosts. `by_rule` is what today's rules fill."""
+    """`spares` are the types of the empty standby hosts. `by_rule` is what today's rules fill, and
+    `if_unmanaged` the working hosts that it takes where a least-loaded scheduler places all."""
 
-    workloads: np.ndarray
     problem: Problem
     policy: str
     packing: Packing
@@ -34,41 +56,67 @@ class Plan:
     spares: list[int]
     binding: str
     by_rule: dict[str, Packing]
-    rehearsals: list[Rehearsal]
+    if_unmanaged: int | None
+    folds: list[FoldResult]
+    backtest: Backtest | None
 
     @property
-    def backtest(self) -> Replay | None:
-        return self.rehearsals[0].replays.get(self.policy) if self.rehearsals else None
+    def workloads(self) -> np.ndarray:
+        """All that are known, by the names that the trace gives them."""
+        silence = self.problem.demand.silence
+        return silence.filled.names[silence.known]
 
 
 def make_plan(fleet: Fleet, question: Question) -> Plan:
-    """Place the workloads that are alive at the end. Raises `NotApplicable` if that cannot be."""
-    name = question.policy or DEFAULT_POLICY
+    """Place the known workloads, with room for others. Raises `NotApplicable` if that cannot be."""
+    if fleet.stated.all() and not question.policy:
+        question = replace(question, policy=EXACT_POLICY)
     refusals.check_horizon(fleet, question)
-    refusals.check_room(Problem.of(_alive(fleet), question), POLICIES.get(name).by_request)
-    rehearsals = rehearse(fleet, question)
+    problem = Problem.of(fleet, question)
+    refusals.check_room(problem, POLICIES.get(question.policy or DEFAULT_POLICY).by_request)
+    folds = run_folds(fleet, question)
+    backtest = _backtest(fleet, question, folds)
 
-    today = _alive(fleet)  # only now, so that it is not in memory beside the folds
-    problem = Problem.of(today, question)
-    packers = {policy: Packer(problem, POLICIES.get(policy)) for policy in (name, *RULES)}
-    choice = _choose(packers, name, rehearsals)
-    packing = choice.candidate.packing
-    binding = _binding(packers[choice.policy], choice.candidate)
-    if question.requests and len(as_is := Problem.of(today, replace(question, requests=None))):
+    packers = _packers(problem)
+    choice = _choose(packers, folds)
+    packer, packing = packers[choice.policy], choice.candidate.packing
+    if question.requests and len(as_is := Problem.of(fleet, replace(question, requests=None))):
         packers["request"] = Packer(as_is, POLICIES.get("request"))
-    by_rule = {rule: search.by_rule_like(packers[rule], packing) for rule in RULES}
+    by_rule = {rule: search.by_rule_like(packers[rule], packing) for rule in rules_for(problem)}
     return Plan(
-        workloads=today.names,
         problem=problem,
         policy=choice.policy,
         packing=packing,
         level=choice.candidate.level,
         margin=choice.margin,
         spares=choice.spares,
-        binding=binding,
+        binding=_binding(packer, choice.candidate),
         by_rule={rule: filled for rule, filled in by_rule.items() if filled},
-        rehearsals=rehearsals,
+        if_unmanaged=(
+            None if question.hosts else search.fewest_if_unmanaged(packer, packing, choice.margin)
+        ),
+        folds=folds,
+        backtest=backtest,
     )
+
+
+def _backtest(fleet: Fleet, question: Question, folds: list[FoldResult]) -> Backtest | None:
+    """The policy and margin are chosen on the earlier folds, as far as they had run by then."""
+    if not folds:
+        return None
+    origin_s = folds[0].origin_s
+    outcome = next(o for o in outcomes(fleet, question) if o.future.start_s == origin_s)
+    try:
+        choice = _choose(_packers(outcome.problem), known_at(folds[1:], origin_s))
+    except NotApplicable:
+        return None
+    problem, packing = outcome.problem, choice.candidate.packing
+    realized, attribution = outcome.on(packing), {}
+    if realized.unserved:
+        shares = overload_attribution(problem, packing, outcome.usage, realized.of_newcomers)
+        named = problem.demand.named
+        attribution = dict(zip(problem.names[named], shares[named].tolist(), strict=True))
+    return Backtest(origin_s, choice.policy, realized, attribution)
 
 
 class _Choice(NamedTuple):
@@ -78,19 +126,27 @@ class _Choice(NamedTuple):
     spares: list[int]
 
 
-def _alive(fleet: Fleet) -> Fleet:
-    alive = fleet.alive()
-    return fleet if alive.all() else fleet.take(alive)
+def _packers(problem: Problem) -> dict[str, Packer]:
+    """The question's policy comes first."""
+    names = (problem.question.policy or DEFAULT_POLICY, *rules_for(problem))
+    return {name: Packer(problem, POLICIES.get(name)) for name in dict.fromkeys(names)}
 
 
-def _choose(packers: dict[str, Packer], name: str, rehearsals: list[Rehearsal]) -> _Choice:
+def _choose(packers: dict[str, Packer], folds: list[FoldResult]) -> _Choice:
     """The named policy's answer or, if the user named none, that of a rule which beat it."""
-    problem, question = packers[name].problem, packers[name].problem.question
-    factor = 1.0 if question.hosts else margin(rehearsals, problem)
+    name = next(iter(packers))
+    demand, question = packers[name].problem.demand, packers[name].problem.question
+    factor = 1.0
+    if not (question.hosts or demand.exact):
+        trials = [fold.trial for fold in folds if fold.trial]
+        factor = risk.margin(trials, question.risk, demand.step_s, question.horizon_s)
     best, spares = _with_spares(packers[name], factor)
     if question.policy is None and question.moves is None:
-        rule_factor = 1.0 if rehearsals else factor  # a rule's own record stands in for a margin
-        for rule in _rules_that_won(rehearsals, question):
+        # A rule's own record stands in for a margin, as far ahead as that record goes.
+        tested_s = max((len(fold.trial.times_s) for fold in folds if fold.trial), default=0)
+        proven = folds and question.horizon_s <= max(tested_s * demand.step_s, WEEK)
+        rule_factor = 1.0 if proven else factor
+        for rule in _rules_that_won(folds, question):
             rival, its_spares = _with_spares(packers[rule], rule_factor, own_count_only=True)
             if _better(rival, best, question):
                 name, factor, best, spares = rule, rule_factor, rival, its_spares
@@ -124,22 +180,22 @@ def _with_spares(
     return None, []
 
 
-def _rules_that_won(rehearsals: list[Rehearsal], question: Question) -> list[str]:
+def _rules_that_won(folds: list[FoldResult], question: Question) -> list[str]:
     """The rules that kept the risk in every fold, or on a fixed count beat the default in all."""
 
-    def won(rule: str, rehearsal: Rehearsal) -> bool:
-        if not (played := rehearsal.replays.get(rule)):
+    def won(rule: str, fold: FoldResult) -> bool:
+        if not (real := fold.realized.get(rule)) or real.turned_away > question.risk:
             return False
         if question.hosts:
-            return played.unserved < CLEARLY_LESS * rehearsal.replays[DEFAULT_POLICY].unserved
-        shallow = played.unserved <= risk.DEPTH * question.risk
-        return shallow and risk.holds(played.by_host, question.risk, risk.MOST_HOSTS)
+            return real.unserved < CLEARLY_LESS * fold.realized[DEFAULT_POLICY].unserved
+        shallow = real.unserved <= risk.DEPTH * question.risk
+        return shallow and risk.holds(real.by_host, question.risk, risk.MOST_HOSTS)
 
-    if question.hosts and not rehearsals:
+    if question.hosts and not folds:
         return []
-    winners = [rule for rule in RULES if all(won(rule, rehearsal) for rehearsal in rehearsals)]
+    winners = [rule for rule in RULES if all(won(rule, fold) for fold in folds)]
     # The best comes last, where it replaces the others.
-    return sorted(winners, key=lambda rule: -sum(r.replays[rule].unserved for r in rehearsals))
+    return sorted(winners, key=lambda rule: -sum(fold.realized[rule].unserved for fold in folds))
 
 
 def _better(rival: Candidate | None, best: Candidate | None, question: Question) -> bool:
@@ -153,7 +209,7 @@ def _better(rival: Candidate | None, best: Candidate | None, question: Question)
 def _shares_taken(packer: Packer, packing: Packing) -> dict[str, float]:
     """How much of what these hosts offer the workloads take, whatever their CPU use."""
     room = packer.problem.room[packing.used_kinds].sum(axis=0)
-    taken = packer.limits.need.sum(axis=0) / np.maximum(room, 1e-9)
+    taken = packer.problem.total_need(packer.policy.by_request) / np.maximum(room, 1e-9)
     crowd = max(map(len, packer.problem.apart), default=0) / len(packing)
     return dict(zip(HARD_RESOURCES, taken.tolist(), strict=True)) | {"separation": crowd}
 

@@ -10,7 +10,8 @@ import polars as pl
 
 from slackwater.core.fleet import Fleet
 from slackwater.core.kubernetes import pod_of
-from slackwater.core.units import format_bytes
+from slackwater.core.quantiles import weighted_quantile
+from slackwater.core.units import DAY, HOUR, format_bytes
 from slackwater.placement.plans.demand import Demand
 from slackwater.placement.plans.kernel import Limits
 from slackwater.placement.plans.policies import DEFAULT_POLICY, POLICIES
@@ -25,7 +26,7 @@ UNLIMITED = 1e18  # compiled code assumes that numbers are finite
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """The workloads that fit some host, and the reason for each that does not."""
+    """The demand that fits some host, and the reason for each known workload that does not."""
 
     question: Question
     demand: Demand
@@ -36,7 +37,7 @@ class Problem:
     def of(cls, fleet: Fleet, question: Question) -> "Problem":
         demand = Demand.of(fleet, question)
         eligible, unplaced = _eligibility(demand, question)
-        if unplaced:
+        if not eligible.any(axis=1).all():
             placed = np.flatnonzero(eligible.any(axis=1))
             demand, eligible = demand.take(placed), eligible[placed]
         return cls(question, demand, eligible, unplaced)
@@ -46,7 +47,7 @@ class Problem:
 
     @property
     def names(self) -> np.ndarray:
-        return self.demand.fleet.names
+        return self.demand.names
 
     @cached_property
     def cpu(self) -> np.ndarray:
@@ -70,6 +71,11 @@ class Problem:
         scenarios, largest = self.demand.scenarios, self.largest_cpu[:, None].astype(np.float32)
         return np.minimum(scenarios, largest, out=scenarios)
 
+    def busy_total(self, rows: np.ndarray) -> float:
+        """The CPU that the workloads of this mask together exceed with no more than the risk."""
+        total = rows.astype(np.float32) @ self.scenarios
+        return weighted_quantile(total, self.demand.weights, 1 - self.question.risk)
+
     def need(self, by_request: bool) -> np.ndarray:
         """Workloads x hard resources. A margin gives way where it alone would fit no host."""
         need = _need(self.demand, self.question, by_request)
@@ -78,9 +84,32 @@ class Problem:
         return np.where(fits.any(axis=1)[:, None], need, np.minimum(need, self.room[roomiest]))
 
     @cached_property
+    def hours(self) -> np.ndarray:
+        """Workloads x hours of the day, less any that repeat another: when each may be running.
+
+        Workloads that have never run in the same hour can take turns with a host's memory.
+        """
+        demand = self.demand
+        running = np.ones((len(self), DAY // HOUR), bool)
+        if demand.step_s <= HOUR and not demand.exact:
+            for hour in range(running.shape[1]):
+                running[:, hour] = ~np.isnan(sizing.peak(demand.usage[:, demand.hours == hour]))
+            running[demand.unknown] = True
+        return running[:, np.unique(np.packbits(running, axis=0), True, axis=1)[1]]
+
+    def need_by_hour(self, by_request: bool) -> np.ndarray:
+        """Workloads x `hours` x hard resources. A workload keeps its place between runs."""
+        always = np.array(HARD_RESOURCES) == "workloads"
+        return self.need(by_request)[:, None] * (self.hours[..., None] | always)
+
+    def total_need(self, by_request: bool, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """The most of each hard resource that these workloads need at once."""
+        return self.need_by_hour(by_request)[rows].sum(axis=0).max(axis=0)
+
+    @cached_property
     def apart(self) -> list[list[int]]:
         """Sets of rows, no two of which may share a host."""
-        row_of = {name: row for row, name in enumerate(self.names)}
+        row_of = {self.names[row]: row for row in np.flatnonzero(self.demand.named).tolist()}
         sets = [
             {row_of[pod] for pod in map(pod_of, names) if pod in row_of}
             for names in self.question.apart
@@ -96,7 +125,7 @@ class Problem:
         By default that is one, unless they are very many or outnumber the hosts on offer.
         """
         question = self.question
-        owned = self.demand.fleet.attributes.with_row_index().filter(pl.col("owner") != "")
+        owned = self.demand.sizes.with_row_index().filter(pl.col("owner") != "", share=1)
         found = []
         for rows in owned.group_by("owner", maintain_order=True).agg("index")["index"].to_list():
             hosts = min(question.stock[self.eligible[rows[0]]].sum(), question.hosts or np.inf)
@@ -112,7 +141,7 @@ class Problem:
         lengths = np.array([len(rows) for rows in self.apart], int)
         members = np.fromiter(chain.from_iterable(self.apart), int)
         return Limits(
-            np.ascontiguousarray(self.need(by_request)),
+            np.ascontiguousarray(self.need_by_hour(by_request).reshape(len(self), -1)),
             np.ascontiguousarray(self.eligible),
             set_start=np.r_[0, np.bincount(members, minlength=len(self)).cumsum()],
             sets=np.repeat(np.arange(len(lengths)), lengths)[np.argsort(members, kind="stable")],
@@ -123,7 +152,7 @@ class Problem:
     @cached_property
     def today(self) -> list[str | None]:
         """The host on which each workload was last seen."""
-        return self.demand.fleet.attributes["host"].to_list()
+        return self.demand.sizes["host"].to_list()
 
 
 def _room(question: Question) -> np.ndarray:
@@ -139,7 +168,7 @@ def _need(demand: Demand, question: Question, by_request: bool) -> np.ndarray:
     return np.column_stack(
         [
             np.maximum(demand.memory(by_request), admitted * demand.memory(by_request=True)),
-            [question.gpus.get(name, 0.0) for name in demand.fleet.names],
+            demand.sizes["gpu"].to_numpy(),
             np.ones(len(demand)),
             np.nan_to_num(demand.requests["cpu"]) * admitted,
         ]
@@ -161,14 +190,9 @@ def _eligibility(demand: Demand, question: Question) -> tuple[np.ndarray, dict[s
     large = np.flatnonzero(demand.cpu_peak > room[:, 3].min())
     usual_cpu[large] = sizing.percentile(demand.usage[large], 0.5)
 
-    allowed = [question.allowed.get(name) for name in demand.fleet.names]
-    labelled = {
-        labels: [not labels or bool(labels & kind.labels) for kind in question.types]
-        for labels in set(allowed)
-    }
-    eligible = np.array([labelled[labels] for labels in allowed], bool).reshape(-1, len(room))
+    eligible = question.labelled(demand.names)
     reasons = {
-        row: f"no host has the label {' or '.join(sorted(allowed[row] or ()))}"
+        row: f"no host has the label {' or '.join(sorted(question.allowed[demand.names[row]]))}"
         for row in np.flatnonzero(~eligible.any(axis=1))
     }
     for amount, offered, wording, show in (
@@ -182,7 +206,8 @@ def _eligibility(demand: Demand, question: Question) -> tuple[np.ndarray, dict[s
             most = show(offered[eligible[row]].max())
             reasons[row] = f"{wording.format(show(amount[row]))}; its largest host has {most}"
         eligible = still
-    return eligible, {demand.fleet.names[row]: why for row, why in sorted(reasons.items())}
+    named = demand.named
+    return eligible, {demand.names[row]: why for row, why in sorted(reasons.items()) if named[row]}
 
 
 def memory_text(amount: float) -> str:

@@ -1,7 +1,8 @@
 """What a plan is asked for."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+import math
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -20,8 +21,9 @@ class Question:
     `host_names` lists the machines of each type that exist already. `hosts` fixes the count in
     place of the risk. A `policy` of None is `joint`, unless a rule beats it in the backtest.
     No two workloads of a set in `apart` share a host. With `requests`, the requests on a host
-    must also fit it, as a scheduler that admits by request demands. `allowed` and `gpus` go by
-    the name of the pod, for containers.
+    must also fit it, as a scheduler that admits by request demands. `allowed`, `gpus` and
+    `nodes` go by the name of the pod, for containers. Without `arrivals`, only the known
+    workloads are planned.
     """
 
     types: Sequence[HostType]
@@ -38,6 +40,23 @@ class Question:
     gpus: Mapping[str, float] = field(default_factory=dict)
     apart: Sequence[Collection[str]] = ()
     requests: Requests | None = None
+    nodes: Mapping[str, int] = field(default_factory=dict)
+    arrivals: bool = True
+
+    def labelled(self, names: Iterable[str]) -> np.ndarray:
+        """Workloads x host types: whether the type has a label that the workload asks for."""
+        allowed = [self.allowed.get(name) for name in names]
+        masks = {
+            labels: [not labels or bool(labels & kind.labels) for kind in self.types]
+            for labels in set(allowed)
+        }
+        return np.array([masks[labels] for labels in allowed], bool).reshape(-1, len(self.types))
+
+    def with_stock(self, factor: float) -> "Question":
+        """With so many times the hosts of each type on offer."""
+        counts = [None if math.isinf(n) else math.ceil(n) for n in self.stock * factor]
+        types = [replace(kind, count=n) for kind, n in zip(self.types, counts, strict=True)]
+        return replace(self, types=types)
 
     @property
     def stock(self) -> np.ndarray:

@@ -28,6 +28,8 @@ def check_horizon(fleet: Fleet, question: Question) -> None:
 def check_room(problem: Problem, by_request: bool) -> None:
     """Refuse at once if the totals show that the hosts are too few."""
     question = problem.question
+    if not (len(problem) or problem.unplaced):
+        raise NotApplicable("every workload has ended, and none is expected to arrive")
     if not len(problem):
         name, reason = next(iter(problem.unplaced.items()))
         raise NotApplicable(f"no workload fits any host: {name}, for one, {reason}")
@@ -36,7 +38,7 @@ def check_room(problem: Problem, by_request: bool) -> None:
     if hosts < 1:
         raise NotApplicable(f"with {question.spare} spare, no host is left to do the work")
     few = f"{hosts:,} {'working ' * bool(question.spare)}host{'s' * (hosts > 1)}"
-    need = problem.need(by_request).sum(axis=0)
+    need = problem.total_need(by_request)
     wording = (
         ("memory", memory_text),
         ("GPUs", "{:g}".format),
@@ -49,7 +51,7 @@ def check_room(problem: Problem, by_request: bool) -> None:
             least = int(np.ceil(need[resource] / sizes[0]))
             raise NotApplicable(
                 f"{few} cannot hold the {what}: {show(need[resource])} against room for "
-                f"{show(room)}; that takes at least {least:,} hosts"
+                f"{show(room)}; that takes at least {least:,} hosts{_with_arrivals(problem)}"
             )
     if len(crowd := max(problem.apart, key=len, default=[])) > hosts:
         raise NotApplicable(
@@ -71,6 +73,7 @@ def why_not(packer: Packer, best: search.Candidate | None) -> str:
             f"{len(best.packing)} of them, the history alone gives {format_share(by_host.mean())} "
             f"overload ({format_share(by_host.max())} on the worst) before any margin; {more}, "
             f"or ask for the least overload with --hosts {len(best.packing)}"
+            f"{_with_arrivals(problem)}"
         )
     hosts = f"{question.hosts:,} hosts" if question.hosts else "the hosts on offer"
     spare = f", with {question.spare} spare for each type," if question.spare else ""
@@ -78,4 +81,9 @@ def why_not(packer: Packer, best: search.Candidate | None) -> str:
     return (
         f"found no way to place every workload on {hosts}{spare}{moves} within {sizes}their "
         f"memory, GPUs, labels, cap on workloads and the replicas to keep apart; {more}"
+        f"{_with_arrivals(problem)}"
     )
+
+
+def _with_arrivals(problem: Problem) -> str:
+    return "" if problem.demand.named.all() else " (--no-arrivals leaves out the room for arrivals)"

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from slackwater.core.metrics.capacity import unserved
-from slackwater.core.units import DAY
+from slackwater.core.metrics.capacity import overload, unserved
+from slackwater.core.units import DAY, WEEK
 
 # A risk is spread evenly when no host has more than this many times its share.
 UNEVENNESS = 3
@@ -16,6 +16,8 @@ MOST_HOSTS = 0.9
 DEPTH = 0.15
 # The least margin while the trials cover under a day.
 UNTESTED_MARGIN = 1.1
+# The least share by which load is taken to stray in the time that the trials cover.
+DRIFT = 0.05
 
 
 def holds(by_host: np.ndarray, risk: float, share_of_hosts: float = 1.0) -> bool:
@@ -44,27 +46,38 @@ class Trial:
     fill: np.ndarray
     times_s: np.ndarray
 
-    def shortfall(self, risk: float, now_s: int) -> float:
-        """The share of a host by which the level was too low, as far as is known at `now_s`."""
-        fill = self.fill[:, self.times_s < now_s]
+    def until(self, now_s: int) -> "Trial":
+        steps = int(np.searchsorted(self.times_s, now_s))
+        return Trial(self.level, self.fill[:, :steps], self.times_s[:steps])
+
+    def shortfall(self, risk: float) -> float:
+        """The share of a host by which the level was too low."""
 
         def kept(limit: float) -> bool:
-            shallow = unserved(fill, limit) <= DEPTH * risk
-            return shallow and holds((fill > limit).mean(axis=1), risk, MOST_HOSTS)
+            shallow = unserved(self.fill, limit) <= DEPTH * risk
+            return shallow and holds((self.fill > limit).mean(axis=1), risk, MOST_HOSTS)
 
-        return _least(kept, self.level, float(fill.max())) - self.level
+        return _least(kept, self.level, float(self.fill.max())) - self.level
 
 
-def margin(trials: Sequence[Trial], risk: float, now_s: int, step_s: int) -> float:
-    """The factor on load that would have made the typical trial keep the risk.
+def margin(trials: Sequence[Trial], risk: float, step_s: int, horizon_s: int) -> float:
+    """The factor on load that would have made the typical trial keep the risk; the latest is first.
 
     The median, because whatever startled one trial is in today's scenarios already, and because
-    the oldest trial has far less history than today's plan.
+    the oldest trial has far less history than today's plan. But where the earlier trials' margin
+    has just failed, it rises to what the latest needed.
+
+    Beyond the longest trial, load is taken to stray as a random walk does.
     """
-    known = [trial for trial in trials if (trial.times_s < now_s).any()]
-    found = 1 + float(np.median([trial.shortfall(risk, now_s) for trial in known] or [0]))
-    tested_s = step_s * sum(int((trial.times_s < now_s).sum()) for trial in known)
-    return found if tested_s >= DAY else max(found, UNTESTED_MARGIN)
+    shortfalls = [trial.shortfall(risk) for trial in trials]
+    found, earlier = (float(np.median(some or [0])) for some in (shortfalls, shortfalls[1:]))
+    if trials and overload(trials[0].fill, max(trials[0].level * (1 + earlier), 1) + 1e-6) > risk:
+        found = max(found, shortfalls[0])
+    tested_s = [step_s * len(trial.times_s) for trial in trials]
+    if sum(tested_s) < DAY:
+        found = max(found, UNTESTED_MARGIN - 1)
+    further = max(horizon_s / max([WEEK, *tested_s]), 1) ** 0.5
+    return 1 + found * further + DRIFT * (further - 1)
 
 
 def _least(enough: Callable[[float], bool], low: float, high: float) -> float:

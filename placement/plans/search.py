@@ -14,6 +14,8 @@ from slackwater.placement.plans.problem import Problem
 USUAL_FILL = 0.95  # only a first guess at the count
 PRECISION = 0.005  # of the count: a large fleet is not searched to the last host
 MOST_TRADES = 12
+# A least-loaded scheduler is tried on so many orders of arrival; among many workloads, on one.
+ORDERS, MANY, UNMANAGED_PRECISION = 3, 500, 0.02
 # A longer search pays when so few workloads fill their hosts to under this level.
 FEW, NEAR_MISS = 32, 1.25
 
@@ -33,9 +35,15 @@ def judge(problem: Problem, packing: Packing, margin: float = 1.0) -> Candidate:
     The margin cannot lift a workload above its ceiling, nor above a whole host.
     """
     capacity = problem.cpu[packing.used_kinds, None]
-    ceiling = np.minimum(problem.demand.cpu_ceiling, problem.largest_cpu)
-    fill = packing.load(problem.scenarios) / capacity
-    lifted = np.clip(packing.load(ceiling[:, None]) / capacity, fill, margin * fill)
+    fill = lifted = packing.load(problem.scenarios) / capacity
+    if margin > 1:
+        ceiling = np.minimum(problem.demand.cpu_ceiling, problem.largest_cpu).astype(np.float32)
+
+        def lift(rows: np.ndarray) -> np.ndarray:
+            usage = problem.scenarios[rows]
+            return np.clip(ceiling[rows, None], usage, np.float32(margin) * usage).sum(0, float)
+
+        lifted = np.stack([lift(rows) for rows in packing.rows()]) / capacity
     weights, limit = problem.demand.weights, problem.question.risk
     kept = risk.holds((fill > FULL) @ weights, limit)
     kept &= risk.holds((lifted > FULL) @ weights, limit, risk.MOST_HOSTS)
@@ -91,6 +99,33 @@ def fewest(
     if best and best.holds and not packer.is_rule and len(available) > 1:
         return _traded_down(packer, best, available, margin)
     return best
+
+
+def fewest_if_unmanaged(packer: Packer, plan: Packing, margin: float) -> int | None:
+    """The hosts, in the plan's mix, that keep the risk where a least-loaded scheduler places all.
+
+    It must hold for most orders of arrival. None if not even a host for each workload is enough.
+    """
+    problem = packer.problem
+
+    def holds(count: int) -> bool:
+        kinds, votes = np.resize(plan.used_kinds, count), []
+        for seed in range(ORDERS if len(problem) <= MANY else 1):
+            packing = packer.by_least_requested(kinds, seed)
+            votes.append(packing is not None and judge(problem, packing, margin).holds)
+            if 2 * votes.count(votes[-1]) > ORDERS:
+                break
+        return votes[-1]
+
+    too_few, enough, most = len(plan) - 1, len(plan), len(problem) * len(set(plan.used_kinds))
+    while not holds(enough):
+        if enough >= most:
+            return None
+        too_few, enough = enough, min(max(enough + 1, int(1.4 * enough)), most)
+    while enough - too_few > max(1, UNMANAGED_PRECISION * enough):
+        middle = (too_few + enough) // 2
+        too_few, enough = (too_few, middle) if holds(middle) else (middle, enough)
+    return enough
 
 
 def _attempt(packer: Packer, kinds: np.ndarray, margin: float) -> Candidate | None:

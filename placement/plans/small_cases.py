@@ -6,6 +6,7 @@ import numpy as np
 
 from slackwater.core.fleet import Fleet
 from slackwater.core.hosts import HostType
+from slackwater.core.silence import Silence
 from slackwater.placement.plans import optimum, search
 from slackwater.placement.plans.demand import cpu_usage
 from slackwater.placement.plans.packing import Packer
@@ -21,9 +22,11 @@ def small_cases(
     fleet: Fleet, risk: float, sizes: Sequence[int], seed: int = 0
 ) -> Iterator[Problem]:
     """Seeded samples of the busier half's CPU series, on hosts so small that a few are needed."""
+    silence = Silence.of(fleet)
+    fleet = silence.filled.take(silence.known & ~fleet.too_new() & ~fleet.stated)
     fleet = fleet.window(fleet.steps - CASE_HISTORY_DAYS * fleet.steps_per_day, fleet.steps)
     usage = cpu_usage(fleet)
-    busy = np.nan_to_num(sizing.percentile(usage)) * (fleet.alive() & ~fleet.too_new())
+    busy = np.nan_to_num(sizing.percentile(usage))
     rows = np.argsort(-busy, kind="stable")[: max(len(fleet) // 2, *sizes)]
     rows = rows[busy[rows] > 0]
     random = np.random.default_rng(seed)
@@ -37,7 +40,7 @@ def small_cases(
             step_s=fleet.step_s,
             cpu_request=fleet.request("cpu")[chosen],
         )
-        yield Problem.of(sample, Question([HostType(float(cores))], risk))
+        yield Problem.of(sample, Question([HostType(float(cores))], risk, arrivals=False))
 
 
 def distances(problem: Problem, policies: Sequence[str]) -> dict[str, int] | None:

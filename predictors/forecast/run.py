@@ -7,6 +7,7 @@ import numpy as np
 
 from slackwater.core.errors import InputError
 from slackwater.core.fleet import Fleet
+from slackwater.core.silence import Silence
 from slackwater.core.units import DAY
 from slackwater.predictors.forecast.base import FORECASTERS
 from slackwater.predictors.forecast.fallback import basis, forecast_with
@@ -58,26 +59,28 @@ def forecast_fleet(
     candidates: Sequence[str] = ("mixture",),
     folds: int = 7,
 ) -> Forecast:
-    """Quantiles of each coming hour's peak, for every series that is alive.
+    """Quantiles of each coming hour's peak, for every series that has not ended.
 
     `auto` blends `candidates` and the baselines. Any other model is used as it is.
     """
     check_model(model)
-    alive = fleet.alive()
-    peaks = f"{resource}_max"
-    fleet = replace(fleet, series={peaks: fleet[peaks]})
+    fleet = fleet.only(f"{resource}_max")
+    known = Silence.of(fleet).known
+    # Series that have ended still teach a shared model, for which a sample is enough.
+    kept = known.copy()
+    kept[np.flatnonzero(~known)[_sample(fleet.take(~known), BACKTEST_SERIES)]] = True
     models = list(dict.fromkeys([*(candidates if model == AUTO else [model]), *BASELINES]))
     slow = any(FORECASTERS.get(name).slow for name in models)
     tested = _sample(fleet, SLOW_BACKTEST_SERIES if slow else BACKTEST_SERIES)
-    trials = run_trials(tested, resource, models, hours, folds)
+    trials = run_trials(fleet.take(tested), resource, models, hours, folds)
     recipe, trials = choose(trials, models) if model == AUTO else (Recipe({model: 1.0}), trials)
 
+    fleet = fleet.take(kept)
     everything = History.of(fleet, resource)
-    wanted = alive & ~np.isnan(np.fmax(everything.highest, everything.request))
+    wanted = known[kept] & ~np.isnan(np.fmax(everything.highest, everything.request))
     history = everything if wanted.all() else everything.take(wanted)
     values = np.zeros((0, hours, len(recipe.shifts)), np.float32)
     if len(history):
-        # Series that have ended still teach a shared model.
         fitted = {name: FORECASTERS.get(name)().fit(everything, hours) for name in recipe.weights}
         answers = {name: forecast_with(fitted[name], history, hours) for name in fitted}
         values = recipe.apply(answers, history)
@@ -85,11 +88,9 @@ def forecast_fleet(
     return Forecast(resource, model, names, history.end_s, values, basis(history), recipe, trials)
 
 
-def _sample(fleet: Fleet, count: int) -> Fleet:
-    if len(fleet) <= count:
-        return fleet
+def _sample(fleet: Fleet, count: int) -> np.ndarray:
+    """At most so many rows, in order."""
     rows = np.random.default_rng(0).permutation(len(fleet))
     # Where most series are short-lived, a plain sample would leave the folds nearly empty.
-    known = np.count_nonzero(fleet.present(), axis=1)[rows]
-    lasting_first = np.argsort(known * fleet.step_s < DAY, kind="stable")
-    return fleet.take(np.sort(rows[lasting_first[:count]]))
+    lasting_first = np.argsort(fleet.steps_read()[rows] * fleet.step_s < DAY, kind="stable")
+    return np.sort(rows[lasting_first[:count]])

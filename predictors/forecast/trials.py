@@ -41,13 +41,15 @@ def run_trials(
     fleet: Fleet, resource: str, models: Sequence[str], hours: int, count: int
 ) -> list[Trial]:
     """Up to `count` folds, earliest first. Shared models learn once, before the first of them."""
-    cuts = [(fold.past.steps, fold.future.steps) for fold in folds(fleet, hours * HOUR, count)]
+    cuts = [(f.cut, f.fleet.steps - f.cut) for f in folds(fleet, hours * HOUR, count)]
     # Models that learnt from a scrap of the history would be judged unfairly.
     cuts = cuts[:1] + [cut for cut in cuts[1:] if 2 * cut[0] >= fleet.steps]
     fitted: dict[str, Forecaster] = {}
     trials = []
     for origin, steps in track(cuts[::-1], f"Backtesting {resource} forecasts"):
         fold = split(fleet, origin, steps)
+        if not fold.known.any():
+            continue
         past, actual = History.of(fold.past, resource), History.of(fold.future, resource).peaks
         ahead = actual.shape[1]
         fitted = fitted or {name: FORECASTERS.get(name)().fit(past, ahead) for name in models}

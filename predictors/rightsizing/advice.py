@@ -36,10 +36,9 @@ class Circumstances:
 def advise_fleet(usage: Usage, method: str, given: Circumstances) -> pl.DataFrame:
     """Rows of `advice` for one resource."""
     evidence = _evidence(usage, candidates(usage)[method], given)
-    wanted = usage.alive | _between_runs(usage)
     rows = []
-    for row, today in enumerate(_today(usage.fleet).iter_rows(named=True)):
-        if not wanted[row]:
+    for row, today in enumerate(_today(usage.fleet, usage.alive).iter_rows(named=True)):
+        if not usage.silence.known[row]:
             continue
         case = rules.Case(
             usage.resource,
@@ -75,21 +74,14 @@ def _override(settings: RightsizeSettings, *names: str | None) -> Override:
     return Override.model_construct(**chosen)
 
 
-def _between_runs(usage: Usage) -> np.ndarray:
-    """Mask of one replica of each CronJob that ran lately but is not running now."""
-    containers = map(parse_container, usage.fleet.names)
-    first = [bool(c and c.controller.kind == "CronJob" and c.replica == "0") for c in containers]
-    return np.array(first) & (usage.readings > 0) & (usage.summed(usage.alive) == 0)[usage.unit]
-
-
-def _today(fleet: Fleet) -> pl.DataFrame:
+def _today(fleet: Fleet, alive: np.ndarray) -> pl.DataFrame:
     """Each workload's settings now. Kubernetes reports them at every step, so absent is unset."""
     newest = fleet.changes.unique("workload", keep="last")
     known = fleet.attributes.join(newest, "workload", "left", suffix="_now", maintain_order="left")
     known = known.with_columns(
         container=pl.Series([parse_container(name) is not None for name in fleet.names]),
         pod=pl.Series([pod_of(name) for name in fleet.names]),
-        alive=fleet.alive(),
+        alive=alive,
     )
     amounts = known.with_columns(
         pl.when("container").then(f"{name}_now").otherwise(name).alias(name)

@@ -34,7 +34,10 @@ def candidates(usage: Usage) -> dict[str, np.ndarray]:
 
 def trial(usage: Usage, fold: Fold) -> pl.DataFrame:
     """A row for each method, over the workloads that could be sized at the fold's origin."""
-    past, future = replace(usage, fleet=fold.past), replace(usage, fleet=fold.future)
+    past, future = (
+        Usage(part, usage.resource, usage.normalised) for part in (fold.past, fold.future)
+    )
+    past = replace(past, judged=fold.silence.take(fold.known))
     scored = past.known[past.unit]
     if not scored.any():
         return _TRIALS.to_frame()
@@ -57,12 +60,13 @@ def trial(usage: Usage, fold: Fold) -> pl.DataFrame:
 
 def _refreshed_vpa(usage: Usage, fold: Fold, days: int) -> np.ndarray:
     """Workloads x days: VPA's target when it is recomputed as each day begins."""
-    fleet = usage.fleet.take(usage.fleet.among(fold.past.names))
+    fleet = fold.fleet.take(fold.known)
     end = fold.past.steps + fold.future.steps
     targets = []
     for left in range(days, 0, -1):
         origin = max(end - left * fleet.steps_per_day, fold.past.steps)
-        seen = replace(usage, fleet=fleet.window(origin - 8 * fleet.steps_per_day, origin))
+        recent = fleet.window(origin - 8 * fleet.steps_per_day, origin)
+        seen = Usage(recent, usage.resource, usage.normalised)
         targets.append(rivals.vpa(seen)[seen.unit])
     return np.stack(targets, axis=1)
 

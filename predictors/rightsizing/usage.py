@@ -1,12 +1,13 @@
 """One resource's history, with replicas grouped so that they are sized singly and alike."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 
 from slackwater.core.fleet import TOO_NEW_S, Fleet
+from slackwater.core.silence import Silence
 from slackwater.core.units import DAY, MIB
 from slackwater.predictors.demand.sizing import usage_column
 
@@ -30,6 +31,12 @@ class Usage:
     fleet: Fleet
     resource: str
     normalised: bool = False
+    judged: Silence | None = None  # where that was done on a larger fleet
+
+    def without_ended(self) -> "Usage":
+        """Without the units of which every workload has ended."""
+        rows = (self.summed(self.silence.known) > 0)[self.unit]
+        return replace(self, fleet=self.fleet.take(rows), judged=self.silence.take(rows))
 
     @property
     def values(self) -> np.ndarray:
@@ -51,8 +58,12 @@ class Usage:
         return self.fleet.attributes.select(key.rank("dense") - 1).to_series().to_numpy()
 
     @cached_property
+    def silence(self) -> Silence:
+        return self.judged or Silence.of(self.fleet)
+
+    @property
     def alive(self) -> np.ndarray:
-        return self.fleet.alive()
+        return self.silence.alive
 
     @cached_property
     def readings(self) -> np.ndarray:
@@ -72,16 +83,16 @@ class Usage:
 
     @cached_property
     def replicas(self) -> np.ndarray:
-        """How many times each unit's size is reserved; 0 for those that cannot be sized."""
-        return self.summed(self.alive) * self.known
+        """How many times each unit's size is reserved at most; 0 for those that cannot be sized."""
+        return self.summed(self.silence.known) * self.known
 
     def largest(self, by_workload: np.ndarray) -> np.ndarray:
-        result = np.full((self.unit.max() + 1, *by_workload.shape[1:]), np.nan)
+        result = np.full((self.unit.max(initial=0) + 1, *by_workload.shape[1:]), np.nan)
         np.fmax.at(result, self.unit, by_workload)
         return result
 
     def summed(self, by_workload: np.ndarray) -> np.ndarray:
-        result = np.zeros((self.unit.max() + 1, *by_workload.shape[1:]))
+        result = np.zeros((self.unit.max(initial=0) + 1, *by_workload.shape[1:]))
         np.add.at(result, self.unit, by_workload)
         return result
 
@@ -104,7 +115,7 @@ class Usage:
         0 for a kill under none, and NaN for a day without a kill.
         """
         found = np.full(self.days.shape, np.nan)
-        if "oom" in self.fleet.series and (rows := (self.fleet["oom"] > 0).any(axis=1)).any():
+        if "oom" in self.fleet and (rows := (self.fleet["oom"] > 0).any(axis=1)).any():
             killed = self.fleet.take(np.flatnonzero(rows))
             amounts = np.where(killed["oom"] > 0, np.nan_to_num(killed.by_step(attribute)), np.nan)
             found[rows] = daily_peaks(amounts, DAY // killed.step_s)

@@ -46,8 +46,8 @@ def _curves(curves: pl.DataFrame, risk: float | None) -> Chart:
         layout["shapes"] = [across | {"y0": 100 * risk, "y1": 100 * risk, "line": style}]
     return Chart(
         "Hosts against risk",
-        "Overload on the backtest's unseen days, when each policy is given the same hosts. Lower "
-        f"is better{'; the dotted line is your risk' * bool(risk)}.",
+        "Overload on the backtest's unseen days, when each policy is given the same hosts for the "
+        f"workloads known then. Lower is better{'; the dotted line is your risk' * bool(risk)}.",
         traces,
         "Hosts",
         "Overload (% of host time)",

@@ -25,7 +25,7 @@ from slackwater.reports.page import (
 )
 from slackwater.reports.pages._plan_policies import policy_sections
 from slackwater.reports.words import capacity as words
-from slackwater.reports.words.purchase import Purchase, if_growth_goes_on, what_to_have
+from slackwater.reports.words.purchase import alternatives, if_growth_goes_on, what_to_have
 
 FULLEST_SHOWN = 125  # percent; all above it looks alike
 MOST_HOSTS_SHOWN = 200
@@ -73,11 +73,12 @@ def _actions(data: ReportData, plan: words.Row) -> Iterator[str]:
     if data.plan_settings.requests == "advice":
         yield "Change the requests as the Rightsizing page lists them; the count rests on that."
     if plan["risk"]:
-        yield what_to_have(plan, data.table(tables.PLAN_GROWTH))
+        yield what_to_have(plan)
     if _on_kubernetes(data):
         yield "Remove any hosts one at a time: Kubernetes may place pods less well than this plan."
-    else:
+    elif plan["hosts_if_unmanaged"] != plan["hosts"]:
         yield "Place the workloads as the Capacity page lists them; the count rests on that."
+    yield from alternatives(plan)
     if words.missed(plan):
         yield words.HEDGE
 
@@ -90,9 +91,6 @@ def summarise(data: ReportData) -> Summary:
     elif plan["overload"] is not None and _may_be_refused(data, plan):
         finding += " Requests may have to be lowered first."
     if len(growth) and plan["risk"] and plan["overload"] is not None:
-        purchase = Purchase.of(plan, growth)
-        rate = format_share(purchase.rate or 0)
-        finding += f" With {rate} growth and a reserve, have {purchase.hosts:,}."
         trust.append(if_growth_goes_on(growth))
     size = Note if plan["host_source"] == "assumed" else Text
     hosts = size(f"{words.host_size(plan)} {words.BINDING[plan['binding']]}")
@@ -102,7 +100,8 @@ def summarise(data: ReportData) -> Summary:
 
 def _counts(plan: words.Row) -> Chart:
     counts = {f"By {name}": plan[f"hosts_by_{rule}"] for rule, name in words.RULES.items()}
-    counts = {"In use today": plan["hosts_today"], **counts, "This plan": plan["hosts"]}
+    counts = {"In use today": plan["hosts_today"], **counts}
+    counts |= {"Least-loaded scheduler": plan["hosts_if_unmanaged"], "This plan": plan["hosts"]}
     counts = {label: count for label, count in counts.items() if count}
     colours = [GREY] * (len(counts) - 1) + [BLUE]
     values = list(counts.values())
@@ -174,7 +173,7 @@ def _backtest(data: ReportData, plan: words.Row) -> Iterator[Block]:
         "The plan beside today's rules",
         latest.select(list(names)).rename(names),
         f"Each was made from the same past and replayed on the same unseen days. This plan "
-        f"uses {plan['policy']}. Unserved is the share of CPU demand that found no room.",
+        f"used {plan['backtest_policy']} then. Unserved is CPU demand that found no room.",
         dict.fromkeys(shares.values(), format_share) | {"Longest episode": format_duration},
     )
     yield _load(data)
@@ -217,6 +216,9 @@ def _placement(data: ReportData) -> Iterator[Block]:
         f"CPU ({cores})": pl.col("cpu"),
         f"Mean demand ({cores})": pl.col("cpu_mean"),
         f"Peak demand ({cores})": pl.col("cpu_peak"),
+        f"Kept for arrivals ({cores})": pl.when(pl.sum("cpu_for_arrivals") > 0).then(
+            "cpu_for_arrivals"
+        ),
         f"Memory ({unit})": pl.col("memory") / size,
         f"Memory planned ({unit})": pl.when(pl.col("memory").is_not_null()).then("memory_planned")
         / size,
@@ -231,7 +233,7 @@ def _placement(data: ReportData) -> Iterator[Block]:
         {"Overload": format_share},
     )
     placed = data.table(tables.PLANS).select(
-        Workload="workload", Host="host", Today="previous_host", Reason="reason"
+        Workload="workload", Host="host", State="state", Today="previous_host", Reason="reason"
     )
     yield Grid("Workloads", placed, "The host of each workload; any that fit none come first.")
 
@@ -240,6 +242,7 @@ def build(data: ReportData) -> Iterator[Block]:
     plan = _summary(data)
     yield _figures(plan)
     yield Text(" ".join([words.host_size(plan), *words.limits(plan)]))
+    yield Text(" ".join([what_to_have(plan), *alternatives(plan)]))
     if warnings := words.warnings(plan):
         yield Note("\n".join(warnings))
     yield _counts(plan)

@@ -53,8 +53,8 @@ def _gaps(data: ReportData) -> Iterator[Block]:
     if len(hours := data.with_gaps(load)) < 2:
         return
     yield Chart(
-        "Workloads with a reading",
-        "Steps are arrivals and departures; a narrow dip is usually a gap in monitoring.",
+        "Workloads that ran",
+        "Workloads that the collector lost, or sampled slowly, count as running.",
         [
             line(
                 data.time_axis(hours["time"]),

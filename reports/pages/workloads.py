@@ -46,7 +46,7 @@ def _listing(data: ReportData, profiles: pl.DataFrame) -> Grid:
         Period="period_s",
         **{f"{title} ({unit})": pl.col(name) / size for title, name in amounts.items()},
         Slack="slack",
-        Alive="alive",
+        State="state",
     )
     return Grid(
         f"{RESOURCE_NAMES[resource]} by workload",
@@ -77,7 +77,7 @@ def _findings(data: ReportData) -> dict[str, list[str]]:
 
 def _curves(data: ReportData, resource: str, names: list[str]) -> Curves | None:
     fleet = data.fleet([f"{resource}_max"], workloads=names)
-    if not fleet.series:
+    if not fleet.values:
         return None
     unit, size = data.unit(resource)
     hour = max(HOUR // fleet.step_s, 1)

@@ -45,6 +45,8 @@ def answer(plan: Row) -> str:
     if plan["overload"] is None:
         return f"{today}{needed} There is no backtest."
     overload = f"{format_share(plan['overload'])} overload" if plan["overload"] else "no overload"
+    if plan["turned_away"]:
+        overload += f", and turned away {format_share(plan['turned_away'])} of the new workloads"
     return f"{today}{needed} In its backtest the plan had {overload}."
 
 
@@ -81,6 +83,7 @@ def trust(plan: Row) -> Iterator[str]:
     yield (
         f"Tested{outcome}. A plan made the same way {days} earlier was run against what really "
         f"followed. Its {counted(plan['backtest_hosts'])} ran short of CPU {short}."
+        f"{newcomers(plan)}"
     )
     if risk:
         allowed = format_duration(risk * plan["horizon_s"])
@@ -116,7 +119,7 @@ def risk_in_hours(plan: Row) -> str:
 def backtest(plan: Row) -> str:
     hosts = counted(plan["backtest_hosts"], "working host" if plan["spare_hosts"] else "host")
     earlier = format_duration(plan["backtest_s"])
-    made = f"Made the same way {earlier} earlier, the plan took {hosts}."
+    made = f"Made the same way {earlier} earlier, the plan took {hosts}.{newcomers(plan)}"
     short = plan["memory_overload"]
     memory = f" Memory ran short in {format_share(short)} of host time." if short else ""
     if not plan["overload"]:
@@ -134,8 +137,6 @@ def limits(plan: Row) -> Iterator[str]:
     yield BINDING[plan["binding"]]
     if spares := plan["spare_hosts"]:
         yield f"The count includes {counted(spares, 'spare')}, empty until a host fails."
-    else:
-        yield f"To carry on with any one host failed takes {plan['hosts_with_one_failed']:,} hosts."
     if plan["hosts_today"]:
         moves = "" if plan["moves"] is None else f", and the plan moves {plan['moves']:,}"
         yield f"Today the workloads run on {counted(plan['hosts_today'])}{moves}."
@@ -153,7 +154,19 @@ def details(plan: Row) -> list[str]:
 
 
 def missed(plan: Row) -> bool:
-    return bool(plan["risk"]) and (plan["overload"] or 0) > plan["risk"]
+    return (
+        bool(plan["risk"]) and max(plan["overload"] or 0, plan["turned_away"] or 0) > plan["risk"]
+    )
+
+
+def newcomers(plan: Row) -> str:
+    """What became of the workloads that the backtested plan did not know."""
+    if not plan["newcomers"]:
+        return ""
+    text = f" {counted(plan['newcomers'], 'workload')} that it did not know arrived meanwhile"
+    if not plan["turned_away"]:
+        return f"{text}, and each found a host."
+    return f"{text}, and {format_share(plan['turned_away'])} of them found no host with room."
 
 
 def _lesson(plan: Row) -> str:
@@ -161,11 +174,17 @@ def _lesson(plan: Row) -> str:
     more = plan["cpu"] / plan["backtest_cpu"] - 1 if plan["cpu"] else 0
     size = f"has {format_share(more)} more CPU than that plan had, and " if more > 0.005 else ""
     margin = format_share(plan["margin"] - 1)
-    return f"Today's plan {size}allows for those days, with a margin of {margin} on top of them."
+    on_top = f", with a margin of {margin} on top of them" if plan["margin"] > 1 else ""
+    return f"Today's plan {size}allows for those days{on_top}."
 
 
 def cautions(plan: Row) -> Iterator[str]:
     """What changes the meaning of the answer, and so must stand beside it."""
+    if plan["hosts_to_add"]:
+        yield (
+            f"The hosts in your table are too few. The plan adds {counted(plan['hosts_to_add'])} "
+            "of the same kinds."
+        )
     if plan["unplaced"]:
         yield (
             f"The count leaves out {counted(plan['unplaced'], 'workload')} that no host can take; "

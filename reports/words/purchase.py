@@ -1,60 +1,38 @@
-"""From a plan to the number of hosts to have, with each addition named."""
+"""The number of hosts to have, what they are for, and the counts under other assumptions."""
 
-import math
-from dataclasses import dataclass
+from collections.abc import Iterator
 
 import polars as pl
 
-from slackwater.core.units import counted, format_duration, format_share
+from slackwater.core.units import counted, format_share, listed
 from slackwater.reports.words.capacity import Row
 
-
-@dataclass(frozen=True)
-class Purchase:
-    """`rate` is the highest growth that was asked about, taken once."""
-
-    working: int
-    for_busier_days: int
-    for_growth: int
-    for_failures: int
-    rate: float | None
-
-    @classmethod
-    def of(cls, plan: Row, growth: pl.DataFrame) -> "Purchase":
-        spares = plan["spare_hosts"]
-        working = base = plan["hosts"] - spares
-        # Hardware outlasts a quiet week, so it must cover what the backtest's plan took as well.
-        if plan["risk"] and (plan["backtest_cpu"] or 0) > (plan["cpu"] or 0):
-            base = max(working, plan["backtest_hosts"])
-        grown, rate = base, None
-        if len(growth):
-            rate, hosts = growth.filter(quarter=1).sort("rate")["rate", "hosts"].row(-1)
-            grown = hosts - spares if base == working else math.ceil(base * (1 + rate) - 1e-6)
-        standby = spares or plan["hosts_with_one_failed"] - working
-        return cls(working, base - working, grown - base, standby, rate)
-
-    @property
-    def hosts(self) -> int:
-        return self.working + self.for_busier_days + self.for_growth + self.for_failures
+PARTS = {
+    "hosts_for_today": "for today's work",
+    "hosts_for_arrivals": "for arrivals and growth",
+    "hosts_for_margin": "as a margin",
+    "spare_hosts": "in case a host fails",
+}
 
 
-def what_to_have(plan: Row, growth: pl.DataFrame) -> str:
-    purchase = Purchase.of(plan, growth)
-    earlier = format_duration(plan["backtest_s"] or 0)
-    additions = {
-        f"because the fleet took that many more {earlier} ago": purchase.for_busier_days,
-        f"for {format_share(purchase.rate or 0)} growth": purchase.for_growth,
-        "in case a host fails": purchase.for_failures,
-    }
-    parts = [f"{purchase.working:,} for today's work"]
-    parts += [f"{count:,} {reason}" for reason, count in additions.items() if count]
-    listed = " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
-    text = f"Have {counted(purchase.hosts)}: {listed}."
-    if (today := plan["hosts_today"]) and (more := purchase.hosts - today):
+def what_to_have(plan: Row) -> str:
+    parts = [f"{plan[column]:,} {purpose}" for column, purpose in PARTS.items() if plan[column]]
+    text = f"Have {counted(plan['hosts'])}{f': {listed(parts)}' if plan['risk'] else ''}."
+    if (today := plan["hosts_today"]) and (more := plan["hosts"] - today):
         text += f" That is {abs(more):,} {'more' if more > 0 else 'fewer'} than are in use today."
     if plan["cost"]:
-        text += f" They cost about {plan['cost'] * purchase.hosts / plan['hosts']:,.0f} in all."
+        text += f" They cost {plan['cost']:,.10g} in all."
     return text
+
+
+def alternatives(plan: Row) -> Iterator[str]:
+    """What it takes without the plan's placement, and to survive a failure."""
+    if plan["risk"]:
+        count = plan["hosts_if_unmanaged"]
+        takes = f"the same risk takes {counted(count)}" if count else "no count keeps the risk"
+        yield f"If placement is left to an ordinary least-loaded scheduler, {takes}."
+    if not plan["spare_hosts"]:
+        yield f"To carry on with any one host failed takes {plan['hosts_with_one_failed']:,} hosts."
 
 
 def if_growth_goes_on(growth: pl.DataFrame) -> str:

@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from slackwater.core.backtest import workloads_before
 from slackwater.core.fleet import Fleet
+from slackwater.core.silence import Silence
 from slackwater.core.tables.inputs import WORKLOADS
 from slackwater.core.units import DAY, HOUR
 from slackwater.features.arrivals import tracker as tracking
@@ -19,7 +20,7 @@ from slackwater.features.arrivals.record import END, SUBMIT
 from slackwater.features.arrivals.replay import Replay
 from slackwater.features.arrivals.targets import LIFETIME, TARGETS
 from slackwater.features.arrivals.tracker import Tracker
-from slackwater.features.arrivals.usage import usage_labels, with_labels
+from slackwater.features.arrivals.usage import usage_labels, with_ends, with_labels
 
 
 def examples_of(jobs):
@@ -152,3 +153,13 @@ def test_rows_may_come_in_any_order():
         pl.col("started", "ended") + timedelta(milliseconds=1) * pl.int_range(pl.len())
     )
     assert_array_equal(*(next(iter(Replay(t))).features for t in (jobs, jobs.reverse())))
+
+
+def test_a_workload_between_runs_has_not_ended():
+    hours = np.arange(120)
+    cpu = np.where([hours >= 0, hours % 24 < 3, hours < 10], 1.0, np.nan)
+    fleet = Fleet.of({"cpu": cpu}, step_s=3600, names=["web", "nightly", "gone"])
+    last = [fleet.time(step) for step in (119, 98, 9)]
+    table = pl.DataFrame({"workload": fleet.names.tolist(), "last_reading": last, "ended": last})
+    table = with_ends(WORKLOADS.conform(table.with_columns(derived=True)), Silence.of(fleet))
+    assert table["ended"].to_list() == [None, None, fleet.time(10)]

@@ -35,6 +35,6 @@ def test_constant_and_silent_workloads():
 
 
 def test_the_fleet_peaks_on_its_total_and_counts_only_present_requests():
-    fleet = Fleet.of({"cpu": [[3, 1] * 6, [1, 3] * 3 + [np.nan] * 6]}, cpu_request=4)
+    fleet = Fleet.of({"cpu": [[3, 1] * 6, [np.nan] * 6 + [1, 3] * 3]}, cpu_request=4)
     hour = hourly_load(step_totals(fleet)).row(0, named=True)
     assert (hour["peak"], hour["mean"], hour["requested"]) == (4, 3, 6)

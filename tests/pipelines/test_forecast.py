@@ -115,8 +115,8 @@ def test_the_page_says_when_a_short_memory_only_trace_is_untested(home_of):
     assert any("too short for a backtest" in b.text for b in blocks if isinstance(b, Note))
 
 
-def test_a_resource_that_no_alive_workload_reports_has_no_rows(home_of):
-    frames = [readings("web", 0, 100), readings("gone", 0, 90, "memory")]
+def test_a_resource_that_only_ended_workloads_report_has_no_rows(home_of):
+    frames = [readings("web", 0, 100), readings("gone", 0, 70, "memory")]
     home = home_of(pl.concat(frames, how="diagonal"))
     assert slackwater.forecast(home=home, settings=QUICK)["resource"].unique().to_list() == ["cpu"]
     assert any(isinstance(block, Chart) for block in page_of(home))

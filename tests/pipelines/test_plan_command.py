@@ -99,6 +99,13 @@ def test_the_hosts_table_gives_names_labels_prices_and_todays_placement(home_of)
     assert 4 < limited.summary["hosts"] < 8
 
 
+def test_a_hosts_table_that_is_too_small_is_told_how_many_to_add(home_of):
+    hosts = pl.DataFrame({"host": ["a", "b", "c"], "cpu": 8.0})
+    made = slackwater.plan(home=home_of(readings(), hosts))
+    assert (made.summary["hosts"], made.summary["hosts_to_add"]) == (4, 1)
+    assert "adds 1 host of the same" in str(made) and {"a", "b", "c"} < set(made.hosts["host"])
+
+
 def test_pairs_that_slow_each_other_are_kept_apart(home_of):
     names = ["w0", "w1", "w2", "w3"]
     cells = [

@@ -14,9 +14,10 @@ from slackwater.warehouse.synthetic.readings import synthetic_fleet
 
 EVERYTHING = {"evaluate", "deepplace", "export", "report"}
 ARRIVALS = {"arrival_features", "arrival_models", "arrival_scores"}
+PLANS = {"plan", "plan_policies"}
 OF_READINGS = {
     *("profiles", "periods", "labels", "groups", "scenarios", "advice"),
-    *("forecasts", "total_forecasts", "plan", "plan_policies"),
+    *("forecasts", "total_forecasts", *PLANS),
 }
 
 
@@ -24,7 +25,12 @@ OF_READINGS = {
     ("table", "column", "stale", "perhaps"),
     [
         ("readings", "time", EVERYTHING | ARRIVALS | OF_READINGS, set()),
-        ("jobs", "submitted", EVERYTHING | ARRIVALS | {"fairness"}, {"shares", "allocations"}),
+        (
+            "jobs",
+            "submitted",
+            EVERYTHING | ARRIVALS | {"fairness"} | PLANS,
+            {"shares", "allocations"},
+        ),
     ],
 )
 def test_one_more_day_makes_stale_only_what_uses_it(home_of, table, column, stale, perhaps):

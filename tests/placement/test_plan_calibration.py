@@ -6,6 +6,7 @@ from slackwater.core.errors import NotApplicable
 from slackwater.core.units import DAY, HOUR
 from slackwater.placement.plans import frames, risk
 from slackwater.placement.plans.notes import notes
+from slackwater.placement.plans.policies import POLICIES
 
 
 def wandering(count, hours):
@@ -23,32 +24,75 @@ def test_the_margin_makes_the_risk_hold_on_unseen_days():
 
 def test_a_fleet_that_repeats_itself_gets_no_margin_and_fills_its_hosts_exactly():
     plan = planned(fleet_of([0.8] * 40), "cpu=8")
-    assert (plan.margin, len(plan.packing), plan.backtest.figures()["overload"]) == (1, 4, 0)
+    assert (plan.margin, len(plan.packing), plan.backtest.realized.figures()["overload"]) == (
+        1,
+        4,
+        0,
+    )
 
 
-def test_the_backtest_is_the_plan_of_its_day_whatever_came_after():
-    cpu = wandering(40, HOURS)
+def comings_and_goings():
+    """Wandering residents, jobs of eight hours, and services that join."""
+    cpu, hours = wandering(90, HOURS), np.arange(HOURS)
+    for row in range(24, 84):
+        cpu[row, hours // 4 != row - 24] = np.nan
+    for row in range(84, 90):
+        cpu[row, hours < 40 * (row - 84) + 20] = np.nan
+    return cpu
+
+
+@pytest.mark.parametrize("policy", [None, *POLICIES.names()])
+@pytest.mark.parametrize("options", [{}, {"arrivals": False}, {"hosts": 6}], ids=str)
+def test_the_backtest_is_the_plan_of_its_day_whatever_came_after(policy, options):
+    cpu = comings_and_goings()
     changed = cpu.copy()
-    changed[:, -48:] = 1.5 * cpu[:, -48:]
-    first, second = (planned(fleet_of(c), "cpu=8", policy="joint") for c in (cpu, changed))
-    assert second.backtest.load == pytest.approx(1.5 * first.backtest.load, rel=1e-5)
-    assert second.backtest.figures()["overload"] > 0.01
+    changed[:, -48:] *= 1.5
+    first, second = (
+        planned(fleet_of(c, cpu_request=3.0), "cpu=8", policy=policy, **options).backtest
+        for c in (cpu, changed)
+    )
+    assert first.policy == second.policy
+    assert second.realized.load == pytest.approx(1.5 * first.realized.load, rel=1e-5)
+
+
+def test_the_backtest_is_what_a_user_would_have_been_told_by_a_rule_that_won():
+    """Later days on which the rule fails must not take it out of the backtest."""
+    cpu = np.where(np.arange(HOURS) < 100 + 4 * np.arange(16)[:, None], 1, 1.9)
+    cpu[:, 5] = 2
+    changed = cpu.copy()
+    changed[:, -48:] *= 1.2
+    calm, stormy = (planned(fleet_of(c), "cpu=8") for c in (cpu, changed))
+    assert calm.backtest.policy == stormy.backtest.policy != "joint"
+    assert len(calm.backtest.realized.load) == len(stormy.backtest.realized.load) == 4
+    assert stormy.backtest.realized.by_host.mean() == 1 and len(stormy.packing) > 4
+
+
+def test_the_margin_grows_with_the_horizon():
+    fleet = fleet_of(wandering(60, 30 * 24))
+    margins = [planned(fleet, "cpu=12", horizon_s=days * DAY).margin for days in (7, 30, 90)]
+    assert margins[0] < margins[1] < margins[2]
+    steady = planned(fleet_of(np.ones((8, 30 * 24))), "cpu=8", horizon_s=90 * DAY)
+    assert steady.margin == pytest.approx(1 + risk.DRIFT * (9**0.5 - 1))
 
 
 def test_a_backtest_that_went_over_the_risk_raises_todays_margin():
     cpu = np.full((40, HOURS), 0.8)
     cpu[:, -10:-5] = 1  # only the latest trial sees this
     plan = planned(fleet_of(cpu), "cpu=8", policy="joint")
-    assert plan.backtest.figures()["overload"] > 0.01
+    assert plan.backtest.realized.figures()["overload"] > 0.01
     assert plan.margin == pytest.approx(1.25, abs=0.02)
 
 
 def test_a_trial_counts_only_for_the_time_that_has_passed():
     fill = np.r_[np.full(48, 0.9), np.full(48, 1.2)][None]
     trial = risk.Trial(0.9, fill, np.arange(96) * HOUR)
-    assert risk.margin([trial], 0.01, 2 * DAY, HOUR) == 1
-    assert risk.margin([trial], 0.01, 4 * DAY, HOUR) == pytest.approx(1.3, abs=0.01)
-    assert risk.margin([trial], 0.01, HOUR, HOUR) == risk.UNTESTED_MARGIN
+
+    def margin(now_s):
+        return risk.margin([trial.until(now_s)], 0.01, HOUR, DAY)
+
+    assert margin(2 * DAY) == 1
+    assert margin(4 * DAY) == pytest.approx(1.3, abs=0.01)
+    assert margin(HOUR) == pytest.approx(risk.UNTESTED_MARGIN)
 
 
 def test_risk_may_not_be_piled_on_one_host():

@@ -10,10 +10,10 @@ from slackwater.core.errors import NotApplicable
 from slackwater.core.fleet import Fleet
 from slackwater.core.units import GIB, HOUR
 from slackwater.placement.plans import frames
-from slackwater.placement.plans.demand import with_kills_as_demand
 from slackwater.placement.plans.notes import notes
 from slackwater.placement.plans.overhead import without_daemon_sets
 from slackwater.placement.plans.planner import make_plan
+from slackwater.placement.plans.sizes import with_kills_as_demand
 
 
 def sizes(plan):

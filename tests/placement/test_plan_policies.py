@@ -7,15 +7,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from plan_cases import HOURS, fleet_of, host_of, noisy, planned, pulse, question
 
+from slackwater.core.backtest import split
 from slackwater.core.errors import InputError
 from slackwater.core.fleet import Fleet
 from slackwater.core.metrics.capacity import longest_episode
 from slackwater.core.units import DAY, HOUR
 from slackwater.placement.plans import optimum, risk, search
-from slackwater.placement.plans.backtest import replay
 from slackwater.placement.plans.packing import Packer, Packing
 from slackwater.placement.plans.policies import POLICIES
 from slackwater.placement.plans.problem import Problem
+from slackwater.placement.plans.realized_load import Outcome
 from slackwater.placement.plans.small_cases import against_optimum, distances, small_cases
 from slackwater.predictors.demand import sizing
 from slackwater.predictors.demand.scenarios import daily_rise, scenarios
@@ -75,7 +76,8 @@ def test_max_also_keeps_the_sum_of_percentiles():
 def test_replay_of_two_pulses_four_hours_apart():
     fleet = fleet_of([pulse(0), pulse(4)])
     together = Packing(np.zeros(1, int), np.zeros(2, int))
-    figures = replay(Problem.of(fleet, question("cpu=10")), together, fleet).figures()
+    fold = split(fleet, 5 * 24, 5 * 24)
+    figures = Outcome(Problem.of(fold.past, question("cpu=10")), fold).on(together).figures()
     assert figures["overload"] == pytest.approx(4 / 24)
     assert figures["unserved"] == pytest.approx(8 / 128, rel=1e-4)
     assert figures["longest_episode_s"] == 4 * HOUR

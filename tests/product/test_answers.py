@@ -1,44 +1,32 @@
 """What the report and the commands tell their reader to do."""
 
 import polars as pl
-import pytest
 
 from slackwater.core.tables.advice import ADVICE
 from slackwater.core.tables.evaluations import EVALUATIONS
-from slackwater.core.tables.plans import PLAN_GROWTH
 from slackwater.core.trace import TraceInfo
 from slackwater.core.units import GIB
 from slackwater.reports.words.policies import Ranking
-from slackwater.reports.words.purchase import Purchase, what_to_have
+from slackwater.reports.words.purchase import alternatives, what_to_have
 from slackwater.reports.words.rightsizing import savings
 
 PLAN = {
-    **{"hosts": 10, "spare_hosts": 0, "hosts_with_one_failed": 11, "hosts_today": 20},
-    **{"risk": 0.01, "cpu": 640, "cost": 1000},
-    **{"backtest_hosts": 10, "backtest_cpu": 640, "backtest_s": 604_800},
+    **{"hosts": 13, "hosts_for_today": 10, "hosts_for_arrivals": 2, "hosts_for_margin": 1},
+    **{"spare_hosts": 0, "hosts_with_one_failed": 14, "hosts_if_unmanaged": 17},
+    **{"risk": 0.01, "hosts_today": 20, "cost": 1300},
 }
 
 
-def growth(*hosts):
-    return pl.DataFrame({"rate": 0.2, "quarter": range(len(hosts)), "hosts": hosts})
-
-
-@pytest.mark.parametrize(
-    ("changes", "grown", "parts"),
-    [
-        ({}, PLAN_GROWTH.empty(), (10, 0, 0, 1)),
-        ({}, growth(10, 12, 15), (10, 0, 2, 1)),
-        ({"hosts": 12, "spare_hosts": 2}, growth(12, 14), (10, 0, 2, 2)),
-        ({"backtest_hosts": 15, "backtest_cpu": 960}, growth(10, 12), (10, 5, 3, 1)),
-        ({"backtest_hosts": 15, "backtest_cpu": 480}, growth(10, 12), (10, 0, 2, 1)),
-    ],
-    ids=["plain", "growth", "spares", "a busier past", "a past on smaller hosts"],
-)
-def test_a_purchase_covers_busier_days_growth_and_a_failure(changes, grown, parts):
-    purchase = Purchase.of(PLAN | changes, grown)
-    assert tuple(vars(purchase).values())[:4] == parts
-    said = what_to_have(PLAN | changes, grown)
-    assert f"Have {sum(parts)} hosts" in said and f"{20 - sum(parts)} fewer than" in said
+def test_the_hosts_to_have_are_the_plans_own_count_with_its_parts():
+    assert what_to_have(PLAN) == (
+        "Have 13 hosts: 10 for today's work, 2 for arrivals and growth and 1 as a margin. "
+        "That is 7 fewer than are in use today. They cost 1,300 in all."
+    )
+    unmanaged, failure = alternatives(PLAN)
+    assert "least-loaded scheduler, the same risk takes 17" in unmanaged and "takes 14" in failure
+    spared = PLAN | {"hosts": 15, "spare_hosts": 2}
+    assert "1 as a margin and 2 in case a host fails" in what_to_have(spared)
+    assert len(list(alternatives(spared))) == 1
 
 
 def ranking(**intervals):

@@ -40,8 +40,8 @@ def test_the_first_screen_gives_the_answer_its_test_and_what_to_do(demo, open_re
     answer = page.locator("h2.answer").inner_text()
     assert all(str(plan[count]) in answer for count in ("hosts", "hosts_by_request"))
     assert "Synthetic" in page.locator("h1").inner_text()
-    assert f"Have {plan['hosts_with_one_failed']} hosts" in page.locator(".actions").inner_text()
-    outcome = "missed" if plan["overload"] > plan["risk"] else "held"
+    assert f"Have {plan['hosts']} hosts" in page.locator(".actions").inner_text()
+    outcome = "missed" if max(plan["overload"], plan["turned_away"]) > plan["risk"] else "held"
     assert f"Tested, and it {outcome}" in page.locator(".trust").inner_text()
     assert page.locator(".cards").evaluate("e => e.getBoundingClientRect().bottom < innerHeight")
     summary = page.locator("section[data-page='summary']").inner_text()

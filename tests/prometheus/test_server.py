@@ -89,10 +89,10 @@ def test_hosts_are_the_allocatable_capacity_of_todays_nodes(whole):
 
 
 def test_a_rollout_leaves_two_old_replicas_and_not_four(whole):
-    fleet = Trace.open(Home(whole)).fleet(alive=True)
+    fleet = Trace.open(Home(whole)).fleet()
     web = fleet.take((fleet.attributes["owner"] == WEB).to_numpy())
     assert list(web.names) == [f"{WEB}#0", f"{WEB}#1"]
-    assert web.present().all()
+    assert (web.steps_read() == web.steps).all()
     assert not web.too_new().any()
 
 

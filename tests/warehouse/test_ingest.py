@@ -58,7 +58,7 @@ def test_gridding_agrees_with_a_plain_group_by(rows):
 def test_the_grid_is_never_finer_than_the_source_and_gaps_stay(home_of):
     home = home_of(series("a", [0, 60, 120, 300], cpu=1.0))
     fleet = Trace.open(Home(home)).fleet()
-    assert (fleet.step_s, fleet.present()[0].tolist()) == (3600, [1, 1, 1, 0, 0, 1])
+    assert (fleet.step_s, (fleet["cpu"][0] == 1).tolist()) == (3600, [1, 1, 1, 0, 0, 1])
 
 
 def test_the_step_follows_most_of_the_traces_samples(home_of):

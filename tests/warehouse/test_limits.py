@@ -95,9 +95,9 @@ def test_refused_under_a_memory_cap(tmp_path, name, write, cause):
     assert not (tmp_path / "home").exists()
 
 
-def test_a_fleet_too_large_for_memory_is_refused_before_it_is_loaded(home_of):
+def test_a_fleet_too_large_for_memory_is_refused_before_it_is_laid_out(home_of):
     seconds = [[0, 1, 2, 90 * 86_400 * (number % 2) + 3] for number in range(20_000)]
     readings = pl.DataFrame({"workload": map(str, range(20_000)), "time": seconds, "cpu": 1.0})
     readings = readings.explode("time").with_columns(pl.col("time") + 1_700_000_000)
-    with pytest.raises(InputError, match=r"20,000 workloads .* need 2\.3 TiB .* longer --step"):
+    with pytest.raises(InputError, match=r"workloads over 7,776,804 steps need .* longer --step"):
         slackwater.periods("groups", home=home_of(readings, step="1s"))

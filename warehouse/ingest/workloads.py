@@ -6,8 +6,9 @@ import numpy as np
 import polars as pl
 
 from slackwater.core.errors import InputError
-from slackwater.core.fleet import alive_window_s, workload_runs
+from slackwater.core.fleet import workload_runs
 from slackwater.core.schema import Column, Table
+from slackwater.core.silence import grace_s
 from slackwater.core.tables.inputs import WORKLOADS
 
 _SPAN = ["first_reading", "last_reading"]
@@ -93,7 +94,7 @@ def _date_predating(runs: pl.DataFrame, spans: pl.DataFrame) -> pl.DataFrame:
 
 def _derive(spans: pl.DataFrame, step_s: int) -> pl.DataFrame:
     first, last = pl.col("first_reading"), pl.col("last_reading")
-    edge = timedelta(seconds=alive_window_s(step_s))
+    edge = timedelta(seconds=grace_s(step_s))
     alive = last > last.max() - edge
     return spans.with_columns(
         submitted=first,

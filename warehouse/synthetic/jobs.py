@@ -25,7 +25,10 @@ def generate(seed: int, jobs: int = 6000) -> pl.DataFrame:
     session = np.repeat(np.arange(jobs), rng.zipf(2.1, jobs).clip(max=40))[:jobs]
     program = rng.choice(_PROGRAMS, jobs, p=popularity / popularity.sum())[session]
     opens_s = rng.integers(DAYS, size=jobs) * DAY + rng.normal(13 * HOUR, 5 * HOUR, jobs) % DAY
-    submitted = (opens_s[session] + rng.exponential(10 * MINUTE, jobs)).clip(max=DAYS * DAY - 1)
+    size = components[program]
+    # Wide runs are sent further apart, so that no session needs more than the cluster has.
+    delay_s = rng.exponential(10 * MINUTE, jobs) * size
+    submitted = (opens_s[session] + delay_s).clip(max=DAYS * DAY - 1)
     run_s = typical_s[program] * np.exp(
         rng.normal(0, 0.5, jobs)[session] + rng.normal(0, 0.25, jobs)
     )
@@ -33,7 +36,6 @@ def generate(seed: int, jobs: int = 6000) -> pl.DataFrame:
     limit_s = _LIMITS_S[np.searchsorted(_LIMITS_S, 3 * typical_s)][program]
     run_s = np.where(failed, rng.uniform(5, 120, jobs), np.minimum(run_s, limit_s))
     started = submitted + rng.exponential(40, jobs)
-    size = components[program]
     core = np.where(stretchy[program], np.maximum(size // 4, 1), size)
     use = (busy[program] * np.exp(rng.normal(0, 0.15, jobs))).clip(0.01, 1)
 

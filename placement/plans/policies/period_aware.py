@@ -15,12 +15,14 @@ FITTED_SWING, ALWAYS_FITTED = 0.98, 100
 
 
 def footprint(demand: Demand) -> Footprint:
-    fleet, usage = demand.fleet, demand.usage
-    ahead_s = fleet.end_s + np.arange(0, min(demand.horizon_s, WEEK), fleet.step_s)
+    usage = demand.usage
+    if demand.exact:
+        return Footprint(usage)
+    ahead_s = demand.end_s + np.arange(0, min(demand.horizon_s, WEEK), demand.step_s)
     high = sizing.percentile(usage).astype(np.float32)
     columns = np.repeat(high[:, None], len(ahead_s), axis=1)
     rows = _worth_fitting(np.nan_to_num(high - sizing.percentile(usage, 1 - sizing.PERCENTILE)))
-    shapes = fit_shapes(usage[rows], fleet.start_s, fleet.step_s)
+    shapes = fit_shapes(usage[rows], demand.start_s, demand.step_s)
     columns[rows] = shapes.quantile_at(ahead_s, sizing.PERCENTILE)
     return Footprint(columns)
 

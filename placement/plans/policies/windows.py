@@ -6,7 +6,7 @@ from slackwater.predictors.demand import sizing
 
 
 def footprint(demand: Demand) -> Footprint:
-    return Footprint(sizing.window_percentiles(demand.usage, demand.fleet.start_s, demand.step_s))
+    return Footprint(sizing.window_percentiles(demand.usage, demand.start_s, demand.step_s))
 
 
 POLICY = Policy("95th percentiles in six daily windows", footprint)

@@ -1,0 +1,16 @@
+"""The count of silent workloads that every answer on readings gives."""
+
+from slackwater.core.silence import Silence
+from slackwater.pipelines.step import Context
+from slackwater.reports.words.silence import silent_workloads
+
+LEFT_OUT = "left out"
+
+
+def silence_notes(context: Context, silence: Silence) -> list[str]:
+    stragglers = context.trace.stragglers if context.info.readings else 0
+    return list(silent_workloads(silence.counts(), stragglers))
+
+
+def silence_figure(context: Context, silence: Silence) -> dict[str, str | None]:
+    return {LEFT_OUT: " ".join(silence_notes(context, silence)) or None}

@@ -32,7 +32,9 @@ MIN_SCRAPED_SHARE = 0.7  # a workload with more short gaps than this leaves is r
 STEADY_SHARE = 0.75  # of the day before a silence
 MAX_OUTAGE_S, MAX_LONE_OUTAGE_S = 3 * DAY, DAY
 MIN_OUTAGE_WORKLOADS = 3
-MIN_SHORT_LIVES = 5  # after so many, the silence of a young workload is taken for its end
+MIN_ENDS = 5  # after so many, ending is usual for workloads of that age
+TURNOVER = 0.1  # separate ends in a week, as a share of the older workloads
+LARGE_OUTAGE_SHARE = 0.25
 CRON_JOB_PATIENCE_S = 2 * WEEK
 STRAY_SHARE = 0.001  # of all readings
 STRAGGLERS = 0.1  # share of the fleet whose later readings do not move the end of the trace
@@ -203,13 +205,30 @@ def _cadences(runs: _Runs, fleet: Fleet) -> tuple[np.ndarray, np.ndarray]:
     return cadence, slowly | brief & scraped[runs.row]
 
 
+def _young(runs: _Runs, fleet: Fleet) -> np.ndarray:
+    """Mask of the runs that end within three days of a birth. One at the start may be any age."""
+    born = fleet.spans()[0][runs.row]
+    return (born > 0) & ((runs.stop - born) * fleet.step_s < TOO_NEW_S)
+
+
+def _separate_ends(runs: _Runs, among: np.ndarray, fleet: Fleet) -> int:
+    """In how many hours some of these last runs ended. Those of one hour may be one outage."""
+    gone = among & (runs.gap * fleet.step_s >= grace_s(fleet.step_s)) & ~fleet.stated[runs.row]
+    return len(np.unique(runs.stop[gone] * fleet.step_s // HOUR))
+
+
 def _passing(runs: _Runs, fleet: Fleet) -> np.ndarray:
     """Mask of the last runs of young workloads, in a fleet in which short lives are usual."""
-    young = runs.is_last & ((runs.stop - fleet.spans()[0][runs.row]) * fleet.step_s < TOO_NEW_S)
-    gone = young & (runs.gap * fleet.step_s >= grace_s(fleet.step_s)) & ~fleet.stated[runs.row]
-    # Workloads that fell silent together count once, as that may be an outage.
-    gone_at = runs.stop[gone] * fleet.step_s // HOUR
-    return young & (len(np.unique(gone_at)) >= MIN_SHORT_LIVES)
+    young = runs.is_last & _young(runs, fleet)
+    return young & (_separate_ends(runs, young, fleet) >= MIN_ENDS)
+
+
+def _turns_over(runs: _Runs, fleet: Fleet) -> bool:
+    """Whether even the older workloads end so often that only a large outage stands out."""
+    older = runs.is_last & ~_young(runs, fleet) & ~fleet.stated[runs.row]
+    lately = older & (runs.gap * fleet.step_s <= WEEK)
+    ends = _separate_ends(runs, lately & (runs.gap * fleet.step_s > MAX_LONE_OUTAGE_S), fleet)
+    return ends >= max(MIN_ENDS, TURNOVER * np.count_nonzero(lately))
 
 
 def _outages(runs: _Runs, passing: np.ndarray, fleet: Fleet) -> np.ndarray:
@@ -237,8 +256,11 @@ def _outages(runs: _Runs, passing: np.ndarray, fleet: Fleet) -> np.ndarray:
     stops = np.sort(runs.stop[steady])
     together = np.searchsorted(stops, runs.stop + near, "right")
     together -= np.searchsorted(stops, runs.stop - near)
-    together = together >= np.minimum(MIN_OUTAGE_WORKLOADS, heads[runs.stop - 1])
-    suspect = steady & (together | runs.is_last & (gap_s <= MAX_LONE_OUTAGE_S))
+    if _turns_over(runs, fleet):
+        suspect = steady & (together >= LARGE_OUTAGE_SHARE * heads[runs.stop - 1])
+    else:
+        several = together >= np.minimum(MIN_OUTAGE_WORKLOADS, heads[runs.stop - 1])
+        suspect = steady & (several | runs.is_last & (gap_s <= MAX_LONE_OUTAGE_S))
     probe = np.where(runs.is_last, steps - 1, (runs.stop + runs.resume) // 2).clip(0, steps - 1)
     before = probe - ((probe - runs.stop) // day + 1) * day
     fallen = heads[np.where(before < 0, runs.stop - 1, before)] - heads[probe]

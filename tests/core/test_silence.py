@@ -29,6 +29,7 @@ CASES = {
     "sampled every hour": ([STEPS % HOUR == 1], "sampled slowly"),
     "a late scrape": ([STEPS < END - 3], "lost"),
     "many lost since yesterday": (8 * [STEPS < END - DAY - 7], "lost"),
+    "lost one after another": ([STEPS < END - HOUR * n for n in range(2, 12)], "lost"),
     "one lost for some hours": ([STEPS < END - 5 * HOUR], "lost"),
     "one gone for two days": ([STEPS < END - 2 * DAY], "ended"),
     "many gone for four days": (8 * [STEPS < END - 4 * DAY], "ended"),
@@ -53,6 +54,12 @@ def test_workloads_that_others_replaced_have_ended(ago):
 def test_among_short_jobs_a_short_silence_is_an_end():
     jobs = [during(first, first + 2) for first in range(END - DAY, END, 2)]
     assert Silence.of(fleet_of(*jobs)).known.sum() == 1
+
+
+def test_where_long_jobs_end_all_the_time_only_a_large_loss_is_an_outage():
+    jobs = [during(first, first + 4 * DAY) for first in range(0, END - 4 * DAY, 3 * HOUR)]
+    states = Silence.of(fleet_of(*jobs, *12 * [STEPS < END - 2 * HOUR])).states.tolist()
+    assert states == ["ended"] * len(jobs) + ["lost"] * 12
 
 
 def test_an_autoscaler_keeps_its_peak_count_whatever_its_pods_are_called():

@@ -19,7 +19,7 @@ from pathlib import Path
 import polars as pl
 
 import slackwater
-from slackwater.core.tables import all_tables, inputs
+from slackwater.core.tables import inputs
 from slackwater.warehouse.catalog import connect
 from slackwater.warehouse.home import Home
 from slackwater.warehouse.synthetic.readings import synthetic_fleet
@@ -54,13 +54,14 @@ class Victim:
 def snapshot(home):
     """The content of every stored table, less the columns and tables that hold a clock's time."""
     trace = Trace.open(Home(home))
-    stored = [("input", trace.stored.tables), *((r.step, r.tables) for r in trace.stored.results)]
+    stored = [("input", trace.stored.tables | {"samples": trace.stored.samples})]
+    stored += [(result.step, result.tables) for result in trace.stored.results]
     found = {}
     for step, tables in stored:
         for name, files in tables.items():
-            frame = trace.home.read(files, all_tables()[name].schema.names())
-            assert len(frame) == sum(file.rows for file in files)
-            found.setdefault((step, name), []).append(len(frame))
+            rows = sum(len(pl.read_parquet(trace.home.locate(file))) for file in files)
+            assert rows == sum(file.rows for file in files)
+            found.setdefault((step, name), []).append(rows)
     found["cpu"] = round(trace.table(inputs.READINGS)["cpu"].sum(), 3)
     return found
 

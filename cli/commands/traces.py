@@ -8,7 +8,10 @@ from slackwater.cli.output import emit, say
 from slackwater.core.errors import InputError
 
 _LISTED = ("trace", "workloads", "readings", "start_time", "end_time", "synthetic")
-_SOURCES = "SELECT source, format, ingested, rows_used, rows_rejected FROM sources WHERE trace = ?"
+_SOURCES = (
+    "SELECT source, format, ingested, rows_used, rows_rejected, rows_merged, values_replaced "
+    "FROM sources WHERE trace = ?"
+)
 _RESULTS = "SELECT step, created, skipped FROM results WHERE latest AND trace = ? ORDER BY created"
 
 

@@ -107,6 +107,10 @@ def test_a_row_of_totals_is_set_aside(read, name):
     assert found.rejected["reason"].to_list() == ["it is the total of other rows"] * 2
 
 
+def test_a_total_below_the_readings_is_set_aside(read):
+    assert read(usage([0, 5]) + "Total,,2\n").done.rows_rejected == 1
+
+
 def test_a_total_alone_is_a_workload(read):
     assert read(usage([0], workload="total")).readings["workload"].to_list() == ["total"]
 

@@ -63,21 +63,24 @@ def find_runs(stated: pl.DataFrame, ids: pl.Series, origins: Origins) -> Runs:
     live = _still_open(marked).sort("run", "progress", "row")
 
     names = [name for name in columns if name not in _JOB]
+    new = origins.is_new(live)
+    # A state that a run has left behind, such as `running`, is outgrown rather than replaced.
     stages = Layers(live, first_of_each(live, ["run", "progress"]))
     require_agreement(stages, names, origins, len(stated))
-    replaced = stages.changes(names, new := origins.is_new(live))
+    within_stages = stages.changes(names, new)
     layers = Layers(live, first_of_each(live, ["run"]))
-    added = np.count_nonzero(np.logical_and.reduceat(new, np.flatnonzero(layers.first)))
-    corrected = np.count_nonzero(new & ~stages.first) - replaced.merged
-    outdone = int((~origins.is_new(marked)).sum() - (~new).sum())
-    merged = int(origins.is_new(rows)[shared].sum() - added - corrected) + outdone
+    # New rows were merged unless they add a run or correct one.
+    old_runs = marked.filter(~origins.is_new(marked))["run"].n_unique()
+    added = max(live["run"].n_unique() - old_runs, 0)
+    corrections = np.count_nonzero(new & ~stages.first) - within_stages.merged
+    merged = np.count_nonzero(origins.is_new(rows) & shared) - added - corrections
 
     needed = altered & ~shared
     needed[marked.filter("array")["row"]] = True
     needed[live["row"].filter(layers.worth_keeping(columns))] = True
     runs = _named(layers.top().select(columns))
     repeated = runs["workload"].str.contains("@", literal=True).sum()
-    changes = Changes(max(merged, 0), replaced.replaced)
+    changes = Changes(max(int(merged), 0), within_stages.replaced)
     return Runs(
         pl.concat([alone, runs], how="diagonal"), stated.filter(needed), changes, int(repeated)
     )

@@ -121,7 +121,7 @@ def _shard_count(staging: Staging, old: Trace) -> int:
 
 def _write(writer: ShardWriter, base: StoredReadings) -> StoredReadings:
     written = Written()
-    for part in spread(writer.write, range(writer.shards), "Storing readings", threads=True):
+    for part in spread(writer.write_shard, range(writer.shards), "Storing readings", threads=True):
         written.absorb(part)
     merge = partial(_in_place, written.replaced)
     gone = pl.DataFrame([*written.replaced], SPANS.empty()["shard", "chunk"].schema, orient="row")

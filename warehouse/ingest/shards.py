@@ -74,7 +74,7 @@ class ShardWriter:
     shards: int
     draft: Draft
 
-    def write(self, shard: int) -> Written:
+    def write_shard(self, shard: int) -> Written:
         new = self.staging.shard(shard, self.shards)
         stored = {file.chunk: file for file in self.stored if file.shard == shard}
         chunks = self._affected(new, stored)

@@ -17,6 +17,9 @@ def set_totals_aside(rows: Rows, key: str, *, by_name: bool) -> None:
     unnamed = rows.frame[key].is_null()
     if unnamed.any() and _adds_up(rows.frame.filter(unnamed), rows.frame.filter(~unnamed)):
         rows.reject(pl.col(key).is_null(), _REASON, malformed=False)
+    if "time" in rows.frame and rows.frame["time"].has_nulls():
+        undated = pl.col("time").is_null() & pl.col(key).str.contains(_TOTAL)
+        rows.reject(undated, _REASON, malformed=False)
     names = rows.frame[key].rle().struct.field("value")
     names = names.filter(names.str.contains(f"{_TOTAL}|{_PERHAPS}")).unique()
     sure, doubtful = (names.filter(names.str.contains(words)) for words in (_TOTAL, _PERHAPS))

@@ -54,27 +54,45 @@ def _from_gaps(samples: Ordered, grid: Grid) -> tuple[np.ndarray, np.ndarray] | 
     fine = 2 * np.add.reduceat(short, starts, dtype=np.int64) >= lengths
     if not fine.any():
         return None
-    near, before = gaps / US, gaps / US
-    near[opening], before[opening] = following, np.inf
-    after = np.append(before[1:], np.inf)
-    weeks = pl.DataFrame({"week": np.repeat(np.arange(len(starts)), lengths), "near": near})
-    medians = weeks.group_by("week", maintain_order=True).agg(pl.col("near").quantile(0.5, "lower"))
-    cadence = np.repeat(np.where(fine, snap(medians["near"].to_numpy()), step_s), lengths)
-    on_time = np.abs(near / cadence - 1) <= 2 * _JITTER
-    steady = np.repeat(
-        np.add.reduceat(on_time, starts, dtype=np.int64) >= _STEADY * lengths, lengths
+    near = gaps / US
+    near[opening] = following
+    weeks = pl.Series(np.repeat(np.arange(len(starts), dtype=np.uint32), lengths)).set_sorted()
+    medians = (
+        pl.DataFrame({"near": near}).group_by(weeks, maintain_order=True).quantile(0.5, "lower")
     )
-    fine = np.repeat(fine, lengths)
+    seconds = np.repeat(np.where(fine, snap(medians["near"].to_numpy()), float(step_s)), lengths)
+    on_time = np.abs(near - seconds) <= 2 * _JITTER * seconds
+    steady = np.add.reduceat(on_time, starts, dtype=np.int64) >= _STEADY * lengths
 
+    # Most samples lie between two others at the usual interval, and speak for just that.
+    on_time[opening] = on_time[starts] = False
+    usual = on_time & np.append(on_time[1:], False) & np.repeat(steady, lengths)
+    odd = np.flatnonzero(np.repeat(fine, lengths) & ~usual)
+    around = (np.append(gaps, NEVER)[rows] for rows in (odd, odd + 1))
+    before, after = (np.where(gap > REACH_US, np.inf, gap / US) for gap in around)
+    is_steady = steady[np.searchsorted(starts, odd, "right") - 1]
+    edge = np.zeros(len(gaps), bool)
+    seconds[odd], edge[odd] = _spans(
+        before, after, samples.offsets(step_s)[odd] / US, seconds[odd], is_steady, step_s
+    )
+    return seconds, edge
+
+
+def _spans(
+    before: np.ndarray,
+    after: np.ndarray,
+    offset: np.ndarray,
+    cadence: np.ndarray,
+    steady: np.ndarray,
+    step_s: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    """A sample speaks until the next, and the first of a step for the time before it too."""
     longest = longest_silence_s(np.where(steady, cadence, _UNSTEADY * cadence))
     starting, stopping = before > longest, after > longest
-    # A sample speaks until the next, and the first of a step for the time before it too.
-    offset = samples.offsets(step_s) / US
     leads = ~starting & (before > offset)
     exact = np.minimum(np.where(stopping, cadence, after), step_s - offset) + leads * offset
     # Steady samples are counted instead, with those that were lost, so jitter changes nothing.
     ahead = np.minimum(np.round(after / cadence), np.ceil((step_s - offset) / cadence - _JITTER))
     behind = np.minimum(np.round(before / cadence) - 1, np.floor(offset / cadence + _JITTER))
     slots = np.where(stopping, 1, ahead.clip(min=1)) + np.where(leads, behind.clip(min=0), 0)
-    seconds = np.where(steady, slots * cadence, exact)
-    return np.where(fine, seconds, step_s), fine & (starting | stopping)
+    return np.where(steady, slots * cadence, exact), starting | stopping

@@ -50,12 +50,12 @@ def repeated_ids(ids: pl.Series) -> np.ndarray:
     return (ids.is_duplicated() | ids.is_null()).to_numpy()
 
 
-def find_runs(stated: pl.DataFrame, ids: pl.Series, origins: Origins) -> Runs:
-    """`ids` are the rows' names, with their tenants where those are needed."""
+def find_runs(stated: pl.DataFrame, ids: pl.Series, shared: np.ndarray, origins: Origins) -> Runs:
+    """`ids` are the rows' names, with tenants where needed; `shared` is their `repeated_ids`."""
     altered = (ids.ne_missing(stated["workload"]) | stated["submitted"].is_null()).to_numpy()
     rows = stated.with_columns(workload=ids)
     runs = rows.with_columns(pl.when(pl.Series(~altered)).then(pl.col("origin")))
-    if not (shared := repeated_ids(ids)).any():
+    if not shared.any():
         return Runs(runs, stated.filter(altered), Changes())
     alone, columns = runs.filter(~shared), WORKLOADS.schema.names()
     marked = rows.with_columns(strict=origins.is_strict(rows)).with_row_index("row").filter(shared)

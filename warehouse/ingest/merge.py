@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass, replace
 from datetime import timedelta
 
+import numpy as np
 import polars as pl
 
 from slackwater.core.errors import InputError
@@ -14,7 +15,7 @@ from slackwater.core.units import counted, format_duration
 from slackwater.warehouse.draft import Draft
 from slackwater.warehouse.ingest.conflicts import Twins
 from slackwater.warehouse.ingest.intake import Intake
-from slackwater.warehouse.ingest.jobs import find_runs, plain_ids
+from slackwater.warehouse.ingest.jobs import find_runs, plain_ids, repeated_ids
 from slackwater.warehouse.ingest.layers import Changes
 from slackwater.warehouse.ingest.ledger import LEDGER, Origins
 from slackwater.warehouse.ingest.readings import StoredReadings, store_readings
@@ -56,9 +57,12 @@ def merge(
         hosts = hosts.join(pl.concat(intake.tables[HOSTS.name]), on="host", how="semi")
     wanted_s = old.stored.wanted_step_s or old.info.step_s or settings.step
     wanted_s = settings.step if "step" in settings.model_fields_set else wanted_s
-    readings = store_readings(intake.readings, old, origins, draft, wanted_s, _shared(jobs))
+    repeated = repeated_ids(jobs["workload"])
+    readings = store_readings(
+        intake.readings, old, origins, draft, wanted_s, _shared(jobs, repeated)
+    )
     ids = qualify(jobs.select("workload", "tenant"), readings.shared_names)["workload"]
-    runs = find_runs(jobs, ids, origins)
+    runs = find_runs(jobs, ids, repeated_ids(ids) if readings.shared_names else repeated, origins)
     workloads = merge_workloads(runs.rows, readings.spans, readings.step_s)
     machines, hosts, of_hosts = merge_hosts(hosts, origins)
     cells, of_cells = merge_measurements(cells, origins)
@@ -96,9 +100,9 @@ def write_tables(draft: Draft, frames: dict[Table, pl.DataFrame]) -> dict[str, l
     }
 
 
-def _shared(jobs: pl.DataFrame) -> set[str]:
+def _shared(jobs: pl.DataFrame, repeated: np.ndarray) -> set[str]:
     """A number that comes round again is not a name that two tenants share."""
-    named = jobs.select("workload", "tenant").drop_nulls()
+    named = jobs.select("workload", "tenant").filter(repeated)
     return shared_names(named.remove(pl.col("workload").str.contains(r"^([^/]*/)?[\d_+/]+$")))
 
 

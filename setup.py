@@ -7,6 +7,7 @@ FOLDERS = [
     "warehouse",
     "features",
     "predictors",
+    "bundle",
     "placement",
     "reports",
     "pipelines",

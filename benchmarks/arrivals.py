@@ -17,11 +17,11 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 from threadpoolctl import threadpool_limits
 
 import slackwater
+from slackwater.bundle.predictor import Predictor
 from slackwater.core.backtest import workloads_before
 from slackwater.core.tables.inputs import WORKLOADS
 from slackwater.features.arrivals.replay import Replay
 from slackwater.predictors.arrivals.training import rule_answers, train_all
-from slackwater.predictors.predictor import Predictor
 from slackwater.warehouse.home import Home
 from slackwater.warehouse.trace import Trace
 

@@ -1,7 +1,7 @@
 """DeepPlace against packing by requests and `joint`, on workloads and weeks that it never saw.
 
 Usage: python benchmarks/deepplace.py FLEET.parquet --cores 32 64 [--also OTHER.parquet]
-       python benchmarks/deepplace.py --ship placement/learning/shipped.json
+       python benchmarks/deepplace.py --ship placement/policies/learned/shipped.json
 
 It trains on the first two weeks of a random half of the workloads. The other half is replayed
 in weeks three and four, and so is all of any other fleet.

@@ -15,8 +15,8 @@ import polars as pl
 import simpy
 
 from slackwater.core.times import seconds
+from slackwater.placement.cluster.hosts import Hosts
 from slackwater.placement.replay.engine import replay
-from slackwater.placement.replay.hosts import Hosts
 from slackwater.placement.replay.scenario import Scenario
 
 HOSTS, CORES, LOAD = 1000, 16, 0.9

@@ -18,10 +18,10 @@ from slackwater.core.settings.evaluate import EvaluateSettings
 from slackwater.core.tables.inputs import MEASUREMENTS, WORKLOADS
 from slackwater.core.times import seconds
 from slackwater.core.units import GIB
+from slackwater.placement.cluster.hosts import Hosts
+from slackwater.placement.cluster.performance import Performance
 from slackwater.placement.evaluation.compare import compare
 from slackwater.placement.evaluation.study import Study
-from slackwater.placement.replay.hosts import Hosts
-from slackwater.placement.replay.performance import Performance
 from slackwater.placement.replay.scenario import Scenario
 from slackwater.placement.replay.speeds import MeasuredSpeeds
 from slackwater.predictors.completion.matrix import matrices

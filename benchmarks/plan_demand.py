@@ -22,9 +22,9 @@ from slackwater.core.hosts import HostType
 from slackwater.core.tables.inputs import WORKLOADS
 from slackwater.core.units import DAY, HOUR
 from slackwater.features.stated import Stated
-from slackwater.placement.plans.planner import make_plan
-from slackwater.placement.plans.question import Question
-from slackwater.placement.plans.realized_load import Outcome
+from slackwater.placement.pack.planner import make_plan
+from slackwater.placement.pack.question import Question
+from slackwater.placement.pack.realized_load import Outcome
 
 RIVAL_DAYS, RIVAL_UTILIZATION = 14, 0.8
 WHOLE_TRACE_S = 3660 * DAY

@@ -8,8 +8,8 @@ import argparse
 import numpy as np
 from fleets import read_fleet
 
-from slackwater.placement.plans.policies import POLICIES
-from slackwater.placement.plans.small_cases import against_optimum, distances, small_cases
+from slackwater.placement.pack.policies import POLICIES
+from slackwater.placement.pack.small_cases import against_optimum, distances, small_cases
 
 
 def main() -> None:

@@ -20,12 +20,12 @@ from fleets import read_fleet
 from slackwater.core.backtest import Fold, split
 from slackwater.core.hosts import HostType
 from slackwater.core.units import DAY
-from slackwater.placement.plans.packing import Packer
-from slackwater.placement.plans.planner import make_plan
-from slackwater.placement.plans.policies import POLICIES
-from slackwater.placement.plans.question import Question
-from slackwater.placement.plans.realized_load import Outcome
-from slackwater.placement.plans.search import by_rule_like
+from slackwater.placement.pack.packing import Packer
+from slackwater.placement.pack.planner import make_plan
+from slackwater.placement.pack.policies import POLICIES
+from slackwater.placement.pack.question import Question
+from slackwater.placement.pack.realized_load import Outcome
+from slackwater.placement.pack.search import by_rule_like
 
 HISTORY_DAYS = 14
 RIVALS = ("request", "peak", "percentile", "n-sigma", "max", "windows", "period-aware")

@@ -18,8 +18,8 @@ from fleets import read_fleet
 from slackwater.core.fleet import Fleet
 from slackwater.core.hosts import HostType
 from slackwater.core.silence import Silence
-from slackwater.placement.plans.planner import make_plan
-from slackwater.placement.plans.question import Question
+from slackwater.placement.pack.planner import make_plan
+from slackwater.placement.pack.question import Question
 
 QUESTION = Question([HostType(cpu=64)])
 

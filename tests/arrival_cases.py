@@ -5,8 +5,8 @@ from functools import cache
 import numpy as np
 import polars as pl
 
+from slackwater.bundle.build import train
 from slackwater.core.schema import TIME
-from slackwater.predictors.arrivals.training import train
 from slackwater.warehouse.synthetic.jobs import generate
 
 EVENTS = ("submitted", "started", "ended")

@@ -5,9 +5,9 @@ import numpy as np
 from slackwater.core.fleet import Fleet
 from slackwater.core.hosts import parse_host
 from slackwater.core.units import DAY, HOUR
-from slackwater.placement.plans import frames
-from slackwater.placement.plans.planner import make_plan
-from slackwater.placement.plans.question import Question
+from slackwater.placement.pack import frames
+from slackwater.placement.pack.planner import make_plan
+from slackwater.placement.pack.question import Question
 
 HOURS = 10 * 24
 

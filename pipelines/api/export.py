@@ -2,10 +2,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from slackwater.bundle.format import require_replaceable
 from slackwater.core.settings.arrivals import ArrivalSettings
 from slackwater.pipelines.runner import HomePath, Runner
 from slackwater.pipelines.steps.export import STEP, write
-from slackwater.predictors.bundle import require_replaceable
 
 
 def export(

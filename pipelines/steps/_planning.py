@@ -19,10 +19,10 @@ from slackwater.core.units import WEEK, counted
 from slackwater.features.stated import Stated
 from slackwater.pipelines.step import Context, Step
 from slackwater.pipelines.steps import advice
-from slackwater.placement.plans.asking import ask
-from slackwater.placement.plans.overhead import without_daemon_sets
-from slackwater.placement.plans.question import Question, Requests
-from slackwater.placement.plans.sizes import with_kills_as_demand
+from slackwater.placement.pack.asking import ask
+from slackwater.placement.pack.overhead import without_daemon_sets
+from slackwater.placement.pack.question import Question, Requests
+from slackwater.placement.pack.sizes import with_kills_as_demand
 from slackwater.predictors.completion import apart
 from slackwater.predictors.demand.sizing import usage_column
 from slackwater.predictors.rightsizing.advice import Circumstances, advise_fleet

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
+from slackwater.bundle.format import pack_arrays, unpack
+from slackwater.bundle.predictor import HISTORY_FILE
 from slackwater.core.errors import NotApplicable
 from slackwater.core.progress import track
 from slackwater.core.silence import Silence
@@ -13,8 +15,6 @@ from slackwater.features.arrivals.replay import NO_LABELS, Replay
 from slackwater.features.arrivals.targets import TARGETS
 from slackwater.features.arrivals.usage import usage_labels, with_ends, with_labels
 from slackwater.pipelines.step import Context, Output, Result, Step
-from slackwater.predictors.bundle import pack_arrays, unpack
-from slackwater.predictors.predictor import HISTORY_FILE
 
 
 def compute(context: Context) -> Output:

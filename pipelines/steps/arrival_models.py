@@ -1,9 +1,9 @@
+from slackwater.bundle.format import pack_arrays
+from slackwater.bundle.predictor import MODELS_FILE, model_arrays
 from slackwater.core.settings.arrivals import ArrivalSettings
 from slackwater.pipelines.step import Context, Output, Step
 from slackwater.pipelines.steps import arrival_features
 from slackwater.predictors.arrivals.training import train_all
-from slackwater.predictors.bundle import pack_arrays
-from slackwater.predictors.predictor import MODELS_FILE, model_arrays
 
 HELD_OUT_FILE = "held_out_models.npz"
 

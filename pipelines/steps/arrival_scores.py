@@ -1,5 +1,7 @@
 import polars as pl
 
+from slackwater.bundle.format import unpack
+from slackwater.bundle.predictor import restore_models
 from slackwater.core.errors import NotApplicable
 from slackwater.core.progress import track
 from slackwater.core.tables.arrivals import ARRIVAL_PREDICTIONS
@@ -9,8 +11,6 @@ from slackwater.pipelines.step import Context, Output, Step
 from slackwater.pipelines.steps import arrival_features, arrival_models
 from slackwater.pipelines.steps.arrival_models import HELD_OUT_FILE
 from slackwater.predictors.arrivals.backtest import LEARNED, backtest
-from slackwater.predictors.bundle import unpack
-from slackwater.predictors.predictor import restore_models
 
 
 def compute(context: Context) -> Output:

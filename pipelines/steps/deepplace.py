@@ -24,9 +24,9 @@ MOST_SERVICES = 2000
 def compute(context: Context) -> Output:
     if not all(map(find_spec, ("jax", "optax", "gymnasium"))):
         raise InputError("training needs the extra `rl`; install Slackwater with it")
+    from slackwater.bundle.format import pack_arrays
     from slackwater.placement.evaluation.selection import Selection
     from slackwater.placement.learning.checkpoints import train_resumably
-    from slackwater.predictors.bundle import pack_arrays
 
     recording, settings = _replayed(context)
     past = Selection(recording, settings, "services").past

@@ -15,10 +15,10 @@ from slackwater.pipelines.steps.deepplace import WEIGHTS_FILE
 
 
 def compute(context: Context) -> Output:
+    from slackwater.bundle.format import unpack
     from slackwater.placement.evaluation.recording import Recording
     from slackwater.placement.evaluation.run import evaluate
     from slackwater.placement.evaluation.selection import HISTORY_S, REPLAYED_S
-    from slackwater.predictors.bundle import unpack
 
     settings, hosts = context.settings[EvaluateSettings], context.table(HOSTS)
     if not settings.host and hosts.is_empty():  # replay on the host that the plan is made for

@@ -3,12 +3,12 @@ from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
+from slackwater.bundle.format import MANIFEST, clear_swaps, manifest_of, write_bundle
+from slackwater.bundle.predictor import HISTORY_FILE, MODELS_FILE, Predictor
 from slackwater.core.errors import NotApplicable
 from slackwater.core.tables.inputs import WORKLOADS
 from slackwater.pipelines.step import Context, Output, Result, Step, steps_except
 from slackwater.pipelines.steps import arrival_features, arrival_models
-from slackwater.predictors.bundle import MANIFEST, clear_swaps, manifest_of, write_bundle
-from slackwater.predictors.predictor import HISTORY_FILE, MODELS_FILE, Predictor
 
 _EXPORTED = tuple(step for step in steps_except("report", "export") if step.exported)
 

@@ -19,9 +19,9 @@ from slackwater.pipelines.steps._planning import (
     asked,
 )
 from slackwater.pipelines.steps._silence import silence_notes
-from slackwater.placement.plans import frames
-from slackwater.placement.plans.notes import notes
-from slackwater.placement.plans.planner import Plan, make_plan
+from slackwater.placement.pack import frames
+from slackwater.placement.pack.notes import notes
+from slackwater.placement.pack.planner import Plan, make_plan
 
 HEADLINE = ("hosts", "hosts_by_request", "overload", "margin", "policy", "binding", "unplaced")
 MOST_SIZES_NAMED = 3

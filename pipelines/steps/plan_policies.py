@@ -6,9 +6,9 @@ from slackwater.core.tables.plans import PLAN_CURVES
 from slackwater.core.tables.scores import SCORES
 from slackwater.pipelines.step import Context, Output, Step
 from slackwater.pipelines.steps._planning import EXCERPTS, INPUTS, NEEDS_WHEN, SETTINGS, asked
-from slackwater.placement.plans import comparison
-from slackwater.placement.plans.policies import POLICIES
-from slackwater.placement.plans.small_cases import against_optimum, distances, small_cases
+from slackwater.placement.pack import comparison
+from slackwater.placement.pack.policies import POLICIES
+from slackwater.placement.pack.small_cases import against_optimum, distances, small_cases
 
 CASE_SIZES = (12,) * 6
 

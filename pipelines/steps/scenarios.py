@@ -1,5 +1,6 @@
 import numpy as np
 
+from slackwater.bundle.format import pack_arrays
 from slackwater.core.aggregates import highest
 from slackwater.core.errors import NotApplicable
 from slackwater.core.silence import HISTORY_S as SILENCE_HISTORY_S
@@ -7,7 +8,6 @@ from slackwater.core.silence import Silence
 from slackwater.core.tables.inputs import READINGS
 from slackwater.core.units import HOUR, WEEK
 from slackwater.pipelines.step import Context, Output, Step
-from slackwater.predictors.bundle import pack_arrays
 from slackwater.predictors.demand.scenarios import scenario_weights, scenarios
 from slackwater.predictors.demand.sizing import usage_column
 

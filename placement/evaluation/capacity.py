@@ -13,7 +13,7 @@ from slackwater.core.hosts import HostType, assumed_host
 from slackwater.core.settings.evaluate import MOST_HOSTS, EvaluateSettings
 from slackwater.core.silence import Silence
 from slackwater.core.trace import TraceInfo
-from slackwater.placement.replay.hosts import Hosts
+from slackwater.placement.cluster.hosts import Hosts
 
 DEMAND_PERCENTILE = 0.99
 HARD_LIMIT_HEADROOM = 1.25  # memory and slots cannot be packed to the brim online

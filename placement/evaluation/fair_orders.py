@@ -9,11 +9,11 @@ from slackwater.core.errors import InputError, NotApplicable
 from slackwater.core.progress import track
 from slackwater.core.settings.evaluate import EvaluateSettings
 from slackwater.core.units import format_share
+from slackwater.placement.cluster.job import MEMORY
 from slackwater.placement.evaluation.recording import Recording
 from slackwater.placement.evaluation.survey import offered_load
 from slackwater.placement.evaluation.trace_study import TraceStudy
 from slackwater.placement.replay.engine import replay
-from slackwater.placement.replay.job import MEMORY
 from slackwater.placement.replay.outcome import Outcome
 from slackwater.placement.replay.scenario import Scenario
 from slackwater.placement.shares.rules import RULES, tasks_alone

@@ -5,9 +5,9 @@ import polars as pl
 
 from slackwater.core.metrics import scheduling
 from slackwater.core.units import DAY
+from slackwater.placement.cluster.performance import TARGET_ROUNDING
 from slackwater.placement.evaluation.timeline import Grid, Readings, stays, timeline
 from slackwater.placement.replay.outcome import Outcome
-from slackwater.placement.replay.performance import TARGET_ROUNDING
 from slackwater.placement.replay.scenario import Scenario
 
 Figures = dict[str, float | None]

@@ -6,8 +6,8 @@ import polars as pl
 from slackwater.core.errors import InputError
 from slackwater.core.times import seconds
 from slackwater.core.units import format_share
-from slackwater.placement.replay.cluster import components_in
-from slackwater.placement.replay.hosts import Hosts
+from slackwater.placement.cluster.hosts import Hosts
+from slackwater.placement.cluster.state import components_in
 
 MOST_MISFITS = 0.1
 # Kept beside the engine's columns: what the predictor is told, at submission and at the end.

@@ -7,9 +7,9 @@ import numpy as np
 
 from slackwater.core.errors import NotApplicable
 from slackwater.core.settings.evaluate import EvaluateSettings
+from slackwater.placement.cluster.hosts import Hosts
+from slackwater.placement.cluster.performance import ANY_MACHINE, Curve, Performance
 from slackwater.placement.evaluation.study import Study
-from slackwater.placement.replay.hosts import Hosts
-from slackwater.placement.replay.performance import ANY_MACHINE, Curve, Performance
 from slackwater.placement.replay.scenario import Scenario
 from slackwater.placement.replay.speeds import MeasuredSpeeds
 from slackwater.predictors.completion.matrix import INTERFERENCE, Matrix

@@ -10,11 +10,11 @@ from slackwater.core.silence import fill_around
 from slackwater.core.times import seconds
 from slackwater.core.units import HOUR, WEEK, format_duration
 from slackwater.features.stated import that_ran
+from slackwater.placement.cluster.hosts import Hosts
 from slackwater.placement.evaluation.capacity import given_hosts, just_enough_hosts, no_capacity
 from slackwater.placement.evaluation.jobs import jobs_from, that_fit
 from slackwater.placement.evaluation.recording import Recording
 from slackwater.placement.evaluation.services import services_from, services_that_fit
-from slackwater.placement.replay.hosts import Hosts
 
 HISTORY_S, REPLAYED_S = 2 * WEEK, WEEK
 TRAIN_SHARE_OF_JOBS = 0.5

@@ -8,8 +8,8 @@ from slackwater.core.fleet import Fleet
 from slackwater.core.numerics import or_else
 from slackwater.core.silence import Silence
 from slackwater.core.trace import TraceInfo
+from slackwater.placement.cluster.hosts import Hosts
 from slackwater.placement.evaluation.jobs import that_fit
-from slackwater.placement.replay.hosts import Hosts
 from slackwater.predictors.demand.sizing import memory_size
 
 

@@ -6,18 +6,19 @@ from functools import cached_property
 
 import numpy as np
 
+from slackwater.bundle.predictor import Predictor
 from slackwater.core.settings.evaluate import EvaluateSettings, Part
+from slackwater.placement.cluster.outlook import Outlook
+from slackwater.placement.cluster.performance import Performance
+from slackwater.placement.cluster.predictions import Predictions
 from slackwater.placement.evaluation.figures import Figures
 from slackwater.placement.policies.base import Subject
 from slackwater.placement.policies.policy import Foresight
 from slackwater.placement.replay.completed import CompletedPerformance, Completions, newcomers
-from slackwater.placement.replay.outlook import Outlook
-from slackwater.placement.replay.performance import Performance
-from slackwater.placement.replay.predictions import PerfectPredictions, Predictions
+from slackwater.placement.replay.perfect import PerfectPredictions
 from slackwater.placement.replay.scenario import Scenario
 from slackwater.placement.replay.trained import TrainedPredictions
 from slackwater.predictors.completion.matrix import Matrix
-from slackwater.predictors.predictor import Predictor
 
 
 class Study(ABC):

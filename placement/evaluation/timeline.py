@@ -7,7 +7,7 @@ import numba
 import numpy as np
 import polars as pl
 
-from slackwater.placement.replay.job import CPU
+from slackwater.placement.cluster.job import CPU
 from slackwater.placement.replay.outcome import Outcome
 from slackwater.placement.replay.scenario import Scenario
 

@@ -6,24 +6,24 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from slackwater.bundle.build import train
+from slackwater.bundle.predictor import Predictor
 from slackwater.core.backtest import workloads_before
 from slackwater.core.errors import NotApplicable
 from slackwater.core.settings.evaluate import EvaluateSettings, Part
 from slackwater.core.times import moment
+from slackwater.placement.cluster.job import CPU, MEMORY
+from slackwater.placement.cluster.outlook import Outlook
+from slackwater.placement.cluster.performance import SIZE_AXES, Performance
 from slackwater.placement.evaluation.figures import waiting_figures
 from slackwater.placement.evaluation.recording import Recording
 from slackwater.placement.evaluation.selection import Selection
 from slackwater.placement.evaluation.study import Study
 from slackwater.placement.policies.base import Subject
 from slackwater.placement.policies.policy import Foresight
-from slackwater.placement.replay.job import CPU, MEMORY
-from slackwater.placement.replay.outlook import Outlook
-from slackwater.placement.replay.performance import SIZE_AXES, Performance
 from slackwater.placement.replay.scenario import Scenario
 from slackwater.placement.replay.speeds import MeasuredSpeeds, Speeds
-from slackwater.predictors.arrivals.training import train
 from slackwater.predictors.completion.matrix import INTERFERENCE, matrices
-from slackwater.predictors.predictor import Predictor
 
 BULKY = 0.25  # of a host's memory
 TRAINED_PER_REPLAYED = 10  # with a limit on the jobs replayed, training is limited too

@@ -7,6 +7,7 @@ from zipfile import BadZipFile
 
 import numpy as np
 
+from slackwater.bundle.format import pack_arrays, unpack
 from slackwater.core.files import replacing
 from slackwater.core.fingerprint import fingerprint
 from slackwater.core.fleet import Fleet
@@ -16,7 +17,6 @@ from slackwater.placement.learning.environment import PlacementEnv
 from slackwater.placement.learning.episodes import Episodes
 from slackwater.placement.learning.penalties import Penalties
 from slackwater.placement.learning.training import CHECK_EVERY, Progress, train
-from slackwater.predictors.bundle import pack_arrays, unpack
 
 VERSION = 1  # raise it whenever the same inputs would train other weights
 

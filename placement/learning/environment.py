@@ -9,14 +9,14 @@ import numpy as np
 from gymnasium import spaces
 
 from slackwater.core.errors import InputError
+from slackwater.placement.cluster.job import Job
+from slackwater.placement.cluster.predictions import Predictions
 from slackwater.placement.learning.episodes import MOST_HOSTS, Episode
-from slackwater.placement.learning.features import FEATURES, HIGHEST
 from slackwater.placement.learning.ledger import Ledger
 from slackwater.placement.learning.penalties import Penalties
+from slackwater.placement.policies.learned.features import FEATURES, HIGHEST
 from slackwater.placement.policies.policy import Policy
 from slackwater.placement.replay.engine import Engine
-from slackwater.placement.replay.job import Job
-from slackwater.placement.replay.predictions import Predictions
 
 Observation = dict[str, np.ndarray]
 LONGEST_QUEUE = 10**9

@@ -11,10 +11,10 @@ from slackwater.core.errors import NotApplicable
 from slackwater.core.fleet import Fleet
 from slackwater.core.trace import TraceInfo
 from slackwater.core.units import DAY
+from slackwater.placement.cluster.hosts import Hosts
+from slackwater.placement.cluster.outlook import Outlook
 from slackwater.placement.evaluation.capacity import DEMAND_PERCENTILE
 from slackwater.placement.evaluation.services import services_from
-from slackwater.placement.replay.hosts import Hosts
-from slackwater.placement.replay.outlook import Outlook
 from slackwater.placement.replay.scenario import Scenario
 
 WORKLOADS, MOST_HOSTS = 64, 12

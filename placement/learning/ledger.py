@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from slackwater.core.units import HOUR
+from slackwater.placement.cluster.job import Job
 from slackwater.placement.evaluation.timeline import Grid
-from slackwater.placement.learning.features import Observing
 from slackwater.placement.learning.penalties import added_penalties
-from slackwater.placement.replay.job import Job
+from slackwater.placement.policies.learned.features import Observing
 from slackwater.placement.replay.scenario import Scenario
 
 

@@ -11,9 +11,9 @@ import optax
 
 from slackwater.placement.learning.environment import PlacementEnv
 from slackwater.placement.learning.episodes import WORKLOADS, Episode
-from slackwater.placement.learning.features import FEATURES
-from slackwater.placement.learning.network import Weights, initial_weights, preferences
 from slackwater.placement.learning.penalties import Penalties
+from slackwater.placement.policies.learned.features import FEATURES
+from slackwater.placement.policies.learned.network import Weights, initial_weights, preferences
 
 EPISODES, ROLLOUTS = 2, 3  # in an iteration, and of each episode
 DISCOUNT, ENTROPY = 0.8, 0.002

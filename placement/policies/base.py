@@ -10,8 +10,8 @@ from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
-from slackwater.placement.replay.job import CPU, Job
-from slackwater.placement.replay.view import View
+from slackwater.placement.cluster.job import CPU, Job
+from slackwater.placement.cluster.view import View
 
 Subject = Literal["run_time", "usage", "performance"]
 

@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from slackwater.placement.replay.cluster import Cluster
-from slackwater.placement.replay.job import Job
-from slackwater.placement.replay.performance import CRAWL, Curve, Performance
+from slackwater.placement.cluster.job import Job
+from slackwater.placement.cluster.performance import CRAWL, Curve, Performance
+from slackwater.placement.cluster.state import Cluster
 from slackwater.predictors.completion.completer import Completer
 from slackwater.predictors.completion.interference import Interference, Profile
 from slackwater.predictors.completion.matrix import INTERFERENCE, Matrix

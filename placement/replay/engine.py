@@ -8,14 +8,15 @@ from heapq import heappop, heappush
 import numpy as np
 
 from slackwater.core.errors import InputError
+from slackwater.placement.cluster.job import Job
+from slackwater.placement.cluster.predictions import Predictions
+from slackwater.placement.cluster.state import Cluster
+from slackwater.placement.cluster.view import View
 from slackwater.placement.policies.base import Choice
 from slackwater.placement.policies.policy import Policy
-from slackwater.placement.replay.cluster import Cluster
-from slackwater.placement.replay.job import Job
 from slackwater.placement.replay.outcome import Log, Outcome
-from slackwater.placement.replay.predictions import PerfectPredictions, Predictions
+from slackwater.placement.replay.perfect import PerfectPredictions
 from slackwater.placement.replay.scenario import Scenario
-from slackwater.placement.replay.view import View
 
 # Yields a job and the hosts on offer for one component; is sent one of them, or None.
 Decisions = Generator[tuple[Job, np.ndarray], int | None, None]

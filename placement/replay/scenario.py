@@ -10,10 +10,10 @@ import numpy as np
 import polars as pl
 
 from slackwater.core.fleet import Fleet
-from slackwater.placement.replay.hosts import Hosts
-from slackwater.placement.replay.job import Job
+from slackwater.placement.cluster.hosts import Hosts
+from slackwater.placement.cluster.job import Job
+from slackwater.placement.cluster.usage import Usage
 from slackwater.placement.replay.speeds import Speeds
-from slackwater.placement.replay.usage import Usage
 
 AUDITS = 25
 

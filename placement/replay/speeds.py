@@ -1,8 +1,8 @@
 """How fast jobs really run. The engine knows this, and policies do not."""
 
-from slackwater.placement.replay.cluster import Cluster
-from slackwater.placement.replay.job import Job
-from slackwater.placement.replay.performance import CRAWL, Performance
+from slackwater.placement.cluster.job import Job
+from slackwater.placement.cluster.performance import CRAWL, Performance
+from slackwater.placement.cluster.state import Cluster
 
 
 class Speeds:

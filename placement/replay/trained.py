@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from slackwater.placement.replay.job import CPU, Job
-from slackwater.placement.replay.predictions import Predictions, RunTime
+from slackwater.bundle.predictor import Predictor
+from slackwater.placement.cluster.job import CPU, Job
+from slackwater.placement.cluster.predictions import Predictions, RunTime
 from slackwater.placement.replay.scenario import Scenario
 from slackwater.predictors.arrivals.answer import Answer
 from slackwater.predictors.arrivals.estimate import Lifetime
-from slackwater.predictors.predictor import Predictor
 
 AT_SUBMISSION = (
     *("workload", "tenant", "owner", "name", "category", "deployment", "nodes"),

@@ -1,19 +1,16 @@
 """Train every arrival model that a trace has labels for."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
-import polars as pl
 
 from slackwater.core.errors import NotApplicable
 from slackwater.core.progress import track
 from slackwater.features.arrivals.examples import Examples
-from slackwater.features.arrivals.replay import NO_LABELS, Replay
-from slackwater.features.arrivals.targets import TARGETS
+from slackwater.features.arrivals.replay import NO_LABELS
 from slackwater.predictors.arrivals.fitting import calibrated, fit_model
 from slackwater.predictors.arrivals.model import THRESHOLD, Model, rule_buckets
-from slackwater.predictors.predictor import Predictor
 
 TRAIN_SHARE, TEST_FROM = 0.7, 0.8  # of the cases, by submission; those between calibrate
 FEWEST_CASES = 30  # known to the model, and scored, for a backtest to mean anything
@@ -26,15 +23,6 @@ class Trained:
 
     model: Model
     held_out: Model | None = None
-
-
-def train(
-    workloads: pl.DataFrame, targets: Collection[str] = tuple(TARGETS), threshold: float = THRESHOLD
-) -> Predictor:
-    """A predictor that has learned from a `workloads` table and knows what is in flight."""
-    replay = Replay(workloads, targets)
-    trained = train_all(replay, threshold)
-    return Predictor({name: each.model for name, each in trained.items()}, replay.tracker())
 
 
 def train_all(targets: Iterable[Examples], threshold: float = THRESHOLD) -> dict[str, Trained]:

@@ -31,9 +31,9 @@ if TYPE_CHECKING:
     from slackwater.pipelines.api.traces import traces as traces
     from slackwater.pipelines.api.train import train as train
     from slackwater.pipelines.api.ui import ui as ui
-    from slackwater.predictors.predictor import Predictor as Predictor
+    from slackwater.bundle.predictor import Predictor as Predictor
 
-_CLASSES = {"Predictor": "predictors.predictor", "SlackwaterError": "core.errors"}
+_CLASSES = {"Predictor": "bundle.predictor", "SlackwaterError": "core.errors"}
 
 
 def _modules() -> dict[str, str]:

@@ -29,7 +29,7 @@ CASES = {
     "sampled every hour": ([STEPS % HOUR == 1], "sampled slowly"),
     "a late scrape": ([STEPS < END - 3], "lost"),
     "many lost since yesterday": (8 * [STEPS < END - DAY - 7], "lost"),
-    "lost one after another": ([STEPS < END - HOUR * n for n in range(2, 12)], "lost"),
+    "lost one after another": ([END - HOUR * n > STEPS for n in range(2, 12)], "lost"),
     "one lost for some hours": ([STEPS < END - 5 * HOUR], "lost"),
     "one gone for two days": ([STEPS < END - 2 * DAY], "ended"),
     "many gone for four days": (8 * [STEPS < END - 4 * DAY], "ended"),

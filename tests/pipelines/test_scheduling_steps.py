@@ -5,11 +5,11 @@ import polars as pl
 import pytest
 
 import slackwater
+from slackwater.bundle.format import unpack
 from slackwater.core.errors import NotApplicable
 from slackwater.core.tables.shares import FAIR_ORDERS, TENANT_SHARES
 from slackwater.pipelines.runner import Runner
 from slackwater.pipelines.steps import deepplace, fairness
-from slackwater.predictors.bundle import unpack
 
 START = datetime(2025, 3, 3, tzinfo=UTC)
 HOSTS = pl.DataFrame({"host": ["a", "b"], "cpu": [6, 6]})

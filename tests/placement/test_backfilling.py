@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from slackwater.core.units import DAY, HOUR
+from slackwater.placement.cluster.hosts import Hosts
+from slackwater.placement.cluster.predictions import Predictions
 from slackwater.placement.replay.engine import replay
-from slackwater.placement.replay.hosts import Hosts
-from slackwater.placement.replay.predictions import Predictions
 from slackwater.placement.replay.scenario import Scenario
 
 

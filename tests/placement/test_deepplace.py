@@ -7,14 +7,14 @@ import pytest
 from slackwater.core.fleet import Fleet
 from slackwater.core.settings.train import TrainSettings
 from slackwater.core.units import DAY, HOUR
+from slackwater.placement.cluster.hosts import Hosts
+from slackwater.placement.cluster.outlook import Outlook
+from slackwater.placement.cluster.predictions import Predictions
 from slackwater.placement.evaluation.figures import measure
 from slackwater.placement.learning.episodes import Episode, Episodes
-from slackwater.placement.learning.network import shipped_weights
 from slackwater.placement.learning.penalties import Penalties, added_penalties
+from slackwater.placement.policies.learned.network import shipped_weights
 from slackwater.placement.replay.engine import replay
-from slackwater.placement.replay.hosts import Hosts
-from slackwater.placement.replay.outlook import Outlook
-from slackwater.placement.replay.predictions import Predictions
 from slackwater.placement.replay.scenario import Scenario
 
 for extra in ("gymnasium", "jax", "optax"):
@@ -150,7 +150,7 @@ sys.modules.update(dict.fromkeys(["jax", "optax", "gymnasium"]))
 from slackwater.cli.main import build_app
 from slackwater.pipelines.step import STEPS
 from slackwater.placement.replay.engine import Scenario, replay
-from slackwater.placement.replay.hosts import Hosts
+from slackwater.placement.cluster.hosts import Hosts
 build_app(), STEPS.all()
 print(replay(Scenario.of({"run_s": [7]}, Hosts.of([1, 1])), "deepplace").jobs["ended_s"][0])
 """

@@ -5,11 +5,11 @@ import pytest
 from slackwater.core.errors import InputError, NotApplicable
 from slackwater.core.settings.evaluate import EvaluateSettings
 from slackwater.core.tables.inputs import HOSTS, WORKLOADS
+from slackwater.placement.cluster.hosts import Hosts
 from slackwater.placement.evaluation.fair_orders import compare_fair_orders, contended
 from slackwater.placement.evaluation.recording import Recording
 from slackwater.placement.policies.orders._fair import Shapes
 from slackwater.placement.replay.engine import replay
-from slackwater.placement.replay.hosts import Hosts
 from slackwater.placement.replay.scenario import Scenario
 from slackwater.placement.shares.rules import RULES
 

@@ -5,7 +5,7 @@ import pytest
 from plan_cases import fleet_of, planned
 
 from slackwater.core.units import DAY, WEEK
-from slackwater.placement.plans import frames
+from slackwater.placement.pack import frames
 
 HOURS = np.arange(20 * 24)
 ALWAYS = HOURS >= 0

@@ -4,9 +4,9 @@ from plan_cases import HOURS, fleet_of, noisy, planned
 
 from slackwater.core.errors import NotApplicable
 from slackwater.core.units import DAY, HOUR
-from slackwater.placement.plans import frames, risk
-from slackwater.placement.plans.notes import notes
-from slackwater.placement.plans.policies import POLICIES
+from slackwater.placement.pack import frames, risk
+from slackwater.placement.pack.notes import notes
+from slackwater.placement.pack.policies import POLICIES
 
 
 def wandering(count, hours):

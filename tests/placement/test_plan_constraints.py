@@ -9,11 +9,11 @@ from plan_cases import HOURS, fleet_of, host_of, noisy, planned, pulse, question
 from slackwater.core.errors import NotApplicable
 from slackwater.core.fleet import Fleet
 from slackwater.core.units import GIB, HOUR
-from slackwater.placement.plans import frames
-from slackwater.placement.plans.notes import notes
-from slackwater.placement.plans.overhead import without_daemon_sets
-from slackwater.placement.plans.planner import make_plan
-from slackwater.placement.plans.sizes import with_kills_as_demand
+from slackwater.placement.pack import frames
+from slackwater.placement.pack.notes import notes
+from slackwater.placement.pack.overhead import without_daemon_sets
+from slackwater.placement.pack.planner import make_plan
+from slackwater.placement.pack.sizes import with_kills_as_demand
 
 
 def sizes(plan):

@@ -12,12 +12,12 @@ from slackwater.core.errors import InputError
 from slackwater.core.fleet import Fleet
 from slackwater.core.metrics.capacity import longest_episode
 from slackwater.core.units import DAY, HOUR
-from slackwater.placement.plans import optimum, risk, search
-from slackwater.placement.plans.packing import Packer, Packing
-from slackwater.placement.plans.policies import POLICIES
-from slackwater.placement.plans.problem import Problem
-from slackwater.placement.plans.realized_load import Outcome
-from slackwater.placement.plans.small_cases import against_optimum, distances, small_cases
+from slackwater.placement.pack import optimum, risk, search
+from slackwater.placement.pack.packing import Packer, Packing
+from slackwater.placement.pack.policies import POLICIES
+from slackwater.placement.pack.problem import Problem
+from slackwater.placement.pack.realized_load import Outcome
+from slackwater.placement.pack.small_cases import against_optimum, distances, small_cases
 from slackwater.predictors.demand import sizing
 from slackwater.predictors.demand.scenarios import daily_rise, scenarios
 

@@ -2,9 +2,9 @@ import numpy as np
 import polars as pl
 import pytest
 
+from slackwater.placement.cluster.hosts import Hosts
+from slackwater.placement.cluster.predictions import Predictions
 from slackwater.placement.replay.engine import replay
-from slackwater.placement.replay.hosts import Hosts
-from slackwater.placement.replay.predictions import Predictions
 from slackwater.placement.replay.scenario import Scenario
 from slackwater.placement.replay.speeds import Speeds
 

@@ -8,6 +8,7 @@ from arrival_cases import synthetic, table, trained
 from hypothesis import given
 from hypothesis import strategies as st
 
+from slackwater.bundle.build import train
 from slackwater.core.errors import InputError, NotApplicable
 from slackwater.core.metrics import buckets
 from slackwater.core.units import DAY, HOUR
@@ -17,7 +18,7 @@ from slackwater.predictors.arrivals import training
 from slackwater.predictors.arrivals.backtest import backtest
 from slackwater.predictors.arrivals.distribution import Distribution
 from slackwater.predictors.arrivals.estimate import Lifetime
-from slackwater.predictors.arrivals.training import split, train, train_target
+from slackwater.predictors.arrivals.training import split, train_target
 
 LATER = synthetic()["submitted"].max()
 JOBS = synthetic().with_columns(submitted=LATER).to_dicts()

@@ -8,11 +8,11 @@ from datetime import timedelta
 import pytest
 from arrival_cases import synthetic, trained
 
+from slackwater.bundle.build import train
+from slackwater.bundle.predictor import MODELS_FILE, Predictor
 from slackwater.core.errors import InputError, NotApplicable
 from slackwater.core.units import HOUR
 from slackwater.features.arrivals.targets import TARGETS
-from slackwater.predictors.arrivals.training import train
-from slackwater.predictors.predictor import MODELS_FILE, Predictor
 
 NOW = synthetic()["ended"].max() + timedelta(hours=1)
 JOB = {"tenant": "stranger", "name": "nightly", "submitted": NOW, "cpu_request": 4}

@@ -9,13 +9,13 @@ import pytest
 
 from slackwater.core.fleet import Fleet
 from slackwater.core.units import DAY, HOUR
+from slackwater.placement.cluster.hosts import Hosts
+from slackwater.placement.cluster.job import CPU
+from slackwater.placement.cluster.outlook import Outlook
+from slackwater.placement.cluster.predictions import Predictions
 from slackwater.placement.evaluation.figures import measure
 from slackwater.placement.policies.policy import ORDERS, PLACEMENTS, SIZINGS, Policy
 from slackwater.placement.replay.engine import replay
-from slackwater.placement.replay.hosts import Hosts
-from slackwater.placement.replay.job import CPU
-from slackwater.placement.replay.outlook import Outlook
-from slackwater.placement.replay.predictions import Predictions
 from slackwater.placement.replay.scenario import Scenario
 
 NAMES = [*ORDERS.names(), *SIZINGS.names(), *PLACEMENTS.names()]

@@ -5,6 +5,7 @@ import pytest
 
 from slackwater.core.errors import InputError
 from slackwater.core.fleet import Fleet
+from slackwater.placement.cluster.hosts import Hosts
 from slackwater.placement.evaluation.figures import measure
 from slackwater.placement.policies.base import Placement, Resize, Sizing
 from slackwater.placement.policies.orders.fifo import Fifo
@@ -12,7 +13,6 @@ from slackwater.placement.policies.placements.requests import Requests
 from slackwater.placement.policies.policy import Policy
 from slackwater.placement.policies.sizings.rigid import Rigid
 from slackwater.placement.replay.engine import Engine, replay
-from slackwater.placement.replay.hosts import Hosts
 from slackwater.placement.replay.scenario import Scenario
 
 

@@ -3,14 +3,14 @@ import polars as pl
 import pytest
 
 from slackwater.core.settings.evaluate import EvaluateSettings
+from slackwater.placement.cluster.hosts import Hosts
+from slackwater.placement.cluster.performance import CRAWL, Curve, Performance
+from slackwater.placement.cluster.predictions import Predictions
 from slackwater.placement.evaluation.compare import compare
 from slackwater.placement.evaluation.figures import measure
 from slackwater.placement.evaluation.measured_study import MeasuredStudy
 from slackwater.placement.replay.completed import newcomers
 from slackwater.placement.replay.engine import replay
-from slackwater.placement.replay.hosts import Hosts
-from slackwater.placement.replay.performance import CRAWL, Curve, Performance
-from slackwater.placement.replay.predictions import Predictions
 from slackwater.placement.replay.scenario import Scenario
 from slackwater.placement.replay.speeds import MeasuredSpeeds
 from slackwater.predictors.completion.matrix import Matrix, matrices

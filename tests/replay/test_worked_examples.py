@@ -8,13 +8,13 @@ import pytest
 from slackwater.core.fleet import Fleet
 from slackwater.core.metrics import scheduling
 from slackwater.core.units import DAY, HOUR
+from slackwater.placement.cluster.hosts import Hosts
+from slackwater.placement.cluster.outlook import Outlook
+from slackwater.placement.cluster.predictions import Predictions
 from slackwater.placement.evaluation.figures import measure
 from slackwater.placement.policies.placements.lifetime_aware import expected_remainder
 from slackwater.placement.policies.placements.paragon import select
 from slackwater.placement.replay.engine import Engine, replay
-from slackwater.placement.replay.hosts import Hosts
-from slackwater.placement.replay.outlook import Outlook
-from slackwater.placement.replay.predictions import Predictions
 from slackwater.placement.replay.scenario import Scenario
 from slackwater.placement.replay.trained import TrainedPredictions
 

@@ -9,10 +9,10 @@ from typing import ClassVar
 
 import numpy as np
 
+from slackwater.placement.cluster.job import CPU, Job
+from slackwater.placement.cluster.state import ROUNDING
 from slackwater.placement.policies.base import Order
 from slackwater.placement.policies.orders._weights import parse_weights
-from slackwater.placement.replay.cluster import ROUNDING
-from slackwater.placement.replay.job import CPU, Job
 from slackwater.placement.shares.rules import Rule, whole_share
 
 DIGITS = 12  # shares that differ only by rounding are a tie

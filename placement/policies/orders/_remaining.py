@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Sequence
 
-from slackwater.placement.replay.job import Job
+from slackwater.placement.cluster.job import Job
 
 
 def remaining_s(job: Job, run_times: Sequence[float], now_s: float, level: float = 0.5) -> float:

@@ -9,9 +9,9 @@ from functools import cached_property
 import numba
 import numpy as np
 
-from slackwater.placement.replay.cluster import ROUNDING, components_in
-from slackwater.placement.replay.job import CPU, SLOTS, Job
-from slackwater.placement.replay.view import View
+from slackwater.placement.cluster.job import CPU, SLOTS, Job
+from slackwater.placement.cluster.state import ROUNDING, components_in
+from slackwater.placement.cluster.view import View
 
 # Columns of `Endings.table`. The four resources of a demand start at the last.
 _DUE, _HOST, _DEMAND = range(3)

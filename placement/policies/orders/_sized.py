@@ -4,8 +4,8 @@ from typing import Annotated
 
 from pydantic import Field
 
+from slackwater.placement.cluster.job import CPU, MEMORY, Job
 from slackwater.placement.policies.base import Order
-from slackwater.placement.replay.job import CPU, MEMORY, Job
 
 Dimensions = Annotated[int, Field(ge=1, le=3)]
 

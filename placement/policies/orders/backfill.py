@@ -10,8 +10,8 @@ from pydantic import PositiveInt
 from slackwater.core.metrics.scheduling import SHORTEST_RUN_S
 from slackwater.core.settings.fields import Duration
 from slackwater.core.units import DAY, MINUTE
+from slackwater.placement.cluster.job import CPU, Job
 from slackwater.placement.policies.orders.sjbf import Sjbf
-from slackwater.placement.replay.job import CPU, Job
 
 WIDTH_POWER, USUAL_WIDTH = 0.15, 0.01  # a job that is this wide ages by the clock
 HALF_HEAD_START_S = 3 * MINUTE  # for a job that is sure to take the whole cluster for this long

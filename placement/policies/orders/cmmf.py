@@ -2,8 +2,8 @@
 
 from typing import Literal
 
+from slackwater.placement.cluster.job import CPU, GPU, MEMORY
 from slackwater.placement.policies.orders._fair import Fair
-from slackwater.placement.replay.job import CPU, GPU, MEMORY
 
 
 class Cmmf(Fair):

@@ -4,8 +4,8 @@ from collections import defaultdict
 
 import numpy as np
 
+from slackwater.placement.cluster.job import Job
 from slackwater.placement.policies.orders._fair import Fair
-from slackwater.placement.replay.job import Job
 
 
 class Drf(Fair):

@@ -6,11 +6,11 @@ from itertools import islice
 
 from pydantic import PositiveInt
 
+from slackwater.placement.cluster.job import CPU, SLOTS, Job
+from slackwater.placement.cluster.predictions import Predictions
+from slackwater.placement.cluster.state import ROUNDING
 from slackwater.placement.policies.base import Order
 from slackwater.placement.policies.orders._reservation import Endings, Reservation, reserve
-from slackwater.placement.replay.cluster import ROUNDING
-from slackwater.placement.replay.job import CPU, SLOTS, Job
-from slackwater.placement.replay.predictions import Predictions
 
 DECLARED = Predictions()
 

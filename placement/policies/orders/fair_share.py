@@ -10,9 +10,9 @@ from pydantic import Field, PositiveInt
 
 from slackwater.core.settings.fields import Duration
 from slackwater.core.units import WEEK
+from slackwater.placement.cluster.job import CPU, Job
 from slackwater.placement.policies.orders._weights import parse_weights
 from slackwater.placement.policies.orders.easy import Easy
-from slackwater.placement.replay.job import CPU, Job
 
 OLDEST_S = WEEK  # waiting for longer adds no priority
 

@@ -3,8 +3,8 @@
 from collections import deque
 from collections.abc import Iterator
 
+from slackwater.placement.cluster.job import Job
 from slackwater.placement.policies.base import Order
-from slackwater.placement.replay.job import Job
 
 
 class Fifo(Order):

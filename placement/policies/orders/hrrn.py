@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from slackwater.placement.cluster.job import Job
 from slackwater.placement.policies.orders._sized import Sized
-from slackwater.placement.replay.job import Job
 
 SMALLEST = 1e-9
 

@@ -3,8 +3,8 @@
 from bisect import bisect_left, insort
 from collections.abc import Iterable
 
+from slackwater.placement.cluster.job import Job
 from slackwater.placement.policies.orders.easy import Easy
-from slackwater.placement.replay.job import Job
 
 
 class Sjbf(Easy):

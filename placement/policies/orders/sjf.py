@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from heapq import heappop, heappush
 
+from slackwater.placement.cluster.job import Job
 from slackwater.placement.policies.orders._sized import Sized
-from slackwater.placement.replay.job import Job
 
 
 class Sjf(Sized):

@@ -1,8 +1,8 @@
 """Shortest remaining processing time."""
 
+from slackwater.placement.cluster.job import Job
 from slackwater.placement.policies.orders._remaining import remaining_s
 from slackwater.placement.policies.orders.sjf import Sjf
-from slackwater.placement.replay.job import Job
 
 
 class Srpt(Sjf):

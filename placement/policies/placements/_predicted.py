@@ -4,9 +4,9 @@ from typing import Any, Literal
 
 import numpy as np
 
+from slackwater.placement.cluster.job import CPU, SLOTS, Job
+from slackwater.placement.cluster.outlook import Rule
 from slackwater.placement.policies.base import Placement, Subject
-from slackwater.placement.replay.job import CPU, SLOTS, Job
-from slackwater.placement.replay.outlook import Rule
 
 Fit = Literal["best", "worst"]
 Size = np.ndarray | float

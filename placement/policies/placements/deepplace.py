@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from slackwater.placement.learning.features import Observing
-from slackwater.placement.learning.network import preferences, shipped_weights
-from slackwater.placement.replay.job import Job
+from slackwater.placement.cluster.job import Job
+from slackwater.placement.policies.learned.features import Observing
+from slackwater.placement.policies.learned.network import preferences, shipped_weights
 
 
 class DeepPlace(Observing):

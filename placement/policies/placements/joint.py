@@ -12,8 +12,8 @@ from pydantic import Field
 
 from slackwater.core.errors import InputError
 from slackwater.core.units import parse_share
+from slackwater.placement.cluster.job import Job
 from slackwater.placement.policies.placements._predicted import SIZE_ROUNDING, OnScenarios, Size
-from slackwater.placement.replay.job import Job
 
 # Gentle, because the scenarios that will matter on a host are not yet known.
 STEEPNESS = 5.0

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from slackwater.placement.cluster.job import Job
 from slackwater.placement.policies.base import Placement
-from slackwater.placement.replay.job import Job
 
 
 class LeastLoaded(Placement):

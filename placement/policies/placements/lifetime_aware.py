@@ -3,8 +3,8 @@
 import numpy as np
 
 from slackwater.core.units import HOUR
+from slackwater.placement.cluster.job import SLOTS, Job
 from slackwater.placement.policies.base import Placement
-from slackwater.placement.replay.job import SLOTS, Job
 
 DELAY_BUCKETS_S = HOUR * np.array([0, 0.5, 1, 1.5, 2, 3, 4, 6, 12, 24, 168])
 REPREDICT_S = HOUR / 2

@@ -6,8 +6,8 @@ import numpy as np
 from pydantic import Field
 
 from slackwater.core.units import HOUR
+from slackwater.placement.cluster.job import CPU, Job
 from slackwater.placement.policies.placements._predicted import Fit, Predicted, Size
-from slackwater.placement.replay.job import CPU, Job
 from slackwater.predictors.demand.sizing import SIGMAS, n_sigma
 
 HISTORY_S = 10 * HOUR

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from slackwater.placement.cluster.job import Job
+from slackwater.placement.cluster.performance import Performance
 from slackwater.placement.policies.placements.least_loaded import LeastLoaded
-from slackwater.placement.replay.job import Job
-from slackwater.placement.replay.performance import Performance
 
 USUAL_TOLERANCE = 1.05  # the slowdown allowed to a job without a target
 WORST = 1e6  # stands for "cannot run" in sums

@@ -4,9 +4,9 @@ import numpy as np
 
 from slackwater.core.units import WEEK
 from slackwater.features.periods.fit import fit_shapes
+from slackwater.placement.cluster.job import Job
+from slackwater.placement.cluster.outlook import Outlook
 from slackwater.placement.policies.placements._predicted import Predicted, Size
-from slackwater.placement.replay.job import Job
-from slackwater.placement.replay.outlook import Outlook
 from slackwater.predictors.demand.sizing import PERCENTILE
 
 

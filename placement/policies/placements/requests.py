@@ -4,8 +4,8 @@ from typing import Literal
 
 import numpy as np
 
+from slackwater.placement.cluster.job import SLOTS, Job
 from slackwater.placement.policies.base import Placement
-from slackwater.placement.replay.job import SLOTS, Job
 
 Fit = Literal["first", "best", "worst"]
 

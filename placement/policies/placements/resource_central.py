@@ -7,9 +7,9 @@ import numpy as np
 from pydantic import Field
 
 from slackwater.core.hosts import split_labels
+from slackwater.placement.cluster.job import CPU, SLOTS, Job
 from slackwater.placement.policies.placements._predicted import SIZE_ROUNDING, Fit, Predicted, Size
 from slackwater.placement.policies.placements.peak import percentiles
-from slackwater.placement.replay.job import CPU, SLOTS, Job
 from slackwater.predictors.demand.sizing import PERCENTILE
 
 BUCKETS = 4

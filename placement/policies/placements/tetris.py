@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from slackwater.placement.cluster.job import SLOTS, Job
 from slackwater.placement.policies.base import Placement
-from slackwater.placement.replay.job import SLOTS, Job
 
 
 class Tetris(Placement):

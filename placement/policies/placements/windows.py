@@ -5,9 +5,9 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
+from slackwater.placement.cluster.job import Job
+from slackwater.placement.cluster.outlook import Outlook
 from slackwater.placement.policies.placements._predicted import Fit, Predicted, Size
-from slackwater.placement.replay.job import Job
-from slackwater.placement.replay.outlook import Outlook
 from slackwater.predictors.demand.sizing import DAILY_WINDOWS, PERCENTILE, window_percentiles
 
 

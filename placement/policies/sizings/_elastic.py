@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from heapq import heapify, heappop, heappush
 
+from slackwater.placement.cluster.job import Job
 from slackwater.placement.policies.base import Order, Resize, Sizing
-from slackwater.placement.replay.job import Job
 
 
 class Elastic(Sizing):

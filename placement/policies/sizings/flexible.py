@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from slackwater.placement.cluster.job import Job
+from slackwater.placement.cluster.state import ROUNDING, components_in
 from slackwater.placement.policies.base import Order, Resize
 from slackwater.placement.policies.sizings._elastic import Elastic
-from slackwater.placement.replay.cluster import ROUNDING, components_in
-from slackwater.placement.replay.job import Job
 
 
 class Flexible(Elastic):

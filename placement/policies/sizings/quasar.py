@@ -6,9 +6,9 @@ from typing import Annotated, NamedTuple
 
 from pydantic import Field
 
+from slackwater.placement.cluster.job import Job
+from slackwater.placement.cluster.performance import ANY_MACHINE, TARGET_ROUNDING, Performance
 from slackwater.placement.policies.base import Order, Resize, Sizing
-from slackwater.placement.replay.job import Job
-from slackwater.placement.replay.performance import ANY_MACHINE, TARGET_ROUNDING, Performance
 
 
 class Option(NamedTuple):

@@ -6,9 +6,9 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
+from slackwater.placement.cluster.job import Job
 from slackwater.placement.policies.base import Order, Resize
 from slackwater.placement.policies.sizings.flexible import Flexible
-from slackwater.placement.replay.job import Job
 
 
 class ScaleOut(Flexible):

@@ -1,0 +1,171 @@
+"""The client: a whole bundle in memory, answering and learning as workloads come and go."""
+
+import os
+import threading
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, cast
+
+import numpy as np
+import polars as pl
+
+from slackwater.bundle.format import (
+    MANIFEST,
+    manifest_of,
+    pack_arrays,
+    read_bundle,
+    unpack,
+    write_bundle,
+)
+from slackwater.core.errors import InputError, NotApplicable
+from slackwater.core.named_arrays import under, within
+from slackwater.features.arrivals.jobs import ABSENT, DEPLOYMENT, LIMIT, Moment, encode, seconds
+from slackwater.features.arrivals.targets import LIFETIME, TARGETS
+from slackwater.features.arrivals.tracker import Tracker
+from slackwater.predictors.arrivals.answer import Answer
+from slackwater.predictors.arrivals.estimate import Lifetime
+from slackwater.predictors.arrivals.model import Model
+
+MODELS_FILE, HISTORY_FILE = "arrival_models.npz", "arrival_history.npz"
+
+
+class Predictor:
+    """Safe to share between threads. Times are datetimes (UTC if naive) or epoch seconds."""
+
+    def __init__(
+        self,
+        models: Mapping[str, Model],
+        tracker: Tracker,
+        parts: Mapping[str, bytes] | None = None,
+        about: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.about = dict(about or {})
+        self._models, self._tracker, self._parts = dict(models), tracker, dict(parts or {})
+        self._lock = threading.Lock()
+
+    @classmethod
+    def load(cls, folder: str | os.PathLike[str]) -> "Predictor":
+        """Read and verify a bundle. The first answer is then as quick as any other."""
+        return cls.from_parts(*read_bundle(Path(folder)), folder)
+
+    @classmethod
+    def from_parts(
+        cls, files: Mapping[str, bytes], about: Mapping[str, Any], source: object
+    ) -> "Predictor":
+        """A predictor from a bundle's files. `source` names them in errors."""
+        parts, models, tracker = dict(files), {}, Tracker({})
+        if MODELS_FILE in parts or HISTORY_FILE in parts:
+            if MODELS_FILE not in parts or HISTORY_FILE not in parts:
+                raise InputError.at(source, "is damaged (a part is missing); export it again")
+            models = restore_models(unpack(MODELS_FILE, parts.pop(MODELS_FILE)))
+            tracker = Tracker.restore(unpack(HISTORY_FILE, parts.pop(HISTORY_FILE)))
+        for name, model in models.items():
+            if not model.answers_as_trained():
+                raise InputError.at(source, f"the {name} model does not answer as it was trained")
+            model.estimate(model.probes[0], -1.0)
+            tracker.histories[name].warm_up()
+        return cls(models, tracker, parts, about)
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write a bundle that includes what has been learned since loading."""
+        parts = dict(self._parts)
+        if self._models:
+            parts[MODELS_FILE] = pack_arrays(model_arrays(self._models))
+            parts[HISTORY_FILE] = pack_arrays(self.copy()._tracker.arrays())
+        write_bundle(Path(folder), parts | {MANIFEST: manifest_of(parts, self.about)})
+
+    def copy(self) -> "Predictor":
+        """A predictor with the same models that learns apart from this one."""
+        with self._lock:
+            tracker = Tracker.restore(self._tracker.arrays())
+        return Predictor(self._models, tracker, self._parts, self.about)
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        """What it can predict about a new workload."""
+        return tuple(self._models)
+
+    @property
+    def rules(self) -> tuple[str, ...]:
+        """The targets for which it repeats the last similar workload instead of using a model."""
+        return tuple(name for name, model in self._models.items() if model.use_rule)
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        """The bundle's other predictors, such as shapes and forecasts."""
+        return tuple(Path(name).stem for name in self._parts)
+
+    def part(self, name: str) -> Any:
+        """One of `parts`, as a polars frame, a dict of arrays or a JSON value."""
+        for file, content in self._parts.items():
+            if Path(file).stem == name:
+                return unpack(file, content)
+        held = ", ".join(self.parts) or "none"
+        raise NotApplicable(f"the bundle has no part {name!r}; its parts: {held}")
+
+    def predict(self, **job: Any) -> Answer:
+        """Ask about a workload before calling `submitted`. Takes any columns of `workloads`."""
+        encoded = encode(job)
+        with self._lock:
+            return self._answer(encoded)
+
+    def predict_batch(self, jobs: pl.DataFrame | Iterable[Mapping[str, Any]]) -> list[Answer]:
+        """Ask about many workloads, all against the same state."""
+        rows = jobs.iter_rows(named=True) if isinstance(jobs, pl.DataFrame) else jobs
+        encoded = [encode(job) for job in rows]
+        with self._lock:
+            return [self._answer(job) for job in encoded]
+
+    def remaining(self, workload: str, now: Moment) -> Lifetime | None:
+        """The run time left to a workload in flight; None for one that is not."""
+        with self._lock:
+            flight = self._tracker.flights.get(str(workload))
+        if flight is None or LIFETIME.name not in self._models:
+            return None
+        whole = self._models[LIFETIME.name].estimate(flight.features, flight.job[LIMIT])
+        age_s = seconds(now) - self._tracker.began(flight)
+        return cast(Lifetime, whole).remaining(age_s if age_s > 0 else 0.0)
+
+    def submitted(self, **job: Any) -> None:
+        """Take note of a new workload. A repeat for one in flight is ignored."""
+        if job.get("workload") is None:
+            raise InputError("a submitted workload needs `workload`, its name")
+        encoded = encode(job)
+        with self._lock:
+            self._tracker.submit(str(job["workload"]), encoded, bool(job.get("censored_start")))
+
+    def started(self, workload: str, now: Moment) -> None:
+        with self._lock:
+            self._tracker.start(str(workload), seconds(now))
+
+    def ended(
+        self,
+        workload: str,
+        now: Moment,
+        *,
+        cpu_mean: float | None = None,
+        cpu_p95: float | None = None,
+        workload_class: str | None = None,
+    ) -> None:
+        """Learn from a workload's end, and from its CPU use in cores and its class if given."""
+        labels = {"cpu_mean": cpu_mean, "cpu_p95": cpu_p95, "workload_class": workload_class}
+        with self._lock:
+            self._tracker.end(str(workload), seconds(now), labels)
+
+    def _answer(self, job: np.ndarray) -> Answer:
+        histories = self._tracker.histories
+        features = {name: histories[name].describe(job) for name in self._models}
+        exceeds = self._tracker.deployments.exceeded(job) if job[DEPLOYMENT] != ABSENT else {}
+        return Answer(self._models, histories, features, float(job[LIMIT]), exceeds)
+
+
+def model_arrays(models: Mapping[str, Model]) -> dict[str, np.ndarray]:
+    arrays: dict[str, np.ndarray] = {}
+    for target, model in models.items():
+        arrays |= under(target, model.arrays())
+    return arrays
+
+
+def restore_models(arrays: Mapping[str, np.ndarray]) -> dict[str, Model]:
+    found = {name: within(arrays, name) for name in TARGETS}
+    return {name: Model.restore(TARGETS[name], own) for name, own in found.items() if own}

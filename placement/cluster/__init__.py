@@ -1,0 +1,1 @@
+"""What a policy sees: jobs, hosts, what is on each, and predictions."""

@@ -1,0 +1,113 @@
+"""Rolling-origin backtests: what was planned at past origins, and what then happened."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from slackwater.core.backtest import Fold, folds
+from slackwater.core.fleet import Fleet
+from slackwater.core.progress import track
+from slackwater.placement.pack import risk, search
+from slackwater.placement.pack.packing import Packer, Packing
+from slackwater.placement.pack.policies import DEFAULT_POLICY, POLICIES
+from slackwater.placement.pack.problem import Problem
+from slackwater.placement.pack.question import Question
+from slackwater.placement.pack.realized_load import Outcome, RealizedLoad
+
+FOLDS = 4
+ORIGINS_IN_HISTORY = 7  # origins lie this share of the history apart
+RULES = ("request", "peak", "percentile")  # what people use today
+TRIAL_PRECISION = 0.1  # a trial measures a margin, for which any near count will do
+
+
+@dataclass(frozen=True, eq=False)
+class FoldResult:
+    """How today's rules would have fared from one origin, and the main policy without a margin.
+
+    On a fixed count the main policy needs no trial, and stands among the rules.
+    """
+
+    origin_s: int
+    realized: dict[str, RealizedLoad] = field(default_factory=dict)
+    trial: risk.Trial | None = None
+
+    def until(self, now_s: int) -> "FoldResult":
+        realized = {policy: load.until(now_s) for policy, load in self.realized.items()}
+        return FoldResult(self.origin_s, realized, self.trial and self.trial.until(now_s))
+
+
+def rules_for(problem: Problem) -> tuple[str, ...]:
+    """A size that a table states has no percentiles."""
+    return RULES[:2] if problem.demand.exact else RULES
+
+
+def known_at(results: list[FoldResult], now_s: int) -> list[FoldResult]:
+    """The folds as far as they had run at that moment. Nothing else may steer a plan made then."""
+    cut = (result.until(now_s) for result in results)
+    return [r for r in cut if any(len(load.times_s) for load in r.realized.values())]
+
+
+def outcomes(fleet: Fleet, question: Question) -> Iterator[Outcome]:
+    """The latest first. Each holds arrays of readings, so none is kept here."""
+
+    def pose(fold: Fold) -> Outcome | None:
+        if not len(fold.fleet.window(fold.cut, fold.fleet.steps).segments):
+            return None
+        problem = Problem.of(fold.fleet.window(0, fold.cut), question)
+        return Outcome(problem, fold) if len(problem) else None
+
+    stride_s = (fleet.end_s - fleet.start_s) // ORIGINS_IN_HISTORY
+    count = 1 if fleet.stated.all() else FOLDS  # stated sizes leave no margin to calibrate
+    return filter(None, map(pose, folds(fleet, question.horizon_s, count, stride_s=stride_s)))
+
+
+def run_folds(fleet: Fleet, question: Question) -> list[FoldResult]:
+    """The latest first, without those whose workloads the hosts could not have held."""
+    return list(filter(None, track(map(_run, outcomes(fleet, question)), "Backtests", FOLDS)))
+
+
+def _run(outcome: Outcome) -> FoldResult | None:
+    problem, question = outcome.problem, outcome.problem.question
+    name = question.policy or DEFAULT_POLICY
+    if not (candidate := _answer(Packer(problem, POLICIES.get(name)))):
+        return None
+    packings = {
+        rule: _as_used_today(Packer(problem, POLICIES.get(rule)), candidate.packing)
+        for rule in rules_for(problem)
+        if rule != name
+    }
+    realized = {rule: outcome.on(packing) for rule, packing in packings.items() if packing}
+    origin_s = outcome.future.start_s
+    if question.hosts:
+        return FoldResult(origin_s, realized | {name: outcome.on(candidate.packing)})
+    if problem.demand.exact:
+        return FoldResult(origin_s, realized)
+    return FoldResult(origin_s, realized, _trial(outcome, candidate))
+
+
+def _trial(outcome: Outcome, candidate: search.Candidate) -> risk.Trial:
+    """A trial measures how hosts stray from their scenarios, and not a surge of arrivals, which is
+    in the next forecast of their total. So newcomers count only up to the total planned for."""
+    problem, real = outcome.problem, outcome.on(candidate.packing)
+    planned = problem.busy_total(np.ones(len(problem), bool))
+    surge = np.maximum(real.load.sum(axis=0) - planned, 0)
+    surge = np.minimum(surge / np.maximum(real.of_newcomers.sum(axis=0), 1e-9), 1)
+    fill = (real.load - surge * real.of_newcomers) / real.capacity
+    return risk.Trial(candidate.level, fill, real.times_s)
+
+
+def _answer(packer: Packer) -> search.Candidate | None:
+    """The question's answer by one policy, on working hosts alone and without a margin."""
+    question, available = packer.problem.question, packer.problem.question.stock
+    if question.hosts:
+        return search.on_hosts(packer, question.hosts - question.spare, available)
+    return search.fewest(packer, available, 1.0, TRIAL_PRECISION)
+
+
+def _as_used_today(packer: Packer, plan: Packing) -> Packing | None:
+    """A rule on the question's fixed count, or else on as many hosts as it fills."""
+    if packer.problem.question.hosts:
+        candidate = _answer(packer)
+        return candidate.packing if candidate else None
+    return search.by_rule_like(packer, plan)

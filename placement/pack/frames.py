@@ -1,0 +1,233 @@
+"""A plan as rows of its tables."""
+
+import math
+from collections.abc import Sequence
+from itertools import compress
+
+import numpy as np
+import polars as pl
+
+from slackwater.core.kubernetes import pod_of
+from slackwater.core.tables.plans import PLANS
+from slackwater.core.times import moment
+from slackwater.core.units import HOUR
+from slackwater.placement.pack import inventory
+from slackwater.placement.pack.kernel import FULL
+from slackwater.placement.pack.parts import parts
+from slackwater.placement.pack.planner import Plan
+from slackwater.placement.pack.policies import POLICIES
+from slackwater.placement.pack.question import Question
+from slackwater.placement.pack.realized_load import overload_attribution
+
+MOST_DRIVERS = 50
+
+
+def _host_names(plan: Plan) -> tuple[list[str], list[str]]:
+    """The names of the working hosts, and of the spares."""
+    packing = plan.packing
+    kinds = np.r_[packing.kinds, plan.spares].astype(int)
+    names = inventory.names(plan.problem, kinds)
+    idle = np.setdiff1d(np.arange(len(names)), packing.used).tolist()
+    spares = []
+    for kind in plan.spares:
+        spares.append(next(host for host in idle if kinds[host] == kind))
+        idle.remove(spares[-1])
+    return [names[host] for host in packing.used], [names[host] for host in spares]
+
+
+def _host_of_each(plan: Plan) -> np.ndarray:
+    working, _ = _host_names(plan)
+    return np.array(working, object)[np.searchsorted(plan.packing.used, plan.packing.host)]
+
+
+def _need(plan: Plan) -> np.ndarray:
+    return plan.problem.need_by_hour(POLICIES.get(plan.policy).by_request)
+
+
+def placement(plan: Plan, daemons: Sequence[str] = ()) -> pl.DataFrame:
+    """Those without a host come first. A container goes where its pod does, and a job that spans
+    hosts is listed on the first."""
+    problem = plan.problem
+    placed = zip(_host_of_each(plan), problem.today, problem.demand.too_new.tolist(), strict=True)
+    of_pod = {pod: (None, None, None, why) for pod, why in problem.unplaced.items()}
+    named = compress(zip(problem.names, placed, strict=True), problem.demand.named)
+    of_pod |= {pod: (*row, None) for pod, row in reversed(list(named))}
+    rows = [(name, *of_pod[pod_of(name)]) for name in plan.workloads]
+    columns = ("workload", "host", "previous_host", "too_new", "reason")
+    frame = pl.DataFrame(rows, {name: PLANS.schema[name] for name in columns}, orient="row")
+    silence = problem.demand.silence
+    frame = frame.with_columns(
+        state=pl.Series(silence.states[silence.known].tolist(), dtype=pl.String)
+    )
+    everywhere = pl.DataFrame({"workload": daemons}, {"workload": pl.String}).with_columns(
+        reason=pl.lit("its DaemonSet runs on every host")
+    )
+    return pl.concat([frame.sort("host", "workload"), everywhere], how="diagonal")
+
+
+def hosts(plan: Plan) -> pl.DataFrame:
+    problem, packing, types = plan.problem, plan.packing, plan.problem.question.types
+    (working, spares), named = _host_names(plan), problem.demand.named
+    load, weights = packing.load(problem.scenarios), problem.demand.weights
+    kinds = [types[kind] for kind in [*packing.used_kinds, *plan.spares]]
+    offered = [
+        {
+            "host": name,
+            "spare": name in spares,
+            "cpu": kind.cpu if math.isfinite(kind.cpu) else None,
+            "memory": kind.memory if math.isfinite(kind.memory or 0) else None,
+            "price": kind.price,
+            "labels": "|".join(sorted(kind.labels)) or None,
+        }
+        for name, kind in zip(working + spares, kinds, strict=True)
+    ]
+    planned = {
+        "host": working,
+        "workloads": [int(named[rows].sum()) for rows in packing.rows()],
+        "cpu_for_arrivals": packing.load(problem.demand.cpu_peak[:, None], ~named)[:, 0],
+        "cpu_mean": load @ weights,
+        "cpu_peak": load.max(axis=1),
+        "memory_planned": packing.load(_need(plan)[..., 0]).max(axis=1),
+        "expected_overload": (load > problem.cpu[packing.used_kinds, None] * FULL) @ weights,
+    }
+    frame = pl.DataFrame(offered, infer_schema_length=None)
+    frame = frame.join(pl.DataFrame(planned), on="host", how="left", maintain_order="left")
+    return frame.with_columns(pl.col("workloads").fill_null(0))
+
+
+def backtests(plan: Plan) -> pl.DataFrame:
+    realized = {
+        (fold.origin_s, policy): load
+        for fold in plan.folds
+        for policy, load in fold.realized.items()
+    }
+    if plan.backtest:
+        realized[plan.backtest.origin_s, plan.backtest.policy] = plan.backtest.realized
+    return pl.DataFrame(
+        [
+            {
+                "origin": moment(origin_s),
+                "duration_s": len(load.times_s) * load.step_s,
+                "policy": policy,
+                "cost": load.cost,
+                **load.figures(),
+            }
+            for (origin_s, policy), load in realized.items()
+        ]
+    )
+
+
+def backtest_load(plan: Plan) -> pl.DataFrame:
+    if not plan.backtest:
+        return pl.DataFrame()
+    played = plan.backtest.realized
+    hours, first = np.unique(played.times_s // HOUR * HOUR, return_index=True)
+    fill, steps = played.fill, np.diff(np.r_[first, len(played.times_s)])
+    return pl.DataFrame(
+        {
+            "host_number": np.repeat(np.arange(len(fill)) + 1, len(hours)),
+            "time": np.tile(hours * 1_000_000, len(fill)),
+            "peak_fill": np.maximum.reduceat(fill, first, axis=1).ravel(),
+            "overload": (np.add.reduceat(fill > FULL, first, axis=1, dtype=int) / steps).ravel(),
+        }
+    )
+
+
+def drivers(plan: Plan) -> pl.DataFrame:
+    problem = plan.problem
+    blamed = plan.backtest.attribution if plan.backtest else {}
+    frame = pl.DataFrame(
+        {
+            "workload": problem.names.tolist(),
+            "host": _host_of_each(plan).tolist(),
+            "expected_share": overload_attribution(problem, plan.packing),
+            "backtest_share": pl.Series([blamed.get(n) for n in problem.names], dtype=pl.Float64),
+            "cpu_mean": problem.scenarios @ problem.demand.weights,
+            "cpu_peak": problem.demand.cpu_peak,
+            "cpu_request": problem.demand.requests["cpu"],
+        }
+    )
+    larger = pl.max_horizontal("expected_share", "backtest_share")
+    frame = frame.filter(problem.demand.learned)
+    return frame.filter(larger > 0).sort(-larger, "workload").head(MOST_DRIVERS)
+
+
+def growth(plan: Plan, rates: Sequence[float], quarters: int) -> pl.DataFrame:
+    """More workloads of the same kinds need hosts in proportion, less the room left today."""
+    working, prices = len(plan.packing), plan.problem.question.prices
+    room = plan.problem.room[plan.packing.used_kinds].sum(axis=0)
+    taken = max(plan.level, *(_need(plan).sum(axis=0).max(axis=0) / np.maximum(room, 1e-9)))
+    needed = working - 1 + min(taken, 1)  # only the last host can have room to spare
+    rows = []
+    for rate in dict.fromkeys(rates):
+        for quarter in range(quarters + 1):
+            count = max(math.ceil(needed * (1 + rate) ** quarter - 1e-6), working)
+            cost = plan.packing.cost(prices) * count / working + prices[plan.spares].sum()
+            rows.append(
+                {
+                    "rate": rate,
+                    "quarter": quarter,
+                    "hosts": count + len(plan.spares),
+                    "cost": cost if plan.problem.question.priced else None,
+                    "backtested": False,
+                }
+            )
+    return pl.DataFrame(rows)
+
+
+def beyond_stock(plan: Plan, asked: Question) -> int | None:
+    """How many of the plan's hosts the question did not have on offer; None if it had all."""
+    kinds = np.r_[plan.packing.used_kinds, plan.spares].astype(int)
+    lacking = np.bincount(kinds, minlength=len(asked.types)) - asked.stock
+    return int(lacking.clip(0).sum()) or None
+
+
+def summary(plan: Plan) -> dict[str, object]:
+    problem, question = plan.problem, plan.problem.question
+    working, spares = len(plan.packing), len(plan.spares)
+    standing_by = float(question.prices[plan.spares].sum())
+    has_requests = not all(np.isnan(given).all() for given in problem.demand.requests.values())
+    by_rule = {rule: p for rule, p in plan.by_rule.items() if has_requests or rule != "request"}
+    after = _host_of_each(plan)
+    row: dict[str, object] = {
+        "policy": plan.policy,
+        "rule_won": question.policy is None and plan.policy in plan.by_rule,
+        "risk": None if question.hosts else question.risk,
+        "horizon_s": question.horizon_s,
+        "workloads": len(set(problem.names[problem.demand.named])),
+        "arrivals": question.arrivals,
+        "unplaced": len(problem.unplaced),
+        "too_new": int(problem.demand.too_new.sum()),
+        "hosts": working + spares,
+        "spare_hosts": spares,
+        **({} if question.hosts else parts(plan)),
+        "hosts_if_unmanaged": plan.if_unmanaged and plan.if_unmanaged + spares,
+        "hosts_with_one_failed": working + len(inventory.standby(problem, plan.packing.used_kinds)),
+        "hosts_today": len(set(problem.today) - {None}) or None,
+        "cpu": problem.cpu[plan.packing.used_kinds].sum(),
+        "binding": plan.binding,
+        "margin": plan.margin,
+        **{f"hosts_by_{rule}": len(packing) + spares for rule, packing in by_rule.items()},
+    }
+    if question.moves is not None:
+        row["moves"] = sum(
+            old not in (None, new) for old, new in zip(problem.today, after, strict=True)
+        )
+    if question.priced:
+        row["cost"] = plan.packing.cost(question.prices) + standing_by
+        if "request" in by_rule:
+            row["cost_by_request"] = by_rule["request"].cost(question.prices) + standing_by
+    if plan.backtest:
+        played = plan.backtest.realized
+        figures = played.figures()
+        row |= {
+            "backtest_hosts": figures.pop("hosts"),
+            "backtest_cpu": played.capacity.sum(),
+            "backtest_origin": moment(plan.backtest.origin_s),
+            "backtest_policy": plan.backtest.policy,
+            "backtest_s": len(played.times_s) * played.step_s,
+            **figures,
+        }
+    if not all(math.isfinite(kind.cpu) for kind in question.types):
+        row |= {"cpu": None, "backtest_cpu": None}
+    return row

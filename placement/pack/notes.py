@@ -1,0 +1,142 @@
+"""What a reader of a plan must know: its assumptions, fallbacks and limits."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from slackwater.core.kubernetes import parse_container
+from slackwater.core.units import format_duration, format_share
+from slackwater.placement.pack.demand import TRANSIENT
+from slackwater.placement.pack.kernel import FULL
+from slackwater.placement.pack.planner import Plan
+from slackwater.placement.pack.policies import POLICIES
+from slackwater.placement.pack.problem import UNLIMITED
+from slackwater.predictors.demand.sizing import MEMORY_MARGIN, usage_column
+
+MIN_NOTED_SHARE = 0.001
+
+
+def _some(names: np.ndarray) -> str:
+    """`3 workloads (a, b, ...)`."""
+    shown = ", ".join(names[:2]) + ", ..." * (len(names) > 2)
+    return f"{len(names):,} workload{'s' * (len(names) > 1)} ({shown})"
+
+
+def notes(plan: Plan) -> list[str]:
+    return [
+        *_on_arrivals(plan),
+        *_on_cpu(plan),
+        *_on_memory(plan),
+        *_on_limits(plan),
+        *_on_backtest(plan),
+    ]
+
+
+def _on_arrivals(plan: Plan) -> Iterator[str]:
+    problem, demand = plan.problem, plan.problem.demand
+    if not problem.question.arrivals:
+        yield "This plan keeps no room for workloads that arrive later."
+    if (passing := demand.roles == TRANSIENT).any():
+        yield (
+            f"Likely to end within three days: {_some(np.unique(problem.names[passing]))}. They "
+            "take part of the room that is kept for arrivals."
+        )
+    if (wide := demand.named & (demand.sizes["share"].to_numpy() < 1)).any():
+        yield (
+            f"Jobs that span several hosts: "
+            f"{_some(np.unique(problem.names[wide]))}. Each is listed on the first of them."
+        )
+
+
+def _on_cpu(plan: Plan) -> Iterator[str]:
+    problem, demand = plan.problem, plan.problem.demand
+    if demand.too_new.any():
+        yield (
+            f"Too new to learn from, with under three days of history: "
+            f"{_some(problem.names[demand.too_new])}. Each counts at its full request, or at its "
+            "peak if it has none."
+        )
+    if demand.exact:
+        yield "Without readings, a workload counts at its cpu_mean, or else its request."
+    elif np.isnan(demand.cpu_peak).all():
+        yield "The trace has no CPU readings, so CPU counts by request alone."
+    elif usage_column("cpu", demand.step_s) == "cpu_max":
+        yield (
+            f"Readings are {format_duration(demand.step_s)} apart, so each step counts at its "
+            "highest known CPU use. Shorter bursts may be hidden."
+        )
+    if (large := demand.named & (demand.cpu_peak > problem.largest_cpu * FULL)).any():
+        yield (
+            f"At times larger than a whole host: {_some(problem.names[large])}. No placement "
+            "avoids that overload, and it comes on top of the risk."
+        )
+    if 0 < (lacking := demand.named & np.isnan(demand.requests["cpu"])).sum() < demand.named.sum():
+        yield f"The count by request takes the peak of {_some(problem.names[lacking])} without one."
+
+
+def _on_memory(plan: Plan) -> Iterator[str]:
+    problem, demand = plan.problem, plan.problem.demand
+    by_request = POLICIES.get(plan.policy).by_request
+    if not demand.memory(by_request).any():
+        return
+    on_peaks = f"its peak plus {format_share(MEMORY_MARGIN - 1)}"
+    unrequested = demand.named & np.isnan(demand.requests["memory"]) & (demand.memory_peak > 0)
+    if (problem.room[:, 0] >= UNLIMITED).all():
+        yield "Memory was left out of the plan, since no host states any."
+    elif demand.memory_held and not by_request:
+        yield f"Each workload's memory is planned on {on_peaks}, whatever the risk."
+    elif unrequested.any():
+        yield (
+            f"Memory is planned on requests. Each of {_some(problem.names[unrequested])} has none "
+            f"and counts at {on_peaks}, which is too little if readings are active memory."
+        )
+    elif not by_request and (demand.memory_peak > 0).any():
+        yield "Memory is planned on requests, as the readings are not known to be the memory held."
+
+
+def _on_limits(plan: Plan) -> Iterator[str]:
+    problem, question = plan.problem, plan.problem.question
+    if plan.binding == "separation":
+        crowd = problem.names[max(problem.apart, key=len)]
+        yield (
+            f"The count is set by workloads that must be kept apart, such as these {_some(crowd)}. "
+            "--replicas-per-host lets replicas share a host."
+        )
+    shared = [rows[0] for rows, most in problem.replicas if most > 1]
+    if shared and question.replicas_per_host is None:
+        yield (
+            f"The replicas of {len(shared):,} owners, such as those of {problem.names[shared[0]]}, "
+            "are too many for a host each, and are spread instead. See --replicas-per-host."
+        )
+    by_use = not question.requests and plan.policy != "request"
+    if by_use and any(map(parse_container, plan.workloads)):
+        yield (
+            "Kubernetes admits pods by request, and today's requests need not fit these hosts. "
+            "For a plan that it would admit, add --requests advice or --requests current."
+        )
+    if not question.priced and any(kind.price for kind in question.types):
+        yield "Some host types have no price, so the plan counts hosts instead of their cost."
+    if question.hosts and len(plan.packing) + len(plan.spares) < question.hosts:
+        yield f"Fewer than the {question.hosts:,} hosts asked for were on offer or of any use."
+
+
+def _on_backtest(plan: Plan) -> Iterator[str]:
+    question = plan.problem.question
+    if not plan.backtest:
+        yield (
+            "This plan has no backtest. That takes more than three days of history, with "
+            "workloads that fitted these hosts then."
+        )
+        return
+    played = plan.backtest.realized
+    if played.left_out >= MIN_NOTED_SHARE:
+        which = "fit no host" if question.arrivals else "came later or fit no host"
+        yield (
+            f"The backtest leaves out {format_share(played.left_out)} of the CPU demand that "
+            f"followed, from workloads that {which}."
+        )
+    if (tested_s := len(played.times_s) * played.step_s) < question.horizon_s / 2:
+        yield (
+            f"The history allows a backtest of only {format_duration(tested_s)}, so the risk is "
+            f"less certain over {format_duration(question.horizon_s)}."
+        )

@@ -1,0 +1,121 @@
+"""What each workload takes of a host. Kubernetes places pods, so their containers are summed."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from slackwater.core.aggregates import highest, mean_use
+from slackwater.core.fleet import TOO_NEW_S, Fleet
+from slackwater.core.kubernetes import parse_container, pod_of
+from slackwater.core.numerics import or_else
+from slackwater.core.silence import Silence
+from slackwater.placement.pack.question import Question
+from slackwater.predictors.demand import sizing
+from slackwater.predictors.demand.lifetimes import lives
+
+# Columns that add up, over a pod's containers or over the hosts that a job spans.
+AMOUNTS = ("cpu_mean", "cpu_request", "own_cpu_request", "memory_request", "memory_peak", "gpu")
+MAX_PARTS = 32  # of a job, unless it takes more hosts than that
+
+
+def cpu_column(fleet: Fleet) -> str:
+    return sizing.usage_column("cpu", fleet.step_s)
+
+
+def with_kills_as_demand(fleet: Fleet) -> Fleet:
+    """Without its `oom` column: a workload killed for lack of memory wanted at least its limit."""
+    values = {name: flat for name, flat in fleet.values.items() if name != "oom"}
+    if "memory_max" in fleet and (rows := highest(fleet, "oom") > 0).any():
+        killed, peaks = fleet.take(rows), fleet.values["memory_max"].copy()
+        wanted = np.where(killed["oom"] > 0, killed.by_step("memory_limit"), np.nan)
+        for row, steps, offsets in killed.segments.pieces():
+            peaks[offsets] = np.fmax(peaks[offsets], wanted[row, steps])
+        values["memory_max"] = peaks
+    return replace(fleet, values=values)
+
+
+def workload_sizes(silence: Silence, question: Question) -> pl.DataFrame:
+    """A row for each workload of the fleet. `pod` numbers the pods, and `name` is the pod's.
+
+    The requests are those that the question puts in place of a workload's own, if it does.
+    """
+    fleet, (first, stop) = silence.filled, lives(silence)
+    requests = {resource: fleet.request(resource).copy() for resource in ("cpu", "memory")}
+    if question.requests and (read := ~fleet.stated).any():
+        for resource, given in question.requests(fleet.take(read)).items():
+            requests[resource][read] = or_else(given, requests[resource][read])
+    sizes = fleet.attributes.select(
+        "owner",
+        "host",
+        name=pl.Series(map(pod_of, fleet.names), dtype=pl.String),
+        own_cpu_request="cpu_request",
+        cpu_request=requests["cpu"],
+        memory_request=requests["memory"],
+        cpu_mean=mean_use(fleet, cpu_column(fleet)),
+        memory_peak=highest(fleet, "memory_max"),
+        stated=fleet.stated,
+        too_new=((stop - first) * fleet.step_s < TOO_NEW_S) & ~fleet.stated,
+    ).fill_nan(None)
+    name, containers = pl.col("name"), pl.len().over("name")
+    gpus = name.replace_strict(dict(question.gpus), default=0, return_dtype=pl.Float64)
+    return sizes.with_columns(
+        pl.col("cpu_request", "memory_request").replace(0, None),
+        pod=name.cast(pl.Enum(sizes["name"].unique(maintain_order=True))).to_physical().cast(int),
+        gpu=gpus / containers,
+        slots=1 / containers,
+        container=name != pl.Series(fleet.names.tolist(), dtype=pl.String),
+    )
+
+
+def pod_sizes(sizes: pl.DataFrame, fleet: Fleet) -> pl.DataFrame:
+    """A row for each pod, in order of its number. Its owner is its controller."""
+    if not sizes["container"].any():
+        return sizes.select("name", "owner", "host", "stated", "too_new", *AMOUNTS)
+    owners = [
+        str(container.controller) if (container := parse_container(name)) else owner
+        for name, owner in zip(fleet.names, sizes["owner"], strict=True)
+    ]
+    pods = sizes.with_columns(owner=pl.Series(owners, dtype=pl.String)).group_by("pod")
+    summed = (pl.when(pl.col(name).count() > 0).then(pl.sum(name)) for name in AMOUNTS)
+    described = pl.first("name", "owner", "host"), pl.col("stated", "too_new").all()
+    return pods.agg(*described, *summed).sort("pod").drop("pod")
+
+
+def memory_to_reserve(sizes: pl.DataFrame, held: bool) -> np.ndarray:
+    """One that is too new to learn from keeps at least its request."""
+    request = sizes["memory_request"].to_numpy()
+    size = sizing.memory_size(sizes["memory_peak"].to_numpy(), request, held)
+    return np.nan_to_num(np.where(sizes["too_new"], np.fmax(size, request), size))
+
+
+def split_over_hosts(sizes: pl.DataFrame, question: Question) -> pl.DataFrame:
+    """A row for each part of a job that a table states, with its `share` of the job.
+
+    It has a part for each of its nodes. If those are unknown, very many or larger than a host, it
+    fills whole hosts and a part of one more. A job on one node is never split.
+    """
+    most = {
+        "cpu_mean": max(kind.cpu for kind in question.types),
+        "memory_request": max(kind.memory or np.inf for kind in question.types),
+        "gpu": max(kind.gpu for kind in question.types) or np.inf,
+    }
+    if question.requests or question.policy == "request":
+        most["cpu_request"] = most["cpu_mean"]
+    nodes = pl.col("name").replace_strict(dict(question.nodes), default=None, return_dtype=pl.Int64)
+    filled = (pl.col(name) / room for name, room in most.items())
+    hosts = pl.max_horizontal(1, nodes.clip(upper_bound=MAX_PARTS), *filled)
+    divisible = pl.col("stated") & nodes.ne_missing(1)
+    sizes = sizes.with_columns(hosts=pl.when(divisible).then(hosts).otherwise(1))
+    pieces = sizes.with_columns(
+        piece=pl.int_ranges((pl.col("hosts") - 1e-6).ceil().cast(pl.Int64))
+    ).explode("piece")
+    share = (pl.col("hosts") - pl.col("piece")).clip(0, 1) / pl.col("hosts")
+    # Rounding must not make a host's worth a little more than a host.
+    amounts = (pl.col(AMOUNTS) * share).round_sig_figs(12)
+    capped = (pl.col(name).clip(upper_bound=room) for name, room in most.items())
+    pieces = pieces.with_columns(amounts, share=share)
+    return pieces.with_columns(
+        pl.when(pl.col("hosts") > 1).then(cap).otherwise(name).alias(name)
+        for name, cap in zip(most, capped, strict=True)
+    ).drop("hosts", "piece")

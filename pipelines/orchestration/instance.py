@@ -36,9 +36,10 @@ def _storage_faults(home: Home) -> Iterator[None]:
     except SlackwaterError:
         raise
     except Exception as error:
-        cause: BaseException | None = error
-        while cause and not isinstance(cause, sqlite3.OperationalError | OSError):
-            cause = cause.__cause__ or cause.__context__
+        chain: list[BaseException] = [error]  # Dagster's chain of causes can lead back to itself
+        while (cause := chain[-1].__cause__ or chain[-1].__context__) and cause not in chain:
+            chain.append(cause)
+        cause = next((e for e in chain if isinstance(e, sqlite3.OperationalError | OSError)), None)
         if cause is None:
             raise
         raise HomeError(

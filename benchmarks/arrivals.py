@@ -18,9 +18,9 @@ from threadpoolctl import threadpool_limits
 
 import slackwater
 from slackwater.bundle.predictor import Predictor
-from slackwater.core.backtest import workloads_before
+from slackwater.core.backtest.splits import workloads_before
 from slackwater.core.tables.inputs import WORKLOADS
-from slackwater.features.arrivals.replay import Replay
+from slackwater.features.arrivals.training_set import TrainingSetBuilder
 from slackwater.predictors.arrivals.training import rule_answers, train_all
 from slackwater.warehouse.home import Home
 from slackwater.warehouse.trace import Trace
@@ -65,13 +65,13 @@ def measure(path: Path) -> str:
         slackwater.ingest(path, home=home)
         jobs = Trace.open(Home(home)).table(WORKLOADS)
     since = jobs["submitted"][int(0.7 * len(jobs))]
-    replay = Replay(workloads_before(jobs, since), ["lifetime"])
+    replay = TrainingSetBuilder(workloads_before(jobs, since), ["lifetime"])
     model = train_all(replay)["lifetime"].model
     predictor = Predictor({"lifetime": model}, replay.tracker())
     hear(predictor.copy(), jobs.tail(10), since)  # loads the compiled code
     answers, job_s = hear(predictor, jobs, since)
 
-    cases = next(iter(Replay(jobs, ["lifetime"]))).since(since.timestamp()).settled()
+    cases = next(iter(TrainingSetBuilder(jobs, ["lifetime"]))).since(since.timestamp()).settled()
     bucket, confidence, q90 = np.array([answers[row] for row in cases.rows]).T
     wrong = np.mean(bucket != cases.buckets)
     rule_wrong = np.mean(rule_answers(model, cases) != cases.buckets)

@@ -13,8 +13,8 @@ from collections import Counter
 import numpy as np
 from fleets import read_fleet
 
-from slackwater.core.backtest import Fold, folds
-from slackwater.core.metrics.quantiles import pinball
+from slackwater.core.backtest.metrics.quantiles import pinball
+from slackwater.core.backtest.splits import Fold, folds
 from slackwater.core.units import parse_duration
 from slackwater.predictors.forecast.base import FORECASTERS
 from slackwater.predictors.forecast.fallback import forecast_with

@@ -14,8 +14,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from slackwater.core.metrics.completion import relative_error
-from slackwater.core.metrics.quantiles import coverage
+from slackwater.core.backtest.metrics.completion import relative_error
+from slackwater.core.backtest.metrics.quantiles import coverage
 from slackwater.predictors.completion.allocation import cheapest, parse_setting
 from slackwater.predictors.completion.assessment import assess
 from slackwater.predictors.completion.cells import complete

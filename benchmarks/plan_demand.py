@@ -16,7 +16,7 @@ import polars as pl
 from fleets import read_fleet
 
 from slackwater.core.aggregates import total_use
-from slackwater.core.backtest import split
+from slackwater.core.backtest.splits import split
 from slackwater.core.fleet import Fleet
 from slackwater.core.hosts import HostType
 from slackwater.core.tables.inputs import WORKLOADS

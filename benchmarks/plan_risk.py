@@ -17,7 +17,7 @@ import numpy as np
 import polars as pl
 from fleets import read_fleet
 
-from slackwater.core.backtest import Fold, split
+from slackwater.core.backtest.splits import Fold, split
 from slackwater.core.hosts import HostType
 from slackwater.core.units import DAY
 from slackwater.placement.pack.packing import Packer

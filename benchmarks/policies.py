@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from fleets import read_fleet
 
-from slackwater.core.metrics.capacity import unserved
+from slackwater.core.backtest.metrics.capacity import unserved
 from slackwater.core.settings.evaluate import EvaluateSettings
 from slackwater.core.units import WEEK
 from slackwater.placement.evaluation.compare import compare

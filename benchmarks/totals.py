@@ -10,9 +10,9 @@ import argparse
 import numpy as np
 from fleets import read_fleet
 
-from slackwater.core.backtest import folds
+from slackwater.core.backtest.metrics.quantiles import pinball
+from slackwater.core.backtest.splits import folds
 from slackwater.core.fleet import Fleet
-from slackwater.core.metrics.quantiles import pinball
 from slackwater.core.settings.forecast import ForecastSettings
 from slackwater.core.units import DAY
 from slackwater.predictors.forecast.history import History

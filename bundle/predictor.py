@@ -24,7 +24,7 @@ from slackwater.features.arrivals.targets import LIFETIME, TARGETS
 from slackwater.features.arrivals.tracker import Tracker
 from slackwater.predictors.arrivals.answer import Answer
 from slackwater.predictors.arrivals.estimate import Lifetime
-from slackwater.predictors.arrivals.model import Model
+from slackwater.predictors.arrivals.model import ArrivalModel
 
 MODELS_FILE, HISTORY_FILE = "arrival_models.npz", "arrival_history.npz"
 
@@ -34,7 +34,7 @@ class Predictor:
 
     def __init__(
         self,
-        models: Mapping[str, Model],
+        models: Mapping[str, ArrivalModel],
         tracker: Tracker,
         parts: Mapping[str, bytes] | None = None,
         about: Mapping[str, Any] | None = None,
@@ -159,13 +159,13 @@ class Predictor:
         return Answer(self._models, histories, features, float(job[LIMIT]), exceeds)
 
 
-def model_arrays(models: Mapping[str, Model]) -> dict[str, np.ndarray]:
+def model_arrays(models: Mapping[str, ArrivalModel]) -> dict[str, np.ndarray]:
     arrays: dict[str, np.ndarray] = {}
     for target, model in models.items():
         arrays |= under(target, model.arrays())
     return arrays
 
 
-def restore_models(arrays: Mapping[str, np.ndarray]) -> dict[str, Model]:
+def restore_models(arrays: Mapping[str, np.ndarray]) -> dict[str, ArrivalModel]:
     found = {name: within(arrays, name) for name in TARGETS}
-    return {name: Model.restore(TARGETS[name], own) for name, own in found.items() if own}
+    return {name: ArrivalModel.restore(TARGETS[name], own) for name, own in found.items() if own}

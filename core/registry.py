@@ -2,7 +2,8 @@
 
 import importlib
 import pkgutil
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 from slackwater.core.errors import InputError
@@ -15,22 +16,26 @@ class Registry(Generic[T]):
     """Each module of `package` is one plug-in, held in its `attribute`.
 
     `by_hour.py` is named `by-hour`. A module is imported only when it is asked for, and one
-    whose name starts with `_` is not a plug-in.
+    whose name starts with `_` is not a plug-in. `aliases` gives some modules another name.
     """
 
     kind: str
     package: str
     attribute: str
+    aliases: Mapping[str, str] = field(default_factory=dict, compare=False)
+
+    def _modules(self) -> dict[str, str]:
+        found = pkgutil.iter_modules(importlib.import_module(self.package).__path__)
+        modules = [module.name for module in found if not module.name.startswith("_")]
+        return {self.aliases.get(module, module.replace("_", "-")): module for module in modules}
 
     def names(self) -> list[str]:
-        modules = pkgutil.iter_modules(importlib.import_module(self.package).__path__)
-        return sorted(m.name.replace("_", "-") for m in modules if not m.name.startswith("_"))
+        return sorted(self._modules())
 
     def get(self, name: str) -> T:
-        if name.replace("_", "-") not in self.names():
+        if not (module := self._modules().get(name.replace("_", "-"))):
             raise InputError(f"unknown {self.kind} {name!r}; choose from {', '.join(self.names())}")
-        module = importlib.import_module(f"{self.package}.{name.replace('-', '_')}")
-        return getattr(module, self.attribute)
+        return getattr(importlib.import_module(f"{self.package}.{module}"), self.attribute)
 
     def all(self) -> dict[str, T]:
         return {name: self.get(name) for name in self.names()}

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from slackwater.core.aggregates import total_use
-from slackwater.core.backtest import folds
+from slackwater.core.backtest.splits import folds
 from slackwater.core.fleet import Fleet
 from slackwater.core.units import DAY, HOUR, WEEK
 from slackwater.features.periods.folding import detrend, hourly

@@ -68,8 +68,8 @@ def command(
 
 
 def _show(rows: "pl.DataFrame") -> None:
-    from slackwater.reports.words.policies import Ranking
-    from slackwater.reports.words.policy_table import explain, readable
+    from slackwater.reports.text.policies import Ranking
+    from slackwater.reports.text.policy_table import explain, readable
 
     say("")
     emit(readable(rows, brief=True), None, rows=None)

@@ -6,14 +6,15 @@ from functools import cached_property
 
 import numpy as np
 
-from slackwater.features.arrivals.describe import (
+from slackwater.features.arrivals.jobs import CONTEXT, FIELDS
+from slackwater.features.arrivals.store.features import (
     BRIEF_FEATURES,
     FULL_FEATURES,
     OWN_FEATURES,
     describe,
     is_full,
 )
-from slackwater.features.arrivals.groups import (
+from slackwater.features.arrivals.store.table import (
     COUNT,
     ENDED_KIND,
     LAST_KIND,
@@ -23,8 +24,7 @@ from slackwater.features.arrivals.groups import (
     WAYS,
     WIDTH,
 )
-from slackwater.features.arrivals.jobs import CONTEXT, FIELDS
-from slackwater.features.arrivals.record import SUBMIT, record, replay
+from slackwater.features.arrivals.store.update import SUBMIT, record, replay
 
 CAPACITY = 2**18  # groups remembered, which bounds memory
 _SIZE = ("nodes", "cpu_request", "memory_request", "gpu_request")
@@ -59,7 +59,7 @@ def groupings_for(jobs: np.ndarray) -> dict[str, int]:
 
 
 @dataclass(frozen=True, eq=False)
-class History:
+class FeatureStore:
     """One label's recent values in every group of similar workloads, and their siblings in flight.
 
     `timed` says that the label is the run time, so that a running sibling's age bounds it.
@@ -79,7 +79,7 @@ class History:
         edges: Sequence[float],
         timed: bool,
         capacity: int = CAPACITY,
-    ) -> "History":
+    ) -> "FeatureStore":
         groups = np.zeros((capacity + 1, WIDTH))  # untouched rows take no memory
         groups[0] = np.nan
         groups[0, [COUNT, WAITING, RUNNING, START_SUM]] = 0
@@ -113,7 +113,7 @@ class History:
         """Load the compiled code now, so that no live event waits for it."""
         job = np.zeros(len(FIELDS))
         self.describe(job)
-        History.empty({"tenant": 1, "similar": 3}, (), False, WAYS).record(job, SUBMIT, 0.0)
+        FeatureStore.empty({"tenant": 1, "similar": 3}, (), False, WAYS).record(job, SUBMIT, 0.0)
 
     def replay(
         self, jobs: np.ndarray, times: np.ndarray, values: np.ndarray, wanted: np.ndarray
@@ -142,7 +142,7 @@ class History:
         }
 
     @classmethod
-    def restore(cls, arrays: Mapping[str, np.ndarray]) -> "History":
+    def restore(cls, arrays: Mapping[str, np.ndarray]) -> "FeatureStore":
         """A history that shares no changing state with `arrays`."""
         index, used = arrays["index"].copy(), arrays["groups"]
         groups = np.zeros((len(index), WIDTH))

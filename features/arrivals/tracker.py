@@ -12,9 +12,9 @@ import polars as pl
 from slackwater.core.errors import InputError
 from slackwater.core.named_arrays import under, within
 from slackwater.features.arrivals.deployments import Deployment, Deployments
-from slackwater.features.arrivals.history import History
+from slackwater.features.arrivals.history import FeatureStore
 from slackwater.features.arrivals.jobs import CPU, FIELDS, STARTED, SUBMITTED
-from slackwater.features.arrivals.record import END, START, SUBMIT
+from slackwater.features.arrivals.store.update import END, START, SUBMIT
 from slackwater.features.arrivals.targets import (
     LIFETIME,
     OF_DEPLOYMENTS,
@@ -26,7 +26,7 @@ MOST_IN_FLIGHT = 250_000
 CLASS_VALUES = {name: float(value) for value, name in enumerate(WORKLOAD_CLASS.buckets)}
 
 
-class Flight(NamedTuple):
+class ActiveJob(NamedTuple):
     job: np.ndarray
     features: np.ndarray  # of its lifetime, as they were at submission
     censored: bool  # it began before the trace, so its lifetime will never be known
@@ -36,9 +36,9 @@ class Flight(NamedTuple):
 class Tracker:
     """`instant` says that workloads start when submitted, so an end needs no start before it."""
 
-    histories: dict[str, History]
+    histories: dict[str, FeatureStore]
     instant: bool = False
-    flights: OrderedDict[str, Flight] = field(default_factory=OrderedDict)
+    flights: OrderedDict[str, ActiveJob] = field(default_factory=OrderedDict)
     deployments: Deployments = field(default_factory=Deployments)
 
     def __post_init__(self) -> None:
@@ -58,7 +58,7 @@ class Tracker:
         now = job[SUBMITTED]
         lifetimes = self.histories.get(LIFETIME.name)
         features = lifetimes.describe(job) if lifetimes else np.empty(0, np.float32)
-        self.flights[workload] = Flight(job, features, censored)
+        self.flights[workload] = ActiveJob(job, features, censored)
         for history in self._of_workloads.values():
             history.record(job, SUBMIT, now)
         if self._of_deployments and not censored:
@@ -83,7 +83,7 @@ class Tracker:
         del self.flights[workload]
         self._record_end(flight.job, now, values)
 
-    def began(self, flight: Flight) -> float:
+    def began(self, flight: ActiveJob) -> float:
         """When a workload in flight started; NaN while it waits."""
         unannounced = self.instant and math.isnan(flight.job[STARTED])
         return float(flight.job[SUBMITTED if unannounced else STARTED])
@@ -123,11 +123,13 @@ class Tracker:
     def restore(cls, arrays: Mapping[str, np.ndarray]) -> "Tracker":
         """A tracker that shares no changing state with `arrays`."""
         targets = [name.partition(".")[0] for name in arrays if name.endswith(".index")]
-        histories = {target: History.restore(within(arrays, target)) for target in targets}
+        histories = {target: FeatureStore.restore(within(arrays, target)) for target in targets}
         saved = within(arrays, "flights")
         text, ends = saved["names"].tobytes(), saved["name_ends"].tolist()
         names = [text[first:end].decode() for first, end in zip([0, *ends], ends, strict=False)]
-        flights = map(Flight, saved["jobs"].copy(), saved["features"], saved["censored"].tolist())
+        flights = map(
+            ActiveJob, saved["jobs"].copy(), saved["features"], saved["censored"].tolist()
+        )
         deployments = Deployments()
         for first, sizes in zip(*within(arrays, "deployments").values(), strict=True):
             deployments.keep(Deployment(first.copy(), sizes.tolist()))

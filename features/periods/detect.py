@@ -11,8 +11,8 @@ import numpy as np
 
 from slackwater.core.progress import track
 from slackwater.core.units import DAY, HOUR, WEEK
-from slackwater.features.periods.evidence import Repetition, calm, repetition, significance
 from slackwater.features.periods.folding import block_means, detrend, mean_square
+from slackwater.features.periods.significance import Repetition, calm, repetition, significance
 from slackwater.features.periods.spectrum import FEW_CYCLES, Spectrum
 
 MIN_READINGS = 12

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from slackwater.core.backtest.metrics.shapes import error_over_usage
 from slackwater.core.fleet import TOO_NEW_S
-from slackwater.core.metrics.shapes import error_over_usage
 from slackwater.core.progress import track
 from slackwater.core.quantiles import nan_quantiles
 from slackwater.features.periods.detect import Period, find_periods

@@ -6,8 +6,8 @@ from slackwater.core.fleet import TOO_NEW_S
 from slackwater.core.progress import track
 from slackwater.core.units import DAY
 from slackwater.features.periods.detect import periods_of
-from slackwater.features.periods.evidence import repetition
 from slackwater.features.periods.folding import hourly
+from slackwater.features.periods.significance import repetition
 
 INTERACTIVE, DELAY_INSENSITIVE = "interactive", "delay-insensitive"
 # Share of the variance of hourly means that the daily cycle must explain.

@@ -11,7 +11,7 @@ from slackwater.core.settings.plan import PlanSettings
 from slackwater.core.tables import plans as tables
 from slackwater.pipelines.runner import HomePath, Runner
 from slackwater.pipelines.steps.plan import STEP
-from slackwater.reports.words import capacity, purchase
+from slackwater.reports.text import capacity, purchase
 
 
 @dataclass(frozen=True)

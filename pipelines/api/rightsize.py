@@ -16,7 +16,7 @@ from slackwater.pipelines.runner import HomePath, Runner
 from slackwater.pipelines.steps._silence import LEFT_OUT
 from slackwater.pipelines.steps.advice import STEP
 from slackwater.predictors.rightsizing.patches import patches
-from slackwater.reports.words.rightsizing import readable, savings, verdicts
+from slackwater.reports.text.rightsizing import readable, savings, verdicts
 
 
 @dataclass(frozen=True)

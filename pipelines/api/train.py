@@ -7,7 +7,7 @@ from slackwater.core.tables.learning import LEARNING_CURVE
 from slackwater.core.tables.scores import SCORES
 from slackwater.pipelines.runner import HomePath, Runner
 from slackwater.pipelines.steps.deepplace import STEP
-from slackwater.reports.words.learning import by_policy, verdict
+from slackwater.reports.text.learning import by_policy, verdict
 
 
 class Trained(NamedTuple):

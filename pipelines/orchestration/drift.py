@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from slackwater.core.metrics.quantiles import coverage
+from slackwater.core.backtest.metrics.quantiles import coverage
 from slackwater.core.tables.forecasts import FORECASTS
 from slackwater.core.units import HOUR, WEEK
 from slackwater.pipelines.step import Check, Result, Step

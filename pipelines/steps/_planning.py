@@ -23,10 +23,10 @@ from slackwater.placement.pack.asking import ask
 from slackwater.placement.pack.overhead import without_daemon_sets
 from slackwater.placement.pack.question import Question, Requests
 from slackwater.placement.pack.sizes import with_kills_as_demand
-from slackwater.predictors.completion import apart
+from slackwater.predictors.completion import anti_affinity
 from slackwater.predictors.demand.sizing import usage_column
-from slackwater.predictors.rightsizing.advice import Circumstances, advise_fleet
-from slackwater.predictors.rightsizing.usage import Usage
+from slackwater.predictors.rightsizing.advice import SizingContext, advise_fleet
+from slackwater.predictors.rightsizing.usage import FleetUsage
 from slackwater.warehouse.trace import LONGEST_HISTORY_S
 
 INPUTS = (READINGS, WORKLOADS, HOSTS, MEASUREMENTS)
@@ -124,13 +124,13 @@ def _fleet(context: Context, stated: Stated) -> tuple[Fleet, list[str]]:
 def _advised(context: Context, now_s: int) -> Requests:
     """Today's stored advice; at an earlier origin, what its method would have advised then."""
     result, info = context.result(advice.STEP), context.info
-    given = Circumstances(context.settings[RightsizeSettings], info.memory_kind == "held")
+    given = SizingContext(context.settings[RightsizeSettings], info.memory_kind == "held")
 
     def of(fleet: Fleet, resource: str) -> np.ndarray:
         if fleet.end_s == now_s:
             rows = result.table(ADVICE).filter(resource=resource)
         else:
-            usage = Usage(fleet, resource, info.normalised).without_ended()
+            usage = FleetUsage(fleet, resource, info.normalised).without_ended()
             rows = advise_fleet(usage, result.figures[f"{resource} method"], given)
         request = dict(rows.select("workload", "request").drop_nulls().iter_rows())
         return np.array([request.get(name, np.nan) for name in fleet.names])
@@ -143,8 +143,8 @@ def _rivals(fleet: Fleet, measurements: pl.DataFrame, limit: float) -> tuple[lis
     """The pairs that slow each other too much, and a note on them."""
     fleet = fleet.take(Silence.of(fleet).known)
     names, owners = fleet.names.tolist(), fleet.attributes["owner"].to_list()
-    pairs = apart.pairs_to_keep_apart(measurements, names, limit, aliases=owners)
-    measured = apart.measured_mask(measurements, names, owners).sum()
+    pairs = anti_affinity.pairs_to_keep_apart(measurements, names, limit, aliases=owners)
+    measured = anti_affinity.measured_mask(measurements, names, owners).sum()
     return fleet.names[pairs].tolist(), (
         f"{len(pairs):,} pairs are kept apart because one may slow the other over {limit:g} times. "
         f"This covers the {measured:,} of {len(names):,} workloads that have measurements."

@@ -2,7 +2,7 @@
 
 from slackwater.core.silence import Silence
 from slackwater.pipelines.step import Context
-from slackwater.reports.words.silence import silent_workloads
+from slackwater.reports.text.silence import silent_workloads
 
 LEFT_OUT = "left out"
 

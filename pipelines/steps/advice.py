@@ -15,12 +15,12 @@ from slackwater.pipelines.step import Check, Context, Output, Result, Step
 from slackwater.pipelines.steps._silence import silence_figure
 from slackwater.predictors.demand.sizing import percentile, usage_column
 from slackwater.predictors.rightsizing.advice import (
-    Circumstances,
+    SizingContext,
     advise_fleet,
     unmatched_overrides,
 )
 from slackwater.predictors.rightsizing.backtest import as_scores, backtest, winner
-from slackwater.predictors.rightsizing.usage import Usage
+from slackwater.predictors.rightsizing.usage import FleetUsage
 
 # Two weeks to learn from, before the earliest of three weekly folds.
 _CPU_HISTORY_S = 5 * WEEK
@@ -32,19 +32,19 @@ def _throttled(fleet: Fleet) -> dict[str, float]:
     return dict(zip(fleet.names, np.nan_to_num(percentile(recent["throttled"])), strict=True))
 
 
-def _usage(context: Context, resource: str, history_s: int) -> Usage:
+def _usage(context: Context, resource: str, history_s: int) -> FleetUsage:
     column = usage_column(resource, context.info.step_s or 0)
     if resource == "cpu":
         fleet = context.fleet([column], history_s=min(history_s, _CPU_HISTORY_S))
     else:
         fleet = context.fleet([column, "oom"], history_s=history_s)
-    return Usage(fleet, resource, context.info.normalised)
+    return FleetUsage(fleet, resource, context.info.normalised)
 
 
 def compute(context: Context) -> Output:
     settings = context.settings[RightsizeSettings]
     shards = context.by_shard(_throttled, ["throttled"])
-    given = Circumstances(
+    given = SizingContext(
         settings,
         context.info.memory_kind == "held",
         {name: share for shard in shards for name, share in shard.items()},

@@ -11,8 +11,8 @@ from slackwater.core.progress import track
 from slackwater.core.silence import Silence
 from slackwater.core.tables.inputs import READINGS, WORKLOADS
 from slackwater.features.arrivals.examples import Examples
-from slackwater.features.arrivals.replay import NO_LABELS, Replay
 from slackwater.features.arrivals.targets import TARGETS
+from slackwater.features.arrivals.training_set import NO_LABELS, TrainingSetBuilder
 from slackwater.features.arrivals.usage import usage_labels, with_ends, with_labels
 from slackwater.pipelines.step import Context, Output, Result, Step
 
@@ -23,7 +23,7 @@ def compute(context: Context) -> Output:
         workloads = with_ends(workloads, Silence.of(context.fleet(())))
     if context.info.has_cpu:
         workloads = with_labels(workloads, pl.concat(context.by_shard(usage_labels)))
-    replay, files, figures = Replay(workloads), {}, {}
+    replay, files, figures = TrainingSetBuilder(workloads), {}, {}
     for examples in track(replay, "Replaying arrivals"):
         packed = io.BytesIO()
         np.savez(packed, allow_pickle=False, **examples.arrays())

@@ -13,7 +13,7 @@ from slackwater.pipelines.steps._forecasting import load, ordered_quantiles
 from slackwater.pipelines.steps._silence import silence_figure
 from slackwater.predictors.forecast import frames
 from slackwater.predictors.forecast.run import forecast_fleet
-from slackwater.predictors.forecast.verdict import figure, loss_ratio, verdict
+from slackwater.reports.text.forecast import figure, loss_ratio, verdict
 
 TASK = "forecast"
 LOWEST_Q95_COVERAGE = 0.9

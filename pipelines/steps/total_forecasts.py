@@ -13,7 +13,7 @@ from slackwater.pipelines.step import Context, Output, Step
 from slackwater.pipelines.steps._forecasting import load, ordered_quantiles
 from slackwater.predictors.forecast.frames import forecast_frame, score_frame
 from slackwater.predictors.forecast.totals import FLEET, forecast_totals
-from slackwater.predictors.forecast.verdict import verdict
+from slackwater.reports.text.forecast import verdict
 
 
 def _tenants(workloads: pl.DataFrame) -> pl.DataFrame:

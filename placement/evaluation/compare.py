@@ -8,7 +8,7 @@ from itertools import product
 import numpy as np
 import polars as pl
 
-from slackwater.core.metrics.scheduling import mean_interval, ranks
+from slackwater.core.backtest.metrics.scheduling import mean_interval, ranks
 from slackwater.core.parallel import spread
 from slackwater.core.progress import track
 from slackwater.core.tables.evaluations import (

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from slackwater.core.metrics import scheduling
+from slackwater.core.backtest.metrics import scheduling
 from slackwater.core.units import DAY
 from slackwater.placement.cluster.performance import TARGET_ROUNDING
 from slackwater.placement.evaluation.timeline import Grid, Readings, stays, timeline

@@ -8,7 +8,7 @@ import polars as pl
 
 from slackwater.bundle.build import train
 from slackwater.bundle.predictor import Predictor
-from slackwater.core.backtest import workloads_before
+from slackwater.core.backtest.splits import workloads_before
 from slackwater.core.errors import NotApplicable
 from slackwater.core.settings.evaluate import EvaluateSettings, Part
 from slackwater.core.times import moment

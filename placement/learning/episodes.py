@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from slackwater.core.backtest import folds
+from slackwater.core.backtest.splits import folds
 from slackwater.core.errors import NotApplicable
 from slackwater.core.fleet import Fleet
 from slackwater.core.trace import TraceInfo

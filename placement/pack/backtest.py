@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from slackwater.core.backtest import Fold, folds
+from slackwater.core.backtest.splits import Fold, folds
 from slackwater.core.fleet import Fleet
 from slackwater.core.progress import track
 from slackwater.placement.pack import risk, search

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from slackwater.core.aggregates import total_use
-from slackwater.core.backtest import Fold
-from slackwater.core.metrics.capacity import longest_episode, overload, unserved
+from slackwater.core.backtest.metrics.capacity import longest_episode, overload, unserved
+from slackwater.core.backtest.splits import Fold
 from slackwater.core.silence import fill_around
 from slackwater.placement.pack.demand import cpu_usage, reported
 from slackwater.placement.pack.kernel import FULL, NOWHERE, SOFTNESS, soft_excess

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from slackwater.core.metrics.capacity import overload, unserved
+from slackwater.core.backtest.metrics.capacity import overload, unserved
 from slackwater.core.units import DAY, WEEK
 
 # A risk is spread evenly when no host has more than this many times its share.

@@ -7,10 +7,10 @@ from typing import cast
 import numpy as np
 
 from slackwater.core.errors import InputError
-from slackwater.features.arrivals.history import History
+from slackwater.features.arrivals.history import FeatureStore
 from slackwater.predictors.arrivals.drivers import Driver, drivers
 from slackwater.predictors.arrivals.estimate import Estimate, Lifetime
-from slackwater.predictors.arrivals.model import Model
+from slackwater.predictors.arrivals.model import ArrivalModel
 
 
 @dataclass(slots=True, repr=False, eq=False)
@@ -20,8 +20,8 @@ class Answer:
     Features are read when the question is asked. A model runs when its estimate is first used.
     """
 
-    _models: Mapping[str, Model]
-    _histories: Mapping[str, History]
+    _models: Mapping[str, ArrivalModel]
+    _histories: Mapping[str, FeatureStore]
     _features: Mapping[str, np.ndarray]
     _limit: float
     _exceeds: Mapping[str, float]

@@ -6,14 +6,14 @@ from typing import NamedTuple, cast
 import numpy as np
 import polars as pl
 
-from slackwater.core.metrics import buckets as metrics
+from slackwater.core.backtest.metrics import buckets as metrics
 from slackwater.core.numerics import or_else
 from slackwater.core.units import HOUR, MINUTE, format_duration, format_share
 from slackwater.features.arrivals.examples import Examples
 from slackwater.features.arrivals.targets import LIFETIME, Target
-from slackwater.predictors.arrivals import rivals
+from slackwater.predictors.arrivals import baselines
 from slackwater.predictors.arrivals.estimate import Estimate, Lifetime
-from slackwater.predictors.arrivals.model import Model
+from slackwater.predictors.arrivals.model import ArrivalModel
 from slackwater.predictors.arrivals.training import rule_answers, split
 
 LEARNED = "learned"
@@ -38,7 +38,7 @@ class Score(NamedTuple):
 
 
 def backtest(
-    model: Model, examples: Examples, workloads: pl.DataFrame
+    model: ArrivalModel, examples: Examples, workloads: pl.DataFrame
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Rows of `arrival_predictions` and of `scores`, for a model that was held out."""
     target, (past, _, test) = examples.target, split(examples)
@@ -59,9 +59,9 @@ def backtest(
 
 
 def _answers(
-    model: Model, estimates: list[Estimate], past: Examples, test: Examples
+    model: ArrivalModel, estimates: list[Estimate], past: Examples, test: Examples
 ) -> pl.DataFrame:
-    paper_bucket, paper_confidence = rivals.paper_model(past, test)
+    paper_bucket, paper_confidence = baselines.paper_model(past, test)
     columns = {
         name: np.array([getattr(estimate, name) for estimate in estimates])
         for name in ("bucket", "confidence", "reliable", "q50", "q90")
@@ -71,7 +71,7 @@ def _answers(
     columns |= {
         "actual": np.where(np.isfinite(test.value), test.value, np.nan),
         "actual_bucket": test.buckets,
-        "majority_bucket": np.full(len(test), rivals.majority(past)),
+        "majority_bucket": np.full(len(test), baselines.majority(past)),
         "last_similar_bucket": rule_answers(model, test),
         "user_estimate_bucket": np.where(
             limited, np.searchsorted(LIFETIME.edges, test.limit), np.nan

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from slackwater.predictors.arrivals.model import Model
+from slackwater.predictors.arrivals.model import ArrivalModel
 
 ORDERINGS = 8
 
@@ -17,7 +17,9 @@ class Driver(NamedTuple):
     effect: float
 
 
-def drivers(model: Model, names: list[str], features: np.ndarray, bucket: int) -> list[Driver]:
+def drivers(
+    model: ArrivalModel, names: list[str], features: np.ndarray, bucket: int
+) -> list[Driver]:
     """Every feature that moved the chance of the bucket, the strongest first."""
     used = np.union1d(np.flatnonzero(model.network.scale), model.rule_columns)
     effects = np.zeros(len(features))

@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 from slackwater.core.units import HOUR
 from slackwater.features.arrivals.examples import Examples
 from slackwater.features.arrivals.targets import LIFETIME, Target
-from slackwater.predictors.arrivals.model import Model, rule_buckets
+from slackwater.predictors.arrivals.model import ArrivalModel, rule_buckets
 from slackwater.predictors.arrivals.network import Network, fit_network
 from slackwater.predictors.arrivals.trees import fit_trees
 
@@ -19,7 +19,7 @@ TAILS = np.array([0.1, 0.05, 0.02])
 LONGEST_GRACE_S = HOUR / 2
 
 
-def fit_model(examples: Examples) -> Model:
+def fit_model(examples: Examples) -> ArrivalModel:
     passed, tried = examples.outcomes(examples.target.cuts)
     with threadpool_limits(1):  # its matrices are too small to share out
         network = fit_network(examples.features, passed, tried)
@@ -36,12 +36,12 @@ def fit_model(examples: Examples) -> Model:
     whole = examples.target.kind == "size" and np.array_equal(
         examples.value, examples.value.round()
     )
-    return Model(
+    return ArrivalModel(
         examples.target, trees, network, EVEN_BLEND, rule, columns, probes, expected, grace, whole
     )
 
 
-def calibrated(model: Model, unseen: Examples) -> Model:
+def calibrated(model: ArrivalModel, unseen: Examples) -> ArrivalModel:
     """The model, adjusted so that its confidences and quantiles hold on unseen cases."""
     model = replace(model, blend=_best_blend(model, unseen))
     if model.target.kind not in ("seconds", "share"):
@@ -49,7 +49,7 @@ def calibrated(model: Model, unseen: Examples) -> Model:
     return replace(model, caution=_caution(model, unseen))
 
 
-def _caution(model: Model, unseen: Examples) -> float:
+def _caution(model: ArrivalModel, unseen: Examples) -> float:
     """The exponent that makes upper quantiles be exceeded no more often than they say."""
     unseen = unseen.take(unseen.watched > 0)
     seen = np.minimum(unseen.value, unseen.watched)
@@ -62,7 +62,7 @@ def _caution(model: Model, unseen: Examples) -> float:
     return float(np.clip(needed.mean(), 0, 1))
 
 
-def _best_blend(model: Model, unseen: Examples) -> np.ndarray:
+def _best_blend(model: ArrivalModel, unseen: Examples) -> np.ndarray:
     """The weights of the two learners that fit best, held near even."""
     from scipy.optimize import minimize
     from scipy.special import log_expit

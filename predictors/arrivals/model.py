@@ -22,7 +22,7 @@ _UNFIXED = np.empty(0)
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class ArrivalModel:
     """Trees and a network, whose log-odds are weighted by `blend`.
 
     If `use_rule`, the bucket is that of the last similar workload instead. `rule` has a row for
@@ -79,7 +79,7 @@ class Model:
         )
 
     @classmethod
-    def restore(cls, target: Target, arrays: Mapping[str, np.ndarray]) -> "Model":
+    def restore(cls, target: Target, arrays: Mapping[str, np.ndarray]) -> "ArrivalModel":
         plain: dict[str, Any] = {name: arrays[name] for name in _ARRAYS}
         plain |= {name: arrays[name].item() for name in _SCALARS}
         return cls(

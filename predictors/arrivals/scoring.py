@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from slackwater.features.arrivals.groups import compiled
+from slackwater.features.arrivals.store.table import compiled
 from slackwater.predictors.arrivals.network import CLIP
 from slackwater.predictors.arrivals.trees import LEAF
 

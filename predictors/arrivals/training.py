@@ -8,9 +8,9 @@ import numpy as np
 from slackwater.core.errors import NotApplicable
 from slackwater.core.progress import track
 from slackwater.features.arrivals.examples import Examples
-from slackwater.features.arrivals.replay import NO_LABELS
+from slackwater.features.arrivals.training_set import NO_LABELS
 from slackwater.predictors.arrivals.fitting import calibrated, fit_model
-from slackwater.predictors.arrivals.model import THRESHOLD, Model, rule_buckets
+from slackwater.predictors.arrivals.model import THRESHOLD, ArrivalModel, rule_buckets
 
 TRAIN_SHARE, TEST_FROM = 0.7, 0.8  # of the cases, by submission; those between calibrate
 FEWEST_CASES = 30  # known to the model, and scored, for a backtest to mean anything
@@ -18,14 +18,16 @@ MOST_UNSEEN = 40_000
 
 
 @dataclass(frozen=True)
-class Trained:
+class TrainedTarget:
     """The model to export, and one that knows nothing of the test period, if history allows."""
 
-    model: Model
-    held_out: Model | None = None
+    model: ArrivalModel
+    held_out: ArrivalModel | None = None
 
 
-def train_all(targets: Iterable[Examples], threshold: float = THRESHOLD) -> dict[str, Trained]:
+def train_all(
+    targets: Iterable[Examples], threshold: float = THRESHOLD
+) -> dict[str, TrainedTarget]:
     trained = {
         examples.target.name: train_target(examples, threshold)
         for examples in track(targets, "Training arrival models")
@@ -35,11 +37,11 @@ def train_all(targets: Iterable[Examples], threshold: float = THRESHOLD) -> dict
     return trained
 
 
-def train_target(examples: Examples, threshold: float = THRESHOLD) -> Trained:
+def train_target(examples: Examples, threshold: float = THRESHOLD) -> TrainedTarget:
     """Fit on everything. A fit on the earlier part calibrates, and must beat the usual rule."""
     past, middle, test = split(examples)
     if min(np.isfinite(past.value).sum(), len(test)) < FEWEST_CASES:
-        return Trained(replace(fit_model(examples), threshold=threshold, use_rule=True))
+        return TrainedTarget(replace(fit_model(examples), threshold=threshold, use_rule=True))
 
     held_out = calibrated(replace(fit_model(past), threshold=threshold), middle)
     ours = [held_out.estimate(*case).bucket for case in zip(test.features, test.limit, strict=True)]
@@ -47,7 +49,7 @@ def train_target(examples: Examples, threshold: float = THRESHOLD) -> Trained:
     tuned = calibrated(held_out, examples.since(past.now).sample(MOST_UNSEEN))
     final = replace(fit_model(examples), threshold=threshold, use_rule=bool(rule_wins))
     final = replace(final, blend=tuned.blend, caution=tuned.caution)
-    return Trained(final, held_out)
+    return TrainedTarget(final, held_out)
 
 
 def split(examples: Examples) -> tuple[Examples, Examples, Examples]:
@@ -57,7 +59,7 @@ def split(examples: Examples) -> tuple[Examples, Examples, Examples]:
     return examples.before(cut), middle.sample(MOST_UNSEEN), test.sample(MOST_UNSEEN).settled()
 
 
-def rule_answers(model: Model, cases: Examples) -> np.ndarray:
+def rule_answers(model: ArrivalModel, cases: Examples) -> np.ndarray:
     """The last similar workload's bucket; for a new tenant, that of most new tenants."""
     said = rule_buckets(cases.features[:, model.rule_columns])
     usual = np.diff(np.cumprod([1, *model.rule[-1], 0])).argmin()

@@ -11,7 +11,7 @@ from slackwater.predictors.completion.allocation import parse_setting
 from slackwater.predictors.completion.interference import co_runners, learnable, pair_options
 from slackwater.predictors.completion.matrix import INTERFERENCE, Matrix, unknown_workload
 from slackwater.predictors.completion.probes import best_probes, single_options
-from slackwater.predictors.completion.references import References
+from slackwater.predictors.completion.training_matrix import TrainingMatrix
 
 DEFAULT_COUNT = 20
 
@@ -51,7 +51,7 @@ def _advice(
     matrix: Matrix, workload: str | None, costs: Mapping[str, float] | None, by_time: bool
 ) -> Iterator[tuple]:
     rows = learnable(matrix)
-    references = References.of(rows)
+    references = TrainingMatrix.of(rows)
     values = np.full(len(rows.settings), np.nan)
     if workload in rows.row_of:
         values = rows.values[rows.row_of[workload]]

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from slackwater.core.metrics.buckets import precision, recall
-from slackwater.core.metrics.quantiles import coverage
+from slackwater.core.backtest.metrics.buckets import precision, recall
+from slackwater.core.backtest.metrics.quantiles import coverage
 from slackwater.predictors.completion.allocation import cheapest
-from slackwater.predictors.completion.backtest import GAPS, Fold, folds, trials
+from slackwater.predictors.completion.backtest import GAPS, MatrixFold, folds, trials
 from slackwater.predictors.completion.completer import (
     Completer,
     error_quantiles,
@@ -20,8 +20,8 @@ from slackwater.predictors.completion.completer import (
 from slackwater.predictors.completion.failures import failure_chances
 from slackwater.predictors.completion.matrix import INTERFERENCE, Matrix
 from slackwater.predictors.completion.models import AUTO, MODELS
-from slackwater.predictors.completion.references import References
 from slackwater.predictors.completion.row import CANNOT_RUN
+from slackwater.predictors.completion.training_matrix import TrainingMatrix
 
 PROBES = 2  # what Quasar measures of a newcomer
 DRAWS = 8
@@ -39,7 +39,7 @@ class Assessment:
 
 def assess(matrix: Matrix, model: str = AUTO) -> Assessment:
     """Fit as `Completer.fit` does, and score every model on workloads and on families held out."""
-    references, models = References.of(matrix), MODELS.names()
+    references, models = TrainingMatrix.of(matrix), MODELS.names()
     counts = possible_counts(references)
     tried = trials(references, models, counts)
     completer = Completer.from_trials(references, tried, model)
@@ -102,7 +102,7 @@ def _backtest_rows(
         }
 
 
-def _failure_scores(hidden: list[Fold]) -> Iterator[Score]:
+def _failure_scores(hidden: list[MatrixFold]) -> Iterator[Score]:
     """From two random probes, which on the interference axis are pairs run both ways."""
     random, happened, called = np.random.default_rng(0), [], []
     for fold in hidden if any(np.isinf(f.hidden.values).any() for f in hidden) else []:
@@ -123,7 +123,7 @@ def _failure_scores(hidden: list[Fold]) -> Iterator[Score]:
         yield "cannot run", "recall", recall(*outcomes, True), sum(happened)
 
 
-def _allocation_scores(completer: Completer, hidden: list[Fold]) -> Iterator[Score]:
+def _allocation_scores(completer: Completer, hidden: list[MatrixFold]) -> Iterator[Score]:
     """Each hidden workload asks for its own median, after two advised probes."""
     grade = completer.grades.get(PROBES)
     if completer.references.matrix.axis == INTERFERENCE or grade is None:

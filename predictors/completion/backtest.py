@@ -11,7 +11,7 @@ from slackwater.predictors.completion.matrix import Matrix
 from slackwater.predictors.completion.models import MODELS
 from slackwater.predictors.completion.names import family
 from slackwater.predictors.completion.probes import first_probes, single_options
-from slackwater.predictors.completion.references import References
+from slackwater.predictors.completion.training_matrix import TrainingMatrix
 
 PROBE_COUNTS = (0, 1, 2, 4, 8, 16, 64, 256)
 GAPS = -1  # in place of a count of probes: the gaps in the references' own rows
@@ -24,14 +24,14 @@ RANDOM_CASES = 100  # for each count of probes, over all folds
 
 
 @dataclass(frozen=True, eq=False)
-class Fold:
+class MatrixFold:
     """`hidden` has the same settings as `references`, which know nothing of its workloads."""
 
-    references: References
+    references: TrainingMatrix
     hidden: Matrix
 
 
-def folds(references: References, by_family: bool = False) -> Iterator[Fold]:
+def folds(references: TrainingMatrix, by_family: bool = False) -> Iterator[MatrixFold]:
     """Hide workloads, or whole program families, a few at a time. Large matrices are sampled."""
     names = references.matrix.workloads
     labels, group = np.unique([family(n) if by_family else n for n in names], return_inverse=True)
@@ -45,11 +45,14 @@ def folds(references: References, by_family: bool = False) -> Iterator[Fold]:
         rest, columns = references.without(fold_of == fold)
         if np.isfinite(rest.matrix.values).any():
             hidden = references.matrix.take(np.flatnonzero(fold_of == fold)[: MOST_HIDDEN // 2])
-            yield Fold(rest, hidden.take_settings(columns))
+            yield MatrixFold(rest, hidden.take_settings(columns))
 
 
 def trials(
-    references: References, models: Sequence[str], counts: Sequence[int], by_family: bool = False
+    references: TrainingMatrix,
+    models: Sequence[str],
+    counts: Sequence[int],
+    by_family: bool = False,
 ) -> pl.DataFrame:
     """A row for each prediction of a hidden cell, in logs; no rows if nothing can be hidden.
 
@@ -68,7 +71,7 @@ def trials(
 
 
 def _row_trials(
-    fold: Fold,
+    fold: MatrixFold,
     number: int,
     models: Sequence[str],
     counts: Sequence[int],
@@ -96,7 +99,7 @@ def _stack(*columns: int | np.ndarray) -> np.ndarray:
     return np.array(np.broadcast_arrays(*columns), float)
 
 
-def _gap_trials(references: References, models: Sequence[str]) -> Iterator[np.ndarray]:
+def _gap_trials(references: TrainingMatrix, models: Sequence[str]) -> Iterator[np.ndarray]:
     """Hide cells, not rows. A row that a model learned from looks more certain than it is."""
     matrix, random = references.matrix, np.random.default_rng(0)
     sampled = random.permutation(len(matrix.values)) < MOST_HIDDEN // 2
@@ -110,7 +113,7 @@ def _gap_trials(references: References, models: Sequence[str]) -> Iterator[np.nd
         if done >= GAP_CELLS or not np.isfinite(values).any():
             return
         done += hidden.sum()
-        rest = References(replace(matrix, values=values), references.tuned)
+        rest = TrainingMatrix(replace(matrix, values=values), references.tuned)
         rows = np.flatnonzero(hidden.any(axis=1))
         for model, name in enumerate(models):
             prior = MODELS.get(name)(rest)

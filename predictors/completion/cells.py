@@ -18,8 +18,8 @@ from slackwater.predictors.completion.matrix import (
 )
 from slackwater.predictors.completion.models import AUTO, check_name
 from slackwater.predictors.completion.rates import as_times
-from slackwater.predictors.completion.references import References
 from slackwater.predictors.completion.row import Row
+from slackwater.predictors.completion.training_matrix import TrainingMatrix
 
 
 def complete(measurements: pl.DataFrame, model: str = AUTO) -> pl.DataFrame:
@@ -28,7 +28,7 @@ def complete(measurements: pl.DataFrame, model: str = AUTO) -> pl.DataFrame:
     parts = []
     for matrix in with_every_workload(measurements).values():
         rows = learnable(matrix)
-        references = References.of(rows)
+        references = TrainingMatrix.of(rows)
         counts = {
             probe_count(references, values, name)
             for values, name in zip(rows.values, rows.workloads, strict=True)

@@ -7,16 +7,16 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from slackwater.core.backtest.metrics.completion import relative_error
 from slackwater.core.errors import InputError
-from slackwater.core.metrics.completion import relative_error
 from slackwater.predictors.completion.backtest import GAPS, PROBE_COUNTS, trials
 from slackwater.predictors.completion.failures import failure_chances
 from slackwater.predictors.completion.matrix import Matrix, finite_logs
-from slackwater.predictors.completion.models import AUTO, MODELS, RULE
+from slackwater.predictors.completion.models import AUTO, BASELINE, MODELS
 from slackwater.predictors.completion.prior import Prior
 from slackwater.predictors.completion.probes import first_probes, single_options
-from slackwater.predictors.completion.references import References
 from slackwater.predictors.completion.row import LEVELS, Row
+from slackwater.predictors.completion.training_matrix import TrainingMatrix
 
 FEWEST_CELLS = 20  # a backtest with fewer calibrates nothing
 # Student's t with two degrees of freedom: wide, for when nothing could be tested.
@@ -24,7 +24,7 @@ _UNTESTED_ERRORS = (2 * LEVELS - 1) / np.sqrt(2 * LEVELS * (1 - LEVELS))
 
 
 @dataclass(frozen=True, eq=False)
-class Grade:
+class ProbeCalibration:
     """The model for rows with about this many probes, and its standardised errors at `LEVELS`."""
 
     probes: int
@@ -33,7 +33,7 @@ class Grade:
     tested: bool = True
 
 
-def grades_from(tried: pl.DataFrame) -> list[Grade]:
+def grades_from(tried: pl.DataFrame) -> list[ProbeCalibration]:
     """For each count of probes in a backtest, the model with the least error, calibrated."""
     grades = []
     for (count,), cells in sorted(tried.partition_by("probes", as_dict=True).items()):
@@ -41,7 +41,7 @@ def grades_from(tried: pl.DataFrame) -> list[Grade]:
         best = min(by_model, key=trial_error)
         if len(best) >= FEWEST_CELLS:
             errors = error_quantiles(standard_errors(best), LEVELS)
-            grades.append(Grade(count, best["model"][0], errors))
+            grades.append(ProbeCalibration(count, best["model"][0], errors))
     return grades
 
 
@@ -59,13 +59,13 @@ def trial_error(cells: pl.DataFrame) -> float:
     return relative_error(np.exp(cells["actual"].to_numpy()), np.exp(cells["centre"].to_numpy()))
 
 
-def possible_counts(references: References) -> list[int]:
+def possible_counts(references: TrainingMatrix) -> list[int]:
     """The counts of probes that a backtest on these references can try."""
     most = np.isfinite(references.logs).sum(axis=1).max()
     return [GAPS, *(count for count in PROBE_COUNTS if count < most)]
 
 
-def probe_count(references: References, values: np.ndarray, name: str) -> int:
+def probe_count(references: TrainingMatrix, values: np.ndarray, name: str) -> int:
     return GAPS if name in references.matrix.row_of else int(np.isfinite(values).sum())
 
 
@@ -80,14 +80,14 @@ def _nearest(counts: Iterable[int], count: int) -> int:
 
 @dataclass(frozen=True, eq=False)
 class Completer:
-    references: References
+    references: TrainingMatrix
     priors: Mapping[str, Prior]
-    grades: Mapping[int, Grade]
+    grades: Mapping[int, ProbeCalibration]
 
     @classmethod
     def fit(cls, matrix: Matrix, model: str = AUTO, probes: Iterable[int] = ()) -> "Completer":
         """Choose and calibrate by a backtest. Knowing rows' counts of `probes` shortens it."""
-        references = References.of(matrix)
+        references = TrainingMatrix.of(matrix)
         possible = possible_counts(references)
         counts = sorted({_nearest(possible, count) for count in probes}) or possible
         models = MODELS.names() if model == AUTO else [model]
@@ -95,11 +95,13 @@ class Completer:
 
     @classmethod
     def from_trials(
-        cls, references: References, tried: pl.DataFrame, model: str = AUTO
+        cls, references: TrainingMatrix, tried: pl.DataFrame, model: str = AUTO
     ) -> "Completer":
         if model != AUTO:
             tried = tried.filter(pl.col("model") == model)
-        untested = Grade(2, RULE if model == AUTO else model, _UNTESTED_ERRORS, tested=False)
+        untested = ProbeCalibration(
+            2, BASELINE if model == AUTO else model, _UNTESTED_ERRORS, tested=False
+        )
         grades = grades_from(tried) or [untested]
         priors = {name: MODELS.get(name)(references) for name in sorted({g.model for g in grades})}
         return cls(references, priors, {grade.probes: grade for grade in grades})
@@ -108,7 +110,7 @@ class Completer:
     def settings(self) -> list[str]:
         return self.references.matrix.settings
 
-    def grade(self, values: np.ndarray, name: str) -> Grade:
+    def grade(self, values: np.ndarray, name: str) -> ProbeCalibration:
         return self.grades[_nearest(self.grades, probe_count(self.references, values, name))]
 
     def complete(self, known: Mapping[str, float], name: str = "") -> Row:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from slackwater.core.numerics import softmax
-from slackwater.predictors.completion.references import References
+from slackwater.predictors.completion.training_matrix import TrainingMatrix
 
 NAME_WEIGHT = 2.0
 DOUBT = 1.0  # weight of the setting's base rate, against 1 for the look-alikes' votes
@@ -13,7 +13,7 @@ _FRAILTY = np.linspace(-4, 4, 9)
 _FRAILTY_PRIOR = -((_FRAILTY / 1.5) ** 2) / 2
 
 
-def failure_chances(references: References, values: np.ndarray, kin: np.ndarray) -> np.ndarray:
+def failure_chances(references: TrainingMatrix, values: np.ndarray, kin: np.ndarray) -> np.ndarray:
     """By setting, for a row of values with NaN where unknown: a vote among similar workloads."""
     failed, tried = references.failed, references.tried
     if not failed.any() and not np.isinf(values).any():
@@ -29,7 +29,7 @@ def failure_chances(references: References, values: np.ndarray, kin: np.ndarray)
     return softmax(fit) @ chances
 
 
-def _likeness(references: References, values: np.ndarray, kin: np.ndarray) -> np.ndarray:
+def _likeness(references: TrainingMatrix, values: np.ndarray, kin: np.ndarray) -> np.ndarray:
     """A weight for each reference, by its name, its values and where it failed. They sum to 1."""
     ran = np.isfinite(values)
     differs = references.failed @ ran + (references.tried - references.failed) @ np.isinf(values)

@@ -11,8 +11,13 @@ from slackwater.predictors.completion.completer import Completer
 from slackwater.predictors.completion.matrix import INTERFERENCE, Matrix
 from slackwater.predictors.completion.models import AUTO
 from slackwater.predictors.completion.probes import first_probes
-from slackwater.predictors.completion.references import CAUSES, SUFFERS, References, reference_rows
 from slackwater.predictors.completion.row import Row, add_margins
+from slackwater.predictors.completion.training_matrix import (
+    CAUSES,
+    SUFFERS,
+    TrainingMatrix,
+    reference_rows,
+)
 
 # Columns of a row that is packed into one array.
 _CENTRE, _FAILS, _MEASURED, _MARGINS = 0, 1, 2, slice(3, None)
@@ -40,12 +45,12 @@ def _with_mutual_failures(values: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(values) & np.isinf(values.T), np.inf, values)
 
 
-def co_runners(references: References) -> list[str]:
+def co_runners(references: TrainingMatrix) -> list[str]:
     settings = references.matrix.settings
     return [name.removeprefix(SUFFERS) for name in settings[: len(settings) // 2]]
 
 
-def pair_options(references: References) -> np.ndarray:
+def pair_options(references: TrainingMatrix) -> np.ndarray:
     """Co-runners x the two columns that one run beside each of them measures."""
     return np.arange(len(references.matrix.settings)).reshape(2, -1).T
 

@@ -28,7 +28,7 @@ def resemblance(names: Sequence[str]) -> np.ndarray:
     return has @ has.T
 
 
-class Kinship:
+class NameSimilarity:
     """How much of a new name each known name shares, from 0 to 1. Rare words count most."""
 
     def __init__(self, known: Sequence[str]) -> None:

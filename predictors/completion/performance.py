@@ -10,14 +10,14 @@ import numpy as np
 
 from slackwater.core.errors import InputError, NotApplicable
 from slackwater.core.named_arrays import under
-from slackwater.predictors.completion.allocation import Choice, ranked
-from slackwater.predictors.completion.completer import Completer, Grade
+from slackwater.predictors.completion.allocation import Candidate, ranked
+from slackwater.predictors.completion.completer import Completer, ProbeCalibration
 from slackwater.predictors.completion.configurations import configurations, node_prices
 from slackwater.predictors.completion.interference import Interference, learnable
 from slackwater.predictors.completion.matrix import INTERFERENCE, Matrix, unknown_workload
 from slackwater.predictors.completion.prior import Prior
-from slackwater.predictors.completion.references import References
 from slackwater.predictors.completion.row import Row
+from slackwater.predictors.completion.training_matrix import TrainingMatrix
 
 Probes = Mapping[str, float]
 
@@ -26,7 +26,7 @@ Probes = Mapping[str, float]
 class Allocation:
     """`choices` that meet the target come first, by cost. `unpriced` machines were left out."""
 
-    choices: list[Choice]
+    choices: list[Candidate]
     unit: str | None
     fallback: bool
     calibrated: bool
@@ -148,12 +148,15 @@ class PerformanceModel:
         """From `to_arrays`, which is the bundle's part `matrices`."""
         matrices, completers = {}, {}
         for axis, about in json.loads(arrays["index"].tobytes()).items():
-            grades = [Grade(**g | {"errors": np.array(g["errors"])}) for g in about.pop("grades")]
+            grades = [
+                ProbeCalibration(**g | {"errors": np.array(g["errors"])})
+                for g in about.pop("grades")
+            ]
             matrices[axis] = Matrix(axis, values=arrays[f"{axis}.values"], **about)
             priors = {
                 model: Prior(*(arrays[f"{axis}.{model}.{f.name}"][()] for f in fields(Prior)))
                 for model in {grade.model for grade in grades}
             }
-            references = References.of(learnable(matrices[axis]))
+            references = TrainingMatrix.of(learnable(matrices[axis]))
             completers[axis] = Completer(references, priors, {g.probes: g for g in grades})
         return cls(matrices, completers)

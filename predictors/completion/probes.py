@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 
 from slackwater.predictors.completion.failures import failure_chances
-from slackwater.predictors.completion.references import References
+from slackwater.predictors.completion.training_matrix import TrainingMatrix
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Probe:
 
 
 def best_probes(
-    references: References,
+    references: TrainingMatrix,
     values: np.ndarray,
     options: np.ndarray,
     costs: np.ndarray | None = None,
@@ -49,13 +49,13 @@ def best_probes(
         left = np.delete(left, best)
 
 
-def first_probes(references: References, options: np.ndarray, count: int) -> list[int]:
+def first_probes(references: TrainingMatrix, options: np.ndarray, count: int) -> list[int]:
     """The options advised first for a workload of which nothing is known."""
     unknown = np.full(len(references.matrix.settings), np.nan)
     return [probe.option for probe in islice(best_probes(references, unknown, options), count)]
 
 
-def single_options(references: References) -> np.ndarray:
+def single_options(references: TrainingMatrix) -> np.ndarray:
     """Each setting as an option of its own."""
     return np.arange(len(references.matrix.settings))[:, None]
 

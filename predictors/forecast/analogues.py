@@ -7,12 +7,12 @@ that rise and fall over many hours, and only its phase within the hour tells wha
 import numba
 import numpy as np
 
-from slackwater.predictors.forecast.cases import Cases
 from slackwater.predictors.forecast.history import History
+from slackwater.predictors.forecast.windows import Windows
 
 
 def analogues(
-    history: History, cases: Cases, *, window_hours: int, reach_hours: int, count: int
+    history: History, cases: Windows, *, window_hours: int, reach_hours: int, count: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """What followed the `count` closest matches of each case's last hours, and how close they were.
 

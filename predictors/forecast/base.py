@@ -28,5 +28,5 @@ class Forecaster(ABC):
 
 
 FORECASTERS: Registry[type[Forecaster]] = Registry(
-    "model", "slackwater.predictors.forecast.models", "FORECASTER"
+    "model", "slackwater.predictors.forecast.models", "FORECASTER", {"expert_mixture": "mixture"}
 )

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import polars as pl
 
-from slackwater.core.metrics.quantiles import coverage
+from slackwater.core.backtest.metrics.quantiles import coverage
 from slackwater.core.schema import TIME
 from slackwater.core.tables.forecasts import FORECAST_ERRORS, FORECAST_MISSES
 from slackwater.core.tables.scores import SCORES
 from slackwater.core.units import HOUR
+from slackwater.predictors.forecast.backtest import ForecastFold
 from slackwater.predictors.forecast.quantiles import QUANTILES
 from slackwater.predictors.forecast.run import Forecast
-from slackwater.predictors.forecast.trials import Trial
 
 # The first and last hour ahead of each slice of the scores, counting from 1.
 LEAD_BANDS = {
@@ -48,7 +48,9 @@ def forecast_frame(forecast: Forecast, name: str = "workload") -> pl.DataFrame:
 
 def score_frame(forecast: Forecast, task: str) -> pl.DataFrame:
     """Each model's loss and coverage, overall and by lead, and its weight in the forecast."""
-    rows = [(name, "all", "weight", share, None) for name, share in forecast.recipe.weights.items()]
+    rows = [
+        (name, "all", "weight", share, None) for name, share in forecast.ensemble.weights.items()
+    ]
     if forecast.trials:
         rows += _scores(forecast.trials)
     frame = pl.DataFrame(rows, ["model", "slice", "metric", "value", "count"], orient="row")
@@ -104,12 +106,12 @@ def _times(start_s: int, hours: int) -> pl.Series:
     return pl.Series((start_s + HOUR * np.arange(hours)) * 1_000_000).cast(TIME)
 
 
-def _lenient(trial: Trial, values: np.ndarray) -> np.ndarray:
+def _lenient(trial: ForecastFold, values: np.ndarray) -> np.ndarray:
     """Quantiles raised by a rounding error, so that a peak equal to one counts as covered."""
     return values + 1e-6 * trial.past.scale[:, None, None]
 
 
-def _scores(trials: Sequence[Trial]) -> Iterator[tuple]:
+def _scores(trials: Sequence[ForecastFold]) -> Iterator[tuple]:
     actual = np.concatenate([trial.actual for trial in trials])
     for model in trials[0].forecasts:
         loss = np.concatenate([trial.loss(trial.forecasts[model]) for trial in trials])
@@ -124,11 +126,11 @@ def _scores(trials: Sequence[Trial]) -> Iterator[tuple]:
         yield model, "all", "horizon_s", float(actual.shape[1] * HOUR), len(trials)
 
 
-def _lead_up(trial: Trial, row: int) -> np.ndarray:
+def _lead_up(trial: ForecastFold, row: int) -> np.ndarray:
     return np.append(trial.past.take([row]).latest(HOURS_BEFORE_MISS), trial.actual[row])
 
 
-def _worst(trials: Sequence[Trial], model: str) -> list[tuple[Trial, int]]:
+def _worst(trials: Sequence[ForecastFold], model: str) -> list[tuple[ForecastFold, int]]:
     """The highest losses, but each workload once, and one of those that missed in the same way."""
     losses = [
         (loss, trial, row)
@@ -136,7 +138,7 @@ def _worst(trials: Sequence[Trial], model: str) -> list[tuple[Trial, int]]:
         for row, loss in enumerate(np.nansum(trial.loss(trial.forecasts[model]), axis=1).tolist())
         if loss > 0
     ]
-    worst: list[tuple[Trial, int]] = []
+    worst: list[tuple[ForecastFold, int]] = []
     for _, trial, row in sorted(losses, key=lambda item: -item[0]):
         if not any(_same_miss(trial, row, *other) for other in worst):
             worst.append((trial, row))
@@ -145,7 +147,7 @@ def _worst(trials: Sequence[Trial], model: str) -> list[tuple[Trial, int]]:
     return worst
 
 
-def _same_miss(trial: Trial, row: int, other: Trial, other_row: int) -> bool:
+def _same_miss(trial: ForecastFold, row: int, other: ForecastFold, other_row: int) -> bool:
     if trial is not other:
         return trial.names[row] == other.names[other_row]
     pair = np.nan_to_num([_lead_up(trial, row), _lead_up(trial, other_row)])

@@ -9,13 +9,13 @@ from slackwater.core.errors import InputError
 from slackwater.core.fleet import Fleet
 from slackwater.core.silence import Silence
 from slackwater.core.units import DAY
+from slackwater.predictors.forecast.backtest import ForecastFold, run_backtest
 from slackwater.predictors.forecast.base import FORECASTERS
+from slackwater.predictors.forecast.ensemble import AUTO, BASELINE, CalibratedEnsemble, choose
 from slackwater.predictors.forecast.fallback import basis, forecast_with
 from slackwater.predictors.forecast.history import History
-from slackwater.predictors.forecast.recipe import AUTO, RULE, Recipe, choose
-from slackwater.predictors.forecast.trials import Trial, run_trials
 
-BASELINES = (RULE, "seasonal-naive")
+BASELINES = (BASELINE, "seasonal-naive")
 # The backtest of a larger fleet runs on a seeded sample of this size.
 BACKTEST_SERIES, SLOW_BACKTEST_SERIES = 2000, 20
 
@@ -30,8 +30,8 @@ class Forecast:
     start_s: int
     values: np.ndarray
     basis: np.ndarray
-    recipe: Recipe
-    trials: list[Trial]
+    ensemble: CalibratedEnsemble
+    trials: list[ForecastFold]
 
     def only(self, names: np.ndarray) -> "Forecast":
         rows = np.isin(self.names, names)
@@ -72,20 +72,22 @@ def forecast_fleet(
     models = list(dict.fromkeys([*(candidates if model == AUTO else [model]), *BASELINES]))
     slow = any(FORECASTERS.get(name).slow for name in models)
     tested = _sample(fleet, SLOW_BACKTEST_SERIES if slow else BACKTEST_SERIES)
-    trials = run_trials(fleet.take(tested), resource, models, hours, folds)
-    recipe, trials = choose(trials, models) if model == AUTO else (Recipe({model: 1.0}), trials)
+    trials = run_backtest(fleet.take(tested), resource, models, hours, folds)
+    ensemble, trials = (
+        choose(trials, models) if model == AUTO else (CalibratedEnsemble({model: 1.0}), trials)
+    )
 
     fleet = fleet.take(kept)
     everything = History.of(fleet, resource)
     wanted = known[kept] & ~np.isnan(np.fmax(everything.highest, everything.request))
     history = everything if wanted.all() else everything.take(wanted)
-    values = np.zeros((0, hours, len(recipe.shifts)), np.float32)
+    values = np.zeros((0, hours, len(ensemble.shifts)), np.float32)
     if len(history):
-        fitted = {name: FORECASTERS.get(name)().fit(everything, hours) for name in recipe.weights}
+        fitted = {name: FORECASTERS.get(name)().fit(everything, hours) for name in ensemble.weights}
         answers = {name: forecast_with(fitted[name], history, hours) for name in fitted}
-        values = recipe.apply(answers, history)
+        values = ensemble.apply(answers, history)
     names = fleet.names[wanted]
-    return Forecast(resource, model, names, history.end_s, values, basis(history), recipe, trials)
+    return Forecast(resource, model, names, history.end_s, values, basis(history), ensemble, trials)
 
 
 def _sample(fleet: Fleet, count: int) -> np.ndarray:

@@ -17,14 +17,14 @@ from slackwater.predictors.demand.sizing import peak
 from slackwater.predictors.rightsizing import rules
 from slackwater.predictors.rightsizing.backtest import candidates
 from slackwater.predictors.rightsizing.methods import least_memory
-from slackwater.predictors.rightsizing.usage import RECENT_DAYS, Usage
+from slackwater.predictors.rightsizing.usage import RECENT_DAYS, FleetUsage
 
 _AFTER_A_KILL = 1.25
 _AMOUNTS = ["cpu_request", "cpu_limit", "memory_request", "memory_limit"]
 
 
 @dataclass(frozen=True)
-class Circumstances:
+class SizingContext:
     """What advice needs besides usage. `throttled` is by workload, `largest_host` by resource."""
 
     settings: RightsizeSettings
@@ -33,14 +33,14 @@ class Circumstances:
     largest_host: Mapping[str, Any] = field(default_factory=dict)
 
 
-def advise_fleet(usage: Usage, method: str, given: Circumstances) -> pl.DataFrame:
+def advise_fleet(usage: FleetUsage, method: str, given: SizingContext) -> pl.DataFrame:
     """Rows of `advice` for one resource."""
     evidence = _evidence(usage, candidates(usage)[method], given)
     rows = []
     for row, today in enumerate(_today(usage.fleet, usage.alive).iter_rows(named=True)):
         if not usage.silence.known[row]:
             continue
-        case = rules.Case(
+        case = rules.WorkloadUsage(
             usage.resource,
             today[f"{usage.resource}_request"],
             today[f"{usage.resource}_limit"],
@@ -97,8 +97,8 @@ def _today(fleet: Fleet, alive: np.ndarray) -> pl.DataFrame:
     )
 
 
-def _evidence(usage: Usage, sizes: np.ndarray, given: Circumstances) -> list[dict[str, Any]]:
-    """For each unit, the fields of a `Case` that come from its history."""
+def _evidence(usage: FleetUsage, sizes: np.ndarray, given: SizingContext) -> list[dict[str, Any]]:
+    """For each unit, the fields of a `WorkloadUsage` that come from its history."""
     if usage.resource == "memory":
         peaks = usage.largest(peak(usage.days))
         killed_at = usage.largest(peak(_wanted_at_kills(usage)))
@@ -122,13 +122,13 @@ def _evidence(usage: Usage, sizes: np.ndarray, given: Circumstances) -> list[dic
     return pl.DataFrame(columns | more).fill_nan(None).to_dicts()
 
 
-def _wanted_at_kills(usage: Usage) -> np.ndarray:
+def _wanted_at_kills(usage: FleetUsage) -> np.ndarray:
     """Workloads x days: the limit that killed it or, under none, its request or peak."""
     limits = usage.at_kills("memory_limit")
     return np.where(limits == 0, np.fmax(usage.at_kills("memory_request"), usage.days), limits)
 
 
-def _bases(usage: Usage, sizes: np.ndarray, peaks: np.ndarray) -> Iterator[str]:
+def _bases(usage: FleetUsage, sizes: np.ndarray, peaks: np.ndarray) -> Iterator[str]:
     """How each size stands to its unit's history."""
     if usage.resource == "memory":
         for size, highest, age_s in zip(sizes, peaks, usage.age_s, strict=True):

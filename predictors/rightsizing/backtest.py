@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from slackwater.core.backtest import Fold, folds
-from slackwater.core.metrics.capacity import unserved
+from slackwater.core.backtest.metrics.capacity import unserved
+from slackwater.core.backtest.splits import Fold, folds
 from slackwater.core.tables.scores import SCORES
 from slackwater.core.units import WEEK
-from slackwater.predictors.rightsizing import methods, rivals
-from slackwater.predictors.rightsizing.usage import Usage
+from slackwater.predictors.rightsizing import baselines, methods
+from slackwater.predictors.rightsizing.usage import FleetUsage
 
 KRR, VPA, VPA_DAILY, CURRENT = "krr", "vpa", "vpa-daily", "current"
 AT_VPA = " at vpa's total"
@@ -22,20 +22,20 @@ _TRIALS = pl.Schema(
 )
 
 
-def candidates(usage: Usage) -> dict[str, np.ndarray]:
+def candidates(usage: FleetUsage) -> dict[str, np.ndarray]:
     """Each unit's size by each method. Our own reserve no more in all than KRR does."""
-    sizes = {KRR: rivals.krr(usage), VPA: rivals.vpa(usage)}
+    sizes = {KRR: baselines.krr(usage), VPA: baselines.vpa(usage)}
     for name, dial in methods.dials(usage).items():
-        sizes[name] = methods.spend(usage, dial, usage.total(sizes[KRR]))
+        sizes[name] = methods.fit_to_budget(usage, dial, usage.total(sizes[KRR]))
         if usage.resource == "cpu":
-            sizes[name + AT_VPA] = methods.spend(usage, dial, usage.total(sizes[VPA]))
+            sizes[name + AT_VPA] = methods.fit_to_budget(usage, dial, usage.total(sizes[VPA]))
     return sizes
 
 
-def trial(usage: Usage, fold: Fold) -> pl.DataFrame:
+def trial(usage: FleetUsage, fold: Fold) -> pl.DataFrame:
     """A row for each method, over the workloads that could be sized at the fold's origin."""
     past, future = (
-        Usage(part, usage.resource, usage.normalised) for part in (fold.past, fold.future)
+        FleetUsage(part, usage.resource, usage.normalised) for part in (fold.past, fold.future)
     )
     past = replace(past, judged=fold.silence.take(fold.known))
     scored = past.known[past.unit]
@@ -58,7 +58,7 @@ def trial(usage: Usage, fold: Fold) -> pl.DataFrame:
     return pl.DataFrame(rows, _TRIALS, orient="row")
 
 
-def _refreshed_vpa(usage: Usage, fold: Fold, days: int) -> np.ndarray:
+def _refreshed_vpa(usage: FleetUsage, fold: Fold, days: int) -> np.ndarray:
     """Workloads x days: VPA's target when it is recomputed as each day begins."""
     fleet = fold.fleet.take(fold.known)
     end = fold.past.steps + fold.future.steps
@@ -66,8 +66,8 @@ def _refreshed_vpa(usage: Usage, fold: Fold, days: int) -> np.ndarray:
     for left in range(days, 0, -1):
         origin = max(end - left * fleet.steps_per_day, fold.past.steps)
         recent = fleet.window(origin - 8 * fleet.steps_per_day, origin)
-        seen = Usage(recent, usage.resource, usage.normalised)
-        targets.append(rivals.vpa(seen)[seen.unit])
+        seen = FleetUsage(recent, usage.resource, usage.normalised)
+        targets.append(baselines.vpa(seen)[seen.unit])
     return np.stack(targets, axis=1)
 
 
@@ -81,7 +81,7 @@ def pooled(trials: Iterable[pl.DataFrame]) -> pl.DataFrame:
     return complete.with_columns(unserved=(pl.col("excess") / pl.col("demand")).fill_nan(0))
 
 
-def backtest(usage: Usage) -> pl.DataFrame:
+def backtest(usage: FleetUsage) -> pl.DataFrame:
     return pooled(trial(usage, fold) for fold in folds(usage.fleet, WEEK, _FOLDS))
 
 

@@ -9,20 +9,20 @@ import numpy as np
 
 from slackwater.core.units import DAY
 from slackwater.predictors.demand.sizing import peak
-from slackwater.predictors.rightsizing.usage import RECENT_DAYS, Usage
+from slackwater.predictors.rightsizing.usage import RECENT_DAYS, FleetUsage
 
-Dial = Callable[[float], np.ndarray]
+SizeCurve = Callable[[float], np.ndarray]
 LEAST_MEMORY_MARGIN = 1.05
 _LEVELS = np.concatenate([np.linspace(0, 0.78, 27), 1 - np.geomspace(0.2, 2e-4, 230)])
 # The share of the weight on CPU readings that goes to each half-life, in days.
 _HALF_LIVES = {0.25: 0.25, 2.0: 0.75}
 
 
-def dials(usage: Usage) -> dict[str, Dial]:
+def dials(usage: FleetUsage) -> dict[str, SizeCurve]:
     return {"recent": _cpu_dial(usage)} if usage.resource == "cpu" else _memory_dials(usage)
 
 
-def spend(usage: Usage, dial: Dial, budget: float) -> np.ndarray:
+def fit_to_budget(usage: FleetUsage, dial: SizeCurve, budget: float) -> np.ndarray:
     """The largest sizes that reserve no more than the budget, or else the smallest."""
     low, high = 0.0, 1.0
     for _ in range(30):
@@ -34,12 +34,12 @@ def spend(usage: Usage, dial: Dial, budget: float) -> np.ndarray:
     return usage.rounded(dial(low))
 
 
-def least_memory(usage: Usage) -> np.ndarray:
+def least_memory(usage: FleetUsage) -> np.ndarray:
     """No advice goes below this: the highest peak ever seen, and a little."""
     return LEAST_MEMORY_MARGIN * usage.largest(peak(usage.demand))
 
 
-def _memory_dials(usage: Usage) -> dict[str, Dial]:
+def _memory_dials(usage: FleetUsage) -> dict[str, SizeCurve]:
     """A margin above the peak that grows more slowly than the workload does.
 
     Jumps in memory are not in proportion to size, so 15% is too little for a small workload and
@@ -58,14 +58,14 @@ def _memory_dials(usage: Usage) -> dict[str, Dial]:
         "movement": (np.nan_to_num(moves) + 0.02 * highest) ** 0.5,
     }
 
-    def dial(share: np.ndarray) -> Dial:
+    def dial(share: np.ndarray) -> SizeCurve:
         widest = usage.total(highest) / (usage.total(share) or 1) * share
         return lambda turn: np.fmax(least, highest + turn * widest)
 
     return {name: dial(share) for name, share in shares.items()}
 
 
-def _cpu_dial(usage: Usage) -> Dial:
+def _cpu_dial(usage: FleetUsage) -> SizeCurve:
     """One quantile for all, of a history in which recent readings weigh more.
 
     Unserved demand is least when every unit is equally likely to exceed its request.

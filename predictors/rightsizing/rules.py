@@ -13,7 +13,7 @@ _IDLE_CORES = 0.001
 
 
 @dataclass(frozen=True)
-class Case:
+class WorkloadUsage:
     """What is known of one workload's resource. Amounts are rounded, and None if there is none."""
 
     resource: str
@@ -64,7 +64,7 @@ def show(amount: float, resource: str, normalised: bool = False) -> str:
     return f"{round(amount, 2 if abs(amount) < 100 else 0):,g} {'core' if amount == 1 else 'cores'}"
 
 
-def advise(case: Case, override: Override, lower_limits: bool) -> Advice:
+def advise(case: WorkloadUsage, override: Override, lower_limits: bool) -> Advice:
     if override.skip:
         return Advice(case.current, case.current_limit, "left alone by an override")
     if override.lower_limits is not None:
@@ -79,13 +79,13 @@ def advise(case: Case, override: Override, lower_limits: bool) -> Advice:
     return advice
 
 
-def _trusts_usage(case: Case) -> bool:
+def _trusts_usage(case: WorkloadUsage) -> bool:
     """Whether the readings show all that the workload wants, over a long enough time."""
     capped = case.killed_at is not None or case.throttled >= THROTTLED
     return case.size is not None and case.held and not capped and not case.autoscaled
 
 
-def _request(case: Case) -> Advice:
+def _request(case: WorkloadUsage) -> Advice:
     current = case.current
     at_least = max(current or 0, case.size or 0, case.least)
     if case.autoscaled:
@@ -111,7 +111,7 @@ def _request(case: Case) -> Advice:
     return Advice(request, case.current_limit, reason)
 
 
-def _bounded(case: Case, advice: Advice, override: Override) -> Advice:
+def _bounded(case: WorkloadUsage, advice: Advice, override: Override) -> Advice:
     least, most = override.bounds(case.resource)
     if least and (advice.request or 0) < least:
         return replace(
@@ -124,7 +124,7 @@ def _bounded(case: Case, advice: Advice, override: Override) -> Advice:
     return replace(advice, request=most, reason="held at the maximum of an override")
 
 
-def _with_limit(case: Case, advice: Advice, may_lower: bool) -> Advice:
+def _with_limit(case: WorkloadUsage, advice: Advice, may_lower: bool) -> Advice:
     limit, request = case.current_limit, advice.request or 0
     roomy = max(case.roomy_limit, request)
     if limit is None:
@@ -140,7 +140,7 @@ def _with_limit(case: Case, advice: Advice, may_lower: bool) -> Advice:
     return replace(advice, limit=min(limit, roomy)) if may_lower else advice
 
 
-def _guaranteed(case: Case, advice: Advice, may_lower: bool) -> Advice:
+def _guaranteed(case: WorkloadUsage, advice: Advice, may_lower: bool) -> Advice:
     """Request and limit stay equal, so the request falls only if the limit may."""
     current, amount = case.current or 0, advice.request or 0
     if case.autoscaled:

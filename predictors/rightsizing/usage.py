@@ -25,7 +25,7 @@ def daily_peaks(values: np.ndarray, steps_per_day: int) -> np.ndarray:
 
 
 @dataclass(frozen=True, eq=False)
-class Usage:
+class FleetUsage:
     """A *unit* is an owner, or a workload that has none. Sizes are arrays over units."""
 
     fleet: Fleet
@@ -33,7 +33,7 @@ class Usage:
     normalised: bool = False
     judged: Silence | None = None  # where that was done on a larger fleet
 
-    def without_ended(self) -> "Usage":
+    def without_ended(self) -> "FleetUsage":
         """Without the units of which every workload has ended."""
         rows = (self.summed(self.silence.known) > 0)[self.unit]
         return replace(self, fleet=self.fleet.take(rows), judged=self.silence.take(rows))

@@ -4,9 +4,9 @@ from typing import Any
 
 import polars as pl
 
+from slackwater.predictors.forecast.ensemble import BASELINE
 from slackwater.predictors.forecast.frames import LEAD_BANDS
 from slackwater.predictors.forecast.quantiles import QUANTILES
-from slackwater.predictors.forecast.recipe import RULE
 from slackwater.reports.data import ReportData
 from slackwater.reports.drawing import BLUE, COLOURS, FROM_ZERO, GREY, ORANGE, bars, line
 from slackwater.reports.page import Chart
@@ -18,7 +18,7 @@ _CATEGORIES = {"xaxis": {"type": "category"}, "barmode": "group"}
 def colours(scores: pl.DataFrame, model: str) -> dict[str, str]:
     """The models to draw: the one that was asked for, and the baselines."""
     others = [name for name in ("seasonal-naive",) if name != model and name in scores["model"]]
-    return {model: BLUE, RULE: GREY} | dict(zip(others, COLOURS[2:], strict=False))
+    return {model: BLUE, BASELINE: GREY} | dict(zip(others, COLOURS[2:], strict=False))
 
 
 def by_lead(scores: pl.DataFrame, model: str) -> Chart:

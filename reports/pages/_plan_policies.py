@@ -11,7 +11,7 @@ from slackwater.core.units import format_share
 from slackwater.reports.data import ReportData
 from slackwater.reports.drawing import BLUE, COLOURS, GREY, line
 from slackwater.reports.page import Block, Chart, Fold, Grid, Note
-from slackwater.reports.words.capacity import Row
+from slackwater.reports.text.capacity import Row
 
 LOWEST_SHOWN = 1e-4  # a logarithmic axis has no zero
 STYLES: dict[str, dict[str, Any]] = {

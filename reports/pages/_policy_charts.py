@@ -17,8 +17,8 @@ from slackwater.reports.drawing import (
     line,
 )
 from slackwater.reports.page import Chart
-from slackwater.reports.words.policies import Ranking, at_load, runnable
-from slackwater.reports.words.policy_table import RANKED_BY
+from slackwater.reports.text.policies import Ranking, at_load, runnable
+from slackwater.reports.text.policy_table import RANKED_BY
 
 SIGHTS = {
     "none": ("No predictions", GREY),

@@ -13,7 +13,7 @@ from slackwater.core.units import format_duration, format_share
 from slackwater.reports.data import ReportData
 from slackwater.reports.drawing import BLUE, COLOURS, FROM_ZERO, ORANGE, bars, elapsed_unit, line
 from slackwater.reports.page import Block, Chart, Fold, Grid, Heading, Text
-from slackwater.reports.words.learning import by_policy, verdict
+from slackwater.reports.text.learning import by_policy, verdict
 
 
 def _shares_over_time(shares: pl.DataFrame) -> Chart:

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import polars as pl
 
+from slackwater.core.backtest.metrics.buckets import accuracy_by_coverage, calibration
 from slackwater.core.errors import NotApplicable
-from slackwater.core.metrics.buckets import accuracy_by_coverage, calibration
 from slackwater.core.tables.arrivals import ARRIVAL_PREDICTIONS
 from slackwater.core.tables.evaluations import EVALUATIONS
 from slackwater.core.tables.scores import SCORES
@@ -29,10 +29,10 @@ from slackwater.reports.page import (
     Text,
 )
 
-RULE = "last-similar"
+BASELINE = "last-similar"
 MODELS = {
     LEARNED: "Learned model",
-    RULE: "Last similar workload",
+    BASELINE: "Last similar workload",
     "paper": "Resource Central's features alone",
     "user-estimate": "User's own estimate",
     "majority": "Majority class",
@@ -68,8 +68,10 @@ def summarise(data: ReportData) -> Summary:
     scores = data.table(SCORES, "arrival_scores")
     target = TARGETS[scores["target"][0]]
     own = scores.filter(target=target.name)
-    ours, rule = (_percent(_value(own, "accuracy", model)) for model in (LEARNED, RULE))
-    used = ", so that rule is used" if data.figures("arrival_models")[target.name] == RULE else ""
+    ours, rule = (_percent(_value(own, "accuracy", model)) for model in (LEARNED, BASELINE))
+    used = (
+        ", so that rule is used" if data.figures("arrival_models")[target.name] == BASELINE else ""
+    )
     finding = (
         f"{target.title} of a new workload is predicted in the right one of "
         f"{len(target.buckets)} ranges {ours} of the time, against {rule} for repeating the last "
@@ -101,7 +103,7 @@ def build(data: ReportData) -> Iterator[Block]:
     for name in scored:
         own, target = scores.filter(target=name), TARGETS[name]
         yield Heading(target.title)
-        if trained[name] == RULE:
+        if trained[name] == BASELINE:
             yield Note(
                 "The last similar workload beat the model here, so the bundle uses that rule."
             )
@@ -160,8 +162,8 @@ def _by_bucket(scores: pl.DataFrame, target: Target) -> Grid:
             "Share of cases": _value(scores, "share", part=label),
             "Precision": _value(scores, "precision", part=label),
             "Recall": _value(scores, "recall", part=label),
-            "Last similar: precision": _value(scores, "precision", RULE, label),
-            "Last similar: recall": _value(scores, "recall", RULE, label),
+            "Last similar: precision": _value(scores, "precision", BASELINE, label),
+            "Last similar: recall": _value(scores, "recall", BASELINE, label),
         }
         for label in target.buckets
     ]
@@ -175,7 +177,7 @@ def _confidence_charts(predictions: pl.DataFrame, target: Target) -> Iterator[Ch
 
     coverages = np.linspace(0.05, 1, 20)
     honesty = [line([20, 100], [20, 100], "Perfect", GREY, dash="dot")]
-    trade = [line([5, 100], [100 * right(RULE).mean()] * 2, MODELS[RULE], GREY, dash="dot")]
+    trade = [line([5, 100], [100 * right(BASELINE).mean()] * 2, MODELS[BASELINE], GREY, dash="dot")]
     for model, colour in (("paper", ORANGE), (LEARNED, BLUE)):
         confidence = predictions[f"{PREFIXES[model]}confidence"].to_numpy()
         said, found, cases = calibration(right(model), confidence)

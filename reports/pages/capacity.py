@@ -24,8 +24,8 @@ from slackwater.reports.page import (
     Text,
 )
 from slackwater.reports.pages._plan_policies import policy_sections
-from slackwater.reports.words import capacity as words
-from slackwater.reports.words.purchase import alternatives, if_growth_goes_on, what_to_have
+from slackwater.reports.text import capacity as words
+from slackwater.reports.text.purchase import alternatives, if_growth_goes_on, what_to_have
 
 FULLEST_SHOWN = 125  # percent; all above it looks alike
 MOST_HOSTS_SHOWN = 200

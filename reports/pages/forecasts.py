@@ -15,11 +15,10 @@ from slackwater.core.tables.periods import LABELS
 from slackwater.core.tables.profiles import FLEET_LOAD
 from slackwater.core.tables.scores import SCORES
 from slackwater.core.units import HOUR, format_duration, format_share
+from slackwater.predictors.forecast.ensemble import BASELINE
 from slackwater.predictors.forecast.fallback import fallbacks_in_words
 from slackwater.predictors.forecast.quantiles import QUANTILES
-from slackwater.predictors.forecast.recipe import RULE
 from slackwater.predictors.forecast.totals import FLEET
-from slackwater.predictors.forecast.verdict import figure, loss_ratio
 from slackwater.reports.data import RESOURCE_NAMES, ReportData, format_amount
 from slackwater.reports.page import (
     Block,
@@ -35,6 +34,7 @@ from slackwater.reports.page import (
     Text,
 )
 from slackwater.reports.pages import _forecast_charts as charts
+from slackwater.reports.text.forecast import figure, loss_ratio
 
 METHOD = (
     "q50, q90, q95 and q99 are the levels that an hour's highest reading should stay under 50%, "
@@ -143,14 +143,14 @@ def _comparison(title: str, scores: pl.DataFrame) -> Grid:
     frame = pl.DataFrame(rows, infer_schema_length=None)
     shares = dict.fromkeys(("Loss", "Above q95", "Above q99", "Weight"), format_share)
     caption = "Weight is a model's part in the forecast. auto is scored on choices made earlier."
-    return Grid(title, frame, caption, shares | {f"Against {RULE}": ".2f"})
+    return Grid(title, frame, caption, shares | {f"Against {BASELINE}": ".2f"})
 
 
 def _record(scores: pl.DataFrame, model: str) -> dict[str, object]:
     return {
         "Model": model,
         "Loss": figure(scores, model, "loss"),
-        f"Against {RULE}": loss_ratio(scores, model),
+        f"Against {BASELINE}": loss_ratio(scores, model),
         **{f"Above {q}": 1 - (figure(scores, model, f"coverage_{q}") or 0) for q in ("q95", "q99")},
         "Weight": figure(scores, model, "weight"),
     }

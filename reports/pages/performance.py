@@ -16,7 +16,7 @@ from slackwater.core.tables.performance import (
 from slackwater.core.tables.scores import SCORES
 from slackwater.core.units import format_share
 from slackwater.predictors.completion.matrix import INTERFERENCE
-from slackwater.predictors.completion.models import RULE
+from slackwater.predictors.completion.models import BASELINE
 from slackwater.reports.data import ReportData
 from slackwater.reports.drawing import COLOURS, GREY, ORANGE, RED, TEAL, line
 from slackwater.reports.page import (
@@ -55,7 +55,7 @@ def summarise(data: ReportData) -> Summary:
     tested = _two_probes(data.table(COMPLETION_BACKTEST))
     if not len(chosen := tested.filter("chosen")):
         raise NotApplicable("too few workloads are measured for a backtest")
-    rule = tested.filter(pl.col("axis").is_in(chosen["axis"].to_list()), model=RULE)
+    rule = tested.filter(pl.col("axis").is_in(chosen["axis"].to_list()), model=BASELINE)
     ours, usual = (format_share(rows["error"].to_numpy().mean()) for rows in (chosen, rule))
     return Summary(
         f"From two measurements of a new program, its speed in other settings is predicted with "
@@ -130,7 +130,7 @@ def _error_chart(backtest: pl.DataFrame) -> Chart:
     for model, colour in zip(models, COLOURS, strict=False):
         rows = curves.filter(model=model, advised=False)
         lines.append(
-            line(rows["probes"], 100 * rows["error"], model, GREY if model == RULE else colour)
+            line(rows["probes"], 100 * rows["error"], model, GREY if model == BASELINE else colour)
         )
     advised = curves.filter("chosen", "advised")
     lines.append(
@@ -139,7 +139,7 @@ def _error_chart(backtest: pl.DataFrame) -> Chart:
     return Chart(
         "Error against the number of probes",
         "Each workload was hidden in turn, and completed from a few of its measurements. Solid "
-        f"lines take those at random; {RULE} is the rule of thumb.",
+        f"lines take those at random; {BASELINE} is the rule of thumb.",
         [trace | {"mode": "lines+markers"} for trace in lines],
         "Probes",
         "Mean error (%)",
@@ -214,7 +214,7 @@ def build(data: ReportData) -> Iterator[Block]:
         yield _figures(informed, backtest, scores.filter(target=axis))
         if not cells["calibrated"].all():
             yield Note("There are too few measurements for a backtest, so intervals are untested.")
-        elif len(_two_probes(backtest).filter("chosen", model=RULE)):
+        elif len(_two_probes(backtest).filter("chosen", model=BASELINE)):
             yield Note("Scaling the average workload did best here, so that rule is used.")
         first = data.table(PROBES).filter(axis=axis)["setting"].head(2)
         where = "beside" if axis == INTERFERENCE else "in the setting"

@@ -21,8 +21,8 @@ from slackwater.reports.page import (
 )
 from slackwater.reports.pages import _policy_charts as charts
 from slackwater.reports.pages._scheduling import scheduling_sections
-from slackwater.reports.words.policies import MOST_NAMED, Ranking, describe
-from slackwater.reports.words.policy_table import SHOWN, explain, figures_in, interval, standing
+from slackwater.reports.text.policies import MOST_NAMED, Ranking, describe
+from slackwater.reports.text.policy_table import SHOWN, explain, figures_in, interval, standing
 
 PARTS = {
     "services": "Services",

@@ -26,7 +26,7 @@ from slackwater.reports.page import (
     Summary,
     Text,
 )
-from slackwater.reports.words.rightsizing import RIVALS, by_model, savings, verdict
+from slackwater.reports.text.rightsizing import BASELINES, by_model, savings, verdict
 
 _RULES = {KRR: "KRR", VPA: "VPA, set once", VPA_DAILY: "VPA, refreshed daily", CURRENT: "As it was"}
 _LOGARITHMIC = {"type": "log", "dtick": "D2", "tickformat": ",.3~r"}
@@ -102,7 +102,7 @@ def build(data: ReportData) -> Iterator[Block]:
     yield Text(
         "A request is what a workload reserves, whether or not it uses it. To turn these changes "
         f"into hosts and cost, run `slackwater plan --requests advice`. On Kubernetes, "
-        f"`slackwater rightsize --patches patches` writes them as patches. {RIVALS}"
+        f"`slackwater rightsize --patches patches` writes them as patches. {BASELINES}"
     )
     if patterns := figures["unmatched overrides"]:
         yield Note(f"These overrides match no workload: {patterns}")

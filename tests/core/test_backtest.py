@@ -5,7 +5,7 @@ import polars as pl
 from hypothesis import given
 from hypothesis import strategies as st
 
-from slackwater.core.backtest import folds, split, workloads_before
+from slackwater.core.backtest.splits import folds, split, workloads_before
 from slackwater.core.fleet import Fleet, fleet_from_readings
 from slackwater.core.units import DAY, HOUR
 

@@ -8,23 +8,23 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from slackwater.core.backtest import workloads_before
+from slackwater.core.backtest.splits import workloads_before
 from slackwater.core.fleet import Fleet
 from slackwater.core.silence import Silence
 from slackwater.core.tables.inputs import WORKLOADS
 from slackwater.core.units import DAY, HOUR
 from slackwater.features.arrivals import tracker as tracking
-from slackwater.features.arrivals.history import History
+from slackwater.features.arrivals.history import FeatureStore
 from slackwater.features.arrivals.jobs import encode, encode_all
-from slackwater.features.arrivals.record import END, SUBMIT
-from slackwater.features.arrivals.replay import Replay
+from slackwater.features.arrivals.store.update import END, SUBMIT
 from slackwater.features.arrivals.targets import LIFETIME, TARGETS
 from slackwater.features.arrivals.tracker import Tracker
+from slackwater.features.arrivals.training_set import TrainingSetBuilder
 from slackwater.features.arrivals.usage import usage_labels, with_ends, with_labels
 
 
 def examples_of(jobs):
-    return {examples.target.name: examples for examples in Replay(jobs)}
+    return {examples.target.name: examples for examples in TrainingSetBuilder(jobs)}
 
 
 def test_erasing_the_future_changes_no_feature():
@@ -40,7 +40,7 @@ def test_erasing_the_future_changes_no_feature():
 def test_a_restored_client_sees_the_features_that_training_saw():
     jobs = synthetic()
     moment = jobs["submitted"][700]
-    whole, replay = examples_of(jobs), Replay(workloads_before(jobs, moment))
+    whole, replay = examples_of(jobs), TrainingSetBuilder(workloads_before(jobs, moment))
     list(replay)
     tracker = Tracker.restore(replay.tracker().arrays())
     assert tracker.flights and tracker.deployments
@@ -109,7 +109,7 @@ def test_a_deployment_is_what_one_tenant_asks_for_in_a_day():
 
 
 def test_a_full_history_forgets_the_stalest_groups():
-    history = History.empty({"tenant": 1, "similar": 3}, LIFETIME.edges, True, capacity=64)
+    history = FeatureStore.empty({"tenant": 1, "similar": 3}, LIFETIME.edges, True, capacity=64)
     for now in range(500):
         for tenant in ("regular", f"visitor{now}"):
             job = encode({"tenant": tenant, "submitted": now})
@@ -126,7 +126,7 @@ def test_a_full_history_forgets_the_stalest_groups():
 
 def test_jobs_whose_ends_are_lost_do_not_pile_up(monkeypatch):
     monkeypatch.setattr(tracking, "MOST_IN_FLIGHT", 10)
-    history = History.empty({"tenant": 1, "similar": 3}, LIFETIME.edges, True)
+    history = FeatureStore.empty({"tenant": 1, "similar": 3}, LIFETIME.edges, True)
     tracker = Tracker({"lifetime": history})
     for now in range(50):
         tracker.submit(f"j{now}", encode({"submitted": now}))
@@ -152,7 +152,9 @@ def test_rows_may_come_in_any_order():
     jobs = jobs.with_columns(
         pl.col("started", "ended") + timedelta(milliseconds=1) * pl.int_range(pl.len())
     )
-    assert_array_equal(*(next(iter(Replay(t))).features for t in (jobs, jobs.reverse())))
+    assert_array_equal(
+        *(next(iter(TrainingSetBuilder(t))).features for t in (jobs, jobs.reverse()))
+    )
 
 
 def test_a_workload_between_runs_has_not_ended():

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from slackwater.core.units import DAY, HOUR, WEEK
 from slackwater.features.periods.detect import periods_of
-from slackwater.features.periods.evidence import repetition
 from slackwater.features.periods.folding import detrend
+from slackwater.features.periods.significance import repetition
 
 STEP_S = 300
 TIMES = np.arange(0, 15 * DAY, STEP_S)

@@ -11,7 +11,7 @@ from slackwater.core.settings.evaluate import EvaluateSettings
 from slackwater.core.tables.inputs import MEASUREMENTS, WORKLOADS
 from slackwater.placement.evaluation.recording import Recording
 from slackwater.placement.evaluation.trace_study import TraceStudy
-from slackwater.predictors.completion.apart import pairs_to_keep_apart
+from slackwater.predictors.completion.anti_affinity import pairs_to_keep_apart
 from slackwater.predictors.completion.performance import PerformanceModel
 
 NODES = (1, 2, 4, 8)

@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from plan_cases import HOURS, fleet_of, host_of, noisy, planned, pulse, question
 
-from slackwater.core.backtest import split
+from slackwater.core.backtest.metrics.capacity import longest_episode
+from slackwater.core.backtest.splits import split
 from slackwater.core.errors import InputError
 from slackwater.core.fleet import Fleet
-from slackwater.core.metrics.capacity import longest_episode
 from slackwater.core.units import DAY, HOUR
 from slackwater.placement.pack import optimum, risk, search
 from slackwater.placement.pack.packing import Packer, Packing

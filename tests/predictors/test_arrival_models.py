@@ -9,11 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from slackwater.bundle.build import train
+from slackwater.core.backtest.metrics import buckets
 from slackwater.core.errors import InputError, NotApplicable
-from slackwater.core.metrics import buckets
 from slackwater.core.units import DAY, HOUR
-from slackwater.features.arrivals.replay import Replay
 from slackwater.features.arrivals.targets import LIFETIME, TARGETS
+from slackwater.features.arrivals.training_set import TrainingSetBuilder
 from slackwater.predictors.arrivals import training
 from slackwater.predictors.arrivals.backtest import backtest
 from slackwater.predictors.arrivals.distribution import Distribution
@@ -87,7 +87,7 @@ def test_drivers_name_what_decides_the_answer():
 
 def test_the_backtest_beats_the_rule_and_its_model_knows_no_future():
     jobs = synthetic(3000)
-    examples = next(iter(Replay(jobs)))
+    examples = next(iter(TrainingSetBuilder(jobs)))
     model = train_target(examples).held_out
     predictions, scores = backtest(model, examples, jobs)
     ours = dict(scores.filter(model="learned", slice="all")["metric", "value"].rows())
@@ -152,7 +152,7 @@ def test_bucket_metrics_by_hand():
 
 def test_real_jobs_are_predicted_better_than_by_the_rule(real_data):
     jobs = pl.read_parquet(real_data / "jobs" / "kth.parquet").head(8000)
-    examples = next(iter(Replay(jobs)))
+    examples = next(iter(TrainingSetBuilder(jobs)))
     predictions, _ = backtest(training.fit_model(split(examples)[0]), examples, jobs)
     wrong = predictions.select(pl.col("bucket", "last_similar_bucket") != pl.col("actual_bucket"))
     assert wrong["bucket"].sum() < 0.95 * wrong["last_similar_bucket"].sum()

@@ -10,13 +10,13 @@ import pytest
 from slackwater.core.fleet import Fleet, fleet_from_readings
 from slackwater.core.settings.forecast import ForecastSettings
 from slackwater.predictors.forecast import frames
+from slackwater.predictors.forecast.backtest import ForecastFold
+from slackwater.predictors.forecast.ensemble import choose
 from slackwater.predictors.forecast.history import History
 from slackwater.predictors.forecast.quantiles import LEVELS
-from slackwater.predictors.forecast.recipe import choose
 from slackwater.predictors.forecast.run import forecast_fleet
 from slackwater.predictors.forecast.totals import forecast_totals, totals
-from slackwater.predictors.forecast.trials import Trial
-from slackwater.predictors.forecast.verdict import figure, loss_ratio, verdict
+from slackwater.reports.text.forecast import figure, loss_ratio, verdict
 
 
 def uniform_trials(series=100, **models):
@@ -27,12 +27,14 @@ def uniform_trials(series=100, **models):
         name.replace("_", "-"): np.broadcast_to(values, (series, 24, 4))
         for name, values in models.items()
     }
-    return [Trial(np.arange(series), past, rng.random((series, 24)), forecasts) for _ in range(4)]
+    return [
+        ForecastFold(np.arange(series), past, rng.random((series, 24)), forecasts) for _ in range(4)
+    ]
 
 
 def test_the_better_model_is_chosen():
-    recipe, _ = choose(uniform_trials(good=LEVELS, by_hour=LEVELS + 1), ["good", "by-hour"])
-    assert recipe.weights == {"good": 1}
+    ensemble, _ = choose(uniform_trials(good=LEVELS, by_hour=LEVELS + 1), ["good", "by-hour"])
+    assert ensemble.weights == {"good": 1}
 
 
 def test_models_that_err_in_opposite_ways_are_blended():
@@ -41,8 +43,8 @@ def test_models_that_err_in_opposite_ways_are_blended():
 
 
 def test_the_rule_is_used_where_it_wins():
-    recipe, _ = choose(uniform_trials(bad=LEVELS + 1, by_hour=LEVELS), ["bad", "by-hour"])
-    assert recipe.weights == {"by-hour": 1}
+    ensemble, _ = choose(uniform_trials(bad=LEVELS + 1, by_hour=LEVELS), ["bad", "by-hour"])
+    assert ensemble.weights == {"by-hour": 1}
 
 
 def test_a_single_series_hedges_between_models_that_are_close():

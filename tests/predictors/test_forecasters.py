@@ -7,16 +7,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from slackwater.core.backtest.metrics.quantiles import pinball
 from slackwater.core.fleet import Fleet
-from slackwater.core.metrics.quantiles import pinball
 from slackwater.predictors.forecast.analogues import analogues
 from slackwater.predictors.forecast.base import FORECASTERS
-from slackwater.predictors.forecast.cases import Cases
-from slackwater.predictors.forecast.evidence import gather, training_set
 from slackwater.predictors.forecast.fallback import basis, complete, forecast_with
-from slackwater.predictors.forecast.gate import Gate
+from slackwater.predictors.forecast.features import build_features, training_set
+from slackwater.predictors.forecast.gating_network import GatingNetwork
 from slackwater.predictors.forecast.history import History
 from slackwater.predictors.forecast.quantiles import LEVELS, quantiles
+from slackwater.predictors.forecast.windows import Windows
 
 
 def history_of(values, step_s=3600, **options):
@@ -93,7 +93,7 @@ def test_analogues_follow_a_cycle_that_is_not_whole_hours(unseen):
     readings = np.tile([9.0] + [1.0] * 16, 60)[: 84 * 12]
     history = history_of([readings[: 60 * 12 - unseen]], step_s=300)
     peaks, distances = analogues(
-        history, Cases.ahead(history, 24), window_hours=3, reach_hours=48, count=2
+        history, Windows.ahead(history, 24), window_hours=3, reach_hours=48, count=2
     )
     assert peaks[0, :, 0].tolist() == readings[60 * 12 :].reshape(24, 12).max(axis=1).tolist()
     assert distances.tolist() == [[0, 0]]
@@ -105,19 +105,21 @@ def test_evidence_holds_nothing_from_after_its_origin(cores):
     values[:, 190 * 12] = 5
     changed = values.copy()
     changed[:, 180 * 12 :] = np.nan
-    cases = Cases(np.arange(2), np.array([180, 180]), np.tile(np.arange(20), (2, 1)))
-    one, other = (gather((history_of(v, 300, cpu_request=cores), cases)) for v in (values, changed))
+    cases = Windows(np.arange(2), np.array([180, 180]), np.tile(np.arange(20), (2, 1)))
+    one, other = (
+        build_features((history_of(v, 300, cpu_request=cores), cases)) for v in (values, changed)
+    )
     assert np.array_equal(one.guesses, other.guesses) and np.array_equal(one.clues, other.clues)
 
 
 def test_training_never_starts_in_the_middle_of_a_daily_reading():
     history = history_of([np.arange(10)], step_s=86400)
-    assert set(Cases.sample(history, 48, 100).origins % 24) == {0}
+    assert set(Windows.sample(history, 48, 100).origins % 24) == {0}
 
 
 def test_the_gates_gradient_matches_finite_differences():
     evidence, actual = training_set(history_of([daily(100)]), 24, 20)
-    gate = Gate.train(evidence, actual)
+    gate = GatingNetwork.train(evidence, actual)
     gate = replace(gate, layers=[layer.astype(float) for layer in gate.layers])
     clues = gate._standardise(evidence.clues)
     slopes = gate._slopes(clues, evidence.guesses, actual, np.ones(len(actual)))

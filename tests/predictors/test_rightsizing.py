@@ -5,15 +5,15 @@ import numpy as np
 import polars as pl
 import pytest
 
-from slackwater.core.backtest import split
+from slackwater.core.backtest.splits import split
 from slackwater.core.fleet import Fleet
 from slackwater.core.settings.rightsize import Override, RightsizeSettings
 from slackwater.core.units import GIB, MIB
-from slackwater.predictors.rightsizing import rivals, rules
-from slackwater.predictors.rightsizing.advice import Circumstances, advise_fleet
+from slackwater.predictors.rightsizing import baselines, rules
+from slackwater.predictors.rightsizing.advice import SizingContext, advise_fleet
 from slackwater.predictors.rightsizing.backtest import AT_VPA, backtest, candidates, trial, winner
 from slackwater.predictors.rightsizing.patches import patches
-from slackwater.predictors.rightsizing.usage import Usage
+from slackwater.predictors.rightsizing.usage import FleetUsage
 
 DAY = 288
 WEB = "shop/Deployment/web/app"
@@ -25,7 +25,7 @@ def steady(*levels, days=5):
 
 def usage(resource, values, oom=None, **attributes):
     series = {resource: values} | ({} if oom is None else {"oom": oom})
-    return Usage(Fleet.of(series, **attributes), resource)
+    return FleetUsage(Fleet.of(series, **attributes), resource)
 
 
 def killed_once(values):
@@ -36,7 +36,7 @@ def killed_once(values):
 
 def advised(used, method="krr", held=True, throttled=0.0, host=None, **settings):
     shares = dict.fromkeys(used.fleet.names, throttled)
-    given = Circumstances(RightsizeSettings(**settings), held, shares, {used.resource: host})
+    given = SizingContext(RightsizeSettings(**settings), held, shares, {used.resource: host})
     return advise_fleet(used, method, given)
 
 
@@ -45,23 +45,23 @@ def one(used, **options):
 
 
 def test_krr_takes_the_largest_replica_and_adds_15_percent_to_memory():
-    assert rivals.krr(usage("memory", steady(410, 300) * MIB, owner="web")) == [472 * MIB]
+    assert baselines.krr(usage("memory", steady(410, 300) * MIB, owner="web")) == [472 * MIB]
     cpu = steady(0.1, 0.1)
     cpu[0, :100] = 2  # 7% of one replica, and 3.5% of both
-    assert rivals.krr(usage("cpu", cpu, owner="web")) == [2]
-    assert rivals.krr(usage("cpu", steady(0))) == [0.01]
+    assert baselines.krr(usage("cpu", cpu, owner="web")) == [2]
+    assert baselines.krr(usage("cpu", steady(0))) == [0.01]
 
 
 def test_vpa_takes_its_buckets_upper_edge_and_has_a_minimum_for_each_pod():
-    assert rivals.vpa(usage("cpu", steady(1))) == pytest.approx([1.168])
+    assert baselines.vpa(usage("cpu", steady(1))) == pytest.approx([1.168])
     pair = usage("memory", steady(MIB, MIB), names=[f"{WEB}#0", "shop/Deployment/web/side#0"])
-    assert list(rivals.vpa(pair)) == [125 * MIB] * 2
+    assert list(baselines.vpa(pair)) == [125 * MIB] * 2
 
 
 @pytest.mark.parametrize(("held", "recorded"), [(300, 400), (1000, 1200)])
 def test_vpa_records_a_kill_as_a_higher_sample(held, recorded):
     values = steady(held) * MIB
-    assert rivals.vpa(usage("memory", values, killed_once(values))) == rivals.vpa(
+    assert baselines.vpa(usage("memory", values, killed_once(values))) == baselines.vpa(
         usage("memory", steady(recorded) * MIB)
     )
 
@@ -181,7 +181,7 @@ def test_the_rules_are_safe_in_every_combination():
         today, (None, 11.0, 40.0), bounds, *flags
     ):
         guaranteed = current is not None and current == limit
-        case = rules.Case("memory", current, limit, peak, 0, size, "", peak + 1, peak + 3)
+        case = rules.WorkloadUsage("memory", current, limit, peak, 0, size, "", peak + 1, peak + 3)
         case = replace(case, guaranteed=guaranteed, held=held, killed_at=8.0 if killed else None)
         advice = rules.advise(case, Override(**bound), lower)
         assert advice.request == current or advice.request >= peak

@@ -6,9 +6,9 @@ from slackwater.core.tables.advice import ADVICE
 from slackwater.core.tables.evaluations import EVALUATIONS
 from slackwater.core.trace import TraceInfo
 from slackwater.core.units import GIB
-from slackwater.reports.words.policies import Ranking
-from slackwater.reports.words.purchase import alternatives, what_to_have
-from slackwater.reports.words.rightsizing import savings
+from slackwater.reports.text.policies import Ranking
+from slackwater.reports.text.purchase import alternatives, what_to_have
+from slackwater.reports.text.rightsizing import savings
 
 PLAN = {
     **{"hosts": 13, "hosts_for_today": 10, "hosts_for_arrivals": 2, "hosts_for_margin": 1},

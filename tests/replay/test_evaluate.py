@@ -9,9 +9,9 @@ import polars as pl
 import pytest
 
 import slackwater
+from slackwater.core.backtest.metrics.scheduling import mean_interval, ranks
 from slackwater.core.errors import InputError, NotApplicable
 from slackwater.core.fleet import Fleet
-from slackwater.core.metrics.scheduling import mean_interval, ranks
 from slackwater.core.settings.evaluate import EvaluateSettings
 from slackwater.core.tables.inputs import WORKLOADS
 from slackwater.core.trace import TraceInfo

@@ -5,8 +5,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from slackwater.core.backtest.metrics import scheduling
 from slackwater.core.fleet import Fleet
-from slackwater.core.metrics import scheduling
 from slackwater.core.units import DAY, HOUR
 from slackwater.placement.cluster.hosts import Hosts
 from slackwater.placement.cluster.outlook import Outlook

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pydantic import PositiveInt
 
-from slackwater.core.metrics.scheduling import SHORTEST_RUN_S
+from slackwater.core.backtest.metrics.scheduling import SHORTEST_RUN_S
 from slackwater.core.settings.fields import Duration
 from slackwater.core.units import DAY, MINUTE
 from slackwater.placement.cluster.job import CPU, Job

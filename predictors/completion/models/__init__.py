@@ -6,16 +6,18 @@ from slackwater.core.registry import Registry
 
 if TYPE_CHECKING:
     from slackwater.predictors.completion.prior import Prior
-    from slackwater.predictors.completion.references import References
+    from slackwater.predictors.completion.training_matrix import TrainingMatrix
 
 
-class Model(Protocol):
-    def __call__(self, references: "References") -> "Prior": ...
+class CompletionModel(Protocol):
+    def __call__(self, references: "TrainingMatrix") -> "Prior": ...
 
 
-MODELS: Registry[Model] = Registry("completion model", __name__, "learn")
+MODELS: Registry[CompletionModel] = Registry(
+    "completion model", __name__, "learn", {"name_mixture": "kin"}
+)
 AUTO = "auto"
-RULE = "average"  # what people do today, and what is used where nothing can be tested
+BASELINE = "average"  # what people do today, and what is used where nothing can be tested
 
 
 def check_name(model: str) -> str:

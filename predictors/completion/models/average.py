@@ -3,10 +3,10 @@
 import numpy as np
 
 from slackwater.predictors.completion.prior import Prior
-from slackwater.predictors.completion.references import References
+from slackwater.predictors.completion.training_matrix import TrainingMatrix
 
 
-def learn(references: References) -> Prior:
+def learn(references: TrainingMatrix) -> Prior:
     fit = references.additive
     levels = fit.level_variance * references.sides.T @ references.sides
     noise = fit.noise_variance * np.eye(len(fit.mean))

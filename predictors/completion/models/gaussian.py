@@ -1,8 +1,8 @@
 """Rows of logs as draws from one distribution with a full covariance."""
 
 from slackwater.predictors.completion.prior import Prior
-from slackwater.predictors.completion.references import References
+from slackwater.predictors.completion.training_matrix import TrainingMatrix
 
 
-def learn(references: References) -> Prior:
+def learn(references: TrainingMatrix) -> Prior:
     return Prior.single(references.moments.mean, references.moments.covariance)

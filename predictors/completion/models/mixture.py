@@ -4,14 +4,14 @@ import numpy as np
 
 from slackwater.core.numerics import squared_distances
 from slackwater.predictors.completion.prior import Prior
-from slackwater.predictors.completion.references import References
+from slackwater.predictors.completion.training_matrix import TrainingMatrix
 
 NEIGHBOURS = 6
 # Shares of the common covariance, of the levels' variance and of the neighbours' spread.
 LAYERS = np.array([[0.02, 0.01, 0.1], [0.2, 0.3, 0.5]])
 
 
-def learn(references: References) -> Prior:
+def learn(references: TrainingMatrix) -> Prior:
     fit, sides = references.moments, references.sides
     anchors = fit.filled - fit.mean
     levels = anchors @ sides.T / sides.sum(axis=1)

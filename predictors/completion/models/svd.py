@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from slackwater.predictors.completion.prior import Prior
-from slackwater.predictors.completion.references import References
+from slackwater.predictors.completion.training_matrix import TrainingMatrix
 
 Options = dict[str, float]
 GRID: list[Options] = [
@@ -77,7 +77,7 @@ def tune(logs: np.ndarray) -> tuple[Options, float]:
     return GRID[best], float(np.mean(errors[best] ** 2))
 
 
-def learn(references: References) -> Prior:
+def learn(references: TrainingMatrix) -> Prior:
     if "svd" not in references.tuned:
         references.tuned["svd"] = tune(references.logs)
     options, noise = references.tuned["svd"]

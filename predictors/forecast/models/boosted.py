@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from slackwater.predictors.forecast.evidence import Evidence, training_weights
-from slackwater.predictors.forecast.models._shared import SharedModel
+from slackwater.predictors.forecast.features import ForecastFeatures, training_weights
+from slackwater.predictors.forecast.models._global import GlobalForecaster
 from slackwater.predictors.forecast.quantiles import LEVELS
 
 
-class Boosted(SharedModel):
+class Boosted(GlobalForecaster):
     """Predicts how many of its usual deviations a peak lies from last week's quantile."""
 
     cases = 4000
 
-    def learn(self, evidence: Evidence, actual: np.ndarray) -> None:
+    def learn(self, evidence: ForecastFeatures, actual: np.ndarray) -> None:
         from sklearn.ensemble import HistGradientBoostingRegressor
 
         # Rows are drawn by weight, because weighted quantiles make the trees several times slower.
@@ -35,12 +35,12 @@ class Boosted(SharedModel):
             for level, residual in zip(LEVELS, residuals.T, strict=True)
         ]
 
-    def answer(self, evidence: Evidence) -> np.ndarray:
+    def answer(self, evidence: ForecastFeatures) -> np.ndarray:
         residuals = np.column_stack([trees.predict(evidence.clues) for trees in self.trees])
         return _start(evidence) + residuals * evidence.spread[:, None]
 
 
-def _start(evidence: Evidence) -> np.ndarray:
+def _start(evidence: ForecastFeatures) -> np.ndarray:
     return evidence.guesses[:, : len(LEVELS)]
 
 

@@ -5,11 +5,11 @@ import logging
 import numpy as np
 
 from slackwater.core.units import HOUR
-from slackwater.predictors.forecast.models._each import EachSeries
+from slackwater.predictors.forecast.models._local import LocalForecaster
 from slackwater.predictors.forecast.quantiles import quantiles
 
 
-class Prophet(EachSeries):
+class Prophet(LocalForecaster):
     def predict_one(self, peaks: np.ndarray, start_s: int, hours: int) -> np.ndarray:
         for name in ("cmdstanpy", "prophet", "prophet.plot"):
             logging.getLogger(name).disabled = True

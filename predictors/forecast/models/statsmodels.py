@@ -4,11 +4,11 @@ import warnings
 
 import numpy as np
 
-from slackwater.predictors.forecast.models._each import EachSeries
+from slackwater.predictors.forecast.models._local import LocalForecaster
 from slackwater.predictors.forecast.quantiles import DAY_H, WEEK_H, quantiles
 
 
-class Statsmodels(EachSeries):
+class Statsmodels(LocalForecaster):
     def predict_one(self, peaks: np.ndarray, start_s: int, hours: int) -> np.ndarray:
         from statsmodels.tsa.holtwinters import SimpleExpSmoothing
         from statsmodels.tsa.seasonal import seasonal_decompose

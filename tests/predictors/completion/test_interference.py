@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 from slackwater.core.errors import InputError, NotApplicable
-from slackwater.predictors.completion.apart import measured_mask, pairs_to_keep_apart
+from slackwater.predictors.completion.anti_affinity import measured_mask, pairs_to_keep_apart
 from slackwater.predictors.completion.interference import Interference
 from slackwater.predictors.completion.matrix import matrices
 

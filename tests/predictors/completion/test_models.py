@@ -16,7 +16,7 @@ from slackwater.predictors.completion.interference import both_ways
 from slackwater.predictors.completion.matrix import Matrix, combine_repeats, matrices
 from slackwater.predictors.completion.models import MODELS
 from slackwater.predictors.completion.prior import Prior
-from slackwater.predictors.completion.references import References
+from slackwater.predictors.completion.training_matrix import TrainingMatrix
 from slackwater.warehouse.synthetic.measurements import true_measurements
 
 
@@ -67,7 +67,7 @@ def test_a_change_of_unit_changes_nothing_else(model):
     seconds = kinds(9)
     guesses = [
         MODELS.get(model)(
-            References.of(replace(seconds, values=seconds.values * unit))
+            TrainingMatrix.of(replace(seconds, values=seconds.values * unit))
         ).predict_row(np.log(np.array([100, 250] + [np.nan] * 8) * unit), np.zeros(9))[0]
         - np.log(unit)
         for unit in (1, 1000)
@@ -99,13 +99,13 @@ def test_the_backtest_picks_what_suits_the_matrix():
 
 def test_names_help_only_the_model_that_reads_them():
     matrix = replace(kinds(24), workloads=[f"kind{n % 3}/run{n}" for n in range(24)])
-    tried = trials(References.of(matrix), ["mixture", "kin"], [1])
+    tried = trials(TrainingMatrix.of(matrix), ["mixture", "kin"], [1])
     assert trial_error(tried.filter(model="kin")) < trial_error(tried.filter(model="mixture")) / 2
 
 
 @pytest.mark.parametrize("by_family", [False, True])
 def test_a_fold_knows_nothing_of_what_it_hides(by_family):
-    references = References.of(both_ways(matrices(true_measurements())["interference"]))
+    references = TrainingMatrix.of(both_ways(matrices(true_measurements())["interference"]))
     for fold in folds(references, by_family):
         seen = fold.references.matrix
         names = {*seen.workloads, *(setting.partition(":")[2] for setting in seen.settings)}
@@ -174,7 +174,7 @@ def test_any_small_matrix_is_completed(values, interference):
 
 def test_two_probes_beat_svd_on_real_training_jobs(real_data):
     table = pl.read_csv(real_data / "matrices" / "gavel_scale_out.csv", infer_schema_length=None)
-    tried = trials(References.of(matrices(table)["scale_out"]), ["svd", "kin"], [2])
+    tried = trials(TrainingMatrix.of(matrices(table)["scale_out"]), ["svd", "kin"], [2])
     assert trial_error(tried.filter(model="kin")) < 0.9 * trial_error(tried.filter(model="svd"))
 
 

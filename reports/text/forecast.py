@@ -3,7 +3,7 @@
 import polars as pl
 
 from slackwater.core.units import format_duration, format_share
-from slackwater.predictors.forecast.recipe import AUTO, RULE
+from slackwater.predictors.forecast.ensemble import AUTO, BASELINE
 
 
 def figure(scores: pl.DataFrame, model: str, metric: str) -> float | None:
@@ -14,7 +14,7 @@ def figure(scores: pl.DataFrame, model: str, metric: str) -> float | None:
 
 def loss_ratio(scores: pl.DataFrame, model: str) -> float | None:
     """The model's loss as a multiple of the rule's."""
-    ours, rule = figure(scores, model, "loss"), figure(scores, RULE, "loss")
+    ours, rule = figure(scores, model, "loss"), figure(scores, BASELINE, "loss")
     return ours / rule if ours is not None and rule else None
 
 
@@ -43,11 +43,11 @@ def verdict(scores: pl.DataFrame, model: str, horizon_s: int) -> str:
 
 def _against_rule(scores: pl.DataFrame, model: str) -> str:
     ratio = loss_ratio(scores, model)
-    if model == RULE or ratio is None:
+    if model == BASELINE or ratio is None:
         return ""
     loss = f"The loss was {ratio:.2f} times that of the by-hour rule"
     if model != AUTO:
         return f"{loss}, so the rule did better." if ratio > 1 else f"{loss}."
-    if figure(scores, RULE, "weight") == 1:
+    if figure(scores, BASELINE, "weight") == 1:
         return f"{loss}; the rule did best, so the forecast is the rule, calibrated."
     return f"{loss}; the forecast uses {blend_in_words(scores)}."

@@ -7,7 +7,7 @@ import numpy as np
 from slackwater.core.kubernetes import pod_of
 from slackwater.core.units import MIB
 from slackwater.predictors.demand.sizing import MEMORY_MARGIN, peak, percentile
-from slackwater.predictors.rightsizing.usage import RECENT_DAYS, Usage
+from slackwater.predictors.rightsizing.usage import RECENT_DAYS, FleetUsage
 
 _VPA_LEVEL = 0.9
 _VPA_MARGIN = 1.15
@@ -18,14 +18,14 @@ _VPA_SCALES = {"cpu": (0.01, 0.001, 0.025), "memory": (1e7, 1.0, 250.0 * MIB)}
 _VPA_NORMALISED = (1e-4, 1e-9, 0.0)
 
 
-def krr(usage: Usage) -> np.ndarray:
+def krr(usage: FleetUsage) -> np.ndarray:
     """Over 14 days: the largest of the replicas' P95 for CPU, and the peak plus 15% for memory."""
     if usage.resource == "cpu":
         return usage.rounded(usage.largest(percentile(usage.recent, 0.95)))
     return usage.rounded(MEMORY_MARGIN * usage.largest(peak(usage.days[:, -RECENT_DAYS:])))
 
 
-def vpa(usage: Usage) -> np.ndarray:
+def vpa(usage: FleetUsage) -> np.ndarray:
     """The recommender's target: P90 of a histogram of all replicas that halves daily, plus 15%."""
     first, grain, least = _VPA_NORMALISED if usage.normalised else _VPA_SCALES[usage.resource]
     if usage.resource == "cpu":
@@ -48,13 +48,13 @@ def _histogram(row: np.ndarray, weights: np.ndarray, edges: np.ndarray) -> np.nd
     return np.bincount(buckets, weights[seen], len(edges))
 
 
-def _with_kills(usage: Usage) -> np.ndarray:
+def _with_kills(usage: FleetUsage) -> np.ndarray:
     """Daily peaks, where a kill counts as 20% or 100 MiB above the request or the peak."""
     held = np.maximum(usage.at_kills("memory_request"), np.nan_to_num(usage.days))
     return np.fmax(usage.days, np.maximum(1.2 * held, held + 100 * MIB * (not usage.normalised)))
 
 
-def _containers_in_pod(usage: Usage) -> np.ndarray:
+def _containers_in_pod(usage: FleetUsage) -> np.ndarray:
     pods = [pod_of(name) for name in usage.fleet.names]
     counts = Counter(pods)
     return usage.largest(np.array([counts[pod] for pod in pods]))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from slackwater.core.units import counted, format_share, listed
-from slackwater.reports.words.capacity import Row
+from slackwater.reports.text.capacity import Row
 
 PARTS = {
     "hosts_for_today": "for today's work",

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from slackwater.core.metrics.quantiles import pinball
+from slackwater.core.backtest.metrics.quantiles import pinball
+from slackwater.predictors.forecast.backtest import ForecastFold
 from slackwater.predictors.forecast.fallback import complete
 from slackwater.predictors.forecast.history import History
 from slackwater.predictors.forecast.quantiles import LEVELS
-from slackwater.predictors.forecast.trials import Trial
 
-AUTO, RULE = "auto", "by-hour"
+AUTO, BASELINE = "auto", "by-hour"
 PARTS = 5
 # A backtest of this many forecasts counts as much as the plain mean of the models does.
 EVEN_BLEND_FORECASTS = 20
@@ -24,7 +24,7 @@ HOURS_PER_CASE = 12
 
 
 @dataclass(frozen=True)
-class Recipe:
+class CalibratedEnsemble:
     """Each model's weight, and how far each quantile is then moved, in units of `_gaps`."""
 
     weights: Mapping[str, float]
@@ -35,7 +35,9 @@ class Recipe:
         return complete(blend + self.shifts * _gaps(blend), history)
 
 
-def choose(trials: Sequence[Trial], models: Sequence[str]) -> tuple[Recipe, list[Trial]]:
+def choose(
+    trials: Sequence[ForecastFold], models: Sequence[str]
+) -> tuple[CalibratedEnsemble, list[ForecastFold]]:
     """The recipe for the future, and the trials with what choosing would have forecast in each.
 
     A trial's recipe comes from earlier trials only, so that its score is held out. The first
@@ -43,24 +45,24 @@ def choose(trials: Sequence[Trial], models: Sequence[str]) -> tuple[Recipe, list
     """
     scored = []
     for done, trial in enumerate(trials):
-        start = Recipe(_hedged({models[0]: 1.0}, models, len(trial.names)))
-        recipe = _best(trials[:done], models) if done else start
-        scored.append(trial.adding(AUTO, recipe.apply(trial.forecasts, trial.past)))
+        start = CalibratedEnsemble(_hedged({models[0]: 1.0}, models, len(trial.names)))
+        ensemble = _best(trials[:done], models) if done else start
+        scored.append(trial.adding(AUTO, ensemble.apply(trial.forecasts, trial.past)))
     if not trials:
-        return Recipe({RULE: 1.0}), scored
-    ours, rule = (sum(np.nansum(t.loss(t.forecasts[m])) for t in scored) for m in (AUTO, RULE))
-    return _best(trials, [RULE] if rule <= ours else models), scored
+        return CalibratedEnsemble({BASELINE: 1.0}), scored
+    ours, rule = (sum(np.nansum(t.loss(t.forecasts[m])) for t in scored) for m in (AUTO, BASELINE))
+    return _best(trials, [BASELINE] if rule <= ours else models), scored
 
 
-def _best(trials: Sequence[Trial], models: Sequence[str]) -> Recipe:
+def _best(trials: Sequence[ForecastFold], models: Sequence[str]) -> CalibratedEnsemble:
     actual, forecasts = _pooled(trials, models)
     losses = {name: pinball(actual, forecasts[name], LEVELS).sum() for name in models}
     close = [name for name in models if losses[name] <= CLOSE_LOSS * min(losses.values())]
     weights = _hedged(_weights(actual, forecasts), close, sum(len(t.names) for t in trials))
-    return Recipe(weights, _shifts(actual, _blend(weights, forecasts)))
+    return CalibratedEnsemble(weights, _shifts(actual, _blend(weights, forecasts)))
 
 
-def _pooled(trials: Sequence[Trial], models: Sequence[str]) -> tuple[np.ndarray, dict]:
+def _pooled(trials: Sequence[ForecastFold], models: Sequence[str]) -> tuple[np.ndarray, dict]:
     """The trials' known hours in one list, as shares of scale; a sample if there are very many."""
     actual, forecasts = [], []
     for trial in trials:

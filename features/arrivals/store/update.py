@@ -2,8 +2,16 @@
 
 import numpy as np
 
-from slackwater.features.arrivals.describe import describe
-from slackwater.features.arrivals.groups import (
+from slackwater.features.arrivals.jobs import (
+    CATEGORY,
+    CPU,
+    EXPECTED,
+    LIMIT,
+    NAME,
+    STARTED,
+)
+from slackwater.features.arrivals.store.features import describe
+from slackwater.features.arrivals.store.table import (
     BEFORE_LAST,
     COUNT,
     ENDED_KIND,
@@ -36,14 +44,6 @@ from slackwater.features.arrivals.groups import (
     find,
     key_of,
     log1p,
-)
-from slackwater.features.arrivals.jobs import (
-    CATEGORY,
-    CPU,
-    EXPECTED,
-    LIMIT,
-    NAME,
-    STARTED,
 )
 
 SUBMIT, START, END, OBSERVE = range(4)

@@ -17,7 +17,7 @@ FEWEST_HOURS, MOST_HOURS = 3 * DAY_H, 8 * WEEK_H
 SERIES_WORTH_WORKERS = 40
 
 
-class EachSeries(Forecaster):
+class LocalForecaster(Forecaster):
     slow = True
 
     @abstractmethod

@@ -2,7 +2,16 @@
 
 import numpy as np
 
-from slackwater.features.arrivals.groups import (
+from slackwater.features.arrivals.jobs import (
+    CATEGORY,
+    CPU,
+    LIMIT,
+    NODES,
+    PREVIOUS,
+    SUBMITTED,
+    TENANT,
+)
+from slackwater.features.arrivals.store.table import (
     BEFORE_LAST,
     COUNT,
     FAST_OVER,
@@ -31,15 +40,6 @@ from slackwater.features.arrivals.groups import (
     find,
     key_of,
     log1p,
-)
-from slackwater.features.arrivals.jobs import (
-    CATEGORY,
-    CPU,
-    LIMIT,
-    NODES,
-    PREVIOUS,
-    SUBMITTED,
-    TENANT,
 )
 
 OWN_FEATURES = (

@@ -12,7 +12,6 @@ from slackwater.core import parallel
 from slackwater.core.numerics import or_else
 from slackwater.core.units import HOUR
 from slackwater.predictors.forecast.analogues import analogues
-from slackwater.predictors.forecast.cases import Batch, Cases
 from slackwater.predictors.forecast.history import History
 from slackwater.predictors.forecast.quantiles import (
     DAY_H,
@@ -22,13 +21,14 @@ from slackwater.predictors.forecast.quantiles import (
     mean_size,
     quantiles,
 )
+from slackwater.predictors.forecast.windows import Batch, Windows
 
 LOOKBACK_H = 4 * WEEK_H
 Columns = list[np.ndarray]
 
 
 @dataclass(frozen=True)
-class Evidence:
+class ForecastFeatures:
     """A row for each lead of each case, in the series' units. Clues have no unit.
 
     The first guesses are the last week's quantiles, one for each of `LEVELS`. `spread` is the
@@ -41,7 +41,7 @@ class Evidence:
     scale: np.ndarray
 
 
-def gather(batch: Batch) -> Evidence:
+def build_features(batch: Batch) -> ForecastFeatures:
     history, cases = batch
     peaks = cases.past_peaks(history, LOOKBACK_H)
     scale = cases.scale(history)[:, None]
@@ -62,29 +62,31 @@ def gather(batch: Batch) -> Evidence:
     clues += [np.log(or_else(error, spread) / spread + 0.05) for error in errors]
     clues += [np.log(spread / scale), np.log(median / scale + 1e-3), ever[:, -1:] / scale]
     clues += [*_bursts(peaks, ever), *_clock(history, cases)]
-    return Evidence(
+    return ForecastFeatures(
         _table(guesses, cases),
         np.nan_to_num(_table(clues, cases), copy=False),
         *_table([spread, history.scale[cases.rows, None]], cases).T,
     )
 
 
-def training_set(history: History, hours: int, count: int) -> tuple[Evidence, np.ndarray] | None:
+def training_set(
+    history: History, hours: int, count: int
+) -> tuple[ForecastFeatures, np.ndarray] | None:
     """Evidence for up to `count` past cases, and the peaks that came; None if there are none."""
-    cases = Cases.sample(history, hours, count)
+    cases = Windows.sample(history, hours, count)
     actual = cases.outcomes(history).ravel()
     known = ~np.isnan(actual)
     if not known.any():
         return None
     gathered = parallel.spread(
-        gather, cases.batches(history), "Learning from the past", threads=True
+        build_features, cases.batches(history), "Learning from the past", threads=True
     )
     parts = [vars(evidence).values() for evidence in gathered]
     fields = (np.concatenate(field)[known] for field in zip(*parts, strict=True))
-    return Evidence(*fields), actual[known]
+    return ForecastFeatures(*fields), actual[known]
 
 
-def training_weights(evidence: Evidence) -> np.ndarray:
+def training_weights(evidence: ForecastFeatures) -> np.ndarray:
     """What makes losses comparable, so that a few wild series do not teach the model alone."""
     share = evidence.spread / evidence.scale
     weights = 1 / (evidence.scale * (share + 0.3 * share.mean()))
@@ -96,14 +98,14 @@ def _columns(values: np.ndarray) -> Columns:
     return [column.reshape(len(values), -1) for column in np.moveaxis(values, -1, 0)]
 
 
-def _table(columns: Columns, cases: Cases) -> np.ndarray:
+def _table(columns: Columns, cases: Windows) -> np.ndarray:
     table = np.empty((len(columns), *cases.leads.shape), np.float32)
     for row, column in zip(table, columns, strict=True):
         row[:] = column
     return np.ascontiguousarray(table.reshape(len(columns), -1).T)
 
 
-def _recent(history: History, cases: Cases, peaks: np.ndarray) -> Columns:
+def _recent(history: History, cases: Windows, peaks: np.ndarray) -> Columns:
     """Guesses that the series stays as it has lately been."""
     last_hour = cases.past_readings(history, 1)
     return [
@@ -116,7 +118,7 @@ def _recent(history: History, cases: Cases, peaks: np.ndarray) -> Columns:
     ]
 
 
-def _daily(peaks: np.ndarray, cases: Cases, ever: np.ndarray) -> tuple[Columns, Columns]:
+def _daily(peaks: np.ndarray, cases: Windows, ever: np.ndarray) -> tuple[Columns, Columns]:
     """Guesses from the same hour of earlier days, and how far off their median has been."""
     days = by_phase(peaks[:, -14 * DAY_H :], DAY_H)
     usual = or_else(quantiles(days, [0.25, 0.5, 0.75, 0.9, 1]), ever[:, None, [1, 2, 3, 4, 7]])
@@ -130,12 +132,12 @@ def _daily(peaks: np.ndarray, cases: Cases, ever: np.ndarray) -> tuple[Columns, 
     return _columns(cases.at_leads(np.concatenate(guesses, axis=-1))), errors
 
 
-def _weekly(peaks: np.ndarray, cases: Cases) -> Columns:
+def _weekly(peaks: np.ndarray, cases: Windows) -> Columns:
     weeks = cases.at_leads(by_phase(peaks, WEEK_H))
     return [weeks[..., -1], *_columns(quantiles(weeks, [0, 0.5, 1]))]
 
 
-def _day_kind(history: History, cases: Cases, peaks: np.ndarray) -> Columns:
+def _day_kind(history: History, cases: Windows, peaks: np.ndarray) -> Columns:
     """The same hour of recent working days for a working day, and of weekends for a weekend."""
     first = history.start_s // HOUR + cases.origins[:, None]
     recent, was_weekend = peaks[:, -2 * WEEK_H :], _weekend(first + np.arange(-2 * WEEK_H, 0))
@@ -150,7 +152,7 @@ def _weekend(epoch_hour: np.ndarray) -> np.ndarray:
     return (epoch_hour + 3 * DAY_H) % WEEK_H >= 5 * DAY_H  # 1970 began on a Thursday
 
 
-def _trends(peaks: np.ndarray, cases: Cases) -> Columns:
+def _trends(peaks: np.ndarray, cases: Windows) -> Columns:
     """The last day and the last week, repeated while they keep growing as they have."""
     guesses = []
     for period in (DAY_H, WEEK_H):
@@ -160,7 +162,7 @@ def _trends(peaks: np.ndarray, cases: Cases) -> Columns:
     return guesses
 
 
-def _matched(history: History, cases: Cases) -> tuple[Columns, Columns]:
+def _matched(history: History, cases: Windows) -> tuple[Columns, Columns]:
     """Guesses from what followed moments like the last 3 and 24 hours, and how alike those are."""
     guesses, errors = [], []
     for window, reach, count in ((3, 10 * DAY_H, 12), (DAY_H, 14 * DAY_H, 6)):
@@ -199,7 +201,7 @@ def _bursts(peaks: np.ndarray, ever: np.ndarray) -> Columns:
     return [np.log1p(count)[:, None] for count in counts]
 
 
-def _clock(history: History, cases: Cases) -> Columns:
+def _clock(history: History, cases: Windows) -> Columns:
     hour = history.start_s // HOUR + cases.origins[:, None] + cases.leads
     angle = hour % DAY_H * (2 * np.pi / DAY_H)
     return [np.log1p(cases.leads), 1 / (1 + cases.leads), np.sin(angle), np.cos(angle)]

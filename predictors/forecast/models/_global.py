@@ -8,23 +8,23 @@ from threadpoolctl import threadpool_limits
 
 from slackwater.core.parallel import spread
 from slackwater.predictors.forecast.base import Forecaster
-from slackwater.predictors.forecast.cases import Batch, Cases
-from slackwater.predictors.forecast.evidence import Evidence, gather, training_set
+from slackwater.predictors.forecast.features import ForecastFeatures, build_features, training_set
 from slackwater.predictors.forecast.history import History
 from slackwater.predictors.forecast.quantiles import LEVELS
+from slackwater.predictors.forecast.windows import Batch, Windows
 
 
-class SharedModel(Forecaster):
+class GlobalForecaster(Forecaster):
     """Learns from a sample of past cases, so that training costs the same for any fleet."""
 
     cases: ClassVar[int] = 5000
     trained = False
 
     @abstractmethod
-    def learn(self, evidence: Evidence, actual: np.ndarray) -> None: ...
+    def learn(self, evidence: ForecastFeatures, actual: np.ndarray) -> None: ...
 
     @abstractmethod
-    def answer(self, evidence: Evidence) -> np.ndarray:
+    def answer(self, evidence: ForecastFeatures) -> np.ndarray:
         """Rows of evidence x `LEVELS`."""
 
     def fit(self, history: History, hours: int) -> Self:
@@ -40,10 +40,10 @@ class SharedModel(Forecaster):
         shape = (len(history), hours, len(LEVELS))
         if not self.trained:
             return np.full(shape, np.nan, np.float32)
-        batches = Cases.ahead(history, hours).batches(history)
+        batches = Windows.ahead(history, hours).batches(history)
         with threadpool_limits(1):
             answers = list(spread(self._answer_batch, batches, "Forecasting", threads=True))
         return np.concatenate(answers).reshape(shape)
 
     def _answer_batch(self, batch: Batch) -> np.ndarray:
-        return self.answer(gather(batch)).astype(np.float32)
+        return self.answer(build_features(batch)).astype(np.float32)

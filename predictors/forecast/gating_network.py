@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from slackwater.core.adam import Adam
-from slackwater.core.metrics.quantiles import pinball
-from slackwater.predictors.forecast.evidence import Evidence, training_weights
+from slackwater.core.backtest.metrics.quantiles import pinball
+from slackwater.predictors.forecast.features import ForecastFeatures, training_weights
 from slackwater.predictors.forecast.quantiles import LEVELS
 
 HIDDEN, BATCH, STEPS = 32, 256, 350
@@ -18,13 +18,15 @@ RATE, DECAY, NOISE = 0.02, 0.3, 0.5
 
 
 @dataclass(frozen=True)
-class Gate:
+class GatingNetwork:
     centre: np.ndarray
     width: np.ndarray
     layers: list[np.ndarray]
 
     @classmethod
-    def train(cls, evidence: Evidence, actual: np.ndarray, seed: int = 0) -> "Gate":
+    def train(
+        cls, evidence: ForecastFeatures, actual: np.ndarray, seed: int = 0
+    ) -> "GatingNetwork":
         rng = np.random.default_rng(seed)
         guesses, weights = evidence.guesses, training_weights(evidence)
         centre, width = evidence.clues.mean(axis=0), evidence.clues.std(axis=0) + 1e-2
@@ -40,7 +42,7 @@ class Gate:
             optimiser.step(gate._slopes(noisy, guesses[rows], actual[rows], weights[rows]))
         return gate
 
-    def __call__(self, evidence: Evidence) -> np.ndarray:
+    def __call__(self, evidence: ForecastFeatures) -> np.ndarray:
         return self._forward(self._standardise(evidence.clues), evidence.guesses)[2]
 
     def _standardise(self, clues: np.ndarray) -> np.ndarray:
@@ -67,7 +69,7 @@ class Gate:
 
 
 def _first_layers(
-    evidence: Evidence, actual: np.ndarray, weights: np.ndarray, rng: np.random.Generator
+    evidence: ForecastFeatures, actual: np.ndarray, weights: np.ndarray, rng: np.random.Generator
 ) -> list[np.ndarray]:
     """A start that ignores the clues and favours the guesses that do best alone."""
     rows = rng.integers(len(actual), size=4096)

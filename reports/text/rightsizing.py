@@ -12,7 +12,7 @@ from slackwater.predictors.rightsizing.patches import by_owner
 from slackwater.predictors.rightsizing.rules import show
 from slackwater.reports.data import RESOURCE_NAMES
 
-RIVALS = "KRR and VPA are the usual open-source tools for sizing Kubernetes' requests."
+BASELINES = "KRR and VPA are the usual open-source tools for sizing Kubernetes' requests."
 MOST_NAMED = 3
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from slackwater.core.errors import NotApplicable
 from slackwater.predictors.completion import moments
 from slackwater.predictors.completion.matrix import INTERFERENCE, Matrix
-from slackwater.predictors.completion.names import Kinship, resemblance
+from slackwater.predictors.completion.names import NameSimilarity, resemblance
 
 MOST_REFERENCES = 400
 BORROWED_TRIES = 16
@@ -30,7 +30,7 @@ def reference_rows(values: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True, eq=False)
-class References:
+class TrainingMatrix:
     """A matrix of reference workloads, with the statistics that several models share.
 
     `tuned` holds settings that a model chose on all the references; folds inherit them.
@@ -40,19 +40,19 @@ class References:
     tuned: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, matrix: Matrix) -> "References":
+    def of(cls, matrix: Matrix) -> "TrainingMatrix":
         if not np.isfinite(matrix.values).any():
             raise NotApplicable(f"no {matrix.axis} measurement has a finite value to learn from")
         return cls(matrix.take(reference_rows(matrix.values)))
 
-    def without(self, hidden: np.ndarray) -> tuple["References", np.ndarray]:
+    def without(self, hidden: np.ndarray) -> tuple["TrainingMatrix", np.ndarray]:
         """Without the masked rows, even as co-runners; and a mask of the columns that remain."""
         rest = self.matrix.take(~hidden)
         columns = ~np.isnan(rest.values).all(axis=0)
         if rest.axis == INTERFERENCE:
             names = self.matrix.take(hidden).workloads
             columns &= ~np.isin(rest.settings, [s + n for s in (SUFFERS, CAUSES) for n in names])
-        return References(rest.take_settings(columns), self.tuned), columns
+        return TrainingMatrix(rest.take_settings(columns), self.tuned), columns
 
     def mirrored(self, cells: np.ndarray) -> np.ndarray:
         """Where else the masked cells stand: a pair's slowdown is in both workloads' rows."""
@@ -112,8 +112,8 @@ class References:
         return moments.moments(self.logs, self.additive, self.resemblance, same)
 
     @cached_property
-    def kinship(self) -> Kinship:
-        return Kinship(self.matrix.workloads)
+    def kinship(self) -> NameSimilarity:
+        return NameSimilarity(self.matrix.workloads)
 
     def kin(self, name: str) -> np.ndarray:
         """How alike each reference's name is. A workload is no evidence for itself: -inf."""

@@ -13,7 +13,7 @@ _CASES_AT_ONCE, _HOURS_AT_ONCE = 512, 8192
 
 
 @dataclass(frozen=True)
-class Cases:
+class Windows:
     """`rows` ascend and `origins` are hours. `leads` is cases x leads; 0 is the origin's hour."""
 
     rows: np.ndarray
@@ -21,14 +21,14 @@ class Cases:
     leads: np.ndarray
 
     @classmethod
-    def ahead(cls, history: History, hours: int) -> "Cases":
+    def ahead(cls, history: History, hours: int) -> "Windows":
         """Every coming hour of every series."""
         count = len(history)
         leads = np.broadcast_to(np.arange(hours), (count, hours))
         return cls(np.arange(count), np.full(count, history.hours), leads)
 
     @classmethod
-    def sample(cls, history: History, hours: int, count: int) -> "Cases":
+    def sample(cls, history: History, hours: int, count: int) -> "Windows":
         """Past origins at which a series was alive, later ones more often, for training."""
         rng = np.random.default_rng(0)
         origins = np.arange(1, history.hours)
@@ -53,7 +53,7 @@ class Cases:
         batches = []
         for part in (slice(first, first + size) for first in range(0, len(self), size)):
             rows = self.rows[part]
-            cases = Cases(rows - rows[0], self.origins[part], self.leads[part])
+            cases = Windows(rows - rows[0], self.origins[part], self.leads[part])
             batches.append((history.take(slice(rows[0], rows[-1] + 1)), cases))
         return batches
 
@@ -86,4 +86,4 @@ class Cases:
         return by_phase[np.arange(len(self))[:, None], self.leads % by_phase.shape[1]]
 
 
-Batch = tuple[History, Cases]
+Batch = tuple[History, Windows]

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from slackwater.core.backtest import folds, split
+from slackwater.core.backtest.metrics.quantiles import pinball
+from slackwater.core.backtest.splits import folds, split
 from slackwater.core.fleet import Fleet
-from slackwater.core.metrics.quantiles import pinball
 from slackwater.core.progress import track
 from slackwater.core.units import HOUR
 from slackwater.predictors.forecast.base import FORECASTERS, Forecaster
@@ -17,7 +17,7 @@ from slackwater.predictors.forecast.quantiles import LEVELS
 
 
 @dataclass(frozen=True)
-class Trial:
+class ForecastFold:
     """One fold. `actual` is series x hours, and each of `forecasts` series x hours x levels."""
 
     names: np.ndarray
@@ -29,17 +29,17 @@ class Trial:
         """Series x hours: pinball loss as a share of each series' scale; NaN in the gaps."""
         return pinball(self.actual, forecast, LEVELS) / self.past.scale[:, None]
 
-    def take(self, rows: np.ndarray) -> "Trial":
+    def take(self, rows: np.ndarray) -> "ForecastFold":
         forecasts = {model: values[rows] for model, values in self.forecasts.items()}
-        return Trial(self.names[rows], self.past.take(rows), self.actual[rows], forecasts)
+        return ForecastFold(self.names[rows], self.past.take(rows), self.actual[rows], forecasts)
 
-    def adding(self, model: str, forecast: np.ndarray) -> "Trial":
+    def adding(self, model: str, forecast: np.ndarray) -> "ForecastFold":
         return replace(self, forecasts={model: forecast, **self.forecasts})
 
 
-def run_trials(
+def run_backtest(
     fleet: Fleet, resource: str, models: Sequence[str], hours: int, count: int
-) -> list[Trial]:
+) -> list[ForecastFold]:
     """Up to `count` folds, earliest first. Shared models learn once, before the first of them."""
     cuts = [(f.cut, f.fleet.steps - f.cut) for f in folds(fleet, hours * HOUR, count)]
     # Models that learnt from a scrap of the history would be judged unfairly.
@@ -56,5 +56,5 @@ def run_trials(
         forecasts = {name: forecast_with(fitted[name], past, ahead) for name in models}
         actual = np.where(np.isnan(past.highest)[:, None], np.nan, actual)
         if not np.isnan(actual).all():
-            trials.append(Trial(fold.past.names, past.hourly(), actual, forecasts))
+            trials.append(ForecastFold(fold.past.names, past.hourly(), actual, forecasts))
     return trials

@@ -10,7 +10,7 @@ import polars as pl
 from slackwater.core.tables.inputs import WORKLOADS
 from slackwater.features.arrivals.deployments import Deployments
 from slackwater.features.arrivals.examples import Examples, sample_positions
-from slackwater.features.arrivals.history import History, groupings_for
+from slackwater.features.arrivals.history import FeatureStore, groupings_for
 from slackwater.features.arrivals.jobs import (
     ABSENT,
     CPU,
@@ -21,7 +21,7 @@ from slackwater.features.arrivals.jobs import (
     encode_all,
     epoch_seconds,
 )
-from slackwater.features.arrivals.record import END, OBSERVE, START, SUBMIT
+from slackwater.features.arrivals.store.update import END, OBSERVE, START, SUBMIT
 from slackwater.features.arrivals.targets import (
     CPU_MEAN,
     CPU_P95,
@@ -31,7 +31,7 @@ from slackwater.features.arrivals.targets import (
     WORKLOAD_CLASS,
     Target,
 )
-from slackwater.features.arrivals.tracker import CLASS_VALUES, Flight, Tracker
+from slackwater.features.arrivals.tracker import CLASS_VALUES, ActiveJob, Tracker
 
 # Examples kept for a target; every workload still goes into the history.
 MOST_LIFETIMES, MOST_OTHERS = 400_000, 100_000
@@ -50,7 +50,7 @@ class _Cases:
     times: np.ndarray
 
 
-class Replay:
+class TrainingSetBuilder:
     """Iterate for the examples of each target that has labels; then `tracker()` is complete."""
 
     def __init__(self, workloads: pl.DataFrame, targets: Collection[str] = tuple(TARGETS)) -> None:
@@ -63,7 +63,7 @@ class Replay:
         self._now = np.nanmax(np.append(self._all.times, last_reading), initial=0)
         self._flying = np.flatnonzero(np.isnan(self._all.times[END]))
         self._flying_features = np.empty((len(self._flying), 0), np.float32)
-        self._histories: dict[str, History] = {}
+        self._histories: dict[str, FeatureStore] = {}
         self._deployments = Deployments()
 
     def __iter__(self) -> Iterator[Examples]:
@@ -74,7 +74,7 @@ class Replay:
     def tracker(self) -> Tracker:
         names = self._table["workload"].gather(self._all.rows[self._flying])
         jobs, censored = self._all.jobs[self._flying], self._censored[self._flying]
-        flights = map(Flight, jobs, self._flying_features, censored.tolist())
+        flights = map(ActiveJob, jobs, self._flying_features, censored.tolist())
         instant = np.array_equal(self._all.times[SUBMIT], self._all.times[START])
         by_name = OrderedDict(zip(names, flights, strict=True))
         return Tracker(self._histories, instant, by_name, self._deployments)
@@ -126,7 +126,7 @@ class Replay:
         others = np.setdiff1d(self._flying, chosen) if timed else chosen[:0]
         wanted = np.concatenate([chosen, others])
 
-        history = History.empty(groupings_for(cases.jobs), target.edges, timed)
+        history = FeatureStore.empty(groupings_for(cases.jobs), target.edges, timed)
         cases.jobs[:, STARTED] = np.nan
         features = history.replay(cases.jobs, times, values, wanted)
         for row in np.flatnonzero(np.isnan(times[END]) & ~np.isnan(values)):

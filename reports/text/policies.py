@@ -10,7 +10,7 @@ import polars as pl
 
 from slackwater.core.tables.evaluations import HIGHER_IS_BETTER
 from slackwater.core.units import format_duration
-from slackwater.reports.words.policy_table import SHOWN, interval
+from slackwater.reports.text.policy_table import SHOWN, interval
 
 NEGLIGIBLE = 5e-4
 MOST_NAMED = 3

@@ -1,0 +1,1 @@
+"""Backtesting: splits of history, model selection, conformal calibration and metrics."""

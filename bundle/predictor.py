@@ -18,7 +18,7 @@ from slackwater.bundle.format import (
     write_bundle,
 )
 from slackwater.core.errors import InputError, NotApplicable
-from slackwater.core.named_arrays import under, within
+from slackwater.core.named_arrays import add_prefix, strip_prefix
 from slackwater.features.arrivals.jobs import ABSENT, DEPLOYMENT, LIMIT, Moment, encode, seconds
 from slackwater.features.arrivals.targets import LIFETIME, TARGETS
 from slackwater.features.arrivals.tracker import Tracker
@@ -162,10 +162,10 @@ class Predictor:
 def model_arrays(models: Mapping[str, ArrivalModel]) -> dict[str, np.ndarray]:
     arrays: dict[str, np.ndarray] = {}
     for target, model in models.items():
-        arrays |= under(target, model.arrays())
+        arrays |= add_prefix(target, model.arrays())
     return arrays
 
 
 def restore_models(arrays: Mapping[str, np.ndarray]) -> dict[str, ArrivalModel]:
-    found = {name: within(arrays, name) for name in TARGETS}
+    found = {name: strip_prefix(arrays, name) for name in TARGETS}
     return {name: ArrivalModel.restore(TARGETS[name], own) for name, own in found.items() if own}

@@ -14,7 +14,7 @@ from slackwater.core.progress import track
 T = TypeVar("T")
 R = TypeVar("R")
 # Each thread holds a piece in memory, so their number is bounded on large machines too.
-MOST_THREADS = 8
+MAX_THREADS = 8
 _CONNECT_TIMEOUT_S = 10
 _cluster: ContextVar[Any] = ContextVar("cluster", default=None)
 
@@ -25,7 +25,7 @@ def on_cluster() -> bool:
 
 @contextmanager
 def using_cluster(address: str | None) -> Iterator[None]:
-    """Send what is spread inside to the Dask scheduler at `address`, if one is given."""
+    """Send each `parallel_map` inside to the Dask scheduler at `address`, if one is given."""
     if not address or on_cluster():
         yield
         return
@@ -47,7 +47,7 @@ def using_cluster(address: str | None) -> Iterator[None]:
         _cluster.reset(token)
 
 
-def spread(
+def parallel_map(
     work: Callable[[T], R], pieces: Sequence[T], label: str, *, threads: bool = False
 ) -> Iterator[R]:
     """`work`'s answer for each piece, in order. It may run twice, if a worker is lost.
@@ -64,7 +64,7 @@ def spread(
     return iter(track(answers, label, len(pieces)))
 
 
-def one_ahead(items: Iterator[T]) -> Iterator[T]:
+def prefetch(items: Iterator[T]) -> Iterator[T]:
     """The same items, none of them None. A thread makes the next while the last is in use."""
     with ThreadPoolExecutor(1) as pool:
         coming = pool.submit(next, items, None)
@@ -75,7 +75,7 @@ def one_ahead(items: Iterator[T]) -> Iterator[T]:
 
 def _in_threads(work: Callable[[T], R], pieces: Sequence[T]) -> Any:
     """Only a few answers wait in memory, however slowly they are taken."""
-    count = min(os.cpu_count() or 1, MOST_THREADS)
+    count = min(os.cpu_count() or 1, MAX_THREADS)
     with ThreadPoolExecutor(count) as pool:
         waiting: deque[Future[R]] = deque()
         for piece in pieces:

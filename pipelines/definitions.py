@@ -3,8 +3,8 @@
 import dagster as dg
 
 from slackwater.pipelines.orchestration.assets import input_tables, step_asset
+from slackwater.pipelines.orchestration.automation import drop_folder_sensor, refresh_schedule
 from slackwater.pipelines.orchestration.drift import watched
-from slackwater.pipelines.orchestration.freshness import drop_folder_sensor, refresh_schedule
 from slackwater.pipelines.orchestration.metadata import asset_key
 from slackwater.pipelines.orchestration.partitions import new_traces
 from slackwater.pipelines.orchestration.report_link import link_to_reports

@@ -134,6 +134,6 @@ def _as_last_asked(trace: Trace, step: "Step") -> "Runner":
 
 
 def _lineage(step: "Step") -> Iterator[str]:
-    for earlier in (*step.needs, *step.uses, *step.needs_when):
+    for earlier in (*step.deps, *step.optional_deps, *step.conditional_deps):
         yield from _lineage(earlier)
     yield step.name

@@ -19,7 +19,7 @@ from slackwater.core.schema import Table
 from slackwater.core.settings import Settings, section_name
 from slackwater.core.settings.fields import Section
 from slackwater.core.tables.results import RESULTS
-from slackwater.pipelines.step import Context, Excerpt, Output, Result, Step
+from slackwater.pipelines.step import Context, InputFilter, Output, Result, Step
 from slackwater.warehouse.catalog import refresh_catalog
 from slackwater.warehouse.draft import Draft
 from slackwater.warehouse.home import Home
@@ -71,31 +71,36 @@ class Runner:
         result_id = self.result_id(step)
         return Result(self.trace, self._stored(result_id) or self._compute(step, result_id))
 
-    def _needs(self, step: Step) -> list[Step]:
-        return [*step.needs, *(s for s, wanted in step.needs_when.items() if wanted(self.settings))]
+    def _deps(self, step: Step) -> list[Step]:
+        return [
+            *step.deps,
+            *(s for s, wanted in step.conditional_deps.items() if wanted(self.settings)),
+        ]
 
     def result_id(self, step: Step) -> str:
-        inputs = [self._content(table, step.excerpts.get(table)) for table in step.reads]
+        inputs = [self._content(table, step.input_filters.get(table)) for table in step.reads]
         info = repr(step.info_of(self.trace))
-        needed = [self.result_id(earlier) for earlier in self._needs(step)]
-        used = [self._newest(s).result_id if s.on_demand else self.result_id(s) for s in step.uses]
-        columns = [table.schema.names() for table in step.writes]
-        parts = (step.name, step.version, columns, self._settings(step), inputs, info, needed, used)
+        needed = [self.result_id(earlier) for earlier in self._deps(step)]
+        used = [
+            self._newest(s).result_id if s.on_demand else self.result_id(s)
+            for s in step.optional_deps
+        ]
+        parts = (step.name, step.code_version, self._settings(step), inputs, info, needed, used)
         return fingerprint(self.trace.name, *parts)
 
-    def _content(self, table: Table, excerpt: Excerpt | None) -> object:
-        """Files are named after their content; an excerpt has to be read."""
-        if excerpt is None:
+    def _content(self, table: Table, input_filter: InputFilter | None) -> object:
+        """Files are named after their content; a filtered table has to be read."""
+        if input_filter is None:
             return [file.path for file in self.trace.files(table)]
-        return _digest(self.home.path, table, tuple(self.trace.files(table)), excerpt)
+        return _digest(self.home.path, table, tuple(self.trace.files(table)), input_filter)
 
     def _declared(self, step: Step) -> Settings:
         """Only what a step declares is passed on; anything else would escape the fingerprint."""
         sections = {}
         for section in step.settings:
-            name, blind = section_name(section), step.blind_to.get(section, ())
+            name, ignored = section_name(section), step.ignored_settings.get(section, ())
             given = self.settings.given.get(name, {})
-            sections[name] = {key: value for key, value in given.items() if key not in blind}
+            sections[name] = {key: value for key, value in given.items() if key not in ignored}
         return _Declared(sections)
 
     def _settings(self, step: Step) -> dict[str, Any]:
@@ -115,10 +120,10 @@ class Runner:
         )
 
     def _compute(self, step: Step, result_id: str) -> StoredResult:
-        needed = {earlier.name: self._result(earlier) for earlier in self._needs(step)}
+        needed = {earlier.name: self._result(earlier) for earlier in self._deps(step)}
         used = {
             s.name: Result(self.trace, self._newest(s)) if s.on_demand else self._result(s)
-            for s in step.uses
+            for s in step.optional_deps
         }
         declared = self._declared(step)
         stored, output = StoredResult(step=step.name, result_id=result_id), Output()
@@ -157,8 +162,10 @@ class Runner:
 
 
 @lru_cache(maxsize=256)
-def _digest(home: Path, table: Table, files: tuple[StoredFile, ...], excerpt: Excerpt) -> str:
-    rows = excerpt(table.conform(Home(home).read(files, table.schema.names())))
+def _digest(
+    home: Path, table: Table, files: tuple[StoredFile, ...], input_filter: InputFilter
+) -> str:
+    rows = input_filter(table.conform(Home(home).read(files, table.schema.names())))
     return content_name(rows.hash_rows().to_numpy().tobytes())
 
 
@@ -178,6 +185,6 @@ def _write(
         if len(frame):
             to.tables[table.name] = [draft.write_table(table.name, table.conform(frame))]
     to.files = {name: draft.write_file(name, content) for name, content in output.files.items()}
-    # Figures read the same fresh as stored: NumPy's scalars become Python's, and NaN becomes None.
-    text = json.dumps(output.figures, default=lambda scalar: scalar.item())
+    # It reads the same fresh as stored: NumPy's scalars become Python's, and NaN becomes None.
+    text = json.dumps(output.metadata, default=lambda scalar: scalar.item())
     to.figures = json.loads(text, parse_constant=lambda _: None)

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import polars as pl
 
+from slackwater.core.code_hash import code_hash
 from slackwater.core.errors import NotApplicable
 from slackwater.core.fleet import Fleet
 from slackwater.core.registry import Registry
@@ -19,19 +20,19 @@ from slackwater.warehouse.manifest import StoredResult
 from slackwater.warehouse.trace import CPU, Trace
 
 Group = Literal["features", "predictors", "placement", "reports"]
-Excerpt = Callable[[pl.DataFrame], pl.DataFrame]
+InputFilter = Callable[[pl.DataFrame], pl.DataFrame]
 
 
 @dataclass(frozen=True)
 class Output:
     """What a step computed.
 
-    `figures` are a few headline numbers or phrases; Dagster plots the numbers over time. `files`
+    `metadata` is a few headline numbers or phrases; Dagster plots the numbers over time. `files`
     hold what does not fit a table, such as a model's arrays.
     """
 
     tables: Mapping[Table, pl.DataFrame] = field(default_factory=dict)
-    figures: Mapping[str, Any] = field(default_factory=dict)
+    metadata: Mapping[str, Any] = field(default_factory=dict)
     files: Mapping[str, bytes] = field(default_factory=dict)
 
 
@@ -48,7 +49,7 @@ class Result:
         return self.stored.skipped
 
     @property
-    def figures(self) -> dict[str, Any]:
+    def metadata(self) -> dict[str, Any]:
         return self.required().stored.figures
 
     @property
@@ -84,10 +85,10 @@ class Context:
         return info
 
     def table(self, table: Table) -> pl.DataFrame:
-        """An input table, or the step's excerpt of it; empty if the trace has none."""
+        """An input table, or the part that the step's filter keeps; empty if the trace has none."""
         self._must_declare(table)
-        excerpt = self.step.excerpts.get(table)
-        return excerpt(self.trace.table(table)) if excerpt else self.trace.table(table)
+        input_filter = self.step.input_filters.get(table)
+        return input_filter(self.trace.table(table)) if input_filter else self.trace.table(table)
 
     def fleet(self, columns: Sequence[str] = CPU, **selection: Any) -> Fleet:
         """The readings as arrays; see `Trace.fleet`. Raises `NotApplicable` if there are none."""
@@ -121,8 +122,7 @@ class Check:
 class Step:
     """A unit of work whose result is stored under a fingerprint of all that it depends on.
 
-    `compute` raises `NotApplicable` to be skipped, with the reason. Raise `version` whenever the
-    same inputs would give another result.
+    `compute` raises `NotApplicable` to be skipped, with the reason.
     """
 
     name: str
@@ -133,28 +133,31 @@ class Step:
     reads: tuple[Table, ...] = ()
     settings: tuple[type[Section], ...] = ()
     # For a table in `reads`, the part that is used. A change to the rest leaves the result fresh.
-    excerpts: Mapping[Table, Excerpt] = field(default_factory=dict)
+    input_filters: Mapping[Table, InputFilter] = field(default_factory=dict)
     # For a section in `settings`, the fields that it does not use, and sees at their defaults.
-    blind_to: Mapping[type[Section], Set[str]] = field(default_factory=dict)
-    # Earlier steps: without one of `needs` this is skipped too, but `uses` may be skipped.
-    needs: tuple["Step", ...] = ()
-    uses: tuple["Step", ...] = ()
+    ignored_settings: Mapping[type[Section], Set[str]] = field(default_factory=dict)
+    # Earlier steps: without one of `deps` this is skipped too, but not so for the optional ones.
+    deps: tuple["Step", ...] = ()
+    optional_deps: tuple["Step", ...] = ()
     # Earlier steps that are needed only under some settings.
-    needs_when: Mapping["Step", Callable[[Settings], bool]] = field(default_factory=dict)
-    version: int = 1
+    conditional_deps: Mapping["Step", Callable[[Settings], bool]] = field(default_factory=dict)
     # Keep earlier results side by side, instead of replacing them.
     keep: bool = False
     # Its files go into the predictor bundle.
     exported: bool = False
-    # Too slow to run unasked: `run` leaves it out, and `uses` takes its newest result, if any.
+    # Too slow to run unasked: `run` leaves it out, and later steps take its newest result, if any.
     on_demand: bool = False
     checks: tuple[Check, ...] = ()
     # Copies a result to where users look for it, and returns that path.
     publish: Callable[[Result], Path] | None = None
 
+    @property
+    def code_version(self) -> str:
+        return code_hash(self.compute.__module__)
+
     def info_of(self, trace: Trace) -> TraceInfo | None:
         """What it may know of the trace. The extent moves with every job, so few steps get it."""
-        if WORKLOADS in self.reads and WORKLOADS not in self.excerpts:
+        if WORKLOADS in self.reads and WORKLOADS not in self.input_filters:
             return trace.info
         if READINGS in self.reads:
             return replace(trace.info, start_time=None, end_time=None, workloads=0)

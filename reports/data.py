@@ -32,7 +32,7 @@ class ReportData:
     trace: str
     info: TraceInfo
     table: Callable[..., pl.DataFrame]
-    figures: Callable[[str], dict[str, Any]]
+    metadata: Callable[[str], dict[str, Any]]
     fleet: Callable[..., Fleet]
     plan_settings: PlanSettings = field(default_factory=lambda: Settings()[PlanSettings])
 

@@ -43,7 +43,7 @@ class StoredResult(BaseModel):
     result_id: str
     tables: dict[str, list[StoredFile]] = {}
     files: dict[str, StoredFile] = {}
-    figures: dict[str, Any] = {}
+    figures: dict[str, Any] = {}  # the metadata, under the key that every release reads
     skipped: str | None = None
 
     def all_files(self) -> Iterator[StoredFile]:

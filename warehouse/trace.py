@@ -11,7 +11,7 @@ import polars as pl
 
 from slackwater.core.errors import InputError, NotApplicable
 from slackwater.core.fleet import ATTRIBUTES, COVERED, Fleet, fleet_from_readings
-from slackwater.core.parallel import one_ahead, spread
+from slackwater.core.parallel import parallel_map, prefetch
 from slackwater.core.schema import Table
 from slackwater.core.silence import STRAGGLERS, end_of_trace
 from slackwater.core.tables.inputs import READINGS, TRACES, WORKLOADS
@@ -114,7 +114,7 @@ class Trace:
             spans = spans.filter(pl.col("workload").is_in(list(workloads)))
         names = spans["workload"].to_list()
         parts = self._parts(names, ["workload", "time", COVERED, *columns, *ATTRIBUTES], start_s)
-        return fleet_from_readings(one_ahead(parts), names, start_s, end_s, step_s)
+        return fleet_from_readings(prefetch(parts), names, start_s, end_s, step_s)
 
     def map_shards(self, work: Callable[[Fleet], T], columns: Sequence[str] = CPU) -> list[T]:
         """`work`'s answer for each group of workloads that are stored together."""
@@ -130,7 +130,7 @@ class Trace:
             for _, names in sorted(groups.items())
             for first in range(0, len(names), size)
         ]
-        answers = spread(task, pieces, "Shards")
+        answers = parallel_map(task, pieces, "Shards")
         return [answer for answer in answers if answer is not None]
 
     def _work_on(

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from slackwater.core.errors import InputError
-from slackwater.core.named_arrays import under, within
+from slackwater.core.named_arrays import add_prefix, strip_prefix
 from slackwater.features.arrivals.deployments import Deployment, Deployments
 from slackwater.features.arrivals.history import FeatureStore
 from slackwater.features.arrivals.jobs import CPU, FIELDS, STARTED, SUBMITTED
@@ -116,22 +116,24 @@ class Tracker:
             "deployments.sizes": np.array([d.sizes for d in open_]).reshape(-1, 2),
         }
         for target, history in self.histories.items():
-            arrays |= under(target, history.arrays())
+            arrays |= add_prefix(target, history.arrays())
         return arrays
 
     @classmethod
     def restore(cls, arrays: Mapping[str, np.ndarray]) -> "Tracker":
         """A tracker that shares no changing state with `arrays`."""
         targets = [name.partition(".")[0] for name in arrays if name.endswith(".index")]
-        histories = {target: FeatureStore.restore(within(arrays, target)) for target in targets}
-        saved = within(arrays, "flights")
+        histories = {
+            target: FeatureStore.restore(strip_prefix(arrays, target)) for target in targets
+        }
+        saved = strip_prefix(arrays, "flights")
         text, ends = saved["names"].tobytes(), saved["name_ends"].tolist()
         names = [text[first:end].decode() for first, end in zip([0, *ends], ends, strict=False)]
         flights = map(
             ActiveJob, saved["jobs"].copy(), saved["features"], saved["censored"].tolist()
         )
         deployments = Deployments()
-        for first, sizes in zip(*within(arrays, "deployments").values(), strict=True):
+        for first, sizes in zip(*strip_prefix(arrays, "deployments").values(), strict=True):
             deployments.keep(Deployment(first.copy(), sizes.tolist()))
         by_name = OrderedDict(zip(names, flights, strict=True))
         return cls(histories, bool(arrays["instant"]), by_name, deployments)

@@ -44,8 +44,8 @@ def forecast_with_notes(runner: Runner, by: str) -> tuple[pl.DataFrame, list[str
         raise NotApplicable("no workload that is still there has a tenant; ingest a tenant column")
     notes = [
         f"{name.removesuffix(' verdict')}: {text}"
-        for name, text in result.figures.items()
+        for name, text in result.metadata.items()
         if name.endswith(" verdict") and (FLEET in name) == (by == FLEET)
     ]
-    notes += filter(None, [result.figures.get(LEFT_OUT)])
+    notes += filter(None, [result.metadata.get(LEFT_OUT)])
     return table.drop("origin", "model"), notes + fallbacks_in_words(table)

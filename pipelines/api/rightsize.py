@@ -68,6 +68,6 @@ def rightsize(
     runner = Runner(home, trace, settings).configure(RightsizeSettings, **options)
     result, normalised = runner.result(STEP), runner.trace.info.normalised
     advice, scores = result.table(ADVICE), result.table(SCORES)
-    summary = [savings(advice, runner.trace.info), *verdicts(scores, result.figures)]
-    summary += filter(None, [result.figures.get(LEFT_OUT)])
+    summary = [savings(advice, runner.trace.info), *verdicts(scores, result.metadata)]
+    summary += filter(None, [result.metadata.get(LEFT_OUT)])
     return Rightsizing(advice, scores, readable(advice, normalised), "\n".join(summary))

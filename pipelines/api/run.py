@@ -52,7 +52,7 @@ def finish_run(ingested: Ingested, home: HomePath, settings: Mapping[str, Any]) 
             materialize(Home(home), ingested.trace, settings)
     runner = Runner(home, ingested.trace, settings)
     runner.result(EXPORT)  # puts the bundle back, should it have been deleted
-    said = runner.result(REPORT).figures
+    said = runner.result(REPORT).metadata
     return Run(
         ingested, runner.home.report_path(ingested.trace), said["answer"], said["what to do"]
     )

@@ -26,6 +26,6 @@ def train(*, home: HomePath = None, trace: str | None = None, **options: Any) ->
     `options` are those of `[train]`, such as `iterations=600`. Earlier training is continued.
     """
     result = Runner(home, trace).configure(TrainSettings, **options).result(STEP)
-    backtest, figures = by_policy(result.table(SCORES)), result.figures
+    backtest, figures = by_policy(result.table(SCORES)), result.metadata
     curve = result.table(LEARNING_CURVE)
     return Trained(curve, backtest, verdict(backtest), figures["setup"], figures["resumed at"])

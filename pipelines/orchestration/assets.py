@@ -7,6 +7,7 @@ from typing import Any
 import dagster as dg
 
 from slackwater.core.errors import SlackwaterError
+from slackwater.core.fingerprint import fingerprint
 from slackwater.core.tables.inputs import REJECTED, SOURCES, TRACES, USER_TABLES
 from slackwater.pipelines.api.ingest import ingest
 from slackwater.pipelines.orchestration.metadata import (
@@ -109,8 +110,11 @@ def input_tables(context: dg.AssetExecutionContext) -> Iterator[Any]:
             raise dg.Failure(f"{name} has no data yet; give a source in the launchpad")
         trace = Trace.open(space.home, name)
         for table in INPUTS:
-            rows = {"dagster/row_count": trace.rows(table)}
-            yield dg.MaterializeResult(asset_key=asset_key(table.name), metadata=rows)
+            yield dg.MaterializeResult(
+                asset_key=asset_key(table.name),
+                metadata={"dagster/row_count": trace.rows(table)},
+                data_version=dg.DataVersion(fingerprint([f.path for f in trace.files(table)])),
+            )
         for table in (table for table in INPUTS if table.key):
             yield check_result(
                 table.name, UNIQUE, duplicate_keys(space.home, table, trace.files(table))
@@ -131,7 +135,11 @@ def _checks(step: Step) -> tuple[Check, ...]:
 def step_asset(step: Step) -> dg.AssetsDefinition:
     checks = _checks(step)
     # Dagster would warn before every run that a step left for later has not been materialized.
-    steps = (*step.needs, *step.needs_when, *(used for used in step.uses if not used.on_demand))
+    steps = (
+        *step.deps,
+        *step.conditional_deps,
+        *(used for used in step.optional_deps if not used.on_demand),
+    )
     earlier = [table.name for table in step.reads] + [other.name for other in steps]
 
     @dg.asset(
@@ -140,7 +148,7 @@ def step_asset(step: Step) -> dg.AssetsDefinition:
         group_name=step.group,
         deps=[asset_key(name) for name in dict.fromkeys(earlier)],
         partitions_def=TRACE_PARTITIONS,
-        code_version=str(step.version),
+        code_version=step.code_version,
         metadata=schema_metadata(step.writes),
         check_specs=[_check_spec(step.name, c.name, c.description, c.blocking) for c in checks],
         required_resource_keys={RESOURCE_KEY},
@@ -155,6 +163,7 @@ def step_asset(step: Step) -> dg.AssetsDefinition:
             context.log.info(f"Skipped: {result.skipped}")
         return dg.MaterializeResult(
             metadata=result_metadata(step, result),
+            data_version=dg.DataVersion(result.stored.result_id),
             check_results=[
                 check_result(step.name, check.name, fault, check.blocking)
                 for check, fault in zip(checks, faults, strict=True)

@@ -20,7 +20,7 @@ _MOST_RESULTS = 60
 
 def _issued(result: Result, since_s: int) -> pl.DataFrame:
     """For each hour, the last forecast that the result's model made of it."""
-    trace, model = result.trace, result.figures["model"]
+    trace, model = result.trace, result.metadata["model"]
     kept = [r for r in trace.stored.results if r.step == result.stored.step and not r.skipped]
     wanted = (pl.col("time").dt.epoch("s") >= since_s) & (pl.col("time") < trace.info.end_time)
     parts = (

@@ -35,7 +35,7 @@ def result_metadata(step: Step, result: Result) -> dict[str, Any]:
         return metadata | {"skipped": result.skipped}
     if result.published:
         metadata["path"] = dg.MetadataValue.path(result.published)
-    return metadata | {name: value for name, value in result.figures.items() if value is not None}
+    return metadata | {name: value for name, value in result.metadata.items() if value is not None}
 
 
 def duplicate_keys(home: Home, table: Table, files: Iterable[StoredFile]) -> str | None:

@@ -31,7 +31,7 @@ from slackwater.warehouse.trace import LONGEST_HISTORY_S
 
 INPUTS = (READINGS, WORKLOADS, HOSTS, MEASUREMENTS)
 SETTINGS = (PlanSettings, RightsizeSettings)
-NEEDS_WHEN: dict[Step, Callable[[Settings], bool]] = {
+CONDITIONAL_DEPS: dict[Step, Callable[[Settings], bool]] = {
     advice.STEP: lambda settings: settings[PlanSettings].requests == "advice"
 }
 HISTORY_S = 5 * WEEK  # takes in a month's end; older steps would weigh next to nothing
@@ -49,7 +49,7 @@ def _constraints(workloads: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-EXCERPTS = {WORKLOADS: _constraints}
+INPUT_FILTERS = {WORKLOADS: _constraints}
 
 
 @dataclass(frozen=True)
@@ -131,11 +131,11 @@ def _advised(context: Context, now_s: int) -> Requests:
             rows = result.table(ADVICE).filter(resource=resource)
         else:
             usage = FleetUsage(fleet, resource, info.normalised).without_ended()
-            rows = advise_fleet(usage, result.figures[f"{resource} method"], given)
+            rows = advise_fleet(usage, result.metadata[f"{resource} method"], given)
         request = dict(rows.select("workload", "request").drop_nulls().iter_rows())
         return np.array([request.get(name, np.nan) for name in fleet.names])
 
-    advised = [resource for resource in info.resources if f"{resource} method" in result.figures]
+    advised = [resource for resource in info.resources if f"{resource} method" in result.metadata]
     return lambda fleet: {resource: of(fleet, resource) for resource in advised}
 
 

@@ -51,23 +51,23 @@ def compute(context: Context) -> Output:
         context.table(HOSTS).select(pl.max("cpu", "memory")).row(0, named=True),
     )
     advice, scores = [ADVICE.empty()], [SCORES.empty()]
-    figures: dict[str, Any] = {}
+    metadata: dict[str, Any] = {}
     for resource in track(context.info.resources, "Rightsizing"):
         usage = _usage(context, resource, settings.history)
         if usage_column(resource, usage.fleet.step_s) not in usage.fleet:
             continue
         results = backtest(usage)
-        figures |= silence_figure(context, usage.silence)
+        metadata |= silence_figure(context, usage.silence)
         usage = usage.without_ended()
-        method = figures[f"{resource} method"] = winner(results, resource)
+        method = metadata[f"{resource} method"] = winner(results, resource)
         advice.append(advise_fleet(usage, method, given))
         scores.append(as_scores(results, resource))
-        figures[f"{resource} saved"] = advice[-1]["saving"].sum()
+        metadata[f"{resource} saved"] = advice[-1]["saving"].sum()
     rows = pl.concat(advice).sort("workload", "resource")
     if rows.is_empty():
         raise NotApplicable("no workload that is still there has a reading of CPU or memory")
-    figures["unmatched overrides"] = ", ".join(unmatched_overrides(settings, rows)) or None
-    return Output({ADVICE: rows, SCORES: pl.concat(scores)}, figures)
+    metadata["unmatched overrides"] = ", ".join(unmatched_overrides(settings, rows)) or None
+    return Output({ADVICE: rows, SCORES: pl.concat(scores)}, metadata)
 
 
 def _below_a_peak(result: Result) -> str | None:
@@ -84,6 +84,5 @@ STEP = Step(
     writes=(ADVICE, SCORES),
     reads=(READINGS, HOSTS),
     settings=(RightsizeSettings,),
-    version=2,
     checks=(Check("covers_peaks", "No memory is advised below a peak.", _below_a_peak),),
 )

@@ -72,7 +72,7 @@ STEP = Step(
     compute,
     writes=(ALLOCATIONS,),
     reads=(WORKLOADS, HOSTS),
-    excerpts={WORKLOADS: _aimed},
+    input_filters={WORKLOADS: _aimed},
     settings=(AllocateSettings,),
-    needs=(completions.STEP,),
+    deps=(completions.STEP,),
 )

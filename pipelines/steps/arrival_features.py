@@ -23,16 +23,16 @@ def compute(context: Context) -> Output:
         workloads = with_ends(workloads, Silence.of(context.fleet(())))
     if context.info.has_cpu:
         workloads = with_labels(workloads, pl.concat(context.by_shard(usage_labels)))
-    replay, files, figures = TrainingSetBuilder(workloads), {}, {}
+    replay, files, metadata = TrainingSetBuilder(workloads), {}, {}
     for examples in track(replay, "Replaying arrivals"):
         packed = io.BytesIO()
         np.savez(packed, allow_pickle=False, **examples.arrays())
         files[f"{examples.target.name}.npz"] = packed.getvalue()
-        figures[f"{examples.target.name} examples"] = len(examples)
+        metadata[f"{examples.target.name} examples"] = len(examples)
     if not files:
         raise NotApplicable(NO_LABELS)
     files[HISTORY_FILE] = pack_arrays(replay.tracker().arrays())
-    return Output(figures=figures, files=files)
+    return Output(metadata=metadata, files=files)
 
 
 def stored_examples(result: Result) -> Iterator[Examples]:
@@ -48,5 +48,4 @@ STEP = Step(
     "features",
     compute,
     reads=(WORKLOADS, READINGS),
-    version=2,
 )

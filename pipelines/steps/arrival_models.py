@@ -15,7 +15,7 @@ def compute(context: Context) -> Output:
     models = {name: each.model for name, each in trained.items()}
     held_out = {name: each.held_out for name, each in trained.items() if each.held_out}
     return Output(
-        figures={name: "last-similar" if m.use_rule else "learned" for name, m in models.items()}
+        metadata={name: "last-similar" if m.use_rule else "learned" for name, m in models.items()}
         | {"threshold": threshold},
         files={
             MODELS_FILE: pack_arrays(model_arrays(models)),
@@ -30,6 +30,5 @@ STEP = Step(
     "predictors",
     compute,
     settings=(ArrivalSettings,),
-    needs=(arrival_features.STEP,),
-    version=2,
+    deps=(arrival_features.STEP,),
 )

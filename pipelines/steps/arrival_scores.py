@@ -41,5 +41,5 @@ STEP = Step(
     compute,
     writes=(ARRIVAL_PREDICTIONS, SCORES),
     reads=(WORKLOADS,),
-    needs=(arrival_features.STEP, arrival_models.STEP),
+    deps=(arrival_features.STEP, arrival_models.STEP),
 )

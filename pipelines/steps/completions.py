@@ -56,7 +56,6 @@ STEP = Step(
     writes=(COMPLETIONS, COMPLETION_BACKTEST, SCORES),
     reads=(MEASUREMENTS,),
     settings=(CompletionSettings,),
-    version=2,
     exported=True,
     checks=(Check("coverage", "90% intervals hold 80% of hidden cells or more.", _undercovered),),
 )

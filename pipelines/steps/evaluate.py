@@ -57,8 +57,7 @@ STEP = Step(
     writes=(EVALUATIONS, EVALUATION_SEEDS, EVALUATION_TIMELINES, EVALUATION_NOTES),
     reads=(READINGS, WORKLOADS, HOSTS, MEASUREMENTS),
     settings=(EvaluateSettings, PlanSettings),
-    blind_to={PlanSettings: PlanSettings.model_fields.keys() - {"host"}},
-    uses=(DEEPPLACE,),
-    version=2,
+    ignored_settings={PlanSettings: PlanSettings.model_fields.keys() - {"host"}},
+    optional_deps=(DEEPPLACE,),
     keep=True,
 )

@@ -27,11 +27,11 @@ def compute(context: Context) -> Output:
     about = json.loads(
         json.dumps({"trace": context.trace.name, **asdict(context.info)}, default=str)
     )
-    figures = {
+    metadata = {
         "holds": ", ".join([*predictor.targets, *predictor.parts]),
         "bytes": sum(map(len, parts.values())),
     }
-    return Output(figures=figures, files=parts | {MANIFEST: manifest_of(parts, about)})
+    return Output(metadata=metadata, files=parts | {MANIFEST: manifest_of(parts, about)})
 
 
 def write(result: Result, folder: Path, *, ours: bool = False) -> Path:
@@ -60,6 +60,6 @@ STEP = Step(
     "predictors",
     compute,
     reads=(WORKLOADS,),
-    uses=(arrival_features.STEP, arrival_models.STEP, *_EXPORTED),
+    optional_deps=(arrival_features.STEP, arrival_models.STEP, *_EXPORTED),
     publish=publish,
 )

@@ -36,7 +36,6 @@ STEP = Step(
     compute,
     writes=(FAIR_ORDERS, TENANT_SHARES),
     reads=(WORKLOADS, HOSTS),
-    excerpts={WORKLOADS: _queued_jobs},
+    input_filters={WORKLOADS: _queued_jobs},
     settings=(ShareSettings, EvaluateSettings),
-    version=2,
 )

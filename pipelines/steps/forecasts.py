@@ -26,12 +26,12 @@ def compute(context: Context) -> Output:
     forecasts = [run(fleet, resource, settings.hours, settings.model) for resource in resources]
     table = pl.concat(map(frames.forecast_frame, forecasts))
     scores = {forecast.resource: frames.score_frame(forecast, TASK) for forecast in forecasts}
-    figures: dict[str, object] = {"model": settings.model, "hours": settings.hours}
-    figures |= silence_figure(context, Silence.of(fleet))
+    metadata: dict[str, object] = {"model": settings.model, "hours": settings.hours}
+    metadata |= silence_figure(context, Silence.of(fleet))
     for resource, rows in scores.items():
-        figures[f"{resource} loss against by-hour"] = loss_ratio(rows, settings.model)
-        figures[f"{resource} q95 coverage"] = figure(rows, settings.model, "coverage_q95")
-        figures[f"{resource} verdict"] = verdict(rows, settings.model, settings.horizon)
+        metadata[f"{resource} loss against by-hour"] = loss_ratio(rows, settings.model)
+        metadata[f"{resource} q95 coverage"] = figure(rows, settings.model, "coverage_q95")
+        metadata[f"{resource} verdict"] = verdict(rows, settings.model, settings.horizon)
     tables = {
         FORECASTS: table,
         SCORES: pl.concat(scores.values()),
@@ -40,11 +40,11 @@ def compute(context: Context) -> Output:
     }
     part = io.BytesIO()
     table.write_parquet(part)
-    return Output(tables, figures, {"forecasts.parquet": part.getvalue()})
+    return Output(tables, metadata, {"forecasts.parquet": part.getvalue()})
 
 
 def _undercovered(result: Result) -> str | None:
-    for name, covered in result.figures.items():
+    for name, covered in result.metadata.items():
         if name.endswith("coverage") and covered is not None and covered < LOWEST_Q95_COVERAGE:
             return f"{name} was {covered:.1%} in the backtest"
     return None
@@ -58,7 +58,6 @@ STEP = Step(
     writes=(FORECASTS, SCORES, FORECAST_ERRORS, FORECAST_MISSES),
     reads=(READINGS,),
     settings=(ForecastSettings,),
-    version=3,
     keep=True,
     exported=True,
     checks=(

@@ -28,5 +28,4 @@ STEP = Step(
     compute,
     writes=(GROUPS, SCORES),
     reads=(READINGS,),
-    version=2,
 )

@@ -32,5 +32,5 @@ STEP = Step(
     compute,
     writes=(LABELS,),
     reads=(READINGS,),
-    needs=(profiles.STEP, periods.STEP),
+    deps=(profiles.STEP, periods.STEP),
 )

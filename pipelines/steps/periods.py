@@ -41,6 +41,5 @@ STEP = Step(
     compute,
     writes=(PERIODS, SHAPES, SCORES),
     reads=(READINGS,),
-    version=2,
     exported=True,
 )

@@ -11,9 +11,9 @@ from slackwater.core.tables.scores import SCORES
 from slackwater.core.units import format_share
 from slackwater.pipelines.step import Check, Context, Output, Result, Step
 from slackwater.pipelines.steps._planning import (
-    EXCERPTS,
+    CONDITIONAL_DEPS,
+    INPUT_FILTERS,
     INPUTS,
-    NEEDS_WHEN,
     SETTINGS,
     Asked,
     asked,
@@ -94,7 +94,7 @@ def _risk_broken(result: Result) -> str | None:
 
 
 def _some_unplaced(result: Result) -> str | None:
-    count = result.figures["unplaced"]
+    count = result.metadata["unplaced"]
     return f"{count:,} workloads fit no host; `plans` has the reasons" if count else None
 
 
@@ -114,10 +114,9 @@ STEP = Step(
         SCORES,
     ),
     reads=INPUTS,
-    excerpts=EXCERPTS,
+    input_filters=INPUT_FILTERS,
     settings=SETTINGS,
-    needs_when=NEEDS_WHEN,
-    version=2,
+    conditional_deps=CONDITIONAL_DEPS,
     keep=True,
     checks=(
         Check("risk_held", "The backtest's overload is within the risk.", _risk_broken),

@@ -5,7 +5,13 @@ from slackwater.core.settings.plan import PlanSettings
 from slackwater.core.tables.plans import PLAN_CURVES
 from slackwater.core.tables.scores import SCORES
 from slackwater.pipelines.step import Context, Output, Step
-from slackwater.pipelines.steps._planning import EXCERPTS, INPUTS, NEEDS_WHEN, SETTINGS, asked
+from slackwater.pipelines.steps._planning import (
+    CONDITIONAL_DEPS,
+    INPUT_FILTERS,
+    INPUTS,
+    SETTINGS,
+    asked,
+)
 from slackwater.placement.pack import comparison
 from slackwater.placement.pack.policies import POLICIES
 from slackwater.placement.pack.small_cases import against_optimum, distances, small_cases
@@ -39,9 +45,8 @@ STEP = Step(
     compute,
     writes=(PLAN_CURVES, SCORES),
     reads=INPUTS,
-    excerpts=EXCERPTS,
+    input_filters=INPUT_FILTERS,
     settings=SETTINGS,
-    blind_to={PlanSettings: {"growth", "quarters", "policy", "spare", "arrivals"}},
-    version=2,
-    needs_when=NEEDS_WHEN,
+    ignored_settings={PlanSettings: {"growth", "quarters", "policy", "spare", "arrivals"}},
+    conditional_deps=CONDITIONAL_DEPS,
 )

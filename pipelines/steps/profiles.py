@@ -32,5 +32,4 @@ STEP = Step(
     compute,
     writes=(PROFILES, FLEET_LOAD),
     reads=(READINGS,),
-    version=2,
 )

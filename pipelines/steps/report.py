@@ -21,15 +21,15 @@ def compute(context: Context) -> Output:
             raise ValueError(f"name the step whose {table.name} you want: {', '.join(writers)}")
         return context.upstream[writers[0]].table(table) if writers else context.table(table)
 
-    def figures(step: str) -> dict:
-        return context.upstream[step].figures
+    def metadata(step: str) -> dict:
+        return context.upstream[step].metadata
 
     planned = context.settings[PlanSettings]
     html, lead = render(
-        ReportData(context.trace.name, context.info, table, figures, context.fleet, planned)
+        ReportData(context.trace.name, context.info, table, metadata, context.fleet, planned)
     )
     said = {"answer": lead.finding, "what to do": " ".join(lead.actions)}
-    return Output(figures=said, files={PAGE: html.encode()})
+    return Output(metadata=said, files={PAGE: html.encode()})
 
 
 def publish(result: Result) -> Path:
@@ -49,7 +49,6 @@ STEP = Step(
     compute,
     reads=(*USER_TABLES, REJECTED, SOURCES),
     settings=(PlanSettings,),
-    uses=_EARLIER,
-    version=2,
+    optional_deps=_EARLIER,
     publish=publish,
 )

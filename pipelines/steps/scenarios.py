@@ -33,8 +33,8 @@ def compute(context: Context) -> Output:
         "start_s": np.array(fleet.start_s),
         "step_s": np.array(fleet.step_s),
     }
-    figures = {"workloads": len(fleet), "scenarios": fleet.steps}
-    return Output(figures=figures, files={"scenarios.npz": pack_arrays(arrays)})
+    metadata = {"workloads": len(fleet), "scenarios": fleet.steps}
+    return Output(metadata=metadata, files={"scenarios.npz": pack_arrays(arrays)})
 
 
 STEP = Step(
@@ -43,6 +43,5 @@ STEP = Step(
     "predictors",
     compute,
     reads=(READINGS,),
-    version=2,
     exported=True,
 )

@@ -30,7 +30,7 @@ STEP = Step(
     compute,
     writes=(SHARES,),
     reads=(WORKLOADS, HOSTS),
-    excerpts={WORKLOADS: usual_tasks},
+    input_filters={WORKLOADS: usual_tasks},
     settings=(ShareSettings,),
     keep=True,
 )

@@ -30,18 +30,18 @@ def compute(context: Context) -> Output:
     settings = context.settings[ForecastSettings]
     fleet, resources = load(context, ("",))
     fleet = Silence.of(_with_tenants(fleet, context.table(WORKLOADS))).filled
-    tables, scores, figures = [], [], {}
+    tables, scores, metadata = [], [], {}
     for resource in resources:
         for group, forecast in forecast_totals(fleet, resource, settings).items():
             table = forecast_frame(forecast, "tenant")
             tables.append(TOTAL_FORECASTS.conform(table.drop(["tenant"] * (group == FLEET))))
             scores.append(score_frame(forecast, f"forecast of {group}"))
             said = verdict(scores[-1], settings.model, settings.horizon)
-            figures[f"{resource} of {group} verdict"] = said
+            metadata[f"{resource} of {group} verdict"] = said
     if not tables:
         raise NotApplicable("no workload has readings of these resources at the end of the trace")
     totals = pl.concat(tables).sort("resource", "tenant", "time")
-    return Output({TOTAL_FORECASTS: totals, SCORES: pl.concat(scores)}, figures)
+    return Output({TOTAL_FORECASTS: totals, SCORES: pl.concat(scores)}, metadata)
 
 
 STEP = Step(
@@ -51,9 +51,8 @@ STEP = Step(
     compute,
     writes=(TOTAL_FORECASTS, SCORES),
     reads=(READINGS, WORKLOADS),
-    excerpts={WORKLOADS: _tenants},
+    input_filters={WORKLOADS: _tenants},
     settings=(ForecastSettings,),
-    version=3,
     keep=True,
     checks=(ordered_quantiles(TOTAL_FORECASTS),),
 )

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from slackwater.core.backtest.metrics.scheduling import mean_interval, ranks
-from slackwater.core.parallel import spread
+from slackwater.core.parallel import parallel_map
 from slackwater.core.progress import track
 from slackwater.core.tables.evaluations import (
     EVALUATION_SEEDS,
@@ -55,7 +55,7 @@ def compare(
     rows, timelines = [], []
     pieces = list(product(dict.fromkeys(map(float, loads)), range(seeds)))
     work = partial(_replays, study, list(dict.fromkeys(policies)))
-    for more_rows, more_timelines, notes in spread(work, pieces, f"Replaying {study.part}"):
+    for more_rows, more_timelines, notes in parallel_map(work, pieces, f"Replaying {study.part}"):
         rows += more_rows
         timelines += more_timelines
         study.notes = list(dict.fromkeys(study.notes + notes))  # a Dask worker has its own copy

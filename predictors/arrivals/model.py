@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from slackwater.core.named_arrays import under, within
+from slackwater.core.named_arrays import add_prefix, strip_prefix
 from slackwater.core.numerics import or_else
 from slackwater.features.arrivals.targets import LIFETIME, Target
 from slackwater.predictors.arrivals import scoring
@@ -73,8 +73,8 @@ class ArrivalModel:
 
     def arrays(self) -> dict[str, np.ndarray]:
         return (
-            under("trees", self.trees._asdict())
-            | under("network", self.network._asdict())
+            add_prefix("trees", self.trees._asdict())
+            | add_prefix("network", self.network._asdict())
             | {name: np.asarray(getattr(self, name)) for name in (*_ARRAYS, *_SCALARS)}
         )
 
@@ -83,7 +83,10 @@ class ArrivalModel:
         plain: dict[str, Any] = {name: arrays[name] for name in _ARRAYS}
         plain |= {name: arrays[name].item() for name in _SCALARS}
         return cls(
-            target, Trees(**within(arrays, "trees")), Network(**within(arrays, "network")), **plain
+            target,
+            Trees(**strip_prefix(arrays, "trees")),
+            Network(**strip_prefix(arrays, "network")),
+            **plain,
         )
 
 

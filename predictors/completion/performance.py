@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from slackwater.core.errors import InputError, NotApplicable
-from slackwater.core.named_arrays import under
+from slackwater.core.named_arrays import add_prefix
 from slackwater.predictors.completion.allocation import Candidate, ranked
 from slackwater.predictors.completion.completer import Completer, ProbeCalibration
 from slackwater.predictors.completion.configurations import configurations, node_prices
@@ -136,7 +136,7 @@ class PerformanceModel:
             completer = self.completers[axis]
             arrays[f"{axis}.values"] = matrix.values
             for model, prior in completer.priors.items():
-                arrays |= under(f"{axis}.{model}", vars(prior))
+                arrays |= add_prefix(f"{axis}.{model}", vars(prior))
             grades = [vars(g) | {"errors": g.errors.tolist()} for g in completer.grades.values()]
             names = {"workloads": matrix.workloads, "settings": matrix.settings}
             units = {"unit": matrix.unit, "units": matrix.units, "rates": matrix.rates}

@@ -78,7 +78,7 @@ def training_set(
     known = ~np.isnan(actual)
     if not known.any():
         return None
-    gathered = parallel.spread(
+    gathered = parallel.parallel_map(
         build_features, cases.batches(history), "Learning from the past", threads=True
     )
     parts = [vars(evidence).values() for evidence in gathered]

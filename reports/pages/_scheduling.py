@@ -55,7 +55,7 @@ def _fair_orders(data: ReportData) -> Iterator[Block]:
         else "Every job starts at the same moment under each definition of a fair share."
     )
     yield Fold("Each tenant's share and wait")
-    yield Text(data.figures("fairness")["setup"])
+    yield Text(data.metadata("fairness")["setup"])
     yield _shares_over_time(data.table(TENANT_SHARES))
     if differ:
         yield Chart(
@@ -93,7 +93,7 @@ def _learning(data: ReportData) -> Iterator[Block]:
     yield Heading("Learned placement")
     yield Text(verdict(backtest))
     yield Fold("How it was trained and tested")
-    yield Text(data.figures("deepplace")["setup"])
+    yield Text(data.metadata("deepplace")["setup"])
     yield Chart(
         "DeepPlace's learning curve",
         "The penalty on a fixed set of training episodes. At iteration 0 it places at random.",

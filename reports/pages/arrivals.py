@@ -70,7 +70,7 @@ def summarise(data: ReportData) -> Summary:
     own = scores.filter(target=target.name)
     ours, rule = (_percent(_value(own, "accuracy", model)) for model in (LEARNED, BASELINE))
     used = (
-        ", so that rule is used" if data.figures("arrival_models")[target.name] == BASELINE else ""
+        ", so that rule is used" if data.metadata("arrival_models")[target.name] == BASELINE else ""
     )
     finding = (
         f"{target.title} of a new workload is predicted in the right one of "
@@ -88,7 +88,7 @@ def summarise(data: ReportData) -> Summary:
 
 def build(data: ReportData) -> Iterator[Block]:
     scores, predictions = data.table(SCORES, "arrival_scores"), data.table(ARRIVAL_PREDICTIONS)
-    trained = data.figures("arrival_models")
+    trained = data.metadata("arrival_models")
     yield Text(
         "Models were trained on the first 70% of the workloads, calibrated on the next 10%, and "
         "asked about the last 20% at each one's submission. Those that are exported learn from all."

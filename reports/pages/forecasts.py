@@ -72,7 +72,7 @@ def _record_in_words(scores: pl.DataFrame, model: str) -> str:
 def summarise(data: ReportData) -> Summary:
     scores = data.table(SCORES, "forecasts")
     resource = scores["target"][0]
-    scores, model = scores.filter(target=resource), data.figures("forecasts")["model"]
+    scores, model = scores.filter(target=resource), data.metadata("forecasts")["model"]
     if figure(scores, model, "coverage_q95") is None:
         return Summary("The history is too short to test forecasts, so do not rely on them yet.")
     return Summary(f"{_outlook(data, resource)} {_record_in_words(scores, model)}".strip())
@@ -100,7 +100,7 @@ def _fleet_chart(data: ReportData, whole: pl.DataFrame) -> Chart:
 
 
 def _workloads(data: ReportData, resource: str, scores: pl.DataFrame) -> Iterator[Block]:
-    figures = data.figures("forecasts")
+    figures = data.metadata("forecasts")
     model, said = figures["model"], figures[f"{resource} verdict"]
     covered, ratio = figure(scores, model, "coverage_q95"), loss_ratio(scores, model)
     fallbacks = fallbacks_in_words(data.table(FORECASTS).filter(resource=resource))
@@ -159,7 +159,7 @@ def _record(scores: pl.DataFrame, model: str) -> dict[str, object]:
 def _totals(data: ReportData, resource: str) -> Iterator[Block]:
     totals = data.table(TOTAL_FORECASTS).filter(resource=resource)
     yield Fold("The totals of the fleet and of each tenant")
-    said = data.figures("total_forecasts")[f"{resource} of {FLEET} verdict"]
+    said = data.metadata("total_forecasts")[f"{resource} of {FLEET} verdict"]
     yield Text(f"A total is forecast as one series, because workloads seldom peak together. {said}")
     scores = data.table(SCORES, "total_forecasts").filter(target=resource)
     if len(scores.filter(metric="loss")):

@@ -98,7 +98,7 @@ def _advice(data: ReportData, resource: str, owners: pl.DataFrame) -> Grid:
 
 
 def build(data: ReportData) -> Iterator[Block]:
-    advice, figures = by_owner(data.table(ADVICE)), data.figures("advice")
+    advice, figures = by_owner(data.table(ADVICE)), data.metadata("advice")
     yield Text(
         "A request is what a workload reserves, whether or not it uses it. To turn these changes "
         f"into hosts and cost, run `slackwater plan --requests advice`. On Kubernetes, "

@@ -32,7 +32,7 @@ def test_from_a_job_table_to_a_bundle_views_and_a_page(cli, home_of, tmp_path):
     assert slackwater.sql(query, home=home).item() == pytest.approx(accuracy)
 
     data = ReportData(
-        "t", runner.trace.info, lambda t, *_: scored.table(t), lambda _: models.figures, None
+        "t", runner.trace.info, lambda t, *_: scored.table(t), lambda _: models.metadata, None
     )
     assert f"{accuracy:.1%}" in PAGE.summarise(data).finding
     shown = {block.title: block for block in PAGE.build(data) if isinstance(block, Grid | Chart)}

@@ -89,7 +89,7 @@ def page_of(home):
         return runner.result(step).table(table)
 
     def figures(name):
-        return runner.result(STEPS.get(name)).figures
+        return runner.result(STEPS.get(name)).metadata
 
     data = ReportData("t", runner.trace.info, table, figures, runner.trace.fleet)
     blocks = list(PAGES.get("forecasts").build(data))

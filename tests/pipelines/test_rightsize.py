@@ -19,7 +19,7 @@ def page(home):
     runner = Runner(home)
     result = runner.result(STEP)
     data = ReportData(
-        "t", runner.trace.info, lambda t, _=None: result.table(t), lambda _: result.figures, None
+        "t", runner.trace.info, lambda t, _=None: result.table(t), lambda _: result.metadata, None
     )
     return [PAGE.summarise(data), *PAGE.build(data)]
 

@@ -43,9 +43,8 @@ def test_only_what_a_step_declares_makes_it_stale(home, counting):
     Runner(home).result(step)
     assert len(calls) == 1
     add(home, "workload,time,cpu\nb,2024-01-01,1\n")
-    assert Runner(home).result(step).figures == {"rows": 2}
-    Runner(home).result(replace(step, version=2))
-    assert len(calls) == 3
+    assert Runner(home).result(step).metadata == {"rows": 2}
+    assert len(calls) == 2
     assert len(slackwater.sql("FROM scores", home=home)) == 1
 
 
@@ -64,9 +63,9 @@ def test_a_skip_passes_to_steps_that_need_it_but_not_to_those_that_use_it(home):
         raise NotApplicable("no hosts")
 
     first = Step("first", "", "features", refuse)
-    later = Step("later", "", "features", lambda context: Output(figures={"ran": True}))
-    assert Runner(home).result(replace(later, needs=(first,))).skipped == "no hosts"
-    assert Runner(home).result(replace(later, uses=(first,))).figures == {"ran": True}
+    later = Step("later", "", "features", lambda context: Output(metadata={"ran": True}))
+    assert Runner(home).result(replace(later, deps=(first,))).skipped == "no hosts"
+    assert Runner(home).result(replace(later, optional_deps=(first,))).metadata == {"ran": True}
 
 
 def test_a_step_cannot_read_what_it_does_not_declare(home):
@@ -90,5 +89,5 @@ def test_every_step_answers_or_skips_on_a_single_reading(home, name):
     step = STEPS.get(name)
     assert step.name == name.replace("-", "_") and step.description
     result = Runner(home).result(step)
-    assert result.skipped or result.figures or result.stored.tables
+    assert result.skipped or result.metadata or result.stored.tables
     assert Runner(home).is_fresh(step)

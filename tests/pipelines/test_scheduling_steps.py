@@ -41,7 +41,7 @@ def test_a_trace_is_shared_by_each_tenants_usual_task(home_of):
 
 def test_fairness_says_what_it_had_to_make_up(home_of):
     result = Runner(home_of(jobs().drop("tenant"), HOSTS)).result(fairness.STEP)
-    setup = result.figures["setup"]
+    setup = result.metadata["setup"]
     assert "Tenants are synthetic" in setup and "times as fast" in setup
     assert result.table(FAIR_ORDERS)["policy"].to_list() == ["tsf", "drf", "drfh", "cdrf", "cmmf"]
     assert result.table(TENANT_SHARES)["tenant"].n_unique() == 2

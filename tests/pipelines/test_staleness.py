@@ -55,8 +55,8 @@ def test_a_step_sees_only_its_excerpt_and_is_stale_when_that_changes(home_of):
 
     seen = []
     step = STEPS.get("allocations")
-    (table,) = step.excerpts
-    step = replace(step, needs=(), compute=lambda c: seen.append(c.table(table).rows()) or Output())
+    (table,) = step.input_filters
+    step = replace(step, deps=(), compute=lambda c: seen.append(c.table(table).rows()) or Output())
     home = home_of(pl.DataFrame({"workload": "a", "submitted": "2023-12-31", "target": 5.0}))
     for row in (
         {"workload": "b", "tenant": "x"},

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from slackwater.core.errors import InputError
-from slackwater.core.parallel import MOST_THREADS, on_cluster, spread
+from slackwater.core.parallel import MAX_THREADS, on_cluster, parallel_map
 from slackwater.core.settings.ingest import IngestSettings
 from slackwater.core.tables.inputs import MEASUREMENTS, READINGS, REJECTED
 from slackwater.core.units import MIB
@@ -120,9 +120,9 @@ def read_files(
     intake = Intake(scratch)
     for name, files in chosen.items():
         groups = _groups(name, files, consulted_files(name, assigned))
-        sharers = min(len(groups), MOST_THREADS)
+        sharers = min(len(groups), MAX_THREADS)
         work = partial(_read_group, name, origins, settings, scratch, sharers, on_cluster())
-        for part in spread(work, groups, f"Reading {name}", threads=True):
+        for part in parallel_map(work, groups, f"Reading {name}", threads=True):
             intake.absorb(part)
     return intake
 

@@ -8,7 +8,7 @@ from functools import partial
 
 import polars as pl
 
-from slackwater.core.parallel import spread
+from slackwater.core.parallel import parallel_map
 from slackwater.core.tables.inputs import READINGS
 from slackwater.warehouse.draft import Draft
 from slackwater.warehouse.ingest.cadence import Grid, estimate_gaps
@@ -121,7 +121,9 @@ def _shard_count(staging: Staging, old: Trace) -> int:
 
 def _write(writer: ShardWriter, base: StoredReadings) -> StoredReadings:
     written = Written()
-    for part in spread(writer.write_shard, range(writer.shards), "Storing readings", threads=True):
+    for part in parallel_map(
+        writer.write_shard, range(writer.shards), "Storing readings", threads=True
+    ):
         written.absorb(part)
     merge = partial(_in_place, written.replaced)
     gone = pl.DataFrame([*written.replaced], SPANS.empty()["shard", "chunk"].schema, orient="row")

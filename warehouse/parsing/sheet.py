@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from slackwater.core.errors import InputError
-from slackwater.core.parallel import one_ahead
+from slackwater.core.parallel import prefetch
 from slackwater.warehouse.parsing.delimited import DelimitedText
 from slackwater.warehouse.parsing.files import SourceFile
 from slackwater.warehouse.parsing.rows import Rows, trimmed
@@ -61,9 +61,9 @@ class Sheet:
         chosen = self.header if names is None else names
         kept = {position: name for position, name in enumerate(chosen) if name}
         if self.file.is_parquet:
-            return one_ahead(self._parquet_chunks(kept))
+            return prefetch(self._parquet_chunks(kept))
         layout = (self.header, self.separator, self.header_line, self.quoted)
-        return one_ahead(DelimitedText(self.file, *layout, kept).chunks(floats))
+        return prefetch(DelimitedText(self.file, *layout, kept).chunks(floats))
 
     def _parquet_chunks(self, kept: dict[int, str]) -> Iterator[Rows]:
         columns = [pl.nth(position).alias(name) for position, name in kept.items()]

@@ -37,7 +37,7 @@ class TooLarge(InputError):
     """A shorter range may succeed."""
 
 
-class _Passing(InputError):
+class TransientError(InputError):
     """The same query may succeed later."""
 
     def __init__(self, message: str, wait_s: float = 0, *, timed_out: bool = False) -> None:
@@ -70,7 +70,7 @@ class Client:
         while True:
             try:
                 return self._checked(*self._post(form))
-            except _Passing as fault:
+            except TransientError as fault:
                 tries += 1
                 if fault.wait_s > LONGEST_WAIT_S:
                     wait = format_duration(fault.wait_s)
@@ -96,17 +96,19 @@ class Client:
                         raise httpx.ReadTimeout("")
                 return reply, bytes(body)
         except httpx.ReadTimeout:
-            raise _Passing("no answer within prometheus.timeout", timed_out=True) from None
+            raise TransientError("no answer within prometheus.timeout", timed_out=True) from None
         except httpx.RequestError as error:
             cause = f"no answer ({self._shown(error) or type(error).__name__})"
             unreachable = isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
-            raise (InputError if unreachable and not self._reached else _Passing)(cause) from None
+            raise (InputError if unreachable and not self._reached else TransientError)(
+                cause
+            ) from None
 
     def _checked(self, reply: httpx.Response, body: bytes) -> bytes:
         answer, code = _envelope(body), reply.status_code
         if code == 200 and answer.get("status") == "success":
             if (found := doubts(answer)) and not self._settings.allow_partial:
-                raise _Passing(
+                raise TransientError(
                     f"the answer may be incomplete ({self._shown(found[0])}); "
                     "prometheus.allow_partial accepts such answers"
                 )
@@ -115,7 +117,7 @@ class Client:
             raise InputError(f"HTTP {code}: it redirects; give the address of the API itself")
         if code == 200 and not answer:
             if body.lstrip().startswith(b"{"):
-                raise _Passing("the answer is cut short or damaged")
+                raise TransientError("the answer is cut short or damaged")
             raise InputError("the answer is not from a Prometheus API; is it a login page?")
         detail = answer.get("error") or body[:4096].decode("utf-8", "replace")
         cause = "; ".join(filter(None, [f"HTTP {code}: {self._shown(detail)}", _HINTS.get(code)]))
@@ -123,7 +125,7 @@ class Client:
             raise TooLarge(cause)
         timed_out = code == 503 or answer.get("errorType") == "timeout"
         if timed_out or code in (429, 500, 502, 504):
-            raise _Passing(cause, _retry_after_s(reply), timed_out=timed_out)
+            raise TransientError(cause, _retry_after_s(reply), timed_out=timed_out)
         raise InputError(cause)
 
     def _shown(self, detail: object) -> str:

@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from slackwater.core.parallel import spread
+from slackwater.core.parallel import parallel_map
 from slackwater.predictors.forecast.base import Forecaster
 from slackwater.predictors.forecast.features import ForecastFeatures, build_features, training_set
 from slackwater.predictors.forecast.history import History
@@ -42,7 +42,7 @@ class GlobalForecaster(Forecaster):
             return np.full(shape, np.nan, np.float32)
         batches = Windows.ahead(history, hours).batches(history)
         with threadpool_limits(1):
-            answers = list(spread(self._answer_batch, batches, "Forecasting", threads=True))
+            answers = list(parallel_map(self._answer_batch, batches, "Forecasting", threads=True))
         return np.concatenate(answers).reshape(shape)
 
     def _answer_batch(self, batch: Batch) -> np.ndarray:

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from slackwater.core.parallel import on_cluster, spread
+from slackwater.core.parallel import on_cluster, parallel_map
 from slackwater.core.progress import track
 from slackwater.core.units import HOUR
 from slackwater.predictors.forecast.base import Forecaster
@@ -28,7 +28,7 @@ class LocalForecaster(Forecaster):
         work = partial(self._predict_row, end_s=history.end_s, hours=hours)
         rows, label = list(history.peaks[:, -MOST_HOURS:]), f"Fitting {type(self).__name__}"
         if on_cluster() or len(rows) < SERIES_WORTH_WORKERS:
-            return np.stack(list(spread(work, rows, label)))
+            return np.stack(list(parallel_map(work, rows, label)))
         from joblib import Parallel, delayed
 
         # These libraries hold the interpreter's lock, so threads would not help.

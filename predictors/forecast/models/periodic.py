@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from slackwater.core.parallel import spread
+from slackwater.core.parallel import parallel_map
 from slackwater.core.units import HOUR
 from slackwater.features.periods.fit import fit_shapes
 from slackwater.predictors.forecast.base import Forecaster
@@ -19,7 +19,7 @@ class Periodic(Forecaster):
         starts = range(0, len(history), SERIES_AT_ONCE)
         parts = [history.take(slice(first, first + SERIES_AT_ONCE)) for first in starts]
         work = partial(_forecast, hours=hours)
-        return np.concatenate(list(spread(work, parts, "Fitting shapes", threads=True)))
+        return np.concatenate(list(parallel_map(work, parts, "Fitting shapes", threads=True)))
 
 
 def _forecast(history: History, hours: int) -> np.ndarray:

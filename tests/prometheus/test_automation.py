@@ -8,7 +8,7 @@ from prometheus.made_up import DAY, HOUR, START
 
 import slackwater
 from slackwater.pipelines.definitions import defs
-from slackwater.pipelines.orchestration import freshness
+from slackwater.pipelines.orchestration import automation
 from slackwater.pipelines.orchestration.assets import input_tables
 from slackwater.pipelines.orchestration.drift import drift, live_coverage
 from slackwater.pipelines.orchestration.metadata import asset_key
@@ -76,7 +76,7 @@ def test_the_sensor_ingests_each_finished_drop_once(dagster, tmp_path, monkeypat
         (tmp_path / "inbox" / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / "inbox" / name).write_text(USAGE)
     assert not tick().run_requests  # it may still be being copied
-    monkeypatch.setattr(freshness, "SETTLE_S", 0)
+    monkeypatch.setattr(automation, "SETTLE_S", 0)
     (request,), (partitions,) = tick().run_requests, tick().dynamic_partitions_requests
     dagster.add_dynamic_partitions(partitions.partitions_def_name, partitions.partition_keys)
     ingest_as_asked(request, dagster)

@@ -12,7 +12,7 @@ from slackwater.core.settings.evaluate import EvaluateSettings
 from slackwater.core.tables.inputs import WORKLOADS
 from slackwater.placement.evaluation.figures import waiting_figures
 from slackwater.placement.evaluation.recording import Recording
-from slackwater.placement.evaluation.trace_study import TraceStudy
+from slackwater.placement.evaluation.trace_experiment import TraceExperiment
 from slackwater.placement.policies.policy import Policy
 from slackwater.placement.replay.engine import replay
 from slackwater.warehouse.readers import read_source
@@ -20,9 +20,9 @@ from slackwater.warehouse.readers import read_source
 FIGURES = ("slowdown", "wait_max_s", "wide_wait_s", "wait_s")
 
 
-def figures(study: TraceStudy, name: str, seed: int) -> dict:
-    scenario, policy = study.scenario(seed), Policy.parse(name)
-    predictions = study.predictions(scenario, policy.uses, policy.foresight)
+def figures(experiment: TraceExperiment, name: str, seed: int) -> dict:
+    scenario, policy = experiment.scenario(seed), Policy.parse(name)
+    predictions = experiment.predictions(scenario, policy.uses, policy.prediction_source)
     jobs = replay(scenario, policy, predictions).jobs.filter("scored")
     jobs = jobs.with_columns(
         wait_s=pl.col("started_s") - pl.col("submitted_s"),
@@ -41,10 +41,10 @@ def main() -> None:
     args = parser.parse_args()
 
     settings = EvaluateSettings(host=f"cpu={args.cores},memory=any", hosts=1)
-    study = TraceStudy(Recording(read_source(args.log, WORKLOADS)), settings, "jobs")
-    print(*study.notes, sep="\n")
+    experiment = TraceExperiment(Recording(read_source(args.log, WORKLOADS)), settings, "jobs")
+    print(*experiment.notes, sep="\n")
     rows = [
-        figures(study, name, seed)
+        figures(experiment, name, seed)
         for name in ["easy", "sjbf", *args.policy]
         for seed in range(1, args.seeds + 1)  # seed 0 has no jitter
     ]

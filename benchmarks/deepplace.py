@@ -23,7 +23,7 @@ from slackwater.core.settings.evaluate import EvaluateSettings
 from slackwater.core.units import WEEK
 from slackwater.placement.evaluation.compare import compare
 from slackwater.placement.evaluation.recording import Recording
-from slackwater.placement.evaluation.trace_study import TraceStudy
+from slackwater.placement.evaluation.trace_experiment import TraceExperiment
 from slackwater.placement.learning.environment import PlacementEnv
 from slackwater.placement.learning.episodes import Episodes
 from slackwater.placement.learning.training import Progress, train
@@ -60,8 +60,8 @@ def held_out(fleet: Fleet, weights: dict, cores: list[int], seeds: int) -> pl.Da
             fleet=fleet.window(0, weeks * WEEK // fleet.step_s), policy_weights=weights
         )
         for size in cores:
-            study = TraceStudy(recording, EvaluateSettings(host=f"cpu={size},memory=any"))
-            summary = compare(study, POLICIES, seeds).summary
+            experiment = TraceExperiment(recording, EvaluateSettings(host=f"cpu={size},memory=any"))
+            summary = compare(experiment, POLICIES, seeds).summary
             results.append(summary.with_columns(case=pl.lit(f"week {weeks}, {size} cores")))
     cases = pl.concat(results).with_columns(pl.col("unserved", "utilization") * 100)
     means = cases.group_by("policy").agg(

@@ -17,7 +17,7 @@ import simpy
 from slackwater.core.times import seconds
 from slackwater.placement.cluster.hosts import Hosts
 from slackwater.placement.replay.engine import replay
-from slackwater.placement.replay.scenario import Scenario
+from slackwater.placement.replay.simulation_input import SimulationInput
 
 HOSTS, CORES, LOAD = 1000, 16, 0.9
 ROUNDS = 3
@@ -61,7 +61,7 @@ def with_simpy(jobs: pl.DataFrame) -> np.ndarray:
 
 
 def with_slackwater(jobs: pl.DataFrame) -> np.ndarray:
-    outcome = replay(Scenario.of(jobs, Hosts.of([CORES] * HOSTS)), "fifo+rigid+requests")
+    outcome = replay(SimulationInput.of(jobs, Hosts.of([CORES] * HOSTS)), "fifo+rigid+requests")
     return outcome.jobs["started_s"].to_numpy()
 
 

@@ -17,9 +17,9 @@ import polars as pl
 from slackwater.core.settings.evaluate import EvaluateSettings
 from slackwater.core.settings.ingest import IngestSettings
 from slackwater.core.tables.inputs import HOSTS, WORKLOADS
+from slackwater.placement.evaluation.default_suite import offered_load
 from slackwater.placement.evaluation.fair_orders import compare_fair_orders, contended
 from slackwater.placement.evaluation.recording import Recording
-from slackwater.placement.evaluation.survey import offered_load
 from slackwater.warehouse.readers import read_source
 
 POOLS, CONSTRAINED = 10, 0.8

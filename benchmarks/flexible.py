@@ -21,8 +21,8 @@ from slackwater.core.units import GIB
 from slackwater.placement.cluster.hosts import Hosts
 from slackwater.placement.cluster.performance import Performance
 from slackwater.placement.evaluation.compare import compare
-from slackwater.placement.evaluation.study import Study
-from slackwater.placement.replay.scenario import Scenario
+from slackwater.placement.evaluation.experiment import Experiment
+from slackwater.placement.replay.simulation_input import SimulationInput
 from slackwater.placement.replay.speeds import MeasuredSpeeds
 from slackwater.predictors.completion.matrix import matrices
 from slackwater.warehouse.readers import read_source
@@ -32,7 +32,7 @@ HOSTS = Hosts.of([32] * 10, 128 * GIB)
 MOST_COMPONENTS = 48
 
 
-class Applications(Study):
+class Applications(Experiment):
     part, headline = "jobs", "turnaround_s"
 
     def __init__(self, args: argparse.Namespace) -> None:
@@ -65,7 +65,7 @@ class Applications(Study):
             }
         )
 
-    def scenario(self, seed: int = 0, load: float = LOAD) -> Scenario:
+    def scenario(self, seed: int = 0, load: float = LOAD) -> SimulationInput:
         """An elastic application needs a quarter of its components, and at most three."""
         random = np.random.default_rng(seed)
         size, since_s = pl.col("size"), pl.col("submitted_s") - pl.min("submitted_s")
@@ -80,11 +80,11 @@ class Applications(Study):
             scored=pl.int_range(pl.len()) >= WARM_UP * pl.len(),
         )
         if not self.matrices:
-            return Scenario.of(jobs, self.hosts)
+            return SimulationInput.of(jobs, self.hosts)
         programs = pl.Series("name", random.choice(sorted(self.newcomers), len(jobs)))
         speeds = MeasuredSpeeds(Performance(self.matrices, self.hosts.labels))
         speeds.depends_on_neighbours = False
-        return replace(Scenario.of(jobs.with_columns(programs), self.hosts), speeds=speeds)
+        return replace(SimulationInput.of(jobs.with_columns(programs), self.hosts), speeds=speeds)
 
 
 def main() -> None:
@@ -98,11 +98,11 @@ def main() -> None:
     parser.add_argument("--sizing", nargs="+", default=["malleable", "flexible"])
     args = parser.parse_args()
 
-    study = Applications(args)
+    experiment = Applications(args)
     for order in args.order:
         sight = "" if order == "fifo" else "@perfect"  # as in the paper, run times are known
         policies = [f"{order}+{sizing}{sight}" for sizing in ["rigid", *args.sizing]]
-        summary = compare(study, policies, args.seeds, [LOAD]).summary
+        summary = compare(experiment, policies, args.seeds, [LOAD]).summary
         rigid = pl.col("turnaround_p50_s").filter(pl.col("policy") == policies[0]).first()
         shown = summary.select(
             "policy",

@@ -23,8 +23,8 @@ from slackwater.core.tables.inputs import WORKLOADS
 from slackwater.core.units import DAY, HOUR
 from slackwater.features.stated import Stated
 from slackwater.placement.pack.planner import make_plan
-from slackwater.placement.pack.question import Question
-from slackwater.placement.pack.realized_load import Outcome
+from slackwater.placement.pack.realized_load import FoldOutcome
+from slackwater.placement.pack.spec import PlanSpec
 
 RIVAL_DAYS, RIVAL_UTILIZATION = 14, 0.8
 WHOLE_TRACE_S = 3660 * DAY
@@ -45,19 +45,17 @@ def nodes_in(path: str) -> dict[str, int]:
     return dict(pl.read_parquet(path, columns=["workload", "nodes"]).drop_nulls().iter_rows())
 
 
-def score(
-    fleet: Fleet, origin: int, question: Question, args: argparse.Namespace
-) -> dict[str, float]:
+def score(fleet: Fleet, origin: int, spec: PlanSpec, args: argparse.Namespace) -> dict[str, float]:
     day = fleet.steps_per_day
     first = max(origin - args.history * day, 0)
     fold = split(fleet.window(first, fleet.steps), origin - first, args.horizon * day)
-    plan = make_plan(fold.fleet.window(0, fold.cut), question)
+    plan = make_plan(fold.fleet.window(0, fold.cut), spec)
     total = total_use(fold.fleet, "cpu")[0] / args.cores
     past, future = total[max(fold.cut - RIVAL_DAYS * day, 0) : fold.cut], total[fold.cut :]
     rival = math.ceil(past.max() / RIVAL_UTILIZATION)
     return {
         "hosts": len(plan.packing),
-        "overload": 100 * Outcome(plan.problem, fold).on(plan.packing).by_host.mean(),
+        "overload": 100 * FoldOutcome(plan.problem, fold).on(plan.packing).by_host.mean(),
         "pooled": 100 * np.mean(future > len(plan.packing)),
         "rival's hosts": rival,
         "rival's overload": 100 * np.mean(future > rival),
@@ -78,10 +76,10 @@ def main() -> None:
     day, hour = fleet.steps_per_day, max(HOUR // fleet.step_s, 1)
     earliest = max(RIVAL_DAYS, min(args.history, args.horizon)) * day
     origins = np.linspace(earliest, fleet.steps - args.horizon * day, args.origins) // hour * hour
-    question = Question(
+    spec = PlanSpec(
         [HostType(args.cores)], horizon_s=args.horizon * DAY, nodes=nodes_in(args.trace)
     )
-    rows = pl.DataFrame([score(fleet, int(origin), question, args) for origin in origins])
+    rows = pl.DataFrame([score(fleet, int(origin), spec, args) for origin in origins])
     with pl.Config(tbl_rows=-1, float_precision=2):
         print(
             rows.describe(percentiles=[]).filter(pl.col("statistic").is_in(["mean", "min", "max"])),

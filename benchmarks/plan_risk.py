@@ -23,28 +23,26 @@ from slackwater.core.units import DAY
 from slackwater.placement.pack.packing import Packer
 from slackwater.placement.pack.planner import make_plan
 from slackwater.placement.pack.policies import POLICIES
-from slackwater.placement.pack.question import Question
-from slackwater.placement.pack.realized_load import Outcome
+from slackwater.placement.pack.realized_load import FoldOutcome
 from slackwater.placement.pack.search import by_rule_like
+from slackwater.placement.pack.spec import PlanSpec
 
 HISTORY_DAYS = 14
 RIVALS = ("request", "peak", "percentile", "n-sigma", "max", "windows", "period-aware")
 
 
-def score(fold: Fold, question: Question) -> Iterator[dict]:
-    plan = make_plan(fold.past, question)
-    tight = math.ceil(
-        np.quantile(np.nansum(fold.past["cpu"], axis=0), 0.99) / question.types[0].cpu
-    )
+def score(fold: Fold, spec: PlanSpec) -> Iterator[dict]:
+    plan = make_plan(fold.past, spec)
+    tight = math.ceil(np.quantile(np.nansum(fold.past["cpu"], axis=0), 0.99) / spec.types[0].cpu)
     packings = {
         ("fewest hosts", "default"): plan.packing,
-        ("equal hosts", "default"): make_plan(fold.past, replace(question, hosts=tight)).packing,
+        ("equal hosts", "default"): make_plan(fold.past, replace(spec, hosts=tight)).packing,
     }
     for name in RIVALS:
         packer = Packer(plan.problem, POLICIES.get(name))
         packings["fewest hosts", name] = by_rule_like(packer, plan.packing)
-        packings["equal hosts", name] = packer.spread(np.zeros(tight, int))
-    outcome = Outcome(plan.problem, fold)
+        packings["equal hosts", name] = packer.balance(np.zeros(tight, int))
+    outcome = FoldOutcome(plan.problem, fold)
     for (test, policy), packing in packings.items():
         played = outcome.on(packing)
         yield {
@@ -71,7 +69,7 @@ def main() -> None:
         fold = split(fleet.window(origin - history, origin + horizon), history, horizon)
         for cores in args.cores:
             rows += score(
-                fold, Question([HostType(cores)], horizon_s=args.horizon * DAY, arrivals=False)
+                fold, PlanSpec([HostType(cores)], horizon_s=args.horizon * DAY, arrivals=False)
             )
     summary = (
         pl.DataFrame(rows)

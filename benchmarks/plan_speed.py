@@ -19,9 +19,9 @@ from slackwater.core.fleet import Fleet
 from slackwater.core.hosts import HostType
 from slackwater.core.silence import Silence
 from slackwater.placement.pack.planner import make_plan
-from slackwater.placement.pack.question import Question
+from slackwater.placement.pack.spec import PlanSpec
 
-QUESTION = Question([HostType(cpu=64)])
+SPEC = PlanSpec([HostType(cpu=64)])
 
 
 def cpu_seconds() -> float:
@@ -45,7 +45,7 @@ def copies(fleet: Fleet, count: int) -> Fleet:
 
 def time_plan(fleet: Fleet) -> float:
     began = cpu_seconds()
-    plan = make_plan(fleet, QUESTION)
+    plan = make_plan(fleet, SPEC)
     seconds = cpu_seconds() - began
     print(f"plan of {len(plan.workloads):,} workloads: {seconds:.1f} s, {len(plan.packing)} hosts")
     return seconds
@@ -76,7 +76,7 @@ def main() -> None:
     args = parser.parse_args()
 
     real = read_fleet(args.fleet)
-    make_plan(copies(real, 40), QUESTION)
+    make_plan(copies(real, 40), SPEC)
     usual = copies(real, args.workloads)
     seconds = time_plan(usual)
     print(f"plan / Prophet: {seconds / time_prophet(usual, args.fits):.2f}")

@@ -14,14 +14,14 @@ from slackwater.core.settings.evaluate import EvaluateSettings
 from slackwater.core.units import WEEK
 from slackwater.placement.evaluation.compare import compare
 from slackwater.placement.evaluation.recording import Recording
-from slackwater.placement.evaluation.trace_study import TraceStudy
+from slackwater.placement.evaluation.trace_experiment import TraceExperiment
 
 RIVALS = ["resource-central", "n-sigma", "windows"]
 
 
-def pooled(study: TraceStudy) -> pl.DataFrame:
+def pooled(experiment: TraceExperiment) -> pl.DataFrame:
     """What one machine with all the cores leaves unserved. No placement does better."""
-    scenario = study.scenario()
+    scenario = experiment.scenario()
     total = np.nansum(scenario.replayed_readings()["cpu"], axis=0)
     return pl.DataFrame({"policy": "(pooled)", "unserved": unserved(total, scenario.hosts.cores)})
 
@@ -41,9 +41,11 @@ def main() -> None:
     for weeks in (3, 4):  # two weeks train and the next is replayed, twice over
         recording = Recording(fleet=fleet.window(0, weeks * week))
         for cores in args.cores:
-            study = TraceStudy(recording, EvaluateSettings(host=f"cpu={cores},memory=any"))
-            summary = compare(study, RIVALS + args.policy, args.seeds).summary
-            summary = pl.concat([summary.select("policy", "unserved"), pooled(study)])
+            experiment = TraceExperiment(
+                recording, EvaluateSettings(host=f"cpu={cores},memory=any")
+            )
+            summary = compare(experiment, RIVALS + args.policy, args.seeds).summary
+            summary = pl.concat([summary.select("policy", "unserved"), pooled(experiment)])
             results.append(summary.with_columns(case=pl.lit(f"week {weeks}, {cores} cores")))
     cases = pl.concat(results).with_columns(pl.col("unserved") * 100)
     table = cases.pivot("case", index="policy", values="unserved")

@@ -9,7 +9,7 @@ import polars as pl
 
 from slackwater.core.settings.evaluate import EvaluateSettings
 from slackwater.placement.evaluation.compare import compare
-from slackwater.placement.evaluation.measured_study import MeasuredStudy
+from slackwater.placement.evaluation.measured_experiment import MeasuredExperiment
 from slackwater.predictors.completion.matrix import matrices
 
 POLICIES = ["least-loaded", "paragon", "quasar:reclassify=false", "quasar", "quasar@perfect"]
@@ -24,8 +24,12 @@ def main() -> None:
     args = parser.parse_args()
 
     measured = matrices(pl.concat(map(pl.read_csv, args.measurements)))
-    studies = (MeasuredStudy(measured, EvaluateSettings(), seed) for seed in range(args.holdouts))
-    rows = pl.concat(compare(study, POLICIES, args.seeds, args.load).seeds for study in studies)
+    experiments = (
+        MeasuredExperiment(measured, EvaluateSettings(), seed) for seed in range(args.holdouts)
+    )
+    rows = pl.concat(
+        compare(experiment, POLICIES, args.seeds, args.load).seeds for experiment in experiments
+    )
     missed = rows.with_columns(missed=(1 - pl.col("targets_met")) * 100)
     with pl.Config(float_precision=1):
         table = missed.pivot("load", index="policy", values="missed", aggregate_function="mean")

@@ -7,7 +7,7 @@ from slackwater.core.hosts import parse_host
 from slackwater.core.units import DAY, HOUR
 from slackwater.placement.pack import frames
 from slackwater.placement.pack.planner import make_plan
-from slackwater.placement.pack.question import Question
+from slackwater.placement.pack.spec import PlanSpec
 
 HOURS = 10 * 24
 
@@ -23,12 +23,12 @@ def fleet_of(cpu, memory=None, **attributes):
     return Fleet.of(series, step_s=HOUR, **attributes)
 
 
-def question(*hosts, **options):
-    return Question([parse_host(host) for host in hosts], **{"horizon_s": 2 * DAY} | options)
+def spec(*hosts, **options):
+    return PlanSpec([parse_host(host) for host in hosts], **{"horizon_s": 2 * DAY} | options)
 
 
 def planned(fleet, *hosts, **options):
-    return make_plan(fleet, question(*hosts, **options))
+    return make_plan(fleet, spec(*hosts, **options))
 
 
 def host_of(plan):

@@ -11,7 +11,7 @@ from slackwater.core.plugins import source_of
 from slackwater.core.settings.fields import Duration, Section, Share
 
 Part = Literal["all", "services", "jobs", "measured"]
-MOST_HOSTS = 100_000
+MAX_HOSTS = 100_000
 _several = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else (value,))
 
 
@@ -22,7 +22,7 @@ class EvaluateSettings(Section):
     host: Annotated[tuple[str, ...], _several] = Field(
         (), description="Host types such as cpu=64,memory=512Gi; by default the trace's hosts"
     )
-    hosts: int | None = Field(None, ge=1, le=MOST_HOSTS, description="Number of hosts of each type")
+    hosts: int | None = Field(None, ge=1, le=MAX_HOSTS, description="Number of hosts of each type")
     part: Part | None = Field(
         None, description="Replay all workloads, or only services, jobs or measured workloads"
     )

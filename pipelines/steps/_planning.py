@@ -19,10 +19,10 @@ from slackwater.core.units import WEEK, counted
 from slackwater.features.stated import Stated
 from slackwater.pipelines.step import Context, Step
 from slackwater.pipelines.steps import advice
-from slackwater.placement.pack.asking import ask
+from slackwater.placement.pack.build_spec import build_spec
 from slackwater.placement.pack.overhead import without_daemon_sets
-from slackwater.placement.pack.question import Question, Requests
 from slackwater.placement.pack.sizes import with_kills_as_demand
+from slackwater.placement.pack.spec import PlanSpec, Requests
 from slackwater.predictors.completion import anti_affinity
 from slackwater.predictors.demand.sizing import usage_column
 from slackwater.predictors.rightsizing.advice import SizingContext, advise_fleet
@@ -53,44 +53,46 @@ INPUT_FILTERS = {WORKLOADS: _constraints}
 
 
 @dataclass(frozen=True)
-class Asked:
+class PlanInputs:
     """`whole_types` are the question's host types before DaemonSets took their share."""
 
     fleet: Fleet
-    question: Question
+    spec: PlanSpec
     whole_types: Sequence[HostType]
     host_source: str
     daemons: list[str]
     notes: list[str]
 
 
-def asked(context: Context) -> Asked:
+def load_plan_inputs(context: Context) -> PlanInputs:
     settings, info = context.settings[PlanSettings], context.info
     workloads = context.table(WORKLOADS)
     fleet, notes = _fleet(context, Stated.of(workloads))
-    question, source = ask(settings, info, fleet, context.table(HOSTS), workloads)
-    whole_types = question.types
-    if not question.allowed and source != "assumed" and workloads["allowed"].count():
+    spec, source = build_spec(settings, info, fleet, context.table(HOSTS), workloads)
+    whole_types = spec.types
+    if not spec.allowed and source != "assumed" and workloads["allowed"].count():
         notes.append("The hosts have no labels, so each stands for any that a workload asks for.")
     if settings.requests == "advice":
-        question = replace(question, requests=_advised(context, fleet.end_s))
+        spec = replace(spec, requests=_advised(context, fleet.end_s))
         notes.append(
             "The requests that `rightsize` advises fit on every host. Backtests use the advice of "
             "their day. The count by request is for today's requests."
         )
     elif settings.requests == "current":
-        question = replace(question, requests=lambda _: {})
+        spec = replace(spec, requests=lambda _: {})
     if settings.max_slowdown:
-        pairs, note = _rivals(fleet, context.table(MEASUREMENTS), settings.max_slowdown)
-        question = replace(question, apart=pairs)
+        pairs, note = _anti_affinity_pairs(
+            fleet, context.table(MEASUREMENTS), settings.max_slowdown
+        )
+        spec = replace(spec, anti_affinity=pairs)
         notes.append(note)
-    fleet, question, overhead = without_daemon_sets(fleet, question)
+    fleet, spec, overhead = without_daemon_sets(fleet, spec)
     if not len(fleet):
         raise NotApplicable("every workload belongs to a DaemonSet, so none needs placing")
     if overhead:
         notes.append(f"DaemonSets take {overhead} of every host.")
-    return Asked(
-        fleet, question, whole_types, source, overhead.workloads if overhead else [], notes
+    return PlanInputs(
+        fleet, spec, whole_types, source, overhead.workloads if overhead else [], notes
     )
 
 
@@ -139,7 +141,9 @@ def _advised(context: Context, now_s: int) -> Requests:
     return lambda fleet: {resource: of(fleet, resource) for resource in advised}
 
 
-def _rivals(fleet: Fleet, measurements: pl.DataFrame, limit: float) -> tuple[list[list[str]], str]:
+def _anti_affinity_pairs(
+    fleet: Fleet, measurements: pl.DataFrame, limit: float
+) -> tuple[list[list[str]], str]:
     """The pairs that slow each other too much, and a note on them."""
     fleet = fleet.take(Silence.of(fleet).known)
     names, owners = fleet.names.tolist(), fleet.attributes["owner"].to_list()

@@ -18,18 +18,18 @@ if TYPE_CHECKING:
 
 WEIGHTS_FILE = "policy_weights.npz"
 COMPARED = ("tetris", "requests:fit=best", "joint", "deepplace:shipped=true", "deepplace")
-MOST_SERVICES = 2000
+MAX_SERVICES = 2000
 
 
 def compute(context: Context) -> Output:
     if not all(map(find_spec, ("jax", "optax", "gymnasium"))):
         raise InputError("training needs the extra `rl`; install Slackwater with it")
     from slackwater.bundle.format import pack_arrays
-    from slackwater.placement.evaluation.selection import Selection
+    from slackwater.placement.evaluation.split import TrainTestSplit
     from slackwater.placement.learning.checkpoints import train_resumably
 
     recording, settings = _replayed(context)
-    past = Selection(recording, settings, "services").past
+    past = TrainTestSplit(recording, settings, "services").past
     checkpoint = context.trace.home.checkpoint_path(context.trace.name)
     progress, resumed_at = train_resumably(past, context.settings[TrainSettings], checkpoint)
     weights = {**progress.weights, "until_s": np.array(past.end_s)}
@@ -42,9 +42,9 @@ def compute(context: Context) -> Output:
 
 def _replayed(context: Context) -> tuple["Recording", EvaluateSettings]:
     """The services, split as `evaluate` splits them, on just enough hosts unless told."""
+    from slackwater.placement.evaluation.default_suite import usual_host
     from slackwater.placement.evaluation.recording import Recording
-    from slackwater.placement.evaluation.selection import HISTORY_S, REPLAYED_S
-    from slackwater.placement.evaluation.survey import usual_host
+    from slackwater.placement.evaluation.split import HISTORY_S, REPLAYED_S
 
     if not context.info.has_cpu:
         raise NotApplicable("training needs CPU readings, and the trace has none")
@@ -58,20 +58,20 @@ def _replayed(context: Context) -> tuple["Recording", EvaluateSettings]:
 
 def _backtest(recording: "Recording", settings: EvaluateSettings) -> tuple[pl.DataFrame, str]:
     from slackwater.placement.evaluation.compare import compare
-    from slackwater.placement.evaluation.survey import SEEDS, loads_for
-    from slackwater.placement.evaluation.trace_study import TraceStudy
+    from slackwater.placement.evaluation.default_suite import SEEDS, loads_for
+    from slackwater.placement.evaluation.trace_experiment import TraceExperiment
 
-    limited = settings.model_copy(update={"limit": settings.limit or MOST_SERVICES})
-    study = TraceStudy(recording, limited, "services")
-    load = max(settings.load or loads_for(study, study.scenario()))
-    summary = compare(study, COMPARED, settings.seeds or SEEDS["services"], [load]).summary
+    limited = settings.model_copy(update={"limit": settings.limit or MAX_SERVICES})
+    experiment = TraceExperiment(recording, limited, "services")
+    load = max(settings.load or loads_for(experiment, experiment.scenario()))
+    summary = compare(experiment, COMPARED, settings.seeds or SEEDS["services"], [load]).summary
     scores = summary.rename({"policy": "model", "seeds": "count"}).unpivot(
         ["unserved", "overload", "utilization"], index=["model", "count"], variable_name="metric"
     )
     labels = {"task": "deepplace", "target": "cpu", "slice": "all"}
     scores = scores.with_columns(**{name: pl.lit(text) for name, text in labels.items()})
     at_load = [] if load == 1 else [f"These figures are at load {load:g}."]
-    return scores, " ".join(study.notes + at_load)
+    return scores, " ".join(experiment.notes + at_load)
 
 
 STEP = Step(

@@ -18,7 +18,7 @@ def compute(context: Context) -> Output:
     from slackwater.bundle.format import unpack
     from slackwater.placement.evaluation.recording import Recording
     from slackwater.placement.evaluation.run import evaluate
-    from slackwater.placement.evaluation.selection import HISTORY_S, REPLAYED_S
+    from slackwater.placement.evaluation.split import HISTORY_S, REPLAYED_S
 
     settings, hosts = context.settings[EvaluateSettings], context.table(HOSTS)
     if not settings.host and hosts.is_empty():  # replay on the host that the plan is made for

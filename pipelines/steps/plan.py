@@ -15,8 +15,8 @@ from slackwater.pipelines.steps._planning import (
     INPUT_FILTERS,
     INPUTS,
     SETTINGS,
-    Asked,
-    asked,
+    PlanInputs,
+    load_plan_inputs,
 )
 from slackwater.pipelines.steps._silence import silence_notes
 from slackwater.placement.pack import frames
@@ -24,17 +24,17 @@ from slackwater.placement.pack.notes import notes
 from slackwater.placement.pack.planner import Plan, make_plan
 
 HEADLINE = ("hosts", "hosts_by_request", "overload", "margin", "policy", "binding", "unplaced")
-MOST_SIZES_NAMED = 3
+MAX_SIZES_NAMED = 3
 STOCK_FACTORS = (1, 1.5, 3)  # in steps, so that the plan keeps to the mix of types that is there
 
 
 def compute(context: Context) -> Output:
-    settings, given = context.settings[PlanSettings], asked(context)
+    settings, given = context.settings[PlanSettings], load_plan_inputs(context)
     plan = _plan(given)
     summary = frames.summary(plan) | {
         "host_size": _host_size(plan, given, context.info.normalised),
         "host_source": given.host_source,
-        "hosts_to_add": frames.beyond_stock(plan, given.question),
+        "hosts_to_add": frames.beyond_stock(plan, given.spec),
         "notes": "\n".join(
             [*silence_notes(context, plan.problem.demand.silence), *given.notes, *notes(plan)]
         ),
@@ -55,24 +55,24 @@ def compute(context: Context) -> Output:
     )
 
 
-def _plan(given: Asked) -> Plan:
+def _plan(given: PlanInputs) -> Plan:
     """Where today's hosts are too few, the answer is how many more like them it takes."""
-    question = given.question
-    if given.host_source == "table" and not question.hosts and question.moves is None:
+    spec = given.spec
+    if given.host_source == "table" and not spec.hosts and spec.moves is None:
         for factor in STOCK_FACTORS:
             with suppress(NotApplicable):
-                return make_plan(given.fleet, question.with_stock(factor))
-        question = question.with_stock(math.inf)
-    return make_plan(given.fleet, question)
+                return make_plan(given.fleet, spec.with_stock(factor))
+        spec = spec.with_stock(math.inf)
+    return make_plan(given.fleet, spec)
 
 
-def _host_size(plan: Plan, given: Asked, normalised: bool) -> str:
+def _host_size(plan: Plan, given: PlanInputs, normalised: bool) -> str:
     types = given.whole_types
     sizes = Counter(types[k].describe(normalised) for k in [*plan.packing.used_kinds, *plan.spares])
     if len(sizes) == 1:
         return next(iter(sizes))
-    named = [f"{count:,} of {size}" for size, count in sizes.most_common(MOST_SIZES_NAMED)]
-    return "; ".join(named + ["others"] * (len(sizes) > MOST_SIZES_NAMED))
+    named = [f"{count:,} of {size}" for size, count in sizes.most_common(MAX_SIZES_NAMED)]
+    return "; ".join(named + ["others"] * (len(sizes) > MAX_SIZES_NAMED))
 
 
 def _scores(backtests: pl.DataFrame) -> pl.DataFrame:

@@ -10,7 +10,7 @@ from slackwater.pipelines.steps._planning import (
     INPUT_FILTERS,
     INPUTS,
     SETTINGS,
-    asked,
+    load_plan_inputs,
 )
 from slackwater.placement.pack import comparison
 from slackwater.placement.pack.policies import POLICIES
@@ -20,9 +20,9 @@ CASE_SIZES = (12,) * 6
 
 
 def compute(context: Context) -> Output:
-    given = asked(context)
-    curves = comparison.curves(given.fleet, given.question)
-    cases = small_cases(given.fleet, given.question.risk, CASE_SIZES)
+    given = load_plan_inputs(context)
+    curves = comparison.curves(given.fleet, given.spec)
+    cases = small_cases(given.fleet, given.spec.risk, CASE_SIZES)
     solved = [
         counts
         for case in track(cases, "Exact optima", len(CASE_SIZES))

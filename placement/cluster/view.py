@@ -9,8 +9,8 @@ import numpy as np
 
 from slackwater.placement.cluster.job import Job
 from slackwater.placement.cluster.predictions import Predictions
+from slackwater.placement.cluster.readings import Readings
 from slackwater.placement.cluster.state import Cluster
-from slackwater.placement.cluster.usage import Usage
 
 
 @dataclass(slots=True, eq=False)
@@ -23,7 +23,7 @@ class View:
     cluster: Cluster
     predictions: Predictions
     random: np.random.Generator
-    _usage: Usage | None = None
+    _usage: Readings | None = None
     cpu_ratio: float = 1.0
     now_s: float = -math.inf
     running: dict[int, Job] = field(default_factory=dict)

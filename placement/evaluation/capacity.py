@@ -10,7 +10,7 @@ from slackwater.core.aggregates import highest, total_use
 from slackwater.core.errors import InputError, NotApplicable
 from slackwater.core.fleet import Fleet
 from slackwater.core.hosts import HostType, assumed_host
-from slackwater.core.settings.evaluate import MOST_HOSTS, EvaluateSettings
+from slackwater.core.settings.evaluate import MAX_HOSTS, EvaluateSettings
 from slackwater.core.silence import Silence
 from slackwater.core.trace import TraceInfo
 from slackwater.placement.cluster.hosts import Hosts
@@ -33,8 +33,8 @@ def given_hosts(table: pl.DataFrame, settings: EvaluateSettings) -> Hosts | None
 
 
 def _hosts(types: list[HostType], counts: list[int]) -> Hosts:
-    if sum(counts) > MOST_HOSTS:
-        raise InputError(f"a replay takes at most {MOST_HOSTS:,} hosts, not {sum(counts):,}")
+    if sum(counts) > MAX_HOSTS:
+        raise InputError(f"a replay takes at most {MAX_HOSTS:,} hosts, not {sum(counts):,}")
     if any(math.isinf(kind.cpu) for kind in types):
         raise InputError("a replay needs hosts with a number of cores, not cpu=any")
     return Hosts.from_types(types, counts)

@@ -19,11 +19,11 @@ from slackwater.core.tables.evaluations import (
     HIGHER_IS_BETTER,
     WITH_INTERVALS,
 )
+from slackwater.placement.evaluation.experiment import Experiment
 from slackwater.placement.evaluation.figures import measure
-from slackwater.placement.evaluation.study import Study
 from slackwater.placement.policies.policy import Policy
 from slackwater.placement.replay.engine import replay
-from slackwater.placement.replay.scenario import Scenario
+from slackwater.placement.replay.simulation_input import SimulationInput
 
 TIMELINE_POINTS = 200
 _KEY = ["part", "policy", "family", "predictions", "load"]
@@ -43,49 +43,55 @@ def with_bounds(policies: Sequence[str]) -> list[str]:
     names = []
     for name in policies:
         policy = Policy.parse(name)
-        bounded = policy.uses and policy.foresight == "ours" and "@" not in name
+        bounded = policy.uses and policy.prediction_source == "ours" and "@" not in name
         names += [f"{name}@none", name, f"{name}@perfect"] if bounded else [name]
     return list(dict.fromkeys(names))
 
 
 def compare(
-    study: Study, policies: Sequence[str], seeds: int = 5, loads: Sequence[float] = (1.0,)
+    experiment: Experiment, policies: Sequence[str], seeds: int = 5, loads: Sequence[float] = (1.0,)
 ) -> Comparison:
     """Within a seed and a load, every policy meets the same arrivals."""
     rows, timelines = [], []
     pieces = list(product(dict.fromkeys(map(float, loads)), range(seeds)))
-    work = partial(_replays, study, list(dict.fromkeys(policies)))
-    for more_rows, more_timelines, notes in parallel_map(work, pieces, f"Replaying {study.part}"):
+    work = partial(_replays, experiment, list(dict.fromkeys(policies)))
+    for more_rows, more_timelines, notes in parallel_map(
+        work, pieces, f"Replaying {experiment.part}"
+    ):
         rows += more_rows
         timelines += more_timelines
-        study.notes = list(dict.fromkeys(study.notes + notes))  # a Dask worker has its own copy
+        experiment.notes = list(
+            dict.fromkeys(experiment.notes + notes)
+        )  # a Dask worker has its own copy
     by_seed = pl.DataFrame(rows, infer_schema_length=None)
     return Comparison(
-        _summary(by_seed, study),
+        _summary(by_seed, experiment),
         EVALUATION_SEEDS.conform(by_seed.drop("family", "predictions")),
         EVALUATION_TIMELINES.conform(pl.concat(timelines)),
     )
 
 
 def _replays(
-    study: Study, policies: list[str], piece: tuple[float, int]
+    experiment: Experiment, policies: list[str], piece: tuple[float, int]
 ) -> tuple[list[dict], list[pl.DataFrame], list[str]]:
     load, seed = piece
-    scenario, rows, timelines = study.scenario(seed, load), [], []
+    scenario, rows, timelines = experiment.scenario(seed, load), [], []
     for name in track(policies, "Policies"):
         policy = Policy.parse(name)
-        predictions = study.predictions(scenario, policy.uses, policy.foresight)
+        predictions = experiment.predictions(scenario, policy.uses, policy.prediction_source)
         figures, steps = measure(scenario, replay(scenario, policy, predictions, seed))
-        sight = policy.foresight if policy.uses else "none"
-        key = dict(zip(_KEY, (study.part, name, name.partition("@")[0], sight, load), strict=True))
+        sight = policy.prediction_source if policy.uses else "none"
+        key = dict(
+            zip(_KEY, (experiment.part, name, name.partition("@")[0], sight, load), strict=True)
+        )
         rows.append(key | {"seed": seed} | figures)
         if seed == 0:
             shown = {column: pl.lit(key[column]) for column in ("part", "policy", "load")}
             timelines.append(_thinned(steps, scenario).with_columns(**shown))
-    return rows, timelines, study.notes
+    return rows, timelines, experiment.notes
 
 
-def _thinned(steps: pl.DataFrame, scenario: Scenario) -> pl.DataFrame:
+def _thinned(steps: pl.DataFrame, scenario: SimulationInput) -> pl.DataFrame:
     point = pl.int_range(pl.len()) // -(-len(steps) // TIMELINE_POINTS)
     return (
         steps.with_columns(elapsed_s=pl.col("time_s") - pl.min("time_s"))
@@ -101,15 +107,15 @@ def _thinned(steps: pl.DataFrame, scenario: Scenario) -> pl.DataFrame:
     )
 
 
-def _headline(by_seed: pl.DataFrame, study: Study) -> str:
+def _headline(by_seed: pl.DataFrame, experiment: Experiment) -> str:
     """Where no policy does any harm, they differ only in how many hosts they keep busy."""
     harms = [name for name in ("unserved", "wait_s", "unplaced") if name in by_seed]
     harmless = not any(by_seed[name].max() for name in harms)
-    return "hosts_in_use" if harmless and "targets_met" not in by_seed else study.headline
+    return "hosts_in_use" if harmless and "targets_met" not in by_seed else experiment.headline
 
 
-def _summary(by_seed: pl.DataFrame, study: Study) -> pl.DataFrame:
-    rows, headline = [], _headline(by_seed, study)
+def _summary(by_seed: pl.DataFrame, experiment: Experiment) -> pl.DataFrame:
+    rows, headline = [], _headline(by_seed, experiment)
     for key, replays in by_seed.group_by(_KEY, maintain_order=True):
         row: dict = dict(zip(_KEY, key, strict=True)) | {"seeds": len(replays)}
         for figure in (figure for figure in FIGURES if figure.name in replays):
@@ -120,7 +126,7 @@ def _summary(by_seed: pl.DataFrame, study: Study) -> pl.DataFrame:
                 row |= {f"{name}_low": low, f"{name}_high": high}
         if row["load"] == 1:
             shown = ("wait_s", "wait_p95_s", "slowdown")
-            row |= {f"recorded_{name}": study.recorded.get(name) for name in shown}
+            row |= {f"recorded_{name}": experiment.recorded.get(name) for name in shown}
         rows.append(row | {"ranked_by": headline})
     summary = EVALUATIONS.conform(pl.DataFrame(rows, infer_schema_length=None))
     loads = summary.partition_by("load", maintain_order=True)

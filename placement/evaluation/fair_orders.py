@@ -10,56 +10,60 @@ from slackwater.core.progress import track
 from slackwater.core.settings.evaluate import EvaluateSettings
 from slackwater.core.units import format_share
 from slackwater.placement.cluster.job import MEMORY
+from slackwater.placement.evaluation.default_suite import offered_load
 from slackwater.placement.evaluation.recording import Recording
-from slackwater.placement.evaluation.survey import offered_load
-from slackwater.placement.evaluation.trace_study import TraceStudy
+from slackwater.placement.evaluation.trace_experiment import TraceExperiment
 from slackwater.placement.replay.engine import replay
 from slackwater.placement.replay.outcome import Outcome
-from slackwater.placement.replay.scenario import Scenario
+from slackwater.placement.replay.simulation_input import SimulationInput
 from slackwater.placement.shares.rules import RULES, tasks_alone
 
 SHOWN_TENANTS, POINTS = 6, 120
-CONTENDED, MOST_DOUBLINGS, FEWER_HOSTS = 0.7, 12, 40
+CONTENDED, MAX_DOUBLINGS, FEWER_HOSTS = 0.7, 12, 40
 SAME_S = 1e-3
 
 
-def contended(recording: Recording, settings: EvaluateSettings) -> tuple[Scenario, list[str]]:
+def contended(
+    recording: Recording, settings: EvaluateSettings
+) -> tuple[SimulationInput, list[str]]:
     """The jobs, with tenants, on a cluster busy enough for the order to matter; and how so."""
-    study = TraceStudy(recording, settings, "jobs")
-    scenario = _sped_up(study)
+    experiment = TraceExperiment(recording, settings, "jobs")
+    scenario = _sped_up(experiment)
     free_to_shrink = not (scenario or settings.host or settings.hosts)
     if free_to_shrink and (smaller := _on_fewer_hosts(recording, settings)):
-        study, scenario = smaller, _sped_up(smaller)
+        experiment, scenario = smaller, _sped_up(smaller)
     if not scenario or not scenario.jobs["run_s"].max():
         raise NotApplicable("the jobs never fill the cluster; set fewer evaluate.hosts")
     if scenario.jobs["tenant"].n_unique() > 1:
-        return scenario, study.notes
+        return scenario, experiment.notes
     shape = pl.struct("cpu", "memory", "gpu", "allowed")
     if scenario.jobs.select(shape.n_unique()).item() < 2:
         raise NotApplicable("fair orders need jobs of two tenants or more")
     jobs = scenario.jobs.with_columns(tenant=pl.format("shape {}", shape.rank("dense")))
     made_up = "Tenants are synthetic: jobs with equal requests and constraints form one."
-    return replace(scenario, jobs=jobs), [*study.notes, made_up]
+    return replace(scenario, jobs=jobs), [*experiment.notes, made_up]
 
 
-def _on_fewer_hosts(recording: Recording, settings: EvaluateSettings) -> TraceStudy | None:
+def _on_fewer_hosts(recording: Recording, settings: EvaluateSettings) -> TraceExperiment | None:
     """On `FEWER_HOSTS`, doubled until the jobs fit."""
     hosts = FEWER_HOSTS
     while hosts < len(recording.hosts):
         try:
-            study = TraceStudy(recording, settings.model_copy(update={"hosts": hosts}), "jobs")
+            experiment = TraceExperiment(
+                recording, settings.model_copy(update={"hosts": hosts}), "jobs"
+            )
         except InputError:
             hosts *= 2
         else:
-            study.notes.append(f"The jobs could not fill all {len(recording.hosts):,} hosts.")
-            return study
+            experiment.notes.append(f"The jobs could not fill all {len(recording.hosts):,} hosts.")
+            return experiment
     return None
 
 
-def _sped_up(study: TraceStudy) -> Scenario | None:
-    recorded = offered_load(study.scenario())
-    for load in (2**doublings for doublings in range(MOST_DOUBLINGS + 1)):
-        scenario = study.scenario(load=load)
+def _sped_up(experiment: TraceExperiment) -> SimulationInput | None:
+    recorded = offered_load(experiment.scenario())
+    for load in (2**doublings for doublings in range(MAX_DOUBLINGS + 1)):
+        scenario = experiment.scenario(load=load)
         if scenario.window_s is None:  # they arrive all at once
             held = scenario.demands().T @ scenario.jobs.select("core", "elastic").to_numpy().sum(1)
             if (held <= scenario.hosts.capacity.sum(axis=0)).all():
@@ -67,7 +71,7 @@ def _sped_up(study: TraceStudy) -> Scenario | None:
         elif offered_load(scenario) < CONTENDED:
             continue
         if load > 1:
-            study.notes.append(
+            experiment.notes.append(
                 f"The jobs ask for only {format_share(recorded)} of the cluster, so they arrive "
                 f"{load:,} times as fast as recorded."
             )
@@ -75,7 +79,7 @@ def _sped_up(study: TraceStudy) -> Scenario | None:
     return None
 
 
-def compare_fair_orders(scenario: Scenario) -> tuple[pl.DataFrame, pl.DataFrame]:
+def compare_fair_orders(scenario: SimulationInput) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The tables `fair_orders` and `tenant_shares`."""
     policies: list[str] = [*RULES]
     if np.isfinite(scenario.hosts.capacity[:, MEMORY]).all() and scenario.jobs["memory"].max():
@@ -107,7 +111,7 @@ def _against(ours: pl.DataFrame, theirs: pl.DataFrame) -> dict[str, float]:
     ).row(0, named=True)
 
 
-def _parts(scenario: Scenario) -> pl.DataFrame:
+def _parts(scenario: SimulationInput) -> pl.DataFrame:
     """What one component adds to its tenant's task share, for the busiest tenants' jobs."""
     demands, shape = np.unique(scenario.demands(), axis=0, return_inverse=True)
     whole = np.array([tasks_alone(demand, scenario.hosts.capacity).sum() for demand in demands])

@@ -8,13 +8,13 @@ from slackwater.core.units import DAY
 from slackwater.placement.cluster.performance import TARGET_ROUNDING
 from slackwater.placement.evaluation.timeline import Grid, Readings, stays, timeline
 from slackwater.placement.replay.outcome import Outcome
-from slackwater.placement.replay.scenario import Scenario
+from slackwater.placement.replay.simulation_input import SimulationInput
 
 Figures = dict[str, float | None]
 PEAK_HORIZON_S = DAY
 
 
-def measure(scenario: Scenario, outcome: Outcome) -> tuple[Figures, pl.DataFrame]:
+def measure(scenario: SimulationInput, outcome: Outcome) -> tuple[Figures, pl.DataFrame]:
     """The figures that apply, and a timeline of demand, excess, hosts in use and jobs queued."""
     jobs = outcome.jobs
     first_s, last_s = jobs.select(pl.min("submitted_s"), pl.max("ended_s")).row(0)
@@ -29,7 +29,7 @@ def measure(scenario: Scenario, outcome: Outcome) -> tuple[Figures, pl.DataFrame
     return figures, steps.with_columns(queued=_queued(jobs, steps["time_s"].to_numpy()))
 
 
-def _of_hosts(scenario: Scenario, steps: pl.DataFrame, turned_away: float) -> Figures:
+def _of_hosts(scenario: SimulationInput, steps: pl.DataFrame, turned_away: float) -> Figures:
     mean = steps.mean().row(0, named=True)
     served, demand = mean["demand"] - mean["excess"], mean["demand"] + turned_away
     count = len(scenario.hosts)
@@ -43,7 +43,7 @@ def _of_hosts(scenario: Scenario, steps: pl.DataFrame, turned_away: float) -> Fi
     }
 
 
-def _demand_turned_away(scenario: Scenario, jobs: pl.DataFrame, grid: Grid) -> float:
+def _demand_turned_away(scenario: SimulationInput, jobs: pl.DataFrame, grid: Grid) -> float:
     """Mean cores used by the services for which no host had the memory, GPUs or a slot."""
     lost = jobs.with_row_index("job").filter("service", pl.col("started_s").is_null())
     if lost.is_empty():
@@ -87,7 +87,7 @@ def waiting_figures(jobs: pl.DataFrame) -> Figures:
     }
 
 
-def _of_peaks(scenario: Scenario, outcome: Outcome, placed: pl.DataFrame) -> Figures:
+def _of_peaks(scenario: SimulationInput, outcome: Outcome, placed: pl.DataFrame) -> Figures:
     """Predicted peaks against the next day's real peak of the workloads that were then present."""
     if not outcome.predicted_peaks:
         return {}

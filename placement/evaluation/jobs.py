@@ -9,7 +9,7 @@ from slackwater.core.units import format_share
 from slackwater.placement.cluster.hosts import Hosts
 from slackwater.placement.cluster.state import components_in
 
-MOST_MISFITS = 0.1
+MAX_MISFITS = 0.1
 # Kept beside the engine's columns: what the predictor is told, at submission and at the end.
 FACTS = ("owner", "deployment", "nodes", "cpu_request", "memory_request", "gpu_request")
 
@@ -66,7 +66,7 @@ def that_fit(jobs: pl.DataFrame, hosts: Hosts) -> pl.DataFrame:
         len(misfits) / max(len(jobs), 1),
         misfits.select(work).item() / (jobs.select(work).item() or 1),
     )
-    if share > MOST_MISFITS:
+    if share > MAX_MISFITS:
         raise InputError(
             f"{format_share(share)} of the work fits nowhere, even with every host empty: "
             f"{_needs(misfits.row(0, named=True))}; give larger hosts with --host, or more of them"

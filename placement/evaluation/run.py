@@ -7,14 +7,14 @@ import polars as pl
 from slackwater.core.errors import InputError, NotApplicable
 from slackwater.core.settings.evaluate import EvaluateSettings, Part
 from slackwater.core.tables.evaluations import EVALUATION_NOTES
-from slackwater.placement.evaluation import survey
+from slackwater.placement.evaluation import default_suite
 from slackwater.placement.evaluation.compare import Comparison, compare, with_bounds
-from slackwater.placement.evaluation.measured_study import MeasuredStudy
+from slackwater.placement.evaluation.experiment import Experiment
+from slackwater.placement.evaluation.measured_experiment import MeasuredExperiment
 from slackwater.placement.evaluation.recording import Recording
-from slackwater.placement.evaluation.study import Study
-from slackwater.placement.evaluation.trace_study import TraceStudy
+from slackwater.placement.evaluation.trace_experiment import TraceExperiment
 from slackwater.placement.policies.policy import Policy
-from slackwater.placement.replay.scenario import Scenario
+from slackwater.placement.replay.simulation_input import SimulationInput
 from slackwater.predictors.completion.matrix import matrices
 
 SEEDS = 5
@@ -29,22 +29,22 @@ class Evaluation:
 def evaluate(recording: Recording, settings: EvaluateSettings) -> Evaluation:
     if not settings.policy:
         return _survey(recording, settings)
-    study = _study(recording, settings, settings.part or _part_for(recording, settings))
+    experiment = _experiment(recording, settings, settings.part or _part_for(recording, settings))
     policies = with_bounds(settings.policy) if settings.bounds else settings.policy
-    comparison = compare(study, policies, settings.seeds or SEEDS, settings.load or (1.0,))
-    return Evaluation([comparison], _notes({study.part: study.notes}))
+    comparison = compare(experiment, policies, settings.seeds or SEEDS, settings.load or (1.0,))
+    return Evaluation([comparison], _notes({experiment.part: experiment.notes}))
 
 
-def _study(recording: Recording, settings: EvaluateSettings, part: Part) -> Study:
+def _experiment(recording: Recording, settings: EvaluateSettings, part: Part) -> Experiment:
     if part == "measured":
-        return MeasuredStudy(matrices(recording.measurements), settings)
-    return TraceStudy(recording, settings, part)
+        return MeasuredExperiment(matrices(recording.measurements), settings)
+    return TraceExperiment(recording, settings, part)
 
 
 def _part_for(recording: Recording, settings: EvaluateSettings) -> Part:
     """The whole trace, unless a policy works to performance targets and its jobs have none."""
     policies = [Policy.parse(name) for name in settings.policy]
-    if any(choice.needs_targets for policy in policies for choice in policy.choices):
+    if any(choice.needs_targets for policy in policies for choice in policy.plugins):
         return "all" if recording.jobs["target"].is_not_null().any() else "measured"
     parts = _parts(recording)
     return "all" if "all" in parts or not parts else parts[0]
@@ -66,20 +66,22 @@ def _survey(recording: Recording, settings: EvaluateSettings) -> Evaluation:
     parts = [settings.part] if settings.part else _parts(recording)
     comparisons, notes, shared = [], {}, len(parts) > 2
     for part in parts:
-        limit = (survey.SHARED_LIMITS if shared else survey.LIMITS)[part]
+        limit = (default_suite.SHARED_LIMITS if shared else default_suite.LIMITS)[part]
         limited = settings.model_copy(update={"limit": settings.limit or limit})
         if part == "services" and not settings.host and len(recording.hosts):
             # On a roomy cluster no policy does harm, so the survey takes just enough hosts.
-            limited = limited.model_copy(update={"host": (survey.usual_host(recording.hosts),)})
+            limited = limited.model_copy(
+                update={"host": (default_suite.usual_host(recording.hosts),)}
+            )
         try:
-            study = _study(recording, limited, part)
-            scenario = study.scenario()
-            survey.refuse_too_large(scenario)
+            experiment = _experiment(recording, limited, part)
+            scenario = experiment.scenario()
+            default_suite.refuse_too_large(scenario)
         except (NotApplicable, InputError) as reason:  # the other parts may still have an answer
             notes[part] = [str(reason)]
             continue
-        comparisons.append(_surveyed(study, scenario, settings, shared))
-        notes[part] = study.notes
+        comparisons.append(_surveyed(experiment, scenario, settings, shared))
+        notes[part] = experiment.notes
     if not comparisons:
         reasons = dict.fromkeys(reason for found in notes.values() for reason in found)
         raise NotApplicable("; ".join(reasons) or "a replay needs readings, jobs or measurements")
@@ -87,13 +89,13 @@ def _survey(recording: Recording, settings: EvaluateSettings) -> Evaluation:
 
 
 def _surveyed(
-    study: Study, scenario: Scenario, settings: EvaluateSettings, shared: bool
+    experiment: Experiment, scenario: SimulationInput, settings: EvaluateSettings, shared: bool
 ) -> Comparison:
-    policies = survey.policies_for(study.part, scenario, shared)
-    seeds = survey.SHARED_SEEDS if shared else survey.SEEDS[study.part]
-    loads = settings.load or survey.loads_for(study, scenario)
+    policies = default_suite.policies_for(experiment.part, scenario, shared)
+    seeds = default_suite.SHARED_SEEDS if shared else default_suite.SEEDS[experiment.part]
+    loads = settings.load or default_suite.loads_for(experiment, scenario)
     policies = with_bounds(policies) if settings.bounds else policies
-    return compare(study, policies, settings.seeds or seeds, loads)
+    return compare(experiment, policies, settings.seeds or seeds, loads)
 
 
 def _notes(notes: dict[Part, list[str]]) -> pl.DataFrame:

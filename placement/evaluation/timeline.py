@@ -9,7 +9,7 @@ import polars as pl
 
 from slackwater.placement.cluster.job import CPU
 from slackwater.placement.replay.outcome import Outcome
-from slackwater.placement.replay.scenario import Scenario
+from slackwater.placement.replay.simulation_input import SimulationInput
 
 STEPS_WITHOUT_READINGS = 200
 # Sums over the hosts, each a mean over its step: three in cores, then two counts of hosts.
@@ -63,7 +63,7 @@ class Grid:
     steps: int
 
     @classmethod
-    def over(cls, scenario: Scenario, start_s: float, end_s: float) -> "Grid":
+    def over(cls, scenario: SimulationInput, start_s: float, end_s: float) -> "Grid":
         if scenario.fleet:
             step_s = scenario.fleet.step_s
             start_s = start_s // step_s * step_s
@@ -75,7 +75,7 @@ class Grid:
         return (pl.col(column) - self.start_s) / self.step_s
 
 
-def stays(scenario: Scenario, outcome: Outcome) -> pl.DataFrame:
+def stays(scenario: SimulationInput, outcome: Outcome) -> pl.DataFrame:
     """The spans, each with its `cpu` request and its `flat` use or its `row` of readings."""
     jobs = outcome.jobs.select(
         "cpu", "started_s", flat="cpu_use", share=1 / (pl.col("core") + pl.col("elastic"))
@@ -89,7 +89,7 @@ def stays(scenario: Scenario, outcome: Outcome) -> pl.DataFrame:
 class Readings:
     """The stays of the workloads that have readings, as arrays."""
 
-    def __init__(self, scenario: Scenario, stays: pl.DataFrame) -> None:
+    def __init__(self, scenario: SimulationInput, stays: pl.DataFrame) -> None:
         self._usage, self._count = scenario.usage, len(scenario.hosts)
         columns = ("host", "row", "lag", "start_s", "end_s", "share")
         self._stays = stays.filter(pl.col("row") >= 0).select(columns).to_numpy().T
@@ -109,7 +109,7 @@ class Readings:
         return load
 
 
-def timeline(scenario: Scenario, stays: pl.DataFrame, grid: Grid) -> pl.DataFrame:
+def timeline(scenario: SimulationInput, stays: pl.DataFrame, grid: Grid) -> pl.DataFrame:
     """`SERIES` for each step of the grid."""
     events = pl.concat(
         stays.select(

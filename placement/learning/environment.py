@@ -11,7 +11,7 @@ from gymnasium import spaces
 from slackwater.core.errors import InputError
 from slackwater.placement.cluster.job import Job
 from slackwater.placement.cluster.predictions import Predictions
-from slackwater.placement.learning.episodes import MOST_HOSTS, Episode
+from slackwater.placement.learning.episodes import MAX_HOSTS, Episode
 from slackwater.placement.learning.ledger import Ledger
 from slackwater.placement.learning.penalties import Penalties
 from slackwater.placement.policies.learned.features import FEATURES, HIGHEST
@@ -34,7 +34,7 @@ class PlacementEnv(gymnasium.Env[Any, Any]):
     def __init__(
         self,
         episodes: Callable[[np.random.Generator], Episode],
-        hosts: int = MOST_HOSTS,
+        hosts: int = MAX_HOSTS,
         penalties: Penalties = USUAL,
     ) -> None:
         self.episodes, self.hosts, self.penalties = episodes, hosts, np.array(penalties)

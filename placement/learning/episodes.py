@@ -15,11 +15,11 @@ from slackwater.placement.cluster.hosts import Hosts
 from slackwater.placement.cluster.outlook import Outlook
 from slackwater.placement.evaluation.capacity import DEMAND_PERCENTILE
 from slackwater.placement.evaluation.services import services_from
-from slackwater.placement.replay.scenario import Scenario
+from slackwater.placement.replay.simulation_input import SimulationInput
 
-WORKLOADS, MOST_HOSTS = 64, 12
+WORKLOADS, MAX_HOSTS = 64, 12
 ORIGINS, HORIZON_S = 4, 4 * DAY
-MOST_WORKLOADS = 2000
+MAX_WORKLOADS = 2000
 HEADROOM = (0.9, 1.5)  # all hosts' cores over the 99th percentile of past demand
 HOST_OVER_PEAK = (1.0, 2.0)
 
@@ -27,7 +27,7 @@ HOST_OVER_PEAK = (1.0, 2.0)
 class Episode(NamedTuple):
     """A replay, and what was known of its workloads before it."""
 
-    scenario: Scenario
+    scenario: SimulationInput
     outlook: Outlook | None = None
 
 
@@ -47,7 +47,7 @@ class Episodes:
 
     def __init__(self, fleet: Fleet) -> None:
         fleet = fleet.only("cpu")
-        fleet = fleet.take(slice(None, None, -(-len(fleet) // MOST_WORKLOADS) or 1))
+        fleet = fleet.take(slice(None, None, -(-len(fleet) // MAX_WORKLOADS) or 1))
         self._origins = []
         for fold in folds(fleet, HORIZON_S, ORIGINS, stride_s=DAY):
             outlook = Outlook.from_past(fold.past)
@@ -72,9 +72,9 @@ class Episodes:
         largest = origin.peaks[rows].max()
         demand = np.quantile(origin.outlook.usage[rows].sum(axis=0), DEMAND_PERCENTILE)
         cores = demand * random.uniform(*HEADROOM)
-        hosts = int(np.clip(cores / largest / random.uniform(*HOST_OVER_PEAK), 2, MOST_HOSTS))
+        hosts = int(np.clip(cores / largest / random.uniform(*HOST_OVER_PEAK), 2, MAX_HOSTS))
         services = origin.services[rows]
-        scenario = Scenario.of(
+        scenario = SimulationInput.of(
             services,
             Hosts.of([max(cores / hosts, largest)] * hosts),
             fleet=origin.fleet,

@@ -9,7 +9,7 @@ from slackwater.placement.cluster.job import Job
 from slackwater.placement.evaluation.timeline import Grid
 from slackwater.placement.learning.penalties import added_penalties
 from slackwater.placement.policies.learned.features import Observing
-from slackwater.placement.replay.scenario import Scenario
+from slackwater.placement.replay.simulation_input import SimulationInput
 
 
 class Ledger(Observing):
@@ -18,7 +18,7 @@ class Ledger(Observing):
     The charges add up to the same as charging step by step, but fall on the decisions to blame.
     """
 
-    def __init__(self, scenario: Scenario) -> None:
+    def __init__(self, scenario: SimulationInput) -> None:
         super().__init__()
         jobs = scenario.jobs
         self._usage, self._run_s, self._flat = scenario.usage, jobs["run_s"], jobs["cpu_use"]

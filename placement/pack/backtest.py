@@ -12,8 +12,8 @@ from slackwater.placement.pack import risk, search
 from slackwater.placement.pack.packing import Packer, Packing
 from slackwater.placement.pack.policies import DEFAULT_POLICY, POLICIES
 from slackwater.placement.pack.problem import Problem
-from slackwater.placement.pack.question import Question
-from slackwater.placement.pack.realized_load import Outcome, RealizedLoad
+from slackwater.placement.pack.realized_load import FoldOutcome, RealizedLoad
+from slackwater.placement.pack.spec import PlanSpec
 
 FOLDS = 4
 ORIGINS_IN_HISTORY = 7  # origins lie this share of the history apart
@@ -30,7 +30,7 @@ class FoldResult:
 
     origin_s: int
     realized: dict[str, RealizedLoad] = field(default_factory=dict)
-    trial: risk.Trial | None = None
+    trial: risk.CalibrationFold | None = None
 
     def until(self, now_s: int) -> "FoldResult":
         realized = {policy: load.until(now_s) for policy, load in self.realized.items()}
@@ -48,28 +48,28 @@ def known_at(results: list[FoldResult], now_s: int) -> list[FoldResult]:
     return [r for r in cut if any(len(load.times_s) for load in r.realized.values())]
 
 
-def outcomes(fleet: Fleet, question: Question) -> Iterator[Outcome]:
+def outcomes(fleet: Fleet, spec: PlanSpec) -> Iterator[FoldOutcome]:
     """The latest first. Each holds arrays of readings, so none is kept here."""
 
-    def pose(fold: Fold) -> Outcome | None:
+    def pose(fold: Fold) -> FoldOutcome | None:
         if not len(fold.fleet.window(fold.cut, fold.fleet.steps).segments):
             return None
-        problem = Problem.of(fold.fleet.window(0, fold.cut), question)
-        return Outcome(problem, fold) if len(problem) else None
+        problem = Problem.of(fold.fleet.window(0, fold.cut), spec)
+        return FoldOutcome(problem, fold) if len(problem) else None
 
     stride_s = (fleet.end_s - fleet.start_s) // ORIGINS_IN_HISTORY
     count = 1 if fleet.stated.all() else FOLDS  # stated sizes leave no margin to calibrate
-    return filter(None, map(pose, folds(fleet, question.horizon_s, count, stride_s=stride_s)))
+    return filter(None, map(pose, folds(fleet, spec.horizon_s, count, stride_s=stride_s)))
 
 
-def run_folds(fleet: Fleet, question: Question) -> list[FoldResult]:
+def run_folds(fleet: Fleet, spec: PlanSpec) -> list[FoldResult]:
     """The latest first, without those whose workloads the hosts could not have held."""
-    return list(filter(None, track(map(_run, outcomes(fleet, question)), "Backtests", FOLDS)))
+    return list(filter(None, track(map(_run, outcomes(fleet, spec)), "Backtests", FOLDS)))
 
 
-def _run(outcome: Outcome) -> FoldResult | None:
-    problem, question = outcome.problem, outcome.problem.question
-    name = question.policy or DEFAULT_POLICY
+def _run(outcome: FoldOutcome) -> FoldResult | None:
+    problem, spec = outcome.problem, outcome.problem.spec
+    name = spec.policy or DEFAULT_POLICY
     if not (candidate := _answer(Packer(problem, POLICIES.get(name)))):
         return None
     packings = {
@@ -79,14 +79,14 @@ def _run(outcome: Outcome) -> FoldResult | None:
     }
     realized = {rule: outcome.on(packing) for rule, packing in packings.items() if packing}
     origin_s = outcome.future.start_s
-    if question.hosts:
+    if spec.hosts:
         return FoldResult(origin_s, realized | {name: outcome.on(candidate.packing)})
     if problem.demand.exact:
         return FoldResult(origin_s, realized)
     return FoldResult(origin_s, realized, _trial(outcome, candidate))
 
 
-def _trial(outcome: Outcome, candidate: search.Candidate) -> risk.Trial:
+def _trial(outcome: FoldOutcome, candidate: search.Candidate) -> risk.CalibrationFold:
     """A trial measures how hosts stray from their scenarios, and not a surge of arrivals, which is
     in the next forecast of their total. So newcomers count only up to the total planned for."""
     problem, real = outcome.problem, outcome.on(candidate.packing)
@@ -94,20 +94,20 @@ def _trial(outcome: Outcome, candidate: search.Candidate) -> risk.Trial:
     surge = np.maximum(real.load.sum(axis=0) - planned, 0)
     surge = np.minimum(surge / np.maximum(real.of_newcomers.sum(axis=0), 1e-9), 1)
     fill = (real.load - surge * real.of_newcomers) / real.capacity
-    return risk.Trial(candidate.level, fill, real.times_s)
+    return risk.CalibrationFold(candidate.level, fill, real.times_s)
 
 
 def _answer(packer: Packer) -> search.Candidate | None:
     """The question's answer by one policy, on working hosts alone and without a margin."""
-    question, available = packer.problem.question, packer.problem.question.stock
-    if question.hosts:
-        return search.on_hosts(packer, question.hosts - question.spare, available)
+    spec, available = packer.problem.spec, packer.problem.spec.stock
+    if spec.hosts:
+        return search.on_hosts(packer, spec.hosts - spec.spare, available)
     return search.fewest(packer, available, 1.0, TRIAL_PRECISION)
 
 
 def _as_used_today(packer: Packer, plan: Packing) -> Packing | None:
     """A rule on the question's fixed count, or else on as many hosts as it fills."""
-    if packer.problem.question.hosts:
+    if packer.problem.spec.hosts:
         candidate = _answer(packer)
         return candidate.packing if candidate else None
     return search.by_rule_like(packer, plan)

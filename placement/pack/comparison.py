@@ -13,7 +13,7 @@ from slackwater.placement.pack.backtest import outcomes
 from slackwater.placement.pack.packing import Packer, Packing
 from slackwater.placement.pack.policies import DEFAULT_POLICY, POLICIES, Footprint, Policy, joint
 from slackwater.placement.pack.problem import Problem
-from slackwater.placement.pack.question import Question
+from slackwater.placement.pack.spec import PlanSpec
 
 ORACLE = "oracle"
 # Host counts on the curves, as multiples of what the default needs without a margin.
@@ -21,7 +21,7 @@ MULTIPLES = (0.8, 0.9, 0.95, 1.0, 1.05, 1.1, 1.2, 1.4)
 HARD_BOUND = 0.9  # memory or the like binds if it alone takes this share of the hosts
 
 
-def curves(fleet: Fleet, question: Question) -> pl.DataFrame:
+def curves(fleet: Fleet, spec: PlanSpec) -> pl.DataFrame:
     """Each policy's overload in the latest fold, at a range of host counts and at its own.
 
     Where memory or the like binds, all policies would look the same, so it is left out. They
@@ -29,8 +29,8 @@ def curves(fleet: Fleet, question: Question) -> pl.DataFrame:
     """
     if fleet.stated.all():
         raise NotApplicable("policies differ in how they size readings, and the trace has none")
-    question = replace(question, hosts=None, moves=None, spare=0, policy=None, arrivals=False)
-    if not (outcome := next(outcomes(fleet, question), None)):
+    spec = replace(spec, hosts=None, moves=None, spare=0, policy=None, arrivals=False)
+    if not (outcome := next(outcomes(fleet, spec), None)):
         raise NotApplicable("comparing policies takes more than three days of readings")
     problem = outcome.problem
     if np.isnan(problem.demand.cpu_peak).all():
@@ -38,9 +38,9 @@ def curves(fleet: Fleet, question: Question) -> pl.DataFrame:
     default = _default(problem)
     least = inventory.fewest_conceivable(problem, default.packing.kinds, by_request=False)
     if cpu_only := least > max(1, HARD_BOUND * len(default.packing)):
-        types = [replace(kind, memory=None, workloads=None) for kind in question.types]
-        lifted = replace(question, types=types, requests=None, replicas_per_host=0, apart=())
-        problem = replace(problem, question=lifted)
+        types = [replace(kind, memory=None, workloads=None) for kind in spec.types]
+        lifted = replace(spec, types=types, requests=None, replicas_per_host=0, anti_affinity=())
+        problem = replace(problem, spec=lifted)
         default = _default(problem)
     ladder = np.resize(default.packing.used_kinds, len(problem))  # more hosts in the same mix
     counts = _counts(len(default.packing), problem, ladder)
@@ -50,7 +50,7 @@ def curves(fleet: Fleet, question: Question) -> pl.DataFrame:
     ):
         packer = Packer(problem, policy)
         packings: list[tuple[bool, Packing | None]] = [
-            (False, packer.spread(ladder[:count])) for count in counts
+            (False, packer.balance(ladder[:count])) for count in counts
         ]
         if packer.is_rule:
             packings.append((True, search.by_rule_like(packer, default.packing)))

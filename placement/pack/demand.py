@@ -12,7 +12,6 @@ from slackwater.core.numerics import or_else
 from slackwater.core.silence import Silence
 from slackwater.core.units import DAY, HOUR
 from slackwater.placement.pack.placeholders import placeholders
-from slackwater.placement.pack.question import Question
 from slackwater.placement.pack.sizes import (
     cpu_column,
     memory_to_reserve,
@@ -20,6 +19,7 @@ from slackwater.placement.pack.sizes import (
     split_over_hosts,
     workload_sizes,
 )
+from slackwater.placement.pack.spec import PlanSpec
 from slackwater.predictors.demand import lifetimes, sizing
 from slackwater.predictors.demand.scenarios import follow_trends, scenario_weights, scenarios
 
@@ -64,24 +64,24 @@ class Demand:
     margin: dict[str, float]
 
     @classmethod
-    def of(cls, past: Fleet, question: Question) -> "Demand":
+    def of(cls, past: Fleet, spec: PlanSpec) -> "Demand":
         past = past.take(past.steps_read() > 0)
         silence = Silence.of(past)
-        fleet, sizes = silence.filled, workload_sizes(silence, question)
+        fleet, sizes = silence.filled, workload_sizes(silence, spec)
         pod = sizes["pod"].to_numpy()
         # A container that has ended takes nothing from its pod.
         counted = silence.known | (np.bincount(pod, silence.known) == 0)[pod]
         pods = pod_sizes(sizes.filter(counted), fleet.take(counted))
-        stays = silence.known & ~(question.arrivals and lifetimes.transient(silence))
+        stays = silence.known & ~(spec.arrivals and lifetimes.transient(silence))
         transient = silence.known & (np.bincount(pod, stays) == 0)[pod]
         known, group = np.unique(pod[silence.known], return_inverse=True)
         roles = np.where(np.bincount(pod, stays)[known] > 0, RESIDENT, TRANSIENT)
         rows, share, margin = pods[known].with_columns(role=roles), np.ones(fleet.steps), {}
-        if question.arrivals and len(fleet):
-            room = placeholders(silence, sizes, pods, transient, question)
+        if spec.arrivals and len(fleet):
+            room = placeholders(silence, sizes, pods, transient, spec)
             unnamed = room.sizes.with_columns(role=pl.lit(PLACEHOLDER, pl.Int64))
             rows, share, margin = pl.concat([rows, unnamed]), room.share, room.margin
-        rows = split_over_hosts(rows, question)
+        rows = split_over_hosts(rows, spec)
 
         level = rows["cpu_mean"].to_numpy().astype(np.float32)[:, None]
         if fleet.stated.all():
@@ -94,7 +94,7 @@ class Demand:
             read = silence.known & ~transient & ~fleet.stated
             groups = np.unique(group[read[silence.known]], return_inverse=True)[1]
             usage[resident & ~stated] = cpu_usage(fleet.take(read), groups)
-        return cls(rows, usage, seen, silence, question.horizon_s, question.memory_held, margin)
+        return cls(rows, usage, seen, silence, spec.horizon_s, spec.memory_held, margin)
 
     def __len__(self) -> int:
         return len(self.sizes)

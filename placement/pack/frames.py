@@ -16,10 +16,10 @@ from slackwater.placement.pack.kernel import FULL
 from slackwater.placement.pack.parts import parts
 from slackwater.placement.pack.planner import Plan
 from slackwater.placement.pack.policies import POLICIES
-from slackwater.placement.pack.question import Question
 from slackwater.placement.pack.realized_load import overload_attribution
+from slackwater.placement.pack.spec import PlanSpec
 
-MOST_DRIVERS = 50
+MAX_DRIVERS = 50
 
 
 def _host_names(plan: Plan) -> tuple[list[str], list[str]]:
@@ -66,7 +66,7 @@ def placement(plan: Plan, daemons: Sequence[str] = ()) -> pl.DataFrame:
 
 
 def hosts(plan: Plan) -> pl.DataFrame:
-    problem, packing, types = plan.problem, plan.packing, plan.problem.question.types
+    problem, packing, types = plan.problem, plan.packing, plan.problem.spec.types
     (working, spares), named = _host_names(plan), problem.demand.named
     load, weights = packing.load(problem.scenarios), problem.demand.weights
     kinds = [types[kind] for kind in [*packing.used_kinds, *plan.spares]]
@@ -149,12 +149,12 @@ def drivers(plan: Plan) -> pl.DataFrame:
     )
     larger = pl.max_horizontal("expected_share", "backtest_share")
     frame = frame.filter(problem.demand.learned)
-    return frame.filter(larger > 0).sort(-larger, "workload").head(MOST_DRIVERS)
+    return frame.filter(larger > 0).sort(-larger, "workload").head(MAX_DRIVERS)
 
 
 def growth(plan: Plan, rates: Sequence[float], quarters: int) -> pl.DataFrame:
     """More workloads of the same kinds need hosts in proportion, less the room left today."""
-    working, prices = len(plan.packing), plan.problem.question.prices
+    working, prices = len(plan.packing), plan.problem.spec.prices
     room = plan.problem.room[plan.packing.used_kinds].sum(axis=0)
     taken = max(plan.level, *(_need(plan).sum(axis=0).max(axis=0) / np.maximum(room, 1e-9)))
     needed = working - 1 + min(taken, 1)  # only the last host can have room to spare
@@ -168,14 +168,14 @@ def growth(plan: Plan, rates: Sequence[float], quarters: int) -> pl.DataFrame:
                     "rate": rate,
                     "quarter": quarter,
                     "hosts": count + len(plan.spares),
-                    "cost": cost if plan.problem.question.priced else None,
+                    "cost": cost if plan.problem.spec.priced else None,
                     "backtested": False,
                 }
             )
     return pl.DataFrame(rows)
 
 
-def beyond_stock(plan: Plan, asked: Question) -> int | None:
+def beyond_stock(plan: Plan, asked: PlanSpec) -> int | None:
     """How many of the plan's hosts the question did not have on offer; None if it had all."""
     kinds = np.r_[plan.packing.used_kinds, plan.spares].astype(int)
     lacking = np.bincount(kinds, minlength=len(asked.types)) - asked.stock
@@ -183,24 +183,24 @@ def beyond_stock(plan: Plan, asked: Question) -> int | None:
 
 
 def summary(plan: Plan) -> dict[str, object]:
-    problem, question = plan.problem, plan.problem.question
+    problem, spec = plan.problem, plan.problem.spec
     working, spares = len(plan.packing), len(plan.spares)
-    standing_by = float(question.prices[plan.spares].sum())
+    standing_by = float(spec.prices[plan.spares].sum())
     has_requests = not all(np.isnan(given).all() for given in problem.demand.requests.values())
     by_rule = {rule: p for rule, p in plan.by_rule.items() if has_requests or rule != "request"}
     after = _host_of_each(plan)
     row: dict[str, object] = {
         "policy": plan.policy,
-        "rule_won": question.policy is None and plan.policy in plan.by_rule,
-        "risk": None if question.hosts else question.risk,
-        "horizon_s": question.horizon_s,
+        "rule_won": spec.policy is None and plan.policy in plan.by_rule,
+        "risk": None if spec.hosts else spec.risk,
+        "horizon_s": spec.horizon_s,
         "workloads": len(set(problem.names[problem.demand.named])),
-        "arrivals": question.arrivals,
+        "arrivals": spec.arrivals,
         "unplaced": len(problem.unplaced),
         "too_new": int(problem.demand.too_new.sum()),
         "hosts": working + spares,
         "spare_hosts": spares,
-        **({} if question.hosts else parts(plan)),
+        **({} if spec.hosts else parts(plan)),
         "hosts_if_unmanaged": plan.if_unmanaged and plan.if_unmanaged + spares,
         "hosts_with_one_failed": working + len(inventory.standby(problem, plan.packing.used_kinds)),
         "hosts_today": len(set(problem.today) - {None}) or None,
@@ -209,14 +209,14 @@ def summary(plan: Plan) -> dict[str, object]:
         "margin": plan.margin,
         **{f"hosts_by_{rule}": len(packing) + spares for rule, packing in by_rule.items()},
     }
-    if question.moves is not None:
+    if spec.moves is not None:
         row["moves"] = sum(
             old not in (None, new) for old, new in zip(problem.today, after, strict=True)
         )
-    if question.priced:
-        row["cost"] = plan.packing.cost(question.prices) + standing_by
+    if spec.priced:
+        row["cost"] = plan.packing.cost(spec.prices) + standing_by
         if "request" in by_rule:
-            row["cost_by_request"] = by_rule["request"].cost(question.prices) + standing_by
+            row["cost_by_request"] = by_rule["request"].cost(spec.prices) + standing_by
     if plan.backtest:
         played = plan.backtest.realized
         figures = played.figures()
@@ -228,6 +228,6 @@ def summary(plan: Plan) -> dict[str, object]:
             "backtest_s": len(played.times_s) * played.step_s,
             **figures,
         }
-    if not all(math.isfinite(kind.cpu) for kind in question.types):
+    if not all(math.isfinite(kind.cpu) for kind in spec.types):
         row |= {"cpu": None, "backtest_cpu": None}
     return row

@@ -12,22 +12,22 @@ import numpy as np
 from slackwater.placement.pack.kernel import NOWHERE
 from slackwater.placement.pack.problem import Problem
 
-MOST_PREFERENCES = 3
+MAX_PREFERENCES = 3
 
 
 def names(problem: Problem, kinds: np.ndarray) -> list[str]:
     """The name of each host: those that exist first, the fullest today first among them."""
-    question = problem.question
-    residents = Counter(problem.today if question.moves is not None else ())
-    taken = {name for known in question.host_names.values() for name in known}
+    spec = problem.spec
+    residents = Counter(problem.today if spec.moves is not None else ())
+    taken = {name for known in spec.host_names.values() for name in known}
 
     def of_kind(kind: int) -> Iterator[str]:
-        yield from sorted(question.host_names.get(kind, ()), key=lambda name: -residents[name])
-        default = "host" if len(question.types) == 1 else f"type{kind + 1}"
-        fresh = (f"{question.types[kind].name or default}-{number:03}" for number in count(1))
+        yield from sorted(spec.host_names.get(kind, ()), key=lambda name: -residents[name])
+        default = "host" if len(spec.types) == 1 else f"type{kind + 1}"
+        fresh = (f"{spec.types[kind].name or default}-{number:03}" for number in count(1))
         yield from (name for name in fresh if name not in taken)
 
-    supply = [of_kind(kind) for kind in range(len(question.types))]
+    supply = [of_kind(kind) for kind in range(len(spec.types))]
     return [next(supply[kind]) for kind in kinds]
 
 
@@ -49,9 +49,9 @@ def ladders(problem: Problem, by_request: bool, available: np.ndarray) -> list[n
     if len(available) == 1 or not length:
         return [np.zeros(length, int)]
     wants = _Wants(problem, by_request)
-    if problem.question.moves is not None:
+    if problem.spec.moves is not None:
         return [wants.ladder(available, length, _occupied(problem))]
-    favourites = [None, *np.argsort(-wants.value(), kind="stable")[:MOST_PREFERENCES]]
+    favourites = [None, *np.argsort(-wants.value(), kind="stable")[:MAX_PREFERENCES]]
     found = [wants.ladder(available, length, [], favourite) for favourite in favourites]
     return list({ladder.tobytes(): ladder for ladder in found}.values())
 
@@ -59,12 +59,12 @@ def ladders(problem: Problem, by_request: bool, available: np.ndarray) -> list[n
 def fewest_conceivable(problem: Problem, ladder: np.ndarray, by_request: bool) -> int:
     """No shorter part of the ladder has room for the hard needs."""
     short = problem.room[ladder].cumsum(axis=0) * (1 + 1e-9) < problem.total_need(by_request)
-    return max([1 + int(short.any(axis=1).sum()), *map(len, problem.apart)])
+    return max([1 + int(short.any(axis=1).sum()), *map(len, problem.anti_affinity)])
 
 
 def standby(problem: Problem, kinds: np.ndarray) -> list[int]:
     """Types such that one empty host of each could take over from any one of these hosts."""
-    types = problem.question.types
+    types = problem.spec.types
     chosen: list[int] = []
     largest_first = sorted(
         set(kinds.tolist()), key=lambda k: (*-problem.room[k], -len(types[k].labels))
@@ -77,8 +77,8 @@ def standby(problem: Problem, kinds: np.ndarray) -> list[int]:
 
 def spares(problem: Problem, kinds: np.ndarray, failures: int) -> tuple[list[int], list[int]]:
     """The cheapest standby hosts for so many failures, and the types that lack theirs."""
-    left = problem.question.stock - np.bincount(kinds, minlength=len(problem.cpu))
-    cheapest_first = np.argsort(problem.question.prices, kind="stable").tolist()
+    left = problem.spec.stock - np.bincount(kinds, minlength=len(problem.cpu))
+    cheapest_first = np.argsort(problem.spec.prices, kind="stable").tolist()
     chosen, lacking = [], []
     for kind in standby(problem, kinds) * failures:
         able = [other for other in cheapest_first if left[other] and covers(problem, other, kind)]
@@ -98,7 +98,7 @@ def covers(problem: Problem, kind: int, other: int) -> bool:
 
 def _occupied(problem: Problem) -> list[int]:
     """The types of the hosts in use today, the fullest first, as they cost most to empty."""
-    kind_of = {name: k for k, known in problem.question.host_names.items() for name in known}
+    kind_of = {name: k for k, known in problem.spec.host_names.items() for name in known}
     return [kind_of[name] for name, _ in Counter(problem.today).most_common() if name in kind_of]
 
 
@@ -110,8 +110,8 @@ class _Wants:
             np.vstack([problem.eligible, problem.eligible.any(axis=0)]), axis=0
         )
         self.offer = np.column_stack([problem.room, problem.cpu, np.ones(len(problem.cpu))])
-        self.prices = problem.question.prices
-        if problem.question.hosts:  # the count is fixed, so only size matters
+        self.prices = problem.spec.prices
+        if problem.spec.hosts:  # the count is fixed, so only size matters
             self.prices = np.ones_like(self.prices)
         wants = []
         for usable in self.classes:
@@ -119,7 +119,7 @@ class _Wants:
             cpu = np.quantile(confined.astype(np.float32) @ problem.scenarios, 0.99)
             if by_request:
                 cpu = problem.demand.cpu_request[confined].sum()
-            hosts = max([1, *(confined[rows].sum() for rows in problem.apart)])
+            hosts = max([1, *(confined[rows].sum() for rows in problem.anti_affinity)])
             wants.append([*problem.total_need(by_request, confined), cpu, hosts])
         # Classes x types x resources: the share of a want that one host meets.
         wanted = np.array(wants, float)[:, None]

@@ -30,7 +30,7 @@ _compiled = numba.njit(cache=True, fastmath=True, error_model="numpy")
 _soft_excess = numba.njit(inline="always")(soft_excess)
 
 
-class Model(NamedTuple):
+class CostModel(NamedTuple):
     """A footprint. `sizes` is how many leading columns are sizes, or 0 if all are scenarios.
 
     With a `most_overload` for each host, the cost is overload itself, and dearer above that.
@@ -70,7 +70,7 @@ class State(NamedTuple):
 
 @_compiled
 def _cost(
-    model: Model, load: np.ndarray, plus: np.ndarray, minus: np.ndarray, size: np.float32
+    model: CostModel, load: np.ndarray, plus: np.ndarray, minus: np.ndarray, size: np.float32
 ) -> np.floating:
     """A host's expected excess, or by a rule its level as a share of its size, after a change."""
     total = np.float32(0)
@@ -96,7 +96,7 @@ def _cost(
 
 
 @_compiled
-def _shift(model: Model, limits: Limits, state: State, row: int, host: int, sign: int) -> None:
+def _shift(model: CostModel, limits: Limits, state: State, row: int, host: int, sign: int) -> None:
     """Add a workload to a host, or with a sign of -1 take it off."""
     load, columns = state.load[host], model.columns[row]
     for s in range(len(load)):
@@ -125,7 +125,7 @@ def _bar(limits: Limits, state: State, row: int, barred: np.ndarray, ignored: in
 
 
 @_compiled
-def _alike(model: Model, limits: Limits, row: int, other: int) -> bool:
+def _alike(model: CostModel, limits: Limits, row: int, other: int) -> bool:
     """Whether `row` fits nowhere that `other` did not."""
     return bool(
         limits.set_start[other] == limits.set_start[other + 1]
@@ -137,7 +137,7 @@ def _alike(model: Model, limits: Limits, row: int, other: int) -> bool:
 
 @_compiled
 def insert(
-    model: Model,
+    model: CostModel,
     limits: Limits,
     state: State,
     order: np.ndarray,
@@ -191,7 +191,9 @@ def insert(
 
 
 @_compiled
-def insert_on_least_loaded(model: Model, limits: Limits, state: State, order: np.ndarray) -> None:
+def insert_on_least_loaded(
+    model: CostModel, limits: Limits, state: State, order: np.ndarray
+) -> None:
     """Put each workload on the host with the lowest level of those that can take it, of them all.
 
     It stops at the first workload that fits nowhere.
@@ -225,7 +227,7 @@ def _may_replace(limits: Limits, state: State, row: int, other: int) -> bool:
 
 
 @_compiled
-def swap(model: Model, limits: Limits, state: State, order: np.ndarray, toll: float) -> None:
+def swap(model: CostModel, limits: Limits, state: State, order: np.ndarray, toll: float) -> None:
     """Let each workload change places with whichever of the next in order lowers the cost most."""
     barred = np.full(len(state.capacity) + 1, NOWHERE)
     most = SOME_PARTNERS if len(order) > ALL_PARTNERS else ALL_PARTNERS

@@ -16,7 +16,7 @@ from slackwater.placement.policies.orders.fifo import POLICY as FIFO
 from slackwater.placement.policies.policy import Policy
 from slackwater.placement.policies.sizings.rigid import POLICY as RIGID
 from slackwater.placement.replay.engine import replay
-from slackwater.placement.replay.scenario import Scenario
+from slackwater.placement.replay.simulation_input import SimulationInput
 from slackwater.predictors.demand.lifetimes import arrived, lives
 
 HOURS = DAY // HOUR
@@ -68,7 +68,7 @@ def place_newcomers(problem: Problem, packing: Packing, stays: pl.DataFrame) -> 
     `stays` is in order of arrival, with the columns of a scenario's jobs. `cpu` is the use
     expected on arrival, and `host` the plan's, or NOWHERE for a newcomer.
     """
-    kinds, types = packing.used_kinds, problem.question.types
+    kinds, types = packing.used_kinds, problem.spec.types
     memory, gpu, slots, _ = np.where(problem.room < UNLIMITED, problem.room, np.inf)[kinds].T
     labels = ["|".join(sorted(types[kind].labels)) for kind in kinds]
     hosts = Hosts.of(problem.cpu[kinds], memory, gpu, slots, labels=labels)
@@ -77,10 +77,10 @@ def place_newcomers(problem: Problem, packing: Packing, stays: pl.DataFrame) -> 
     hard_bound = taken[:-1].max() > problem.busy_total(everything) / problem.cpu[kinds].sum()
     placement = _BesidePlan(stays, _swings(problem, packing), hard_bound)
     stays = _taking_turns(problem, packing, stays)
-    if problem.question.requests:  # a scheduler that admits by request
+    if problem.spec.requests:  # a scheduler that admits by request
         placement.cpu_ratio = 1.0
         stays = stays.with_columns(cpu=pl.col("cpu_request").fill_null(0))
-    jobs = Scenario.of(stays.with_columns(service=True), hosts)
+    jobs = SimulationInput.of(stays.with_columns(service=True), hosts)
     spans = replay(jobs, Policy(FIFO(), RIGID(), placement, "none")).spans
     found = np.full(len(stays), NOWHERE)
     found[spans["job"].to_numpy()] = spans["host"].to_numpy()
@@ -113,7 +113,7 @@ def _swings(problem: Problem, packing: Packing) -> np.ndarray:
     hour = demand.hours
     for each in range(HOURS):
         steps = load[:, hour == each] if (hour == each).any() else load
-        swings[each] = np.quantile(steps - means, 1 - problem.question.risk, axis=1)
+        swings[each] = np.quantile(steps - means, 1 - problem.spec.risk, axis=1)
     first, stop = lives(demand.silence)
     lived = (stop - first)[arrived(demand.silence)]
     usual = np.average(lived, weights=lived) * demand.step_s / HOUR if len(lived) else HOURS

@@ -34,7 +34,7 @@ def notes(plan: Plan) -> list[str]:
 
 def _on_arrivals(plan: Plan) -> Iterator[str]:
     problem, demand = plan.problem, plan.problem.demand
-    if not problem.question.arrivals:
+    if not problem.spec.arrivals:
         yield "This plan keeps no room for workloads that arrive later."
     if (passing := demand.roles == TRANSIENT).any():
         yield (
@@ -95,33 +95,33 @@ def _on_memory(plan: Plan) -> Iterator[str]:
 
 
 def _on_limits(plan: Plan) -> Iterator[str]:
-    problem, question = plan.problem, plan.problem.question
+    problem, spec = plan.problem, plan.problem.spec
     if plan.binding == "separation":
-        crowd = problem.names[max(problem.apart, key=len)]
+        crowd = problem.names[max(problem.anti_affinity, key=len)]
         yield (
             f"The count is set by workloads that must be kept apart, such as these {_some(crowd)}. "
             "--replicas-per-host lets replicas share a host."
         )
     shared = [rows[0] for rows, most in problem.replicas if most > 1]
-    if shared and question.replicas_per_host is None:
+    if shared and spec.replicas_per_host is None:
         yield (
             f"The replicas of {len(shared):,} owners, such as those of {problem.names[shared[0]]}, "
             "are too many for a host each, and are spread instead. See --replicas-per-host."
         )
-    by_use = not question.requests and plan.policy != "request"
+    by_use = not spec.requests and plan.policy != "request"
     if by_use and any(map(parse_container, plan.workloads)):
         yield (
             "Kubernetes admits pods by request, and today's requests need not fit these hosts. "
             "For a plan that it would admit, add --requests advice or --requests current."
         )
-    if not question.priced and any(kind.price for kind in question.types):
+    if not spec.priced and any(kind.price for kind in spec.types):
         yield "Some host types have no price, so the plan counts hosts instead of their cost."
-    if question.hosts and len(plan.packing) + len(plan.spares) < question.hosts:
-        yield f"Fewer than the {question.hosts:,} hosts asked for were on offer or of any use."
+    if spec.hosts and len(plan.packing) + len(plan.spares) < spec.hosts:
+        yield f"Fewer than the {spec.hosts:,} hosts asked for were on offer or of any use."
 
 
 def _on_backtest(plan: Plan) -> Iterator[str]:
-    question = plan.problem.question
+    spec = plan.problem.spec
     if not plan.backtest:
         yield (
             "This plan has no backtest. That takes more than three days of history, with "
@@ -130,13 +130,13 @@ def _on_backtest(plan: Plan) -> Iterator[str]:
         return
     played = plan.backtest.realized
     if played.left_out >= MIN_NOTED_SHARE:
-        which = "fit no host" if question.arrivals else "came later or fit no host"
+        which = "fit no host" if spec.arrivals else "came later or fit no host"
         yield (
             f"The backtest leaves out {format_share(played.left_out)} of the CPU demand that "
             f"followed, from workloads that {which}."
         )
-    if (tested_s := len(played.times_s) * played.step_s) < question.horizon_s / 2:
+    if (tested_s := len(played.times_s) * played.step_s) < spec.horizon_s / 2:
         yield (
             f"The history allows a backtest of only {format_duration(tested_s)}, so the risk is "
-            f"less certain over {format_duration(question.horizon_s)}."
+            f"less certain over {format_duration(spec.horizon_s)}."
         )

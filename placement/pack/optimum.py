@@ -13,10 +13,10 @@ from slackwater.placement.pack.kernel import FULL
 from slackwater.placement.pack.problem import Problem
 from slackwater.placement.pack.risk import UNEVENNESS
 
-MOST_WORKLOADS = 20
+MAX_WORKLOADS = 20
 COLUMNS = (150, 1000, 5000)  # patterns given to the solver, the most promising first
 ROUNDING = 1e-3
-MOST_NODES = 2000
+MAX_NODES = 2000
 
 
 def fewest_hosts(problem: Problem, known: int | None = None) -> int | None:
@@ -24,10 +24,8 @@ def fewest_hosts(problem: Problem, known: int | None = None) -> int | None:
 
     `known` is a count that some packing is known to hold on, which saves finding it again.
     """
-    if len(problem) > MOST_WORKLOADS:
-        raise InputError(
-            f"the optimum takes at most {MOST_WORKLOADS} workloads, not {len(problem)}"
-        )
+    if len(problem) > MAX_WORKLOADS:
+        raise InputError(f"the optimum takes at most {MAX_WORKLOADS} workloads, not {len(problem)}")
     matrix, slack = _columns(problem)
     best = known or len(problem)
     while best > 1 and (enough := _enough(matrix, slack, best - 1)) is not False:
@@ -55,9 +53,9 @@ def _enough(matrix: np.ndarray, slack: np.ndarray, hosts: int) -> bool | None:
 def _columns(problem: Problem) -> tuple[np.ndarray, np.ndarray]:
     """Workloads x patterns, and by how much each pattern is over the risk, in units of it."""
     avoided = np.zeros(len(problem), int)
-    for rows in problem.apart:
+    for rows in problem.anti_affinity:
         avoided[rows] |= sum(1 << row for row in rows)
-    risk = problem.question.risk
+    risk = problem.spec.risk
     masks, overloads = _patterns(
         np.ascontiguousarray(problem.scenarios / np.float32(problem.cpu[0])),
         problem.demand.weights,
@@ -133,6 +131,6 @@ def _partition(matrix: np.ndarray, slack: np.ndarray, hosts: int) -> tuple[float
         constraints=[LinearConstraint(matrix, 1, 1), LinearConstraint(ones, hosts, hosts)],
         integrality=ones,
         bounds=Bounds(0, 1),
-        options={"node_limit": MOST_NODES, "presolve": False},
+        options={"node_limit": MAX_NODES, "presolve": False},
     )
     return np.inf if solved.x is None else solved.fun, solved.status in (0, 2)

@@ -13,7 +13,7 @@ from slackwater.core.silence import Silence
 from slackwater.core.units import counted
 from slackwater.placement.pack.demand import Demand
 from slackwater.placement.pack.problem import memory_text
-from slackwater.placement.pack.question import Question
+from slackwater.placement.pack.spec import PlanSpec
 from slackwater.predictors.demand import sizing
 
 
@@ -41,17 +41,15 @@ class Overhead:
         return left
 
 
-def without_daemon_sets(
-    fleet: Fleet, question: Question
-) -> tuple[Fleet, Question, Overhead | None]:
+def without_daemon_sets(fleet: Fleet, spec: PlanSpec) -> tuple[Fleet, PlanSpec, Overhead | None]:
     """The other workloads, and hosts made smaller by the largest pod of each DaemonSet."""
     daemon = np.array([daemon_set_of(name) is not None for name in fleet.names])
     if not daemon.any():
-        return fleet, question, None
+        return fleet, spec, None
     if not (running := daemon & Silence.of(fleet).alive).any():
-        return fleet.take(~daemon), question, None
+        return fleet.take(~daemon), spec, None
     containers = fleet.take(running)
-    demand = Demand.of(containers, replace(question, arrivals=False))
+    demand = Demand.of(containers, replace(spec, arrivals=False))
     sizes = pl.DataFrame(
         {
             "owner": demand.sizes["owner"],
@@ -62,5 +60,5 @@ def without_daemon_sets(
     largest = sizes.group_by("owner", maintain_order=True).max()
     cpu, memory = largest.select("cpu", "memory").sum().row(0)
     overhead = Overhead(cpu, memory, len(largest), containers.names.tolist())
-    types = [overhead.taken_from(kind) for kind in question.types]
-    return fleet.take(~daemon), replace(question, types=types), overhead
+    types = [overhead.taken_from(kind) for kind in spec.types]
+    return fleet.take(~daemon), replace(spec, types=types), overhead

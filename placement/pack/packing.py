@@ -7,13 +7,13 @@ import numpy as np
 
 from slackwater.placement.pack import kernel, risk
 from slackwater.placement.pack.inventory import homes
-from slackwater.placement.pack.kernel import NOWHERE, Model, State
+from slackwater.placement.pack.kernel import NOWHERE, CostModel, State
 from slackwater.placement.pack.policies import SMALL_FLEET, Footprint, Policy
 from slackwater.placement.pack.problem import Problem
 
 PASSES = 2  # of swaps and moves; a small fleet gets twice as many
 # Swapping small workloads gains little: only the largest are tried, and all in a small fleet.
-SWAPPED_SHARE, LEAST_SWAPPED = 0.15, 200
+SWAPPED_SHARE, MIN_SWAPPED = 0.15, 200
 # With few moves to spend, the ones that gain most go first. Shares of a host's mean cost.
 TOLLS = (3.0, 1.0, 0.3, 0.1, 0.03, 0.01, 0.002)
 SHAKES = 150
@@ -76,9 +76,9 @@ class Packer:
         self._insert(self.model, state, self.order, choice)
         return _complete(state)
 
-    def spread(self, kinds: np.ndarray) -> Packing | None:
+    def balance(self, kinds: np.ndarray) -> Packing | None:
         """The least overload on these hosts. None if the hard limits cannot be kept."""
-        if self.problem.question.moves is not None:
+        if self.problem.spec.moves is not None:
             return self._from_today(kinds)
         start = self._first._started(kinds, None).host if self._first else None
         state = self._started(kinds, start)
@@ -99,7 +99,7 @@ class Packer:
         Among a few large workloads, the packing with the least excess can just miss the risk
         where another keeps it.
         """
-        problem, limit = self.problem, self.problem.question.risk
+        problem, limit = self.problem, self.problem.spec.risk
         model = _as_model(problem.scenarios * (margin / kernel.FULL), problem.demand.weights, 0)
         model = model._replace(most_overload=risk.UNEVENNESS * limit)
         random, best, lowest = np.random.default_rng(0), packing, np.inf
@@ -178,24 +178,24 @@ class Packer:
 
     @cached_property
     def _swapped(self) -> np.ndarray:
-        count = max(LEAST_SWAPPED, int(SWAPPED_SHARE * len(self.size)))
+        count = max(MIN_SWAPPED, int(SWAPPED_SHARE * len(self.size)))
         return np.argsort(-self.size, kind="stable")[:count]
 
     def _in_order(self, size: np.ndarray) -> np.ndarray:
         """Largest first, after those with the least choice of host."""
         crowd = np.zeros(len(size))
-        for rows in self.problem.apart:
+        for rows in self.problem.anti_affinity:
             crowd[rows] = np.maximum(crowd[rows], len(rows))
         hosts_at_least = max(size.sum(), crowd.max())
         size = np.maximum(size, crowd / max(hosts_at_least, 1) * (crowd > hosts_at_least / 2))
         return np.lexsort((-size, self.problem.eligible.sum(axis=1)))
 
     def _insert(
-        self, model: Model, state: State, order: np.ndarray, choice: int, toll: float = 0.0
+        self, model: CostModel, state: State, order: np.ndarray, choice: int, toll: float = 0.0
     ) -> None:
         kernel.insert(model, self.limits, state, order, choice, state.host, toll)
 
-    def _empty(self, model: Model, kinds: np.ndarray, home: np.ndarray | None = None) -> State:
+    def _empty(self, model: CostModel, kinds: np.ndarray, home: np.ndarray | None = None) -> State:
         nowhere = np.full(len(self.problem), NOWHERE)
         capacity = self.problem.cpu[kinds].astype(np.float32)
         empty = kernel.soft_excess(-capacity, kernel.SOFTNESS * capacity)
@@ -208,7 +208,7 @@ class Packer:
             residents=np.zeros(len(kinds), int),
             host=nowhere.copy(),
             home=nowhere if home is None else home,
-            moves_left=np.array([self.problem.question.moves or 0]),
+            moves_left=np.array([self.problem.spec.moves or 0]),
         )
 
 
@@ -216,8 +216,8 @@ def _complete(state: State) -> Packing | None:
     return None if (state.host == NOWHERE).any() else Packing(state.kind, state.host)
 
 
-def _as_model(columns: np.ndarray, weights: np.ndarray, sizes: int) -> Model:
-    return Model(
+def _as_model(columns: np.ndarray, weights: np.ndarray, sizes: int) -> CostModel:
+    return CostModel(
         np.ascontiguousarray(columns, np.float32),
         np.ascontiguousarray(weights, np.float32),
         sizes,
@@ -225,7 +225,7 @@ def _as_model(columns: np.ndarray, weights: np.ndarray, sizes: int) -> Model:
     )
 
 
-def _model(problem: Problem, policy: Policy) -> tuple[Model, np.ndarray]:
+def _model(problem: Problem, policy: Policy) -> tuple[CostModel, np.ndarray]:
     """The policy's footprint for the kernel, and one size for each workload to order them by."""
     footprint = policy.footprint(problem.demand)
     if footprint.weights is None:
@@ -240,7 +240,7 @@ def _model(problem: Problem, policy: Policy) -> tuple[Model, np.ndarray]:
 
 def _rule_model(
     problem: Problem, footprint: Footprint, by_request: bool
-) -> tuple[Model, np.ndarray]:
+) -> tuple[CostModel, np.ndarray]:
     demand, sizes = problem.demand, footprint.columns.shape[1]
     parts = [footprint.columns] + ([] if footprint.swing is None else [footprint.swing])
     columns = np.hstack(parts, dtype=np.float32)

@@ -23,7 +23,7 @@ def parts(plan: Plan) -> dict[str, int]:
     spare = np.array([demand.margin.get(name, 0.0) for name in ("cpu", *HARD_RESOURCES)])
     expected = np.maximum(whole - spare / offered, today).max()
     hosts_for = len(kinds) / max(whole[0] * plan.margin, *whole, 1e-9)
-    crowd = max(map(len, problem.apart), default=0)
+    crowd = max(map(len, problem.anti_affinity), default=0)
     for_today = min(max(round(today.max() * hosts_for), crowd, int(today.any())), len(kinds))
     for_today = for_today if whole.any() else len(kinds)
     for_arrivals = max(round(expected * hosts_for) - for_today, 0)

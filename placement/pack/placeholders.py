@@ -10,8 +10,8 @@ import numpy as np
 import polars as pl
 
 from slackwater.core.silence import Silence
-from slackwater.placement.pack.question import Question
 from slackwater.placement.pack.sizes import cpu_column, memory_to_reserve
+from slackwater.placement.pack.spec import PlanSpec
 from slackwater.predictors.demand.arrivals import Arrivals, Room
 
 MAX_PLACEHOLDERS = 1_000_000
@@ -33,14 +33,14 @@ def placeholders(
     sizes: pl.DataFrame,
     pods: pl.DataFrame,
     transient: np.ndarray,
-    question: Question,
+    spec: PlanSpec,
 ) -> Placeholders:
     """The `transient` workloads take part of the room now, and leave it to others."""
-    arrivals = Arrivals(silence, silence.known & ~transient, question.horizon_s)
+    arrivals = Arrivals(silence, silence.known & ~transient, spec.horizon_s)
     column, pod = cpu_column(silence.filled), sizes["pod"].to_numpy()
-    needs = _needs(sizes, question)
+    needs = _needs(sizes, spec)
     rooms = {
-        resource: arrivals.room(need, question.risk, column if resource == "cpu" else None)
+        resource: arrivals.room(need, spec.risk, column if resource == "cpu" else None)
         for resource, need in needs.items()
     }
     wanted = {
@@ -63,18 +63,18 @@ def placeholders(
     return Placeholders(chosen, _share(rooms["cpu"]), margin)
 
 
-def _needs(sizes: pl.DataFrame, question: Question) -> dict[str, np.ndarray]:
+def _needs(sizes: pl.DataFrame, spec: PlanSpec) -> dict[str, np.ndarray]:
     """What each workload takes of CPU, and of whatever else a host can run out of."""
     needs = {"cpu": sizes["cpu_mean"].to_numpy()}
-    memory = memory_to_reserve(sizes, question.memory_held)
-    if question.requests or question.policy == "request":
+    memory = memory_to_reserve(sizes, spec.memory_held)
+    if spec.requests or spec.policy == "request":
         memory = np.maximum(memory, memory_to_reserve(sizes, held=False))
         needs["cpu requests"] = sizes["cpu_request"].fill_null(0).to_numpy()
-    if any(np.isfinite(kind.memory or np.inf) for kind in question.types):
+    if any(np.isfinite(kind.memory or np.inf) for kind in spec.types):
         needs["memory"] = memory
-    if question.gpus:
+    if spec.gpus:
         needs["gpu"] = sizes["gpu"].to_numpy()
-    if any(kind.workloads for kind in question.types):
+    if any(kind.workloads for kind in spec.types):
         needs["workloads"] = sizes["slots"].to_numpy()
     return needs
 

@@ -8,7 +8,7 @@ import numpy as np
 from slackwater.core.errors import NotApplicable
 from slackwater.core.fleet import Fleet
 from slackwater.core.units import WEEK
-from slackwater.placement.pack import inventory, refusals, risk, search
+from slackwater.placement.pack import infeasibility, inventory, risk, search
 from slackwater.placement.pack.backtest import (
     RULES,
     FoldResult,
@@ -20,9 +20,9 @@ from slackwater.placement.pack.backtest import (
 from slackwater.placement.pack.packing import Packer, Packing
 from slackwater.placement.pack.policies import DEFAULT_POLICY, POLICIES
 from slackwater.placement.pack.problem import HARD_RESOURCES, Problem
-from slackwater.placement.pack.question import Question
 from slackwater.placement.pack.realized_load import RealizedLoad, overload_attribution
 from slackwater.placement.pack.search import Candidate
+from slackwater.placement.pack.spec import PlanSpec
 
 # On a fixed count a rule must leave clearly less unserved, so that luck does not pick it.
 CLEARLY_LESS = 0.8
@@ -67,20 +67,20 @@ class Plan:
         return silence.filled.names[silence.known]
 
 
-def make_plan(fleet: Fleet, question: Question) -> Plan:
+def make_plan(fleet: Fleet, spec: PlanSpec) -> Plan:
     """Place the known workloads, with room for others. Raises `NotApplicable` if that cannot be."""
-    if fleet.stated.all() and not question.policy:
-        question = replace(question, policy=EXACT_POLICY)
-    refusals.check_horizon(fleet, question)
-    problem = Problem.of(fleet, question)
-    refusals.check_room(problem, POLICIES.get(question.policy or DEFAULT_POLICY).by_request)
-    folds = run_folds(fleet, question)
-    backtest = _backtest(fleet, question, folds)
+    if fleet.stated.all() and not spec.policy:
+        spec = replace(spec, policy=EXACT_POLICY)
+    infeasibility.check_horizon(fleet, spec)
+    problem = Problem.of(fleet, spec)
+    infeasibility.check_room(problem, POLICIES.get(spec.policy or DEFAULT_POLICY).by_request)
+    folds = run_folds(fleet, spec)
+    backtest = _backtest(fleet, spec, folds)
 
     packers = _packers(problem)
     choice = _choose(packers, folds)
     packer, packing = packers[choice.policy], choice.candidate.packing
-    if question.requests and len(as_is := Problem.of(fleet, replace(question, requests=None))):
+    if spec.requests and len(as_is := Problem.of(fleet, replace(spec, requests=None))):
         packers["request"] = Packer(as_is, POLICIES.get("request"))
     by_rule = {rule: search.by_rule_like(packers[rule], packing) for rule in rules_for(problem)}
     return Plan(
@@ -93,19 +93,19 @@ def make_plan(fleet: Fleet, question: Question) -> Plan:
         binding=_binding(packer, choice.candidate),
         by_rule={rule: filled for rule, filled in by_rule.items() if filled},
         if_unmanaged=(
-            None if question.hosts else search.fewest_if_unmanaged(packer, packing, choice.margin)
+            None if spec.hosts else search.fewest_if_unmanaged(packer, packing, choice.margin)
         ),
         folds=folds,
         backtest=backtest,
     )
 
 
-def _backtest(fleet: Fleet, question: Question, folds: list[FoldResult]) -> Backtest | None:
+def _backtest(fleet: Fleet, spec: PlanSpec, folds: list[FoldResult]) -> Backtest | None:
     """The policy and margin are chosen on the earlier folds, as far as they had run by then."""
     if not folds:
         return None
     origin_s = folds[0].origin_s
-    outcome = next(o for o in outcomes(fleet, question) if o.future.start_s == origin_s)
+    outcome = next(o for o in outcomes(fleet, spec) if o.future.start_s == origin_s)
     try:
         choice = _choose(_packers(outcome.problem), known_at(folds[1:], origin_s))
     except NotApplicable:
@@ -128,30 +128,30 @@ class _Choice(NamedTuple):
 
 def _packers(problem: Problem) -> dict[str, Packer]:
     """The question's policy comes first."""
-    names = (problem.question.policy or DEFAULT_POLICY, *rules_for(problem))
+    names = (problem.spec.policy or DEFAULT_POLICY, *rules_for(problem))
     return {name: Packer(problem, POLICIES.get(name)) for name in dict.fromkeys(names)}
 
 
 def _choose(packers: dict[str, Packer], folds: list[FoldResult]) -> _Choice:
     """The named policy's answer or, if the user named none, that of a rule which beat it."""
     name = next(iter(packers))
-    demand, question = packers[name].problem.demand, packers[name].problem.question
+    demand, spec = packers[name].problem.demand, packers[name].problem.spec
     factor = 1.0
-    if not (question.hosts or demand.exact):
+    if not (spec.hosts or demand.exact):
         trials = [fold.trial for fold in folds if fold.trial]
-        factor = risk.margin(trials, question.risk, demand.step_s, question.horizon_s)
+        factor = risk.margin(trials, spec.risk, demand.step_s, spec.horizon_s)
     best, spares = _with_spares(packers[name], factor)
-    if question.policy is None and question.moves is None:
+    if spec.policy is None and spec.moves is None:
         # A rule's own record stands in for a margin, as far ahead as that record goes.
         tested_s = max((len(fold.trial.times_s) for fold in folds if fold.trial), default=0)
-        proven = folds and question.horizon_s <= max(tested_s * demand.step_s, WEEK)
+        proven = folds and spec.horizon_s <= max(tested_s * demand.step_s, WEEK)
         rule_factor = 1.0 if proven else factor
-        for rule in _rules_that_won(folds, question):
+        for rule in _rules_that_won(folds, spec):
             rival, its_spares = _with_spares(packers[rule], rule_factor, own_count_only=True)
-            if _better(rival, best, question):
+            if _better(rival, best, spec):
                 name, factor, best, spares = rule, rule_factor, rival, its_spares
-    if best is None or not (best.holds or question.hosts):
-        raise NotApplicable(refusals.why_not(packers[name], best))
+    if best is None or not (best.holds or spec.hosts):
+        raise NotApplicable(infeasibility.why_not(packers[name], best))
     return _Choice(name, factor, best, spares)
 
 
@@ -159,12 +159,12 @@ def _with_spares(
     packer: Packer, factor: float, own_count_only: bool = False
 ) -> tuple[Candidate | None, list[int]]:
     """The answer and its standby hosts. Hosts that must stand by are withheld from the work."""
-    problem, question = packer.problem, packer.problem.question
-    withheld, standing = np.zeros(len(question.types)), question.spare
+    problem, spec = packer.problem, packer.problem.spec
+    withheld, standing = np.zeros(len(spec.types)), spec.spare
     for _ in range(2 * len(withheld) + 1):
-        available = np.maximum(question.stock - withheld, 0)
-        if question.hosts:
-            found = search.on_hosts(packer, question.hosts - standing, available)
+        available = np.maximum(spec.stock - withheld, 0)
+        if spec.hosts:
+            found = search.on_hosts(packer, spec.hosts - standing, available)
         elif own_count_only:
             packing = search.by_rule(packer, available)
             found = None if packing is None else search.judge(problem, packing, factor)
@@ -172,45 +172,45 @@ def _with_spares(
             found = search.fewest(packer, available, factor)
         if found is None:
             break
-        spares, lacking = inventory.spares(problem, found.packing.used_kinds, question.spare)
-        if not lacking and len(found.packing) + len(spares) <= (question.hosts or np.inf):
+        spares, lacking = inventory.spares(problem, found.packing.used_kinds, spec.spare)
+        if not lacking and len(found.packing) + len(spares) <= (spec.hosts or np.inf):
             return found, spares
-        withheld[lacking] = question.spare
+        withheld[lacking] = spec.spare
         standing = max(standing, len(spares))
     return None, []
 
 
-def _rules_that_won(folds: list[FoldResult], question: Question) -> list[str]:
+def _rules_that_won(folds: list[FoldResult], spec: PlanSpec) -> list[str]:
     """The rules that kept the risk in every fold, or on a fixed count beat the default in all."""
 
     def won(rule: str, fold: FoldResult) -> bool:
-        if not (real := fold.realized.get(rule)) or real.turned_away > question.risk:
+        if not (real := fold.realized.get(rule)) or real.turned_away > spec.risk:
             return False
-        if question.hosts:
+        if spec.hosts:
             return real.unserved < CLEARLY_LESS * fold.realized[DEFAULT_POLICY].unserved
-        shallow = real.unserved <= risk.DEPTH * question.risk
-        return shallow and risk.holds(real.by_host, question.risk, risk.MOST_HOSTS)
+        shallow = real.unserved <= risk.DEPTH * spec.risk
+        return shallow and risk.holds(real.by_host, spec.risk, risk.HOST_QUANTILE)
 
-    if question.hosts and not folds:
+    if spec.hosts and not folds:
         return []
     winners = [rule for rule in RULES if all(won(rule, fold) for fold in folds)]
     # The best comes last, where it replaces the others.
     return sorted(winners, key=lambda rule: -sum(fold.realized[rule].unserved for fold in folds))
 
 
-def _better(rival: Candidate | None, best: Candidate | None, question: Question) -> bool:
-    if rival is None or question.hosts:
+def _better(rival: Candidate | None, best: Candidate | None, spec: PlanSpec) -> bool:
+    if rival is None or spec.hosts:
         return rival is not None
     if best is None or not best.holds:
         return rival.holds
-    return rival.holds and rival.packing.cost(question.prices) < best.packing.cost(question.prices)
+    return rival.holds and rival.packing.cost(spec.prices) < best.packing.cost(spec.prices)
 
 
 def _shares_taken(packer: Packer, packing: Packing) -> dict[str, float]:
     """How much of what these hosts offer the workloads take, whatever their CPU use."""
     room = packer.problem.room[packing.used_kinds].sum(axis=0)
     taken = packer.problem.total_need(packer.policy.by_request) / np.maximum(room, 1e-9)
-    crowd = max(map(len, packer.problem.apart), default=0) / len(packing)
+    crowd = max(map(len, packer.problem.anti_affinity), default=0) / len(packing)
     return dict(zip(HARD_RESOURCES, taken.tolist(), strict=True)) | {"separation": crowd}
 
 
@@ -222,8 +222,8 @@ def _binding(packer: Packer, best: Candidate) -> str:
     else:
         fewer = (np.delete(kinds, np.flatnonzero(kinds == kind)[-1]) for kind in np.unique(kinds))
         if any(packer.by_hard_limits(hosts) is not None for hosts in fewer):
-            limited = packer.problem.question.moves is not None
-            return "moves" if limited and packer.spread(kinds[:-1]) is None else "cpu"
+            limited = packer.problem.spec.moves is not None
+            return "moves" if limited and packer.balance(kinds[:-1]) is None else "cpu"
         if len(set(map(bytes, packer.problem.eligible[:, kinds]))) > 1:
             shares["host types"] = 0.5  # the cause, unless a resource is more than half taken
     return max(shares, key=lambda resource: shares[resource])

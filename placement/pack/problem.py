@@ -15,7 +15,7 @@ from slackwater.core.units import DAY, HOUR, format_bytes
 from slackwater.placement.pack.demand import Demand
 from slackwater.placement.pack.kernel import Limits
 from slackwater.placement.pack.policies import DEFAULT_POLICY, POLICIES
-from slackwater.placement.pack.question import Question
+from slackwater.placement.pack.spec import PlanSpec
 from slackwater.predictors.demand import sizing
 
 # What a host can run out of, whatever the risk.
@@ -28,19 +28,19 @@ UNLIMITED = 1e18  # compiled code assumes that numbers are finite
 class Problem:
     """The demand that fits some host, and the reason for each known workload that does not."""
 
-    question: Question
+    spec: PlanSpec
     demand: Demand
     eligible: np.ndarray  # workloads x host types
     unplaced: dict[str, str]
 
     @classmethod
-    def of(cls, fleet: Fleet, question: Question) -> "Problem":
-        demand = Demand.of(fleet, question)
-        eligible, unplaced = _eligibility(demand, question)
+    def of(cls, fleet: Fleet, spec: PlanSpec) -> "Problem":
+        demand = Demand.of(fleet, spec)
+        eligible, unplaced = _eligibility(demand, spec)
         if not eligible.any(axis=1).all():
             placed = np.flatnonzero(eligible.any(axis=1))
             demand, eligible = demand.take(placed), eligible[placed]
-        return cls(question, demand, eligible, unplaced)
+        return cls(spec, demand, eligible, unplaced)
 
     def __len__(self) -> int:
         return len(self.demand)
@@ -53,12 +53,12 @@ class Problem:
     def cpu(self) -> np.ndarray:
         """Of each host type. `cpu=any` is more than the whole fleet could use."""
         whole = 10 * (np.nansum(self.demand.cpu_peak) + self.demand.cpu_request.sum()) + 1
-        return np.nan_to_num([float(kind.cpu) for kind in self.question.types], posinf=whole)
+        return np.nan_to_num([float(kind.cpu) for kind in self.spec.types], posinf=whole)
 
     @cached_property
     def room(self) -> np.ndarray:
         """Host types x hard resources."""
-        return _room(self.question)
+        return _room(self.spec)
 
     @cached_property
     def largest_cpu(self) -> np.ndarray:
@@ -74,11 +74,11 @@ class Problem:
     def busy_total(self, rows: np.ndarray) -> float:
         """The CPU that the workloads of this mask together exceed with no more than the risk."""
         total = rows.astype(np.float32) @ self.scenarios
-        return weighted_quantile(total, self.demand.weights, 1 - self.question.risk)
+        return weighted_quantile(total, self.demand.weights, 1 - self.spec.risk)
 
     def need(self, by_request: bool) -> np.ndarray:
         """Workloads x hard resources. A margin gives way where it alone would fit no host."""
-        need = _need(self.demand, self.question, by_request)
+        need = _need(self.demand, self.spec, by_request)
         fits = (need[:, None] <= self.room).all(axis=2) & self.eligible
         roomiest = (self.eligible * self.room[:, 0]).argmax(axis=1)
         return np.where(fits.any(axis=1)[:, None], need, np.minimum(need, self.room[roomiest]))
@@ -107,12 +107,12 @@ class Problem:
         return self.need_by_hour(by_request)[rows].sum(axis=0).max(axis=0)
 
     @cached_property
-    def apart(self) -> list[list[int]]:
+    def anti_affinity(self) -> list[list[int]]:
         """Sets of rows, no two of which may share a host."""
         row_of = {self.names[row]: row for row in np.flatnonzero(self.demand.named).tolist()}
         sets = [
             {row_of[pod] for pod in map(pod_of, names) if pod in row_of}
-            for names in self.question.apart
+            for names in self.spec.anti_affinity
         ]
         for rows, most in self.replicas:
             sets += [set(rows[first::most]) for first in range(min(most, len(rows)))]
@@ -124,22 +124,20 @@ class Problem:
 
         By default that is one, unless they are very many or outnumber the hosts on offer.
         """
-        question = self.question
+        spec = self.spec
         owned = self.demand.sizes.with_row_index().filter(pl.col("owner") != "", share=1)
         found = []
         for rows in owned.group_by("owner", maintain_order=True).agg("index")["index"].to_list():
-            hosts = min(question.stock[self.eligible[rows[0]]].sum(), question.hosts or np.inf)
+            hosts = min(spec.stock[self.eligible[rows[0]]].sum(), spec.hosts or np.inf)
             most = max(
-                1, len(rows) // WIDEST_SPREAD, math.ceil(len(rows) / max(hosts - question.spare, 1))
+                1, len(rows) // WIDEST_SPREAD, math.ceil(len(rows) / max(hosts - spec.spare, 1))
             )
-            found.append(
-                (rows, most if question.replicas_per_host is None else question.replicas_per_host)
-            )
+            found.append((rows, most if spec.replicas_per_host is None else spec.replicas_per_host))
         return found
 
     def limits(self, by_request: bool) -> Limits:
-        lengths = np.array([len(rows) for rows in self.apart], int)
-        members = np.fromiter(chain.from_iterable(self.apart), int)
+        lengths = np.array([len(rows) for rows in self.anti_affinity], int)
+        members = np.fromiter(chain.from_iterable(self.anti_affinity), int)
         return Limits(
             np.ascontiguousarray(self.need_by_hour(by_request).reshape(len(self), -1)),
             np.ascontiguousarray(self.eligible),
@@ -155,16 +153,16 @@ class Problem:
         return self.demand.sizes["host"].to_list()
 
 
-def _room(question: Question) -> np.ndarray:
+def _room(spec: PlanSpec) -> np.ndarray:
     room = [
         (kind.memory or UNLIMITED, kind.gpu, kind.workloads or UNLIMITED, kind.cpu)
-        for kind in question.types
+        for kind in spec.types
     ]
     return np.minimum(np.array(room, float), UNLIMITED)
 
 
-def _need(demand: Demand, question: Question, by_request: bool) -> np.ndarray:
-    admitted = question.requests is not None
+def _need(demand: Demand, spec: PlanSpec, by_request: bool) -> np.ndarray:
+    admitted = spec.requests is not None
     return np.column_stack(
         [
             np.maximum(demand.memory(by_request), admitted * demand.memory(by_request=True)),
@@ -175,12 +173,12 @@ def _need(demand: Demand, question: Question, by_request: bool) -> np.ndarray:
     )
 
 
-def _eligibility(demand: Demand, question: Question) -> tuple[np.ndarray, dict[str, str]]:
+def _eligibility(demand: Demand, spec: PlanSpec) -> tuple[np.ndarray, dict[str, str]]:
     """Which types each workload can use, and why some can use none."""
-    by_request = POLICIES.get(question.policy or DEFAULT_POLICY).by_request
-    room, need = _room(question), _need(demand, question, by_request)
+    by_request = POLICIES.get(spec.policy or DEFAULT_POLICY).by_request
+    room, need = _room(spec), _need(demand, spec, by_request)
     memory, gpu, _, cpu_request = need.T
-    if question.policy == "request":
+    if spec.policy == "request":
         cpu_request = demand.cpu_request
     # Without its margin, a workload sized by its peak may still fit a host of its own.
     measured = np.isclose(memory, sizing.MEMORY_MARGIN * demand.memory_peak)
@@ -190,9 +188,9 @@ def _eligibility(demand: Demand, question: Question) -> tuple[np.ndarray, dict[s
     large = np.flatnonzero(demand.cpu_peak > room[:, 3].min())
     usual_cpu[large] = sizing.percentile(demand.usage[large], 0.5)
 
-    eligible = question.labelled(demand.names)
+    eligible = spec.labelled(demand.names)
     reasons = {
-        row: f"no host has the label {' or '.join(sorted(question.allowed[demand.names[row]]))}"
+        row: f"no host has the label {' or '.join(sorted(spec.allowed[demand.names[row]]))}"
         for row in np.flatnonzero(~eligible.any(axis=1))
     }
     for amount, offered, wording, show in (

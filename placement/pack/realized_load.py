@@ -14,7 +14,7 @@ from slackwater.placement.pack.demand import cpu_usage, reported
 from slackwater.placement.pack.kernel import FULL, NOWHERE, SOFTNESS, soft_excess
 from slackwater.placement.pack.packing import Packing
 from slackwater.placement.pack.problem import Problem
-from slackwater.placement.pack.risk import MOST_HOSTS
+from slackwater.placement.pack.risk import HOST_QUANTILE
 from slackwater.placement.pack.sizes import cpu_column
 from slackwater.placement.pack.stays import stays_in
 
@@ -74,7 +74,7 @@ class RealizedLoad:
             "hosts": len(self.load),
             "overload": overload(self.fill, FULL),
             "unserved": self.unserved,
-            "p90_host_overload": float(np.quantile(self.by_host, MOST_HOSTS)),
+            "p90_host_overload": float(np.quantile(self.by_host, HOST_QUANTILE)),
             "worst_host_overload": float(self.by_host.max()),
             "longest_episode_s": longest_episode(self.fill > FULL) * self.step_s,
             "memory_overload": self.memory_overload,
@@ -84,7 +84,7 @@ class RealizedLoad:
         }
 
 
-class Outcome:
+class FoldOutcome:
     """All that followed the origin at which a problem was posed."""
 
     def __init__(self, problem: Problem, fold: Fold) -> None:
@@ -132,7 +132,7 @@ class Outcome:
             room = np.maximum(capacity - known - others, 1e-9 * capacity)
             others += self._load(self._column, 0 * hosts, fluid, 1) * room / room.sum(axis=0)
         memory_overload = None
-        if problem.question.memory_held and "memory_max" in future:
+        if problem.spec.memory_held and "memory_max" in future:
             memory = self._load("memory_max", hosts, ~fluid, len(kinds))
             memory_overload = overload(memory, problem.room[kinds, :1] * FULL)
         arrivals = stays.with_columns(refused=refused).filter(new).group_by("name")
@@ -142,7 +142,7 @@ class Outcome:
             capacity,
             future.start_s + self._steps * future.step_s,
             future.step_s,
-            packing.cost(problem.question.prices) if problem.question.priced else None,
+            packing.cost(problem.spec.prices) if problem.spec.priced else None,
             memory_overload,
             max(0.0, round(1 - (known.sum() + others.sum() + 1e-9) / (self._demand + 1e-9), 6)),
             arrivals.agg(pl.col("refused").any(), time_s=pl.min("submitted_s")).drop("name"),

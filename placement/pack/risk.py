@@ -11,7 +11,7 @@ from slackwater.core.units import DAY, WEEK
 # A risk is spread evenly when no host has more than this many times its share.
 UNEVENNESS = 3
 # On unseen days some host always has bad luck, so there the limit is for nine hosts in ten.
-MOST_HOSTS = 0.9
+HOST_QUANTILE = 0.9
 # Overload must also be shallow: demand unserved is at most this share of the risk.
 DEPTH = 0.15
 # The least margin while the trials cover under a day.
@@ -34,11 +34,11 @@ def level(fill: np.ndarray, weights: np.ndarray, risk: float) -> float:
     """
     fill = fill.astype(np.float32)
     highest = float(fill.max())
-    return _least(lambda limit: holds((fill > limit) @ weights, risk, MOST_HOSTS), 0, highest)
+    return _least(lambda limit: holds((fill > limit) @ weights, risk, HOST_QUANTILE), 0, highest)
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class CalibrationFold:
     """A plan made at a past origin: the level that it expected, and its hosts' real fill on the
     days that followed, hosts x steps."""
 
@@ -46,21 +46,21 @@ class Trial:
     fill: np.ndarray
     times_s: np.ndarray
 
-    def until(self, now_s: int) -> "Trial":
+    def until(self, now_s: int) -> "CalibrationFold":
         steps = int(np.searchsorted(self.times_s, now_s))
-        return Trial(self.level, self.fill[:, :steps], self.times_s[:steps])
+        return CalibrationFold(self.level, self.fill[:, :steps], self.times_s[:steps])
 
     def shortfall(self, risk: float) -> float:
         """The share of a host by which the level was too low."""
 
         def kept(limit: float) -> bool:
             shallow = unserved(self.fill, limit) <= DEPTH * risk
-            return shallow and holds((self.fill > limit).mean(axis=1), risk, MOST_HOSTS)
+            return shallow and holds((self.fill > limit).mean(axis=1), risk, HOST_QUANTILE)
 
         return _least(kept, self.level, float(self.fill.max())) - self.level
 
 
-def margin(trials: Sequence[Trial], risk: float, step_s: int, horizon_s: int) -> float:
+def margin(trials: Sequence[CalibrationFold], risk: float, step_s: int, horizon_s: int) -> float:
     """The factor on load that would have made the typical trial keep the risk; the latest is first.
 
     The median, because whatever startled one trial is in today's scenarios already, and because

@@ -13,7 +13,7 @@ from slackwater.placement.pack.problem import Problem
 
 USUAL_FILL = 0.95  # only a first guess at the count
 PRECISION = 0.005  # of the count: a large fleet is not searched to the last host
-MOST_TRADES = 12
+MAX_TRADES = 12
 # A least-loaded scheduler is tried on so many orders of arrival; among many workloads, on one.
 ORDERS, MANY, UNMANAGED_PRECISION = 3, 500, 0.02
 # A longer search pays when so few workloads fill their hosts to under this level.
@@ -44,9 +44,9 @@ def judge(problem: Problem, packing: Packing, margin: float = 1.0) -> Candidate:
             return np.clip(ceiling[rows, None], usage, np.float32(margin) * usage).sum(0, float)
 
         lifted = np.stack([lift(rows) for rows in packing.rows()]) / capacity
-    weights, limit = problem.demand.weights, problem.question.risk
+    weights, limit = problem.demand.weights, problem.spec.risk
     kept = risk.holds((fill > FULL) @ weights, limit)
-    kept &= risk.holds((lifted > FULL) @ weights, limit, risk.MOST_HOSTS)
+    kept &= risk.holds((lifted > FULL) @ weights, limit, risk.HOST_QUANTILE)
     return Candidate(packing, risk.level(lifted, weights, limit), kept)
 
 
@@ -61,7 +61,7 @@ def by_rule(packer: Packer, available: np.ndarray) -> Packing | None:
     problem = packer.problem
     ladders = inventory.ladders(problem, packer.policy.by_request, available)
     filled = [packing for packing in map(packer.fill, ladders) if packing is not None]
-    return min(filled, key=lambda packing: packing.cost(problem.question.prices), default=None)
+    return min(filled, key=lambda packing: packing.cost(problem.spec.prices), default=None)
 
 
 def on_hosts(packer: Packer, hosts: int, available: np.ndarray) -> Candidate | None:
@@ -80,7 +80,7 @@ def fewest(
 
     A rule is never packed tighter than it would pack itself.
     """
-    problem, prices = packer.problem, packer.problem.question.prices
+    problem, prices = packer.problem, packer.problem.spec.prices
     found = []
     for ladder in inventory.ladders(problem, packer.policy.by_request, available):
         least = inventory.fewest_conceivable(problem, ladder, packer.policy.by_request)
@@ -88,7 +88,7 @@ def fewest(
             if (own := packer.fill(ladder)) is None:
                 continue
             least = max(least, len(own))
-            if problem.question.moves is None and (judged := judge(problem, own, margin)).holds:
+            if problem.spec.moves is None and (judged := judge(problem, own, margin)).holds:
                 found.append(judged)
                 continue
         if candidate := _shortest(packer, ladder, least, margin, precision):
@@ -129,12 +129,12 @@ def fewest_if_unmanaged(packer: Packer, plan: Packing, margin: float) -> int | N
 
 
 def _attempt(packer: Packer, kinds: np.ndarray, margin: float) -> Candidate | None:
-    packing = packer.spread(kinds)
+    packing = packer.balance(kinds)
     if packing is None:
         return None
-    problem, question = packer.problem, packer.problem.question
+    problem, spec = packer.problem, packer.problem.spec
     candidate = judge(problem, packing, margin)
-    free = not (packer.is_rule or question.hosts or question.moves is not None)
+    free = not (packer.is_rule or spec.hosts or spec.moves is not None)
     if free and not candidate.holds and candidate.level < NEAR_MISS and len(problem) <= FEW:
         shaken = judge(problem, packer.shaken(packing, margin), margin)
         return shaken if shaken.holds else candidate
@@ -146,7 +146,7 @@ def _shortest(
 ) -> Candidate | None:
     """Search the count, guided by how full each attempt was, in ever longer strides."""
     problem = packer.problem
-    busy = margin * np.quantile(problem.scenarios.sum(axis=0), 1 - problem.question.risk)
+    busy = margin * np.quantile(problem.scenarios.sum(axis=0), 1 - problem.spec.risk)
     count = 1 + int(np.searchsorted(problem.cpu[ladder].cumsum(), busy / USUAL_FILL))
     too_few, enough, best = least - 1, len(ladder) + 1, None
     stride = max(1, int(precision * count))
@@ -175,7 +175,7 @@ def _traded_down(
 ) -> Candidate:
     """Drop single hosts, or trade them for cheaper ones, for as long as the risk holds."""
     refused: set[tuple[int, int | None]] = set()
-    for _ in range(MOST_TRADES):
+    for _ in range(MAX_TRADES):
         kinds = best.packing.kinds
         trade = next((t for t in _trades(packer, kinds, available) if t[0] not in refused), None)
         if trade is None:
@@ -192,7 +192,7 @@ def _trades(
     packer: Packer, kinds: np.ndarray, available: np.ndarray
 ) -> Iterator[tuple[tuple[int, int | None], np.ndarray]]:
     """Each (type given up, type taken) with the hosts that result, the largest saving first."""
-    problem, prices = packer.problem, packer.problem.question.prices
+    problem, prices = packer.problem, packer.problem.spec.prices
     unused = np.flatnonzero(np.bincount(kinds, minlength=len(prices)) < available).tolist()
     savings = {
         (old, new): prices[old] - (0 if new is None else prices[new])

@@ -10,7 +10,7 @@ from slackwater.core.fleet import TOO_NEW_S, Fleet
 from slackwater.core.kubernetes import parse_container, pod_of
 from slackwater.core.numerics import or_else
 from slackwater.core.silence import Silence
-from slackwater.placement.pack.question import Question
+from slackwater.placement.pack.spec import PlanSpec
 from slackwater.predictors.demand import sizing
 from slackwater.predictors.demand.lifetimes import lives
 
@@ -35,15 +35,15 @@ def with_kills_as_demand(fleet: Fleet) -> Fleet:
     return replace(fleet, values=values)
 
 
-def workload_sizes(silence: Silence, question: Question) -> pl.DataFrame:
+def workload_sizes(silence: Silence, spec: PlanSpec) -> pl.DataFrame:
     """A row for each workload of the fleet. `pod` numbers the pods, and `name` is the pod's.
 
     The requests are those that the question puts in place of a workload's own, if it does.
     """
     fleet, (first, stop) = silence.filled, lives(silence)
     requests = {resource: fleet.request(resource).copy() for resource in ("cpu", "memory")}
-    if question.requests and (read := ~fleet.stated).any():
-        for resource, given in question.requests(fleet.take(read)).items():
+    if spec.requests and (read := ~fleet.stated).any():
+        for resource, given in spec.requests(fleet.take(read)).items():
             requests[resource][read] = or_else(given, requests[resource][read])
     sizes = fleet.attributes.select(
         "owner",
@@ -58,7 +58,7 @@ def workload_sizes(silence: Silence, question: Question) -> pl.DataFrame:
         too_new=((stop - first) * fleet.step_s < TOO_NEW_S) & ~fleet.stated,
     ).fill_nan(None)
     name, containers = pl.col("name"), pl.len().over("name")
-    gpus = name.replace_strict(dict(question.gpus), default=0, return_dtype=pl.Float64)
+    gpus = name.replace_strict(dict(spec.gpus), default=0, return_dtype=pl.Float64)
     return sizes.with_columns(
         pl.col("cpu_request", "memory_request").replace(0, None),
         pod=name.cast(pl.Enum(sizes["name"].unique(maintain_order=True))).to_physical().cast(int),
@@ -89,20 +89,20 @@ def memory_to_reserve(sizes: pl.DataFrame, held: bool) -> np.ndarray:
     return np.nan_to_num(np.where(sizes["too_new"], np.fmax(size, request), size))
 
 
-def split_over_hosts(sizes: pl.DataFrame, question: Question) -> pl.DataFrame:
+def split_over_hosts(sizes: pl.DataFrame, spec: PlanSpec) -> pl.DataFrame:
     """A row for each part of a job that a table states, with its `share` of the job.
 
     It has a part for each of its nodes. If those are unknown, very many or larger than a host, it
     fills whole hosts and a part of one more. A job on one node is never split.
     """
     most = {
-        "cpu_mean": max(kind.cpu for kind in question.types),
-        "memory_request": max(kind.memory or np.inf for kind in question.types),
-        "gpu": max(kind.gpu for kind in question.types) or np.inf,
+        "cpu_mean": max(kind.cpu for kind in spec.types),
+        "memory_request": max(kind.memory or np.inf for kind in spec.types),
+        "gpu": max(kind.gpu for kind in spec.types) or np.inf,
     }
-    if question.requests or question.policy == "request":
+    if spec.requests or spec.policy == "request":
         most["cpu_request"] = most["cpu_mean"]
-    nodes = pl.col("name").replace_strict(dict(question.nodes), default=None, return_dtype=pl.Int64)
+    nodes = pl.col("name").replace_strict(dict(spec.nodes), default=None, return_dtype=pl.Int64)
     filled = (pl.col(name) / room for name, room in most.items())
     hosts = pl.max_horizontal(1, nodes.clip(upper_bound=MAX_PARTS), *filled)
     divisible = pl.col("stated") & nodes.ne_missing(1)

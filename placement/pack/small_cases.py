@@ -12,7 +12,7 @@ from slackwater.placement.pack.demand import cpu_usage
 from slackwater.placement.pack.packing import Packer
 from slackwater.placement.pack.policies import POLICIES
 from slackwater.placement.pack.problem import Problem
-from slackwater.placement.pack.question import Question
+from slackwater.placement.pack.spec import PlanSpec
 from slackwater.predictors.demand import sizing
 
 CASE_HISTORY_DAYS = 14
@@ -40,7 +40,7 @@ def small_cases(
             step_s=fleet.step_s,
             cpu_request=fleet.request("cpu")[chosen],
         )
-        yield Problem.of(sample, Question([HostType(float(cores))], risk, arrivals=False))
+        yield Problem.of(sample, PlanSpec([HostType(float(cores))], risk, arrivals=False))
 
 
 def distances(problem: Problem, policies: Sequence[str]) -> dict[str, int] | None:

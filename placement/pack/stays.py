@@ -46,7 +46,7 @@ def stays_in(problem: Problem, future: Fleet) -> tuple[pl.DataFrame, pl.DataFram
         *requests, pl.sum("cpu_mean"), pl.min("first"), pl.max("stop"), pl.col("stated").all()
     )
     parts = [_known(problem, pods)]
-    if problem.question.arrivals:
+    if problem.spec.arrivals:
         unknown = pods.join(parts[0], "name", "anti", maintain_order="left")
         parts.append(
             _newcomers(problem, unknown.filter(~pl.col("name").is_in([*problem.unplaced])))
@@ -58,7 +58,7 @@ def stays_in(problem: Problem, future: Fleet) -> tuple[pl.DataFrame, pl.DataFram
         ).select(*_JOB, "stated", "fluid")
         for part in parts
     )
-    allowed = {name: "|".join(sorted(labels)) for name, labels in problem.question.allowed.items()}
+    allowed = {name: "|".join(sorted(labels)) for name, labels in problem.spec.allowed.items()}
     stays = pl.concat(timed, how="vertical_relaxed").sort("submitted_s", maintain_order=True)
     stays = stays.with_columns(
         allowed=pl.col("name").replace_strict(allowed, default=None, return_dtype=pl.String)
@@ -90,14 +90,14 @@ def _newcomers(problem: Problem, pods: pl.DataFrame) -> pl.DataFrame:
 
     Only for a table's workload is the size itself given.
     """
-    demand, question = problem.demand, problem.question
+    demand, spec = problem.demand, problem.spec
     past = demand.silence.filled
     earlier = arrived(demand.silence)
     weights = past.steps_read() * (earlier if earlier.any() else 1)
     use, request = mean_use(past, cpu_column(past)), past.request("cpu")
     asked = weights * (request > 0)
     used_share = (asked @ use) / (asked @ np.nan_to_num(request)) if asked.any() else 1.0
-    gpus = pl.col("name").replace_strict(dict(question.gpus), default=0, return_dtype=pl.Float64)
+    gpus = pl.col("name").replace_strict(dict(spec.gpus), default=0, return_dtype=pl.Float64)
     expected = pl.coalesce(pl.col("cpu_request") * used_share, np.average(use, weights=weights))
     sized = pods.with_columns(
         cpu_mean=pl.when("stated").then("cpu_mean").otherwise(expected),
@@ -108,19 +108,17 @@ def _newcomers(problem: Problem, pods: pl.DataFrame) -> pl.DataFrame:
     )
     # A batch scheduler gives a wide job that names no count of nodes whichever cores are free.
     wide = pl.col("cpu_mean") > problem.cpu.max()
-    fluid = (
-        pl.col("stated") & wide & ~pl.col("name").is_in([*question.nodes]) & (pl.col("gpu") == 0)
-    )
+    fluid = pl.col("stated") & wide & ~pl.col("name").is_in([*spec.nodes]) & (pl.col("gpu") == 0)
     sized = sized.with_columns(fluid=fluid)
     whole = sized.filter("fluid").with_columns(share=1.0, memory_request=0.0)
     pieces = pl.concat(
-        [split_over_hosts(sized.filter(~pl.col("fluid")), question), whole], how="diagonal_relaxed"
+        [split_over_hosts(sized.filter(~pl.col("fluid")), spec), whole], how="diagonal_relaxed"
     )
     pieces = pieces.with_columns(row=NOWHERE, cpu="cpu_mean", memory="memory_request")
     return pieces.filter(_fit_some_host(problem, pieces))
 
 
 def _fit_some_host(problem: Problem, pieces: pl.DataFrame) -> np.ndarray:
-    labelled = problem.question.labelled(pieces["name"].to_list())
+    labelled = problem.spec.labelled(pieces["name"].to_list())
     fits = pieces.select("memory", "gpu").to_numpy()[:, None] <= problem.room[:, :2]
     return (labelled & fits.all(axis=2)).any(axis=1)

@@ -16,7 +16,7 @@ from slackwater.placement.cluster.view import View
 Subject = Literal["run_time", "usage", "performance"]
 
 
-class Choice:
+class Plugin:
     """What the three have in common: the view, and news of what happens.
 
     `uses` names the predictions that it asks `view.predictions` for. Only those are prepared.
@@ -46,7 +46,7 @@ class Choice:
         """A job has finished, and its components are gone."""
 
 
-class Order(Choice, ABC):
+class Order(Plugin, ABC):
     """Who goes next. It keeps the queue, which it fills in `submitted`."""
 
     @abstractmethod
@@ -74,7 +74,7 @@ class Resize(NamedTuple):
     hosts: Sequence[int] | None = None
 
 
-class Sizing(Choice, ABC):
+class Sizing(Plugin, ABC):
     """How much it gets. `usual_placement` goes with it unless the policy names another."""
 
     usual_placement: ClassVar[str] = "requests"
@@ -87,7 +87,7 @@ class Sizing(Choice, ABC):
         """
 
 
-class Placement(Choice):
+class Placement(Plugin):
     """Where it goes: filters, then a score. `hosts` is always an array of host numbers.
 
     The engine offers only hosts that are allowed, have the memory, GPUs and a slot, and on which

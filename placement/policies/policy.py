@@ -14,14 +14,14 @@ from pydantic import TypeAdapter, ValidationError
 from slackwater.core.errors import InputError
 from slackwater.core.plugins import installed_policies, own_policy
 from slackwater.core.registry import Registry
-from slackwater.placement.policies.base import Choice, Order, Placement, Sizing, Subject
+from slackwater.placement.policies.base import Order, Placement, Plugin, Sizing, Subject
 
 ORDERS: Registry[type[Order]] = Registry("order", f"{__package__}.orders", "POLICY")
 SIZINGS: Registry[type[Sizing]] = Registry("sizing", f"{__package__}.sizings", "POLICY")
 PLACEMENTS: Registry[type[Placement]] = Registry("placement", f"{__package__}.placements", "POLICY")
 _REGISTRIES: tuple[Registry[Any], ...] = (ORDERS, SIZINGS, PLACEMENTS)
 
-Foresight = Literal["none", "ours", "perfect"]
+PredictionSource = Literal["none", "ours", "perfect"]
 
 
 @dataclass(frozen=True)
@@ -31,12 +31,12 @@ class Policy:
     order: Order
     sizing: Sizing
     placement: Placement
-    foresight: Foresight = "ours"
+    prediction_source: PredictionSource = "ours"
 
     @classmethod
     def parse(cls, text: str) -> "Policy":
-        names, _, foresight = (part.strip() for part in text.partition("@"))
-        if foresight not in ("", *get_args(Foresight)):
+        names, _, prediction_source = (part.strip() for part in text.partition("@"))
+        if prediction_source not in ("", *get_args(PredictionSource)):
             raise InputError(f"policy {text!r}: write none, ours or perfect after @")
         given = [_build(part.strip()) for part in names.split("+")]
 
@@ -47,16 +47,16 @@ class Policy:
             return of_kind[0] if of_kind else _build(default)
 
         sizing = the(Sizing, "rigid")
-        sight: Any = "perfect" if any(c.sees_future for c in given) else foresight or "ours"
+        sight: Any = "perfect" if any(c.sees_future for c in given) else prediction_source or "ours"
         return cls(the(Order, "fifo"), sizing, the(Placement, sizing.usual_placement), sight)
 
     @property
-    def choices(self) -> tuple[Choice, ...]:
+    def plugins(self) -> tuple[Plugin, ...]:
         return self.order, self.sizing, self.placement
 
     @property
     def uses(self) -> frozenset[Subject]:
-        return frozenset(subject for choice in self.choices for subject in choice.uses)
+        return frozenset(subject for choice in self.plugins for subject in choice.uses)
 
 
 def _find(name: str) -> object:
@@ -71,7 +71,7 @@ def _find(name: str) -> object:
     raise InputError(f"unknown policy {name!r}; choose from {'; '.join(known)}")
 
 
-def _build(part: str) -> Choice:
+def _build(part: str) -> Plugin:
     name, _, options = part.partition(":")
     found = _find(name)
     if not (isinstance(found, type) and issubclass(found, Order | Sizing | Placement)):

@@ -15,7 +15,7 @@ from slackwater.predictors.completion.matrix import INTERFERENCE, Matrix
 from slackwater.predictors.completion.names import family
 
 CONFIDENCE = 0.8  # policies plan on this upper bound of each value and slowdown
-FEWEST_FAMILIES = 4
+MIN_FAMILIES = 4
 
 
 def newcomers(matrices: Mapping[str, Matrix], seed: int = 0) -> frozenset[str]:
@@ -23,7 +23,7 @@ def newcomers(matrices: Mapping[str, Matrix], seed: int = 0) -> frozenset[str]:
     random = np.random.default_rng(seed)
     names = sorted({name for matrix in matrices.values() for name in matrix.workloads})
     groups: dict[str, list[str]] = {}
-    by_family = len(set(map(family, names))) >= FEWEST_FAMILIES
+    by_family = len(set(map(family, names))) >= MIN_FAMILIES
     for name in names:
         groups.setdefault(family(name) if by_family else name, []).append(name)
     # Taking turns among groups measured on the same axes leaves known rows on every axis.

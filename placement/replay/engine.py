@@ -12,18 +12,21 @@ from slackwater.placement.cluster.job import Job
 from slackwater.placement.cluster.predictions import Predictions
 from slackwater.placement.cluster.state import Cluster
 from slackwater.placement.cluster.view import View
-from slackwater.placement.policies.base import Choice
+from slackwater.placement.policies.base import Plugin
 from slackwater.placement.policies.policy import Policy
 from slackwater.placement.replay.outcome import Log, Outcome
 from slackwater.placement.replay.perfect import PerfectPredictions
-from slackwater.placement.replay.scenario import Scenario
+from slackwater.placement.replay.simulation_input import SimulationInput
 
 # Yields a job and the hosts on offer for one component; is sent one of them, or None.
 Decisions = Generator[tuple[Job, np.ndarray], int | None, None]
 
 
 def replay(
-    scenario: Scenario, policy: Policy | str, predictions: Predictions | None = None, seed: int = 0
+    scenario: SimulationInput,
+    policy: Policy | str,
+    predictions: Predictions | None = None,
+    seed: int = 0,
 ) -> Outcome:
     """Run a scenario until nothing more can happen."""
     engine = Engine(scenario, policy, predictions, seed)
@@ -43,14 +46,14 @@ class Engine:
 
     def __init__(
         self,
-        scenario: Scenario,
+        scenario: SimulationInput,
         policy: Policy | str,
         predictions: Predictions | None = None,
         seed: int = 0,
     ) -> None:
         self.policy = policy = Policy.parse(policy) if isinstance(policy, str) else policy
         if predictions is None:
-            perfect = policy.foresight == "perfect"
+            perfect = policy.prediction_source == "perfect"
             predictions = PerfectPredictions(scenario) if perfect else Predictions()
         self._scenario = scenario
         self._cluster = Cluster(scenario.hosts)
@@ -64,7 +67,7 @@ class Engine:
         self._changed: dict[int, Job] = {}
         self._stuck: Job | None = None  # no host has room for it, until something leaves
         self._neighbours_matter = scenario.speeds.depends_on_neighbours
-        for choice in policy.choices:
+        for choice in policy.plugins:
             choice.view = self.view
             choice.begin()
         self._on_submitted = self._listeners("submitted")
@@ -72,8 +75,8 @@ class Engine:
         self._on_placed, self._on_removed = self._listeners("placed"), self._listeners("removed")
 
     def _listeners(self, event: str) -> list[Callable[..., None]]:
-        silent = getattr(Choice, event)
-        return [getattr(c, event) for c in self.policy.choices if getattr(type(c), event) != silent]
+        silent = getattr(Plugin, event)
+        return [getattr(c, event) for c in self.policy.plugins if getattr(type(c), event) != silent]
 
     def outcome(self) -> Outcome:
         return self._log.outcome(self._scenario.jobs)

@@ -3,13 +3,13 @@
 from slackwater.placement.cluster.job import Job
 from slackwater.placement.cluster.outlook import Outlook
 from slackwater.placement.cluster.predictions import Predictions, RunTime
-from slackwater.placement.replay.scenario import Scenario
+from slackwater.placement.replay.simulation_input import SimulationInput
 
 
 class PerfectPredictions(Predictions):
     """The future itself: the limit of what predictions can be worth."""
 
-    def __init__(self, scenario: Scenario, outlook: Outlook | None = None) -> None:
+    def __init__(self, scenario: SimulationInput, outlook: Outlook | None = None) -> None:
         self._run_s = scenario.jobs["run_s"].to_numpy()
         self._cpu = scenario.jobs["cpu_use"].to_numpy()
         self.outlook = outlook

@@ -7,7 +7,7 @@ import numpy as np
 from slackwater.bundle.predictor import Predictor
 from slackwater.placement.cluster.job import CPU, Job
 from slackwater.placement.cluster.predictions import Predictions, RunTime
-from slackwater.placement.replay.scenario import Scenario
+from slackwater.placement.replay.simulation_input import SimulationInput
 from slackwater.predictors.arrivals.answer import Answer
 from slackwater.predictors.arrivals.estimate import Lifetime
 
@@ -22,7 +22,7 @@ LEVELS = (np.arange(10) + 0.5) / 10
 class TrainedPredictions(Predictions):
     """Where the predictor has no answer, what users declare stands."""
 
-    def __init__(self, scenario: Scenario, predictor: Predictor) -> None:
+    def __init__(self, scenario: SimulationInput, predictor: Predictor) -> None:
         self._predictor = predictor
         known = [name for name in (*AT_SUBMISSION, *AT_END, "age_s") if name in scenario.jobs]
         self._rows = scenario.jobs.select(known).iter_rows(named=True)

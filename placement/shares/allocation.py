@@ -11,7 +11,7 @@ from slackwater.placement.shares.rules import RULES, Rule, tasks_alone, whole_sh
 from slackwater.placement.shares.solver import fair_tasks
 
 RESOURCES = ("cpu", "memory", "gpu")
-MOST_PAIRS = 200_000  # of a tenant and a kind of host: the variables of the linear program
+MAX_PAIRS = 200_000  # of a tenant and a kind of host: the variables of the linear program
 TOO_LARGE = "no allowed host holds one whole task"
 
 
@@ -75,10 +75,10 @@ def _kinds_of_host(
     for *size, text, name, count in kinds.iter_rows():
         kind = tuple(size), (split_labels(text) | {name}) & named
         counts[kind] = counts.get(kind, 0) + count
-    if len(tenants) * len(counts) > MOST_PAIRS:
+    if len(tenants) * len(counts) > MAX_PAIRS:
         raise InputError(
             f"{len(tenants):,} tenants on {len(counts):,} kinds of host make more than "
-            f"{MOST_PAIRS:,} pairs; round the hosts' sizes, or name labels instead of single hosts"
+            f"{MAX_PAIRS:,} pairs; round the hosts' sizes, or name labels instead of single hosts"
         )
     allowed = [[not own or bool(own & labels) for _, labels in counts] for own in wanted]
     sizes = np.array([size for size, _ in counts], float)

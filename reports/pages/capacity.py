@@ -28,7 +28,7 @@ from slackwater.reports.text import capacity as words
 from slackwater.reports.text.purchase import alternatives, if_growth_goes_on, what_to_have
 
 FULLEST_SHOWN = 125  # percent; all above it looks alike
-MOST_HOSTS_SHOWN = 200
+MAX_HOSTS_SHOWN = 200
 
 
 def _summary(data: ReportData) -> words.Row:
@@ -130,13 +130,13 @@ def _load(data: ReportData) -> Chart:
     load = data.table(tables.PLAN_LOAD)
     worst = load.group_by("host_number").agg(pl.mean("overload"), pl.mean("peak_fill"))
     order = worst.sort("overload", "peak_fill", descending=True)["host_number"]
-    shown = order.gather_every(-(-len(order) // MOST_HOSTS_SHOWN))
+    shown = order.gather_every(-(-len(order) // MAX_HOSTS_SHOWN))
     wide = load.pivot("host_number", index="time", values="peak_fill").sort("time")
     full = 100 / FULLEST_SHOWN
     heatmap = {
         "type": "heatmap",
         "x": data.time_axis(wide["time"]),
-        "y": list(range(1, len(order) + 1, -(-len(order) // MOST_HOSTS_SHOWN))),
+        "y": list(range(1, len(order) + 1, -(-len(order) // MAX_HOSTS_SHOWN))),
         "z": (100 * wide.select(map(str, shown)).to_numpy().T).round(1),
         "zmin": 0,
         "zmax": FULLEST_SHOWN,

@@ -10,7 +10,7 @@ from slackwater.core.rates import names_a_rate
 from slackwater.core.settings.evaluate import EvaluateSettings
 from slackwater.core.tables.inputs import MEASUREMENTS, WORKLOADS
 from slackwater.placement.evaluation.recording import Recording
-from slackwater.placement.evaluation.trace_study import TraceStudy
+from slackwater.placement.evaluation.trace_experiment import TraceExperiment
 from slackwater.predictors.completion.anti_affinity import pairs_to_keep_apart
 from slackwater.predictors.completion.performance import PerformanceModel
 
@@ -124,7 +124,7 @@ def test_a_traces_allocations_bundle_and_report(home_of, tmp_path):
     assert model.row("scale_out", "new", {"2": 10}).value == pytest.approx(
         np.multiply(NODES, 5), 0.01
     )
-    assert model.options("w1").allocate(target=100).choices[0].nodes == 4
+    assert model.options("w1").allocate(target=100).plugins[0].nodes == 4
 
 
 def test_a_replay_takes_a_jobs_target_as_a_rate():
@@ -134,6 +134,6 @@ def test_a_replay_takes_a_jobs_target_as_a_rate():
         ended=pl.col("started") + pl.duration(minutes=9), name=pl.lit("w1"), target=100.0
     )
     recording = Recording(WORKLOADS.conform(jobs), measurements=linear())
-    study = TraceStudy(recording, EvaluateSettings(host=["cpu=8"], hosts=8))
-    times = study.matrices["scale_out"].measured("w1")
-    assert times["4"] < study.scenario().jobs["target"].max() < times["2"]
+    experiment = TraceExperiment(recording, EvaluateSettings(host=["cpu=8"], hosts=8))
+    times = experiment.matrices["scale_out"].measured("w1")
+    assert times["4"] < experiment.scenario().jobs["target"].max() < times["2"]

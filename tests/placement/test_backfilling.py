@@ -7,7 +7,7 @@ from slackwater.core.units import DAY, HOUR
 from slackwater.placement.cluster.hosts import Hosts
 from slackwater.placement.cluster.predictions import Predictions
 from slackwater.placement.replay.engine import replay
-from slackwater.placement.replay.scenario import Scenario
+from slackwater.placement.replay.simulation_input import SimulationInput
 
 
 class Told(Predictions):
@@ -22,7 +22,7 @@ class Told(Predictions):
 
 def starts(policy, hosts, predictions=None, **jobs):
     jobs.setdefault("time_limit_s", jobs["run_s"])
-    return replay(Scenario.of(jobs, hosts), policy, predictions).jobs["started_s"].to_list()
+    return replay(SimulationInput.of(jobs, hosts), policy, predictions).jobs["started_s"].to_list()
 
 
 def plain_easy(submitted_s, run_s, limit_s, cpu, cores):

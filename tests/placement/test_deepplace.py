@@ -15,7 +15,7 @@ from slackwater.placement.learning.episodes import Episode, Episodes
 from slackwater.placement.learning.penalties import Penalties, added_penalties
 from slackwater.placement.policies.learned.network import shipped_weights
 from slackwater.placement.replay.engine import replay
-from slackwater.placement.replay.scenario import Scenario
+from slackwater.placement.replay.simulation_input import SimulationInput
 
 for extra in ("gymnasium", "jax", "optax"):
     pytest.importorskip(extra)
@@ -45,7 +45,9 @@ def last_day(fleet, hosts):
         "cpu": 2,
         "service": True,
     }
-    scenario = Scenario.of(jobs, hosts, fleet=fleet, window_s=(fleet.end_s - DAY, fleet.end_s))
+    scenario = SimulationInput.of(
+        jobs, hosts, fleet=fleet, window_s=(fleet.end_s - DAY, fleet.end_s)
+    )
     return Episode(scenario, Outlook.from_past(fleet.window(0, fleet.steps - 24)))
 
 
@@ -77,7 +79,7 @@ def test_tetris_lines_demand_up_with_free_room():
         "memory": [1, 8, 1],
         "allowed": ["host-0", "host-1", ""],
     }
-    spans = replay(Scenario.of(jobs, Hosts.of([10, 10], 10)), "tetris").spans
+    spans = replay(SimulationInput.of(jobs, Hosts.of([10, 10], 10)), "tetris").spans
     assert spans.filter(job=2)["host"].item() == 1  # 18 on (8, 2) beats 15 on (3, 9)
 
 
@@ -100,7 +102,7 @@ def test_rewards_add_up_to_the_penalties_of_the_replay():
 
 def test_waiting_is_charged_by_the_hour_and_a_job_that_is_taken_back_is_not():
     jobs = {"run_s": [HOUR], "core": 2, "cpu_use": 0.5}
-    episode = Episode(Scenario.of(jobs, Hosts.of(2), window_s=(0, 200 * HOUR)))
+    episode = Episode(SimulationInput.of(jobs, Hosts.of(2), window_s=(0, 200 * HOUR)))
     wait, actions = 12, iter([0, 12, 12, 0, 0])
     amounts, _, outcome = play(episode, lambda _: next(actions, wait))
     assert outcome.jobs["started_s"].item() == 2 * HOUR
@@ -149,10 +151,10 @@ import sys
 sys.modules.update(dict.fromkeys(["jax", "optax", "gymnasium"]))
 from slackwater.cli.main import build_app
 from slackwater.pipelines.step import STEPS
-from slackwater.placement.replay.engine import Scenario, replay
+from slackwater.placement.replay.engine import SimulationInput, replay
 from slackwater.placement.cluster.hosts import Hosts
 build_app(), STEPS.all()
-print(replay(Scenario.of({"run_s": [7]}, Hosts.of([1, 1])), "deepplace").jobs["ended_s"][0])
+print(replay(SimulationInput.of({"run_s": [7]}, Hosts.of([1, 1])), "deepplace").jobs["ended_s"][0])
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.stdout == "7.0\n", done.stderr

@@ -10,7 +10,7 @@ from slackwater.placement.evaluation.fair_orders import compare_fair_orders, con
 from slackwater.placement.evaluation.recording import Recording
 from slackwater.placement.policies.orders._fair import Shapes
 from slackwater.placement.replay.engine import replay
-from slackwater.placement.replay.scenario import Scenario
+from slackwater.placement.replay.simulation_input import SimulationInput
 from slackwater.placement.shares.rules import RULES
 
 
@@ -18,7 +18,7 @@ def backlog(tenants, hosts, each=30):
     """Every tenant, a (cpu, memory, allowed), asks at once for more tasks than fit."""
     rows = [(f"t{number}", *task) for number, task in enumerate(tenants) for _ in range(each)]
     jobs = pl.DataFrame(rows, ["tenant", "cpu", "memory", "allowed"], orient="row", strict=False)
-    return Scenario.of(jobs.with_columns(run_s=10), hosts)
+    return SimulationInput.of(jobs.with_columns(run_s=10), hosts)
 
 
 def first_wave(scenario, policy):
@@ -55,7 +55,7 @@ def test_cmmf_equalises_the_chosen_resource():
 
 def test_drf_sums_a_tenants_resources_and_drfh_its_tasks():
     jobs = {"tenant": ["a"] * 20 + ["b"] * 20, "run_s": 10, "cpu": [1, 0] * 10 + [1] * 20}
-    scenario = Scenario.of(jobs | {"memory": [0, 1] * 10 + [1] * 20}, Hosts.of(12, 12))
+    scenario = SimulationInput.of(jobs | {"memory": [0, 1] * 10 + [1] * 20}, Hosts.of(12, 12))
     assert first_wave(scenario, "drf") == [12, 6]
     assert first_wave(scenario, "drfh") == [8, 8]
 
@@ -84,7 +84,7 @@ def test_passing_over_blocked_shapes_changes_no_start(seed, monkeypatch):
         "core": random.integers(1, 3, count),
         "allowed": random.choice(["", "host-0", "host-1|host-2"], count),
     }
-    scenario = Scenario.of(jobs, Hosts.of([8, 6, 6], gpu=2))
+    scenario = SimulationInput.of(jobs, Hosts.of([8, 6, 6], gpu=2))
     quick = replay(scenario, "tsf").jobs["started_s"]
     monkeypatch.setattr(Shapes, "unblock", lambda shapes, *_: shapes.blocked.fill(False))
     assert quick.null_count() == 0 and quick.equals(replay(scenario, "tsf").jobs["started_s"])

@@ -85,7 +85,7 @@ def test_a_backtest_that_went_over_the_risk_raises_todays_margin():
 
 def test_a_trial_counts_only_for_the_time_that_has_passed():
     fill = np.r_[np.full(48, 0.9), np.full(48, 1.2)][None]
-    trial = risk.Trial(0.9, fill, np.arange(96) * HOUR)
+    trial = risk.CalibrationFold(0.9, fill, np.arange(96) * HOUR)
 
     def margin(now_s):
         return risk.margin([trial.until(now_s)], 0.01, HOUR, DAY)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from plan_cases import HOURS, fleet_of, host_of, noisy, planned, pulse, question
+from plan_cases import HOURS, fleet_of, host_of, noisy, planned, pulse, spec
 
 from slackwater.core.errors import NotApplicable
 from slackwater.core.fleet import Fleet
@@ -158,7 +158,7 @@ def test_a_pods_containers_go_together_and_daemon_sets_take_from_every_host():
     pods = [f"shop/Deployment/app{n}/{part}#0" for n in range(6) for part in ("main", "proxy")]
     agents = [f"system/DaemonSet/logs/agent#{n}" for n in range(3)]
     fleet = fleet_of([1.0] * 12 + [0.5, 2, 1], names=pods + agents)
-    rest, smaller, overhead = without_daemon_sets(fleet, question("cpu=8,workloads=4"))
+    rest, smaller, overhead = without_daemon_sets(fleet, spec("cpu=8,workloads=4"))
     assert (overhead.cpu, smaller.types[0].cpu, smaller.types[0].workloads) == (2, 6, 3)
     hosts = host_of(make_plan(rest, smaller))
     assert all(
@@ -177,7 +177,7 @@ def test_no_hard_limit_is_ever_broken(seed, policy, fixed):
     pairs = [pair for pair in random.choice(fleet.names, (30, 2)).tolist() if pair[0] != pair[1]]
     allowed = dict.fromkeys(fleet.names[:5], frozenset({"x"}))
     types = ("cpu=12,memory=12,workloads=6,price=2", "cpu=20,memory=16,labels=x,price=3")
-    options = {"apart": pairs, "allowed": allowed, "hosts": 16 if fixed else None}
+    options = {"anti_affinity": pairs, "allowed": allowed, "hosts": 16 if fixed else None}
     plan = planned(fleet, *types, policy=policy, **options)
     hosts = host_of(plan)
     assert all(hosts[one] != hosts[other] for one, other in pairs)

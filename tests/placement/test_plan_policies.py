@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from plan_cases import HOURS, fleet_of, host_of, noisy, planned, pulse, question
+from plan_cases import HOURS, fleet_of, host_of, noisy, planned, pulse, spec
 
 from slackwater.core.backtest.metrics.capacity import longest_episode
 from slackwater.core.backtest.splits import split
@@ -16,7 +16,7 @@ from slackwater.placement.pack import optimum, risk, search
 from slackwater.placement.pack.packing import Packer, Packing
 from slackwater.placement.pack.policies import POLICIES
 from slackwater.placement.pack.problem import Problem
-from slackwater.placement.pack.realized_load import Outcome
+from slackwater.placement.pack.realized_load import FoldOutcome
 from slackwater.placement.pack.small_cases import against_optimum, distances, small_cases
 from slackwater.predictors.demand import sizing
 from slackwater.predictors.demand.scenarios import daily_rise, scenarios
@@ -25,7 +25,7 @@ ANY_NUMBER = np.array([np.inf])
 
 
 def own_count(fleet, policy, host):
-    packer = Packer(Problem.of(fleet, question(host)), POLICIES.get(policy))
+    packer = Packer(Problem.of(fleet, spec(host)), POLICIES.get(policy))
     return len(search.by_rule(packer, ANY_NUMBER))
 
 
@@ -77,7 +77,7 @@ def test_replay_of_two_pulses_four_hours_apart():
     fleet = fleet_of([pulse(0), pulse(4)])
     together = Packing(np.zeros(1, int), np.zeros(2, int))
     fold = split(fleet, 5 * 24, 5 * 24)
-    figures = Outcome(Problem.of(fold.past, question("cpu=10")), fold).on(together).figures()
+    figures = FoldOutcome(Problem.of(fold.past, spec("cpu=10")), fold).on(together).figures()
     assert figures["overload"] == pytest.approx(4 / 24)
     assert figures["unserved"] == pytest.approx(8 / 128, rel=1e-4)
     assert figures["longest_episode_s"] == 4 * HOUR
@@ -121,7 +121,7 @@ def test_percentile_agrees_with_numpy(seed, level):
 def test_the_optimum_equals_brute_force(seed):
     memory = np.random.default_rng(seed).uniform(1, 5, 7)
     fleet = fleet_of(noisy(7, seed), memory_request=memory, owner=["a", "a", *"bcdef"])
-    problem = Problem.of(fleet, question("cpu=6,memory=10", risk=0.03))
+    problem = Problem.of(fleet, spec("cpu=6,memory=10", risk=0.03))
 
     def holds(host):
         member = np.unique(host)[:, None] == host
@@ -135,7 +135,7 @@ def test_the_optimum_equals_brute_force(seed):
 
 def test_the_optimum_refuses_a_large_case():
     with pytest.raises(InputError, match="at most 20"):
-        optimum.fewest_hosts(Problem.of(fleet_of(noisy(21)), question("cpu=8")))
+        optimum.fewest_hosts(Problem.of(fleet_of(noisy(21)), spec("cpu=8")))
 
 
 def test_joint_reaches_the_optimum_on_small_cases_and_no_rule_beats_it():

@@ -5,12 +5,12 @@ import pytest
 from slackwater.placement.cluster.hosts import Hosts
 from slackwater.placement.cluster.predictions import Predictions
 from slackwater.placement.replay.engine import replay
-from slackwater.placement.replay.scenario import Scenario
+from slackwater.placement.replay.simulation_input import SimulationInput
 from slackwater.placement.replay.speeds import Speeds
 
 
 def ends(policy, cores, **jobs):
-    return replay(Scenario.of(jobs, Hosts.of(cores)), policy).jobs["ended_s"].to_list()
+    return replay(SimulationInput.of(jobs, Hosts.of(cores)), policy).jobs["ended_s"].to_list()
 
 
 def held(outcome, time_s):
@@ -63,7 +63,7 @@ def test_preemption_takes_elastic_components_from_lower_ranks_only():
 
 def test_a_fair_order_splits_elastic_components_evenly():
     jobs = {"submitted_s": [0, 1, 2], "run_s": 100, "tenant": list("abc"), "elastic": 11}
-    outcome = replay(Scenario.of(jobs, Hosts.of([4] * 3)), "tsf+flexible")
+    outcome = replay(SimulationInput.of(jobs, Hosts.of([4] * 3)), "tsf+flexible")
     assert held(outcome, 1.5).tolist() == [6, 6, 0]
     assert held(outcome, 3).tolist() == [4, 4, 4]
 
@@ -81,7 +81,7 @@ def test_cores_stay_where_they_are_and_all_work_is_done(order, sizing):
         "tenant": random.choice(list("abc"), count),
         "allowed": random.choice(["", "", "host-0|host-1"], count),
     }
-    outcome = replay(Scenario.of(jobs, Hosts.of([8, 8, 6])), f"{order}+{sizing}@perfect")
+    outcome = replay(SimulationInput.of(jobs, Hosts.of([8, 8, 6])), f"{order}+{sizing}@perfect")
     spans = outcome.spans.join(outcome.jobs.with_row_index("job"), on="job")
     throughout = (pl.col("start_s") == pl.col("started_s")) & (pl.col("end_s") == pl.col("ended_s"))
     each = spans.group_by("job").agg(
@@ -97,7 +97,7 @@ def test_cores_stay_where_they_are_and_all_work_is_done(order, sizing):
 @pytest.mark.parametrize("order", ["tsf", "easy"])
 def test_a_placement_by_usage_admits_more_than_requests_allow(order):
     jobs = {"run_s": [10] * 6, "tenant": list("aaaabb"), "core": 1, "elastic": 3, "cpu_use": 0.5}
-    scenario = Scenario.of(jobs, Hosts.of([4, 4]))
+    scenario = SimulationInput.of(jobs, Hosts.of([4, 4]))
     by_request, by_use = (
         held(replay(scenario, f"{order}+flexible+{place}@perfect"), 1)
         for place in ("requests", "joint")
@@ -121,12 +121,14 @@ class CurvedSpeeds(Speeds):
 
 def test_scale_out_gives_components_to_the_job_that_can_use_them():
     jobs = {"run_s": [10, 10], "name": ["flat", "linear"], "elastic": [9, 7]}
-    scenario = Scenario.of(jobs, Hosts.of(10), speeds=CurvedSpeeds())
+    scenario = SimulationInput.of(jobs, Hosts.of(10), speeds=CurvedSpeeds())
     assert replay(scenario, "flexible").jobs["ended_s"].to_list() == [10, 20]
     assert replay(scenario, "scale-out", KnownCurves()).jobs["ended_s"].to_list() == [10, 10]
 
 
 def test_scale_out_drops_a_curve_that_proves_wrong():
     jobs = {"submitted_s": [0, 5, 5], "run_s": [10, 0, 0], "name": "flat", "elastic": [9, 0, 0]}
-    ended_s = replay(Scenario.of(jobs, Hosts.of(12)), "scale-out", KnownCurves()).jobs["ended_s"]
+    ended_s = replay(SimulationInput.of(jobs, Hosts.of(12)), "scale-out", KnownCurves()).jobs[
+        "ended_s"
+    ]
     assert ended_s[0] == pytest.approx(14)  # on two components until the next event, then on ten

@@ -16,7 +16,7 @@ from slackwater.placement.cluster.predictions import Predictions
 from slackwater.placement.evaluation.figures import measure
 from slackwater.placement.policies.policy import ORDERS, PLACEMENTS, SIZINGS, Policy
 from slackwater.placement.replay.engine import replay
-from slackwater.placement.replay.scenario import Scenario
+from slackwater.placement.replay.simulation_input import SimulationInput
 
 NAMES = [*ORDERS.names(), *SIZINGS.names(), *PLACEMENTS.names()]
 HOSTS = Hosts.of([8, 8, 16, 16], [32, 32, 64, 64], [0, 0, 2, 4], labels=["a", "b", "a", "b"])
@@ -52,7 +52,7 @@ def random_scenario(seed):
         "allowed": random.choice(["", "a", "b"], JOBS),
     }
     frame = pl.concat([pl.DataFrame(services), pl.DataFrame(jobs)], how="diagonal_relaxed")
-    return Scenario.of(frame, HOSTS, fleet=fleet, window_s=(START_S, START_S + DAY))
+    return SimulationInput.of(frame, HOSTS, fleet=fleet, window_s=(START_S, START_S + DAY))
 
 
 def run(scenario, policy, seed=0):

@@ -18,7 +18,7 @@ from slackwater.core.trace import TraceInfo
 from slackwater.core.units import HOUR
 from slackwater.placement.evaluation.capacity import just_enough_hosts
 from slackwater.placement.evaluation.recording import Recording
-from slackwater.placement.evaluation.trace_study import TraceStudy
+from slackwater.placement.evaluation.trace_experiment import TraceExperiment
 from slackwater.placement.policies.policy import Policy
 from slackwater.placement.replay.engine import replay
 
@@ -136,9 +136,9 @@ def test_the_survey_and_its_page_answer_on_odd_traces(trace, home_of):
 
 
 def spans(recording, name, **options):
-    study, policy = TraceStudy(recording, EvaluateSettings(**options)), Policy.parse(name)
-    scenario = study.scenario()
-    predictions = study.predictions(scenario, policy.uses, policy.foresight)
+    experiment, policy = TraceExperiment(recording, EvaluateSettings(**options)), Policy.parse(name)
+    scenario = experiment.scenario()
+    predictions = experiment.predictions(scenario, policy.uses, policy.prediction_source)
     return replay(scenario, policy, predictions).spans.sort("job").select("job", "host", "start_s")
 
 
@@ -168,9 +168,9 @@ def test_the_predictor_learns_from_the_past_alone():
     altered = table.with_columns(ended=pl.when(late).then("started").otherwise("ended"))
 
     def first_answers(recording):
-        study = TraceStudy(recording, EvaluateSettings(host="cpu=64", hosts=1))
-        scenario = study.scenario()
-        predictions, answers = study.predictions(scenario, frozenset({"run_time"}), "ours"), {}
+        experiment = TraceExperiment(recording, EvaluateSettings(host="cpu=64", hosts=1))
+        scenario = experiment.scenario()
+        predictions, answers = experiment.predictions(scenario, frozenset({"run_time"}), "ours"), {}
         for job in scenario.arrivals():
             predictions.submitted(job)
             answers[job.workload] = predictions.run_time(job).q50

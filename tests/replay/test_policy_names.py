@@ -12,7 +12,7 @@ from slackwater.placement.policies.policy import Policy
 
 
 def kinds(text):
-    return [type(choice).__name__ for choice in Policy.parse(text).choices]
+    return [type(choice).__name__ for choice in Policy.parse(text).plugins]
 
 
 def test_parts_come_in_any_order_and_have_defaults():
@@ -24,7 +24,7 @@ def test_parts_come_in_any_order_and_have_defaults():
 def test_only_policies_that_use_predictions_get_bounds():
     asked = ["requests", "joint", "oracle", "windows@ours"]
     assert with_bounds(asked) == ["requests", "joint@none", "joint", "joint@perfect", *asked[2:]]
-    assert Policy.parse("oracle@none").foresight == "perfect"
+    assert Policy.parse("oracle@none").prediction_source == "perfect"
 
 
 @pytest.mark.parametrize(

@@ -8,10 +8,10 @@ from slackwater.placement.cluster.performance import CRAWL, Curve, Performance
 from slackwater.placement.cluster.predictions import Predictions
 from slackwater.placement.evaluation.compare import compare
 from slackwater.placement.evaluation.figures import measure
-from slackwater.placement.evaluation.measured_study import MeasuredStudy
+from slackwater.placement.evaluation.measured_experiment import MeasuredExperiment
 from slackwater.placement.replay.completed import newcomers
 from slackwater.placement.replay.engine import replay
-from slackwater.placement.replay.scenario import Scenario
+from slackwater.placement.replay.simulation_input import SimulationInput
 from slackwater.placement.replay.speeds import MeasuredSpeeds
 from slackwater.predictors.completion.matrix import Matrix, matrices
 from slackwater.predictors.completion.names import family
@@ -29,7 +29,7 @@ def run(policy, labels, beliefs=None, **jobs):
     hosts = Hosts.of([2] * len(labels), labels=labels)
     truth, predictions = Performance(MATRICES, hosts.labels), Predictions()
     predictions.performance = beliefs or truth
-    scenario = Scenario.of(
+    scenario = SimulationInput.of(
         {"run_s": 1000, "spread": True} | jobs, hosts, speeds=MeasuredSpeeds(truth)
     )
     outcome = replay(scenario, policy, predictions)
@@ -88,14 +88,16 @@ def platforms(new_value):
     random, names = np.random.default_rng(0), [f"p{number}x" for number in range(12)]
     values = np.outer(random.uniform(1, 9, 12), [1, 2, 3, 5]) * random.uniform(0.9, 1.1, (12, 4))
     found = {"platform": Matrix("platform", names, list("wxyz"), values)}
-    study = MeasuredStudy(found, EvaluateSettings())
-    program = min(study.newcomers)
-    study.completions.curve(program, "platform", {})
-    probed = study.completions._completers["platform"].advise(count=2)
+    experiment = MeasuredExperiment(found, EvaluateSettings())
+    program = min(experiment.newcomers)
+    experiment.completions.curve(program, "platform", {})
+    probed = experiment.completions._completers["platform"].advise(count=2)
     unprobed = [column for column, name in enumerate("wxyz") if name not in probed]
     values[names.index(program), unprobed] = new_value
     return (
-        MeasuredStudy(found, EvaluateSettings()).completions.curve(program, "platform", {}).points
+        MeasuredExperiment(found, EvaluateSettings())
+        .completions.curve(program, "platform", {})
+        .points
     )
 
 
@@ -109,6 +111,6 @@ def test_quasar_misses_at_most_half_of_what_least_loaded_misses(real_data):
     new = newcomers(found)
     assert not {*map(family, new)} & {*map(family, set(found["platform"].workloads) - new)}
 
-    study = MeasuredStudy(found, EvaluateSettings(limit=150))
-    blind, quasar = 1 - compare(study, ["least-loaded", "quasar"], 2).summary["targets_met"]
+    experiment = MeasuredExperiment(found, EvaluateSettings(limit=150))
+    blind, quasar = 1 - compare(experiment, ["least-loaded", "quasar"], 2).summary["targets_met"]
     assert quasar <= blind / 2

@@ -15,7 +15,7 @@ from slackwater.placement.evaluation.figures import measure
 from slackwater.placement.policies.placements.lifetime_aware import expected_remainder
 from slackwater.placement.policies.placements.paragon import select
 from slackwater.placement.replay.engine import Engine, replay
-from slackwater.placement.replay.scenario import Scenario
+from slackwater.placement.replay.simulation_input import SimulationInput
 from slackwater.placement.replay.trained import TrainedPredictions
 
 
@@ -36,7 +36,7 @@ class Buckets:
 
 
 def failures(vms, policy):
-    scenario = Scenario.of({"run_s": 1, "cpu": [cores for cores, _, _ in vms]}, Hosts.of(16))
+    scenario = SimulationInput.of({"run_s": 1, "cpu": [cores for cores, _, _ in vms]}, Hosts.of(16))
     outcome = replay(scenario, policy, TrainedPredictions(scenario, Buckets(vms)))
     return (outcome.jobs["started_s"] > 0).to_list()
 
@@ -53,7 +53,7 @@ def test_resource_central_limits_allocation_and_predicted_use():
 def test_resource_central_keeps_production_apart():
     jobs = {"run_s": [1] * 4, "category": ["prod", "test", "prod", "test"]}
     policy = "resource-central:production=prod,fit=best"
-    assert hosts_of(replay(Scenario.of(jobs, Hosts.of([8, 8])), policy)) == [0, 1, 0, 1]
+    assert hosts_of(replay(SimulationInput.of(jobs, Hosts.of([8, 8])), policy)) == [0, 1, 0, 1]
 
 
 def test_paragon_filters_then_fits_tightly():
@@ -67,13 +67,13 @@ def test_paragon_filters_then_fits_tightly():
 
 def test_tetris_takes_the_largest_dot_product():
     jobs = {"run_s": [1] * 3, "cpu": [7, 2, 2], "memory": [1, 8, 1], "allowed": ["a", "b", None]}
-    scenario = Scenario.of(jobs, Hosts.of([10, 10], 10, labels=["a", "b"]))
+    scenario = SimulationInput.of(jobs, Hosts.of([10, 10], 10, labels=["a", "b"]))
     assert hosts_of(replay(scenario, "tetris"))[2] == 1  # free (8, 2) scores 18, and (3, 9) 15
 
 
 @pytest.mark.parametrize(("fit", "host"), [("first", 0), ("best", 1), ("worst", 2)])
 def test_fits_by_request(fit, host):
-    scenario = Scenario.of({"run_s": [1], "cpu": 2}, Hosts.of([4, 3, 8, 1]))
+    scenario = SimulationInput.of({"run_s": [1], "cpu": 2}, Hosts.of([4, 3, 8, 1]))
     assert hosts_of(replay(scenario, f"requests:fit={fit}")) == [host]
 
 
@@ -84,7 +84,7 @@ def test_remaining_life_grows_with_age():
 
 def test_lifetime_aware_joins_the_host_that_outlives_the_job():
     jobs = {"run_s": [HOUR, DAY, 10 * HOUR], "cpu": [3, 2, 1]}
-    scenario = Scenario.of(jobs, Hosts.of([4, 4, 4]))
+    scenario = SimulationInput.of(jobs, Hosts.of([4, 4, 4]))
     assert hosts_of(replay(scenario, "lifetime-aware@perfect")) == [0, 1, 1]
     assert hosts_of(replay(scenario, "lifetime-aware@none")) == [0, 1, 0]
 
@@ -98,7 +98,7 @@ def after_history(history, step_s, hosts, request, repeats):
     predictions = Predictions()
     predictions.outlook = Outlook.from_past(past)
     window_s = past.end_s, fleet.end_s
-    return Scenario.of(jobs, hosts, fleet=fleet, window_s=window_s), predictions
+    return SimulationInput.of(jobs, hosts, fleet=fleet, window_s=window_s), predictions
 
 
 def predicted_peak(case, policy):

@@ -16,7 +16,7 @@ DRAWS = 1024  # of each half; a small fleet can afford twice as many
 RECENT_HALF_LIFE_S = 12 * HOUR  # a workload that has just changed level tends to stay there
 DRIFT_S = 10 * MINUTE  # short cycles slip against each other
 RELATED = 0.5  # correlation of hourly means
-MOST_GROUPS = 512
+MAX_GROUPS = 512
 
 
 def footprint(demand: Demand) -> Footprint:
@@ -69,7 +69,7 @@ def _leaders(usage: np.ndarray, step_s: int) -> np.ndarray:
     hourly -= hourly.mean(axis=1, keepdims=True)
     swing = np.linalg.norm(hourly, axis=1)
     hourly /= np.maximum(swing, 1e-9)[:, None]
-    largest = np.argsort(-swing, kind="stable")[:MOST_GROUPS]
+    largest = np.argsort(-swing, kind="stable")[:MAX_GROUPS]
     leader = np.full(len(usage), -1)
     for row, related in zip(largest, hourly[largest] @ hourly.T > RELATED, strict=True):
         if leader[row] < 0:

@@ -6,12 +6,12 @@ from slackwater.placement.pack.demand import Demand
 from slackwater.placement.pack.policies import Footprint, Policy
 from slackwater.predictors.demand import sizing
 
-MOST_STEPS = 1024
+MAX_STEPS = 1024
 
 
 def footprint(demand: Demand) -> Footprint:
     """The swing is scaled so that a host's level equals `sizing.n_sigma` of its summed usage."""
-    steps = np.random.default_rng(0).permutation(demand.usage.shape[1])[:MOST_STEPS]
+    steps = np.random.default_rng(0).permutation(demand.usage.shape[1])[:MAX_STEPS]
     usage = np.nan_to_num(demand.usage[:, steps])
     mean = usage.mean(axis=1, keepdims=True)
     return Footprint(mean, swing=(usage - mean) * (sizing.SIGMAS / max(len(steps) - 1, 1) ** 0.5))

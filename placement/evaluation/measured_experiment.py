@@ -9,8 +9,8 @@ from slackwater.core.errors import NotApplicable
 from slackwater.core.settings.evaluate import EvaluateSettings
 from slackwater.placement.cluster.hosts import Hosts
 from slackwater.placement.cluster.performance import ANY_MACHINE, Curve, Performance
-from slackwater.placement.evaluation.study import Study
-from slackwater.placement.replay.scenario import Scenario
+from slackwater.placement.evaluation.experiment import Experiment
+from slackwater.placement.replay.simulation_input import SimulationInput
 from slackwater.placement.replay.speeds import MeasuredSpeeds
 from slackwater.predictors.completion.matrix import INTERFERENCE, Matrix
 
@@ -18,10 +18,10 @@ JOBS = 400
 MEDIAN_RUN_S = 3600
 BUSY = 0.8  # at load 1, the share of hosts that jobs would fill if each had what it asks for
 SLACK = (1.05, 1.5)  # a target over the value measured in the configuration that was asked for
-MOST_MACHINES, SIZES = 4, 3
+MAX_MACHINES, SIZES = 4, 3
 
 
-class MeasuredStudy(Study):
+class MeasuredExperiment(Experiment):
     """Each job asks for the node count at which one machine type, drawn at random, would do."""
 
     part, headline = "measured", "targets_met"
@@ -61,7 +61,7 @@ class MeasuredStudy(Study):
         settings = sorted({setting for curve in curves.values() for setting in curve.settings})
         counts = sorted({nodes for _, nodes in settings})[:SIZES]
         machines = [machine for machine, nodes in settings if nodes == counts[0]]
-        machines = machines[:: math.ceil(len(machines) / MOST_MACHINES)]
+        machines = machines[:: math.ceil(len(machines) / MAX_MACHINES)]
         asks = {
             name: [
                 (machine, nodes, value)
@@ -73,7 +73,7 @@ class MeasuredStudy(Study):
         }
         return {name: found for name, found in asks.items() if found}
 
-    def scenario(self, seed: int = 0, load: float = 1.0) -> Scenario:
+    def scenario(self, seed: int = 0, load: float = 1.0) -> SimulationInput:
         random, count = np.random.default_rng(seed), self._count
         names = random.choice(list(self._asks), count).tolist()
         asks = [self._asks[name][random.integers(len(self._asks[name]))] for name in names]
@@ -94,4 +94,4 @@ class MeasuredStudy(Study):
             "scored": np.arange(count) >= first_scored,
         }
         window_s = (submitted_s[first_scored], submitted_s[-1]) if count > 1 else None
-        return Scenario.of(jobs, self._hosts, speeds=self._speeds, window_s=window_s)
+        return SimulationInput.of(jobs, self._hosts, speeds=self._speeds, window_s=window_s)

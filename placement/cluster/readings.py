@@ -9,7 +9,7 @@ from slackwater.core.fleet import Fleet
 from slackwater.placement.cluster.job import Job
 
 
-class Usage:
+class Readings:
     """The readings behind a scenario's jobs. `rows` is -1 for a job that has none.
 
     A job with `recorded_s`, the moment at which it started in the trace, takes its readings

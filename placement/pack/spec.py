@@ -15,13 +15,13 @@ Requests = Callable[[Fleet], Mapping[str, np.ndarray]]
 
 
 @dataclass(frozen=True)
-class Question:
+class PlanSpec:
     """The hosts on offer, the risk, and the limits that a placement must keep.
 
     `host_names` lists the machines of each type that exist already. `hosts` fixes the count in
     place of the risk. A `policy` of None is `joint`, unless a rule beats it in the backtest.
-    No two workloads of a set in `apart` share a host. With `requests`, the requests on a host
-    must also fit it, as a scheduler that admits by request demands. `allowed`, `gpus` and
+    No two workloads of a set in `anti_affinity` share a host. With `requests`, the requests on a
+    host must also fit it, as a scheduler that admits by request demands. `allowed`, `gpus` and
     `nodes` go by the name of the pod, for containers. Without `arrivals`, only the known
     workloads are planned.
     """
@@ -38,7 +38,7 @@ class Question:
     host_names: Mapping[int, Sequence[str]] = field(default_factory=dict)
     allowed: Mapping[str, frozenset[str]] = field(default_factory=dict)
     gpus: Mapping[str, float] = field(default_factory=dict)
-    apart: Sequence[Collection[str]] = ()
+    anti_affinity: Sequence[Collection[str]] = ()
     requests: Requests | None = None
     nodes: Mapping[str, int] = field(default_factory=dict)
     arrivals: bool = True
@@ -52,7 +52,7 @@ class Question:
         }
         return np.array([masks[labels] for labels in allowed], bool).reshape(-1, len(self.types))
 
-    def with_stock(self, factor: float) -> "Question":
+    def with_stock(self, factor: float) -> "PlanSpec":
         """With so many times the hosts of each type on offer."""
         counts = [None if math.isinf(n) else math.ceil(n) for n in self.stock * factor]
         types = [replace(kind, count=n) for kind, n in zip(self.types, counts, strict=True)]

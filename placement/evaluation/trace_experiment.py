@@ -15,13 +15,13 @@ from slackwater.core.times import moment
 from slackwater.placement.cluster.job import CPU, MEMORY
 from slackwater.placement.cluster.outlook import Outlook
 from slackwater.placement.cluster.performance import SIZE_AXES, Performance
+from slackwater.placement.evaluation.experiment import Experiment
 from slackwater.placement.evaluation.figures import waiting_figures
 from slackwater.placement.evaluation.recording import Recording
-from slackwater.placement.evaluation.selection import Selection
-from slackwater.placement.evaluation.study import Study
+from slackwater.placement.evaluation.split import TrainTestSplit
 from slackwater.placement.policies.base import Subject
-from slackwater.placement.policies.policy import Foresight
-from slackwater.placement.replay.scenario import Scenario
+from slackwater.placement.policies.policy import PredictionSource
+from slackwater.placement.replay.simulation_input import SimulationInput
 from slackwater.placement.replay.speeds import MeasuredSpeeds, Speeds
 from slackwater.predictors.completion.matrix import INTERFERENCE, matrices
 
@@ -29,13 +29,13 @@ BULKY = 0.25  # of a host's memory
 TRAINED_PER_REPLAYED = 10  # with a limit on the jobs replayed, training is limited too
 
 
-class TraceStudy(Study):
+class TraceExperiment(Experiment):
     def __init__(
         self, recording: Recording, settings: EvaluateSettings, part: Part = "all"
     ) -> None:
         super().__init__(matrices(recording.measurements), settings)
         self.part, self._recording = part, recording
-        self._chosen = chosen = Selection(recording, settings, part)
+        self._chosen = chosen = TrainTestSplit(recording, settings, part)
         self.notes += chosen.notes
         self.headline = "slowdown" if len(chosen.jobs) else "unserved"
         self._jobs, self._speeds = chosen.jobs, Speeds()
@@ -75,7 +75,7 @@ class TraceStudy(Study):
             truth = Performance(self.matrices, self._chosen.hosts.labels)
             self._speeds = MeasuredSpeeds(truth, self._jobs["target"].count() > 0)
 
-    def scenario(self, seed: int = 0, load: float = 1.0) -> Scenario:
+    def scenario(self, seed: int = 0, load: float = 1.0) -> SimulationInput:
         """Load packs jobs' arrivals closer together or, without jobs, takes cores off hosts."""
         chosen, random = self._chosen, np.random.default_rng(seed)
         hosts, start_s = chosen.hosts, chosen.start_s
@@ -95,7 +95,7 @@ class TraceStudy(Study):
             window_s = start_s, chosen.services_end_s
         elif len(scored_s) and np.ptp(scored_s) > self.settings.jitter:
             window_s = scored_s.min(), scored_s.max()
-        return Scenario.of(
+        return SimulationInput.of(
             pl.concat([services, jobs], how="diagonal_relaxed"),
             hosts,
             speeds=self._speeds,
@@ -112,10 +112,10 @@ class TraceStudy(Study):
         draw = pl.col("workload").hash(int(random.integers(2**32)))
         return services.sort(-bulky.clip(BULKY), draw)
 
-    def outlook(self, foresight: Foresight) -> Outlook | None:
+    def outlook(self, prediction_source: PredictionSource) -> Outlook | None:
         if self._chosen.fleet is None:
             return None
-        return self._future if foresight == "perfect" else self._past
+        return self._future if prediction_source == "perfect" else self._past
 
     @cached_property
     def _past(self) -> Outlook | None:

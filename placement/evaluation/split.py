@@ -20,7 +20,7 @@ HISTORY_S, REPLAYED_S = 2 * WEEK, WEEK
 TRAIN_SHARE_OF_JOBS = 0.5
 
 
-class Selection:
+class TrainTestSplit:
     """`jobs` and `services` arrive from `start_s` on. `notes` tells the user what was done.
 
     `fleet` holds their CPU readings, of which `past` lies before the start and `future` after.

@@ -13,15 +13,15 @@ from slackwater.placement.cluster.performance import Performance
 from slackwater.placement.cluster.predictions import Predictions
 from slackwater.placement.evaluation.figures import Figures
 from slackwater.placement.policies.base import Subject
-from slackwater.placement.policies.policy import Foresight
+from slackwater.placement.policies.policy import PredictionSource
 from slackwater.placement.replay.completed import CompletedPerformance, Completions, newcomers
 from slackwater.placement.replay.perfect import PerfectPredictions
-from slackwater.placement.replay.scenario import Scenario
+from slackwater.placement.replay.simulation_input import SimulationInput
 from slackwater.placement.replay.trained import TrainedPredictions
 from slackwater.predictors.completion.matrix import Matrix
 
 
-class Study(ABC):
+class Experiment(ABC):
     """`notes` says in sentences how it was set up. Policies are ranked by the `headline` figure.
 
     Each kind of prediction is prepared when a policy first uses it, and then shared.
@@ -41,13 +41,13 @@ class Study(ABC):
         self.newcomers = newcomers(matrices, holdout_seed)
 
     @abstractmethod
-    def scenario(self, seed: int = 0, load: float = 1.0) -> Scenario: ...
+    def scenario(self, seed: int = 0, load: float = 1.0) -> SimulationInput: ...
 
     def predictor(self, uses: frozenset[Subject]) -> Predictor | None:
         """Trained on the past, if there is one that knows any of these subjects."""
         return None
 
-    def outlook(self, foresight: Foresight) -> Outlook | None:
+    def outlook(self, prediction_source: PredictionSource) -> Outlook | None:
         return None
 
     @cached_property
@@ -55,14 +55,17 @@ class Study(ABC):
         return Completions(self.matrices, self.newcomers, self.settings.probes)
 
     def predictions(
-        self, scenario: Scenario, uses: frozenset[Subject], foresight: Foresight
+        self,
+        scenario: SimulationInput,
+        uses: frozenset[Subject],
+        prediction_source: PredictionSource,
     ) -> Predictions:
         """Fresh predictions for one replay."""
-        if foresight == "none" or not uses:
+        if prediction_source == "none" or not uses:
             return Predictions()
-        outlook = self.outlook(foresight) if "usage" in uses else None
+        outlook = self.outlook(prediction_source) if "usage" in uses else None
         predictions = Predictions()
-        if foresight == "perfect":
+        if prediction_source == "perfect":
             predictions = PerfectPredictions(scenario, outlook)
         elif predictor := self.predictor(uses):
             predictions = TrainedPredictions(scenario, predictor.copy())
@@ -71,7 +74,7 @@ class Study(ABC):
             labels = scenario.hosts.labels
             predictions.performance = (
                 Performance(self.matrices, labels)
-                if foresight == "perfect"
+                if prediction_source == "perfect"
                 else CompletedPerformance(self.completions, labels)
             )
         return predictions

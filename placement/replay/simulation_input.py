@@ -12,7 +12,7 @@ import polars as pl
 from slackwater.core.fleet import Fleet
 from slackwater.placement.cluster.hosts import Hosts
 from slackwater.placement.cluster.job import Job
-from slackwater.placement.cluster.usage import Usage
+from slackwater.placement.cluster.readings import Readings
 from slackwater.placement.replay.speeds import Speeds
 
 AUDITS = 25
@@ -35,7 +35,7 @@ _DEFAULTS: dict[str, tuple[Any, type[pl.DataType]]] = {
     "time_limit_s": (None, pl.Float64),
     "target": (None, pl.Float64),
     "cpu_use": (None, pl.Float64),  # where there are no readings; the request by default
-    "recorded_s": (None, pl.Float64),  # see Usage
+    "recorded_s": (None, pl.Float64),  # see Readings
     "scored": (True, pl.Boolean),  # false in the warm-up
 }
 _SHOWN = [
@@ -54,7 +54,7 @@ _SHOWN = [
 
 
 @dataclass(frozen=True, eq=False)
-class Scenario:
+class SimulationInput:
     """`jobs` is in order of arrival; a job's row number is its `Job.index`.
 
     `fleet` has the CPU readings of the jobs that it names. Hosts are scored during `window_s`,
@@ -68,7 +68,9 @@ class Scenario:
     window_s: tuple[float, float] | None = None
 
     @classmethod
-    def of(cls, jobs: pl.DataFrame | Mapping[str, Any], hosts: Hosts, **rest: Any) -> "Scenario":
+    def of(
+        cls, jobs: pl.DataFrame | Mapping[str, Any], hosts: Hosts, **rest: Any
+    ) -> "SimulationInput":
         """From any of the columns, of which only `run_s` is needed. Others are kept."""
         frame = pl.DataFrame(jobs, strict=False)
         if "workload" not in frame:
@@ -81,8 +83,8 @@ class Scenario:
         return cls(frame.with_columns(cpu_use=pl.coalesce("cpu_use", "cpu")), hosts, **rest)
 
     @cached_property
-    def usage(self) -> Usage | None:
-        return Usage(self.fleet, self.jobs) if self.fleet else None
+    def usage(self) -> Readings | None:
+        return Readings(self.fleet, self.jobs) if self.fleet else None
 
     def replayed_readings(self) -> Fleet:
         """The readings from the first arrival on."""

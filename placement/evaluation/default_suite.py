@@ -10,8 +10,8 @@ from slackwater.core.errors import NotApplicable
 from slackwater.core.settings.evaluate import Part
 from slackwater.core.units import format_share
 from slackwater.placement.evaluation.capacity import DEMAND_PERCENTILE
-from slackwater.placement.evaluation.study import Study
-from slackwater.placement.replay.scenario import Scenario
+from slackwater.placement.evaluation.experiment import Experiment
+from slackwater.placement.replay.simulation_input import SimulationInput
 from slackwater.placement.replay.speeds import MeasuredSpeeds
 
 # Services are cheap to replay, and their results depend most on the order of arrival.
@@ -20,7 +20,7 @@ SEEDS: dict[Part, int] = {"services": 5, "jobs": 3, "all": 3, "measured": 3}
 LIMITS: dict[Part, int] = {"services": 400, "jobs": 2000, "all": 300, "measured": 150}
 SHARED_LIMITS: dict[Part, int] = {"services": 200, "jobs": 350, "all": 150, "measured": 80}
 SHARED_SEEDS = 3
-MOST_COMPONENTS = 50_000
+MAX_COMPONENTS = 50_000
 # Jobs that ask for a share of the cluster within QUIET are sped up until they ask for BUSY.
 QUIET, BUSY = (0.05, 0.5), 0.9
 # Services whose hosts have this many times the cores needed are also replayed with just enough.
@@ -31,27 +31,27 @@ class Entry(NamedTuple):
     """A policy, and whether a scenario has anything to show it on."""
 
     policy: str
-    applies: Callable[[Scenario], bool] = lambda scenario: True
+    applies: Callable[[SimulationInput], bool] = lambda scenario: True
     when_shared: bool = True  # also when the trace has other parts to survey
 
 
-def has_several_hosts(scenario: Scenario) -> bool:
+def has_several_hosts(scenario: SimulationInput) -> bool:
     return len(scenario.hosts) > 1
 
 
-def has_cpu_use(scenario: Scenario) -> bool:
+def has_cpu_use(scenario: SimulationInput) -> bool:
     return scenario.fleet is not None or (scenario.jobs["cpu_use"] != scenario.jobs["cpu"]).any()
 
 
-def has_tenants(scenario: Scenario) -> bool:
+def has_tenants(scenario: SimulationInput) -> bool:
     return scenario.jobs["tenant"].n_unique() > 1
 
 
-def has_elastic_jobs(scenario: Scenario) -> bool:
+def has_elastic_jobs(scenario: SimulationInput) -> bool:
     return bool(scenario.jobs["elastic"].max())
 
 
-def has_measured_elastic_jobs(scenario: Scenario) -> bool:
+def has_measured_elastic_jobs(scenario: SimulationInput) -> bool:
     return has_elastic_jobs(scenario) and isinstance(scenario.speeds, MeasuredSpeeds)
 
 
@@ -88,17 +88,17 @@ POLICIES: dict[Part, tuple[Entry, ...]] = {
 }
 
 
-def refuse_too_large(scenario: Scenario) -> None:
+def refuse_too_large(scenario: SimulationInput) -> None:
     """Each component is placed singly, and a survey is some thirty replays."""
     components = int((scenario.jobs["core"] + scenario.jobs["elastic"]).sum())
-    if has_several_hosts(scenario) and components > MOST_COMPONENTS:
+    if has_several_hosts(scenario) and components > MAX_COMPONENTS:
         raise NotApplicable(
             f"the jobs have {components:,} components to place, too many for a quick survey; "
             "name the policies, as in `slackwater evaluate --policy fifo --seeds 1`"
         )
 
 
-def policies_for(part: Part, scenario: Scenario, shared: bool) -> list[str]:
+def policies_for(part: Part, scenario: SimulationInput, shared: bool) -> list[str]:
     entries = [entry for entry in POLICIES[part] if entry.when_shared or not shared]
     return [entry.policy for entry in entries if entry.applies(scenario)]
 
@@ -110,19 +110,19 @@ def usual_host(hosts: pl.DataFrame) -> str:
     return ",".join(f"{key}={usual[key]}" for key in ("cpu", "memory", "workloads") if usual[key])
 
 
-def loads_for(study: Study, scenario: Scenario) -> tuple[float, ...]:
+def loads_for(experiment: Experiment, scenario: SimulationInput) -> tuple[float, ...]:
     """Load factors at which the policies can be told apart."""
-    if study.part == "services" and scenario.fleet:
+    if experiment.part == "services" and scenario.fleet:
         demand = np.nansum(scenario.replayed_readings()["cpu"], axis=0)
         full = scenario.hosts.cores / max(np.quantile(demand, DEMAND_PERCENTILE), 1e-9)
         if ROOMY[0] < full < ROOMY[1]:
-            study.notes.append(
+            experiment.notes.append(
                 f"CPU is not scarce on these hosts, so they are also replayed at {full:.1f} times "
                 "the load, where it is."
             )
             return 1.0, round(full, 1)
-    elif study.part == "jobs" and QUIET[0] < (offered := offered_load(scenario)) < QUIET[1]:
-        study.notes.append(
+    elif experiment.part == "jobs" and QUIET[0] < (offered := offered_load(scenario)) < QUIET[1]:
+        experiment.notes.append(
             f"The jobs ask for only {format_share(offered)} of the cluster, too little to tell "
             f"policies apart, so they arrive {BUSY / offered:.1f} times as fast as recorded."
         )
@@ -130,7 +130,7 @@ def loads_for(study: Study, scenario: Scenario) -> tuple[float, ...]:
     return (1.0,)
 
 
-def offered_load(scenario: Scenario) -> float:
+def offered_load(scenario: SimulationInput) -> float:
     """The share of the scarcest resource that jobs ask for while they keep arriving."""
     if scenario.window_s is None:
         return 1.0

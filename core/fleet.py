@@ -9,21 +9,13 @@ import numpy as np
 import polars as pl
 
 from slackwater.core.errors import InputError
+from slackwater.core.resources import LIMITS, PEAKS, REQUESTS
 from slackwater.core.segments import Segments
 from slackwater.core.tables.inputs import READINGS
 from slackwater.core.units import DAY, format_bytes
 
 # Columns of `readings` that seldom change, and so are kept as a log rather than as arrays.
-ATTRIBUTES = (
-    "cpu_request",
-    "memory_request",
-    "cpu_limit",
-    "memory_limit",
-    "tenant",
-    "owner",
-    "host",
-    "autoscaled",
-)
+ATTRIBUTES = (*REQUESTS, *LIMITS, "tenant", "owner", "host", "autoscaled")
 CHANGES_SCHEMA = pl.Schema(
     {"workload": pl.String(), "time_s": pl.Int64()} | {n: READINGS.schema[n] for n in ATTRIBUTES}
 )
@@ -268,10 +260,10 @@ def _end_to_end(pieces: dict[int, np.ndarray], length: int) -> np.ndarray:
 
 def _with_peaks(values: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     """With one sample a step, the mean is also the peak, and one copy serves as both."""
-    for resource in {"cpu", "memory"} & set(values):
-        peaks = values.get(f"{resource}_max")
+    for resource in PEAKS.keys() & values.keys():
+        peaks = values.get(PEAKS[resource])
         if peaks is None or np.array_equal(peaks.view(np.int32), values[resource].view(np.int32)):
-            values[f"{resource}_max"] = values[resource]
+            values[PEAKS[resource]] = values[resource]
     return values
 
 

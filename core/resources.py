@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import polars as pl
+
 
 @dataclass(frozen=True)
 class Resource:
@@ -33,5 +35,8 @@ GPU = Resource("gpu", "GPU", "GPUs", compressible=False, whole_devices=True)
 RESOURCES = {resource.name: resource for resource in (CPU, MEMORY, GPU)}
 # Those that are handed out in any amount, and so have limits and can be rightsized.
 DIVISIBLE = tuple(name for name, resource in RESOURCES.items() if not resource.whole_devices)
-PEAKS = tuple(resource.peak for resource in RESOURCES.values())
+PEAKS = {name: resource.peak for name, resource in RESOURCES.items()}
 REQUESTS = tuple(resource.request for resource in RESOURCES.values())
+LIMITS = tuple(f"{name}_limit" for name in DIVISIBLE)
+# For sorting a table's rows by their `resource`, in the order above.
+RESOURCE_ORDER = pl.col("resource").cast(pl.Enum(list(RESOURCES)))

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
+from slackwater.core.resources import RESOURCES
+
 MemoryKind = Literal["held", "active", "unknown"]
 
 
@@ -16,6 +18,7 @@ class TraceInfo:
     readings: int = 0
     has_cpu: bool = False
     has_memory: bool = False
+    has_gpu: bool = False
     memory_kind: MemoryKind = "unknown"
     normalised: bool = False
     real_dates: bool = True
@@ -25,4 +28,4 @@ class TraceInfo:
     @property
     def resources(self) -> tuple[str, ...]:
         """The resources that have readings."""
-        return ("cpu",) * self.has_cpu + ("memory",) * self.has_memory
+        return tuple(name for name in RESOURCES if getattr(self, f"has_{name}"))

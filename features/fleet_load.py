@@ -5,6 +5,7 @@ import polars as pl
 
 from slackwater.core.aggregates import total_use
 from slackwater.core.fleet import Fleet
+from slackwater.core.resources import RESOURCE_ORDER, RESOURCES
 from slackwater.core.silence import Silence
 from slackwater.core.units import HOUR
 
@@ -14,7 +15,7 @@ def step_totals(fleet: Fleet) -> pl.DataFrame:
     fleet = Silence.of(fleet).filled
     seconds = fleet.start_s + fleet.step_s * np.arange(fleet.steps)
     frames = []
-    for resource in sorted({"cpu", "memory"} & set(fleet.values)):
+    for resource in sorted(RESOURCES.keys() & set(fleet.values)):
         there = np.where(np.isnan(fleet[resource]), 0, fleet.covered())
         requests = fleet.by_step(f"{resource}_request")
         totals = {
@@ -33,4 +34,4 @@ def hourly_load(totals: pl.DataFrame) -> pl.DataFrame:
     hours = steps.group_by(hour.alias("time"), "resource").agg(
         pl.col("requested", "workloads").mean(), mean=pl.mean("use"), peak=pl.max("use")
     )
-    return hours.sort("resource", "time")
+    return hours.sort(RESOURCE_ORDER, "time")

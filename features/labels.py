@@ -4,6 +4,7 @@ from typing import Any
 
 import polars as pl
 
+from slackwater.core.resources import RESOURCE_ORDER
 from slackwater.core.units import DAY, format_duration, format_share
 from slackwater.features.periods.shapes import FLAT
 
@@ -22,7 +23,7 @@ FAINT_VARIATION, BURSTY_VARIATION = 0.05, 0.5
 
 def label_workloads(profiles: pl.DataFrame, shapes: pl.DataFrame) -> pl.DataFrame:
     """A label and reason for each workload, from its CPU if it has any readings of that."""
-    chosen = profiles.sort("workload", "resource").unique("workload", keep="first")
+    chosen = profiles.sort("workload", RESOURCE_ORDER).unique("workload", keep="first")
     both = chosen.join(shapes, on=["workload", "resource"]).sort("workload")
     rows = [(row["workload"], row["resource"], *_label(row)) for row in both.iter_rows(named=True)]
     schema = dict.fromkeys(("workload", "resource", "label", "reason"), pl.String)

@@ -8,6 +8,7 @@ import polars as pl
 from slackwater.core.fleet import Fleet
 from slackwater.core.numerics import pair_slopes
 from slackwater.core.quantiles import nan_quantiles
+from slackwater.core.resources import RESOURCES
 from slackwater.core.silence import Silence
 
 IDLE_FRACTION = 0.02
@@ -16,10 +17,10 @@ PERCENTILES = {"p50": 0.5, "p95": 0.95, "p99": 0.99}
 
 def profile(fleet: Fleet) -> pl.DataFrame:
     """A row of `profiles` for each workload and resource that has a reading."""
-    resources = [resource for resource in ("cpu", "memory") if resource in fleet]
+    resources = [resource for resource in RESOURCES if resource in fleet]
     # A workload without readings, or one that is always zero, has no ratios: they stay NaN.
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        both = len(resources) == 2
+        both = "cpu" in fleet and "memory" in fleet
         correlation = _correlation(fleet["cpu"], fleet["memory"]) if both else np.nan
         shared = {
             "too_new": fleet.too_new(),

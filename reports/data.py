@@ -7,12 +7,13 @@ from typing import Any
 import polars as pl
 
 from slackwater.core.fleet import Fleet
+from slackwater.core.resources import RESOURCES
 from slackwater.core.settings import Settings
 from slackwater.core.settings.plan import PlanSettings
 from slackwater.core.trace import TraceInfo
 from slackwater.core.units import DAY, GIB, HOUR
 
-RESOURCE_NAMES = {"cpu": "CPU", "memory": "Memory"}
+RESOURCE_NAMES = {name: r.label[0].upper() + r.label[1:] for name, r in RESOURCES.items()}
 
 
 def format_amount(amount: float) -> str:
@@ -25,7 +26,7 @@ class ReportData:
     """One trace's tables and results.
 
     `table(TABLE)` gives an input or a result; for one that several steps write, such as `scores`,
-    add the step's name. `figures("plan")` gives a step's figures, and `fleet(columns,
+    add the step's name. `metadata("plan")` gives a step's metadata, and `fleet(columns,
     workloads=[...])` some readings. Each raises `NotApplicable` if its step was skipped.
     """
 
@@ -52,6 +53,7 @@ class ReportData:
 
     def unit(self, resource: str) -> tuple[str, float]:
         """The unit in which to show a resource, and what to divide its amounts by."""
-        if self.info.normalised:
+        declared = RESOURCES[resource]
+        if self.info.normalised and not declared.whole_devices:
             return "normalised units", 1
-        return ("GiB", GIB) if resource == "memory" else ("cores", 1)
+        return ("GiB", GIB) if declared.unit == "bytes" else (declared.unit, 1)

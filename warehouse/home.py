@@ -93,6 +93,13 @@ class Home:
             parts.append(scan.select(name for name in columns if name in present).collect())
         return pl.concat(parts, how="diagonal") if parts else pl.DataFrame()
 
+    def columns(self, file: StoredFile) -> list[str]:
+        """Its columns, from its footer alone. Damage is left for `read` to report."""
+        with suppress(OSError, pl.exceptions.PolarsError):
+            scan = pl.scan_parquet(self.path / file.path, glob=False, hive_partitioning=False)
+            return scan.collect_schema().names()
+        return []
+
     def lock(self, name: str) -> FileLock:
         """A lock that holds across processes, for use inside a draft."""
         return FileLock(self._drafts / f"{name}.lock")

@@ -12,6 +12,7 @@ import polars as pl
 from slackwater.core.errors import InputError, NotApplicable
 from slackwater.core.fleet import ATTRIBUTES, COVERED, Fleet, fleet_from_readings
 from slackwater.core.parallel import parallel_map, prefetch
+from slackwater.core.resources import GPU, RESOURCES
 from slackwater.core.schema import Table
 from slackwater.core.silence import STRAGGLERS, end_of_trace
 from slackwater.core.tables.inputs import READINGS, TRACES, WORKLOADS
@@ -69,6 +70,8 @@ class Trace:
     @cached_property
     def info(self) -> TraceInfo:
         rows = self.table(TRACES).to_dicts()
+        if rows and rows[0]["has_gpu"] is None:  # format 1 stored GPU readings, but did not say so
+            rows[0]["has_gpu"] = any(GPU.name in self.home.columns(f) for f in self.files(READINGS))
         return TraceInfo(**rows[0]) if rows else TraceInfo()
 
     def fleet(
@@ -143,7 +146,7 @@ class Trace:
     def _spans(self) -> pl.DataFrame:
         if not self.info.readings:
             raise NotApplicable(
-                "the trace has no readings; ingest workload, time and cpu or memory"
+                f"the trace has no readings; ingest workload, time and {' or '.join(RESOURCES)}"
             )
         spans = self.home.read(self.files(WORKLOADS), ["workload", "first_reading", "last_reading"])
         return (
@@ -160,4 +163,8 @@ class Trace:
         shards = {shard_of(name, self.stored.shards) for name in names}
         for file in self.files(READINGS):
             if file.shard in shards and file.chunk >= start_s // CHUNK_S:
-                yield self.home.read([file], columns)
+                part = self.home.read([file], columns)
+                if GPU.peak in columns and GPU.peak not in part:  # format 1 kept only the mean
+                    means = self.home.read([file], [GPU.name])
+                    part = part.with_columns(mean.alias(GPU.peak) for mean in means)
+                yield part

@@ -13,7 +13,7 @@ def command(
     by: Annotated[
         str, text_option("Each workload (the default), or totals.", "workload|tenant|fleet")
     ] = "workload",
-    resource: Annotated[str | None, text_option("Only this resource.", "cpu|memory")] = None,
+    resource: Annotated[str | None, text_option("Only this resource, such as gpu.", "NAME")] = None,
     home: options.HomeOption = None,
     trace: options.TraceOption = None,
     out: options.OutOption = None,

@@ -1,9 +1,8 @@
 """The `[forecast]` section: how far ahead to look, and with which models."""
 
-from typing import Literal
-
 from pydantic import Field, field_validator
 
+from slackwater.core.resources import RESOURCES
 from slackwater.core.settings.fields import Duration, Section
 from slackwater.core.units import DAY, HOUR, WEEK, format_duration
 
@@ -13,7 +12,7 @@ LONGEST_HORIZON_S = 4 * WEEK
 class ForecastSettings(Section):
     horizon: Duration = Field(DAY, description="How far ahead to forecast, from 1h to 4w")
     model: str = Field("auto", description="auto blends models by backtest; or name one")
-    resource: Literal["all", "cpu", "memory"] = Field("all", description="What to forecast")
+    resource: str = Field("all", description=f"What to forecast: all, {', '.join(RESOURCES)}")
     candidates: tuple[str, ...] = Field(
         ("mixture",), min_length=1, description="Models that auto may blend with the baselines"
     )
@@ -27,6 +26,13 @@ class ForecastSettings(Section):
     @property
     def hours(self) -> int:
         return -(-self.horizon // HOUR)
+
+    @field_validator("resource")
+    @classmethod
+    def _declared(cls, resource: str) -> str:
+        if resource not in ("all", *RESOURCES):
+            raise ValueError(f"it must be one of all, {', '.join(RESOURCES)}, not {resource!r}")
+        return resource
 
     @field_validator("horizon")
     @classmethod

@@ -2,6 +2,7 @@
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from slackwater.core.resources import DIVISIBLE
 from slackwater.core.settings.fields import Duration, Quantity, Section
 from slackwater.core.units import DAY, WEEK
 
@@ -23,7 +24,7 @@ class Override(BaseModel):
 
     @model_validator(mode="after")
     def _ordered(self) -> "Override":
-        for resource in ("cpu", "memory"):
+        for resource in DIVISIBLE:
             least, most = self.bounds(resource)
             if least and most and least > most:
                 raise ValueError(f"{resource}_min is above {resource}_max")

@@ -1,16 +1,15 @@
 """Forecasts of hourly peaks, and how they did in the backtest."""
 
 from slackwater.core.schema import Column, Table
-from slackwater.core.tables.inputs import RESOURCE, WORKLOAD
+from slackwater.core.tables.inputs import AMOUNT, RESOURCE, WORKLOAD
 
-_UNIT = "cores or bytes"
 _TIME = Column("time", "time", "Start of the hour")
 _ORIGIN = Column("origin", "time", "First hour of the forecast; it saw only what came before")
 _MODEL = Column("model", "text", "The model; for auto, `scores` has the weights of its blend")
 _BASIS = Column("basis", "text", "history, or the fallback: too new, sparse or no readings")
 _QUANTILES = tuple(
     Column(
-        f"q{level}", "float", f"The hour's peak stays at or below this with chance {level}%", _UNIT
+        f"q{level}", "float", f"The hour's peak stays at or below this with chance {level}%", AMOUNT
     )
     for level in (50, 90, 95, 99)
 )
@@ -56,7 +55,7 @@ FORECAST_MISSES = Table(
         WORKLOAD,
         _ORIGIN,
         _TIME,
-        Column("actual", "float", "The hour's highest reading", _UNIT),
+        Column("actual", "float", "The hour's highest reading", AMOUNT),
         *_QUANTILES,
     ),
 )

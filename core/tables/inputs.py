@@ -3,11 +3,13 @@
 from slackwater.core.schema import Column, Table
 
 WORKLOAD = Column("workload", "text", "Name of the VM, container or job", required=True)
-RESOURCE = Column("resource", "text", "cpu (in cores) or memory (in bytes)")
+RESOURCE = Column("resource", "text", "cpu (in cores), memory (in bytes) or gpu (in GPUs)")
+AMOUNT = "cores, bytes or GPUs"
 TENANT = Column("tenant", "text", "User, team or subscription that it belongs to")
 OWNER = Column("owner", "text", "What it is a replica of")
 CPU_REQUEST = Column("cpu_request", "float", "CPU reserved", "cores")
 MEMORY_REQUEST = Column("memory_request", "float", "Memory reserved", "bytes")
+GPU_REQUEST = Column("gpu_request", "float", "GPUs reserved", "GPUs")
 
 READINGS = Table(
     "readings",
@@ -28,11 +30,13 @@ READINGS = Table(
         Column("memory_max", "float", "Highest memory use in the step", "bytes"),
         CPU_REQUEST,
         MEMORY_REQUEST,
+        GPU_REQUEST,
         Column("cpu_limit", "float", "CPU above which it is throttled", "cores"),
         Column("memory_limit", "float", "Memory above which it is killed", "bytes"),
         Column("throttled", "float", "CPU periods in which it was throttled", "share"),
         Column("oom", "bool", "Whether it was killed for lack of memory"),
-        Column("gpu", "float", "Mean GPU use", "GPUs"),
+        Column("gpu", "float", "Mean GPU use in the step", "GPUs"),
+        Column("gpu_max", "float", "Highest GPU use in the step", "GPUs"),
         Column("disk", "float", "Disk reads and writes", "bytes/s"),
         Column("network", "float", "Network traffic in and out", "bytes/s"),
         TENANT,
@@ -60,7 +64,7 @@ WORKLOADS = Table(
         Column("nodes", "int", "Hosts that it spans; requests are totals over them"),
         CPU_REQUEST,
         MEMORY_REQUEST,
-        Column("gpu_request", "float", "GPUs reserved", "GPUs"),
+        GPU_REQUEST,
         Column("time_limit_s", "float", "Run time that its user allowed it", "s"),
         Column("target", "float", "Performance target, in the unit of its measurements"),
         Column("cpu_mean", "float", "Mean CPU use over its life", "cores"),
@@ -155,6 +159,7 @@ TRACES = Table(
         Column("readings", "int", "Number of readings"),
         Column("has_cpu", "bool", "Some reading has CPU"),
         Column("has_memory", "bool", "Some reading has memory"),
+        Column("has_gpu", "bool", "Some reading has GPU"),
         Column("memory_kind", "text", "held (really occupied), active (recently used) or unknown"),
         Column("normalised", "bool", "CPU and memory are relative amounts, not cores and bytes"),
         Column("real_dates", "bool", "Times are real, so that weekdays can be named"),

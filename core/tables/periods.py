@@ -1,9 +1,7 @@
 """What repeats in each workload, what kind of workload it is, and what it moves with."""
 
 from slackwater.core.schema import Column, Table
-from slackwater.core.tables.inputs import RESOURCE, WORKLOAD
-
-_AMOUNT = "cores or bytes"
+from slackwater.core.tables.inputs import AMOUNT, RESOURCE, WORKLOAD
 
 PERIODS = Table(
     "periods",
@@ -34,11 +32,11 @@ SHAPES = Table(
         Column("flat_error", "float", "The same for its recent mean", "share"),
         Column("total_use", "float", "Its use summed over time", "core-seconds or byte-seconds"),
         Column("step_s", "int", "Step of the readings that were fitted", "seconds"),
-        Column("level", "float", "The constant to which the waves are added", _AMOUNT),
+        Column("level", "float", "The constant to which the waves are added", AMOUNT),
         Column("periods_s", "floats", "Each wave's period", "seconds"),
         Column("parameter_counts", "floats", "How many of the parameters each wave takes"),
         Column("parameters", "floats", "The waves' parameters, end to end"),
-        Column("residuals", "floats", "Quantiles of the readings less the shape", _AMOUNT),
+        Column("residuals", "floats", "Quantiles of the readings less the shape", AMOUNT),
     ),
 )
 

@@ -1,9 +1,7 @@
 """What each workload uses."""
 
 from slackwater.core.schema import Column, Table
-from slackwater.core.tables.inputs import RESOURCE, WORKLOAD
-
-_AMOUNT = "cores or bytes"
+from slackwater.core.tables.inputs import AMOUNT, RESOURCE, WORKLOAD
 
 PROFILES = Table(
     "profiles",
@@ -18,18 +16,18 @@ PROFILES = Table(
         Column("state", "text", "running, sampled slowly, lost, between runs, scaled in or ended"),
         Column("cadence_s", "int", "Time between its readings", "s"),
         Column("too_new", "bool", "It has under three days of history"),
-        Column("mean", "float", "Mean use", _AMOUNT),
-        Column("p50", "float", "Median of the steps' means", _AMOUNT),
-        Column("p95", "float", "95th percentile of the steps' means", _AMOUNT),
-        Column("p99", "float", "99th percentile of the steps' means", _AMOUNT),
-        Column("peak", "float", "Highest reading", _AMOUNT),
+        Column("mean", "float", "Mean use", AMOUNT),
+        Column("p50", "float", "Median of the steps' means", AMOUNT),
+        Column("p95", "float", "95th percentile of the steps' means", AMOUNT),
+        Column("p99", "float", "99th percentile of the steps' means", AMOUNT),
+        Column("peak", "float", "Highest reading", AMOUNT),
         Column("peak_to_mean", "float", "Peak divided by mean"),
         Column("burstiness", "float", "(deviation - mean) / (deviation + mean); -1 is constant"),
         Column(
             "idle_share", "float", "Steps below 2% of its request, or else of its peak", "share"
         ),
-        Column("trend_per_day", "float", "Median slope between its daily means", _AMOUNT),
-        Column("request", "float", "Its last request", _AMOUNT),
+        Column("trend_per_day", "float", "Median slope between its daily means", AMOUNT),
+        Column("request", "float", "Its last request", AMOUNT),
         Column(
             "slack", "float", "Part of the request above p95; negative if it uses more", "share"
         ),
@@ -44,9 +42,9 @@ FLEET_LOAD = Table(
     (
         Column("time", "time", "Start of the hour"),
         RESOURCE,
-        Column("mean", "float", "Mean of the total use", _AMOUNT),
-        Column("peak", "float", "Highest total of one step's means", _AMOUNT),
-        Column("requested", "float", "Mean total request of the workloads that ran", _AMOUNT),
+        Column("mean", "float", "Mean of the total use", AMOUNT),
+        Column("peak", "float", "Highest total of one step's means", AMOUNT),
+        Column("requested", "float", "Mean total request of the workloads that ran", AMOUNT),
         Column("workloads", "float", "Mean number of workloads that ran"),
     ),
 )

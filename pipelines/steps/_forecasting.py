@@ -29,7 +29,7 @@ def load(context: Context, suffixes: Iterable[str]) -> tuple[Fleet, list[str]]:
     fleet = context.fleet(columns, history_s=HISTORY_S)
     resources = [resource for resource in wanted if resource in fleet]
     if not resources:
-        kind = "cpu or memory" if settings.resource == "all" else settings.resource
+        kind = "usage" if settings.resource == "all" else settings.resource
         raise NotApplicable(f"no workload has {kind} readings in the last eight weeks")
     return fleet, resources
 

@@ -6,6 +6,7 @@ import polars as pl
 from slackwater.core.errors import NotApplicable
 from slackwater.core.fleet import Fleet
 from slackwater.core.progress import track
+from slackwater.core.resources import DIVISIBLE
 from slackwater.core.settings.rightsize import RightsizeSettings
 from slackwater.core.tables.advice import ADVICE
 from slackwater.core.tables.inputs import HOSTS, READINGS
@@ -48,11 +49,11 @@ def compute(context: Context) -> Output:
         settings,
         context.info.memory_kind == "held",
         {name: share for shard in shards for name, share in shard.items()},
-        context.table(HOSTS).select(pl.max("cpu", "memory")).row(0, named=True),
+        context.table(HOSTS).select(pl.max(*DIVISIBLE)).row(0, named=True),
     )
     advice, scores = [ADVICE.empty()], [SCORES.empty()]
     metadata: dict[str, Any] = {}
-    for resource in track(context.info.resources, "Rightsizing"):
+    for resource in track([r for r in context.info.resources if r in DIVISIBLE], "Rightsizing"):
         usage = _usage(context, resource, settings.history)
         if usage_column(resource, usage.fleet.step_s) not in usage.fleet:
             continue

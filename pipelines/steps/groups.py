@@ -7,10 +7,10 @@ from slackwater.pipelines.step import Context, Output, Step
 
 
 def compute(context: Context) -> Output:
-    resource = "cpu" if context.info.has_cpu else "memory"
+    resource = next(iter(context.info.resources), "cpu")
     fleet = context.fleet((resource,))
     if resource not in fleet:
-        raise NotApplicable("no recent reading has CPU or memory")
+        raise NotApplicable("no recent reading says what a workload used")
     fleet, whole_load = by_hour(fleet, resource)
     groups = describe_groups(fleet, resource, whole_load)
     figures = {

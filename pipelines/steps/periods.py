@@ -4,13 +4,12 @@ import polars as pl
 
 from slackwater.core.errors import NotApplicable
 from slackwater.core.fleet import Fleet
+from slackwater.core.resources import RESOURCE_ORDER, RESOURCES
 from slackwater.core.tables.inputs import READINGS
 from slackwater.core.tables.periods import PERIODS, SHAPES
 from slackwater.core.tables.scores import SCORES
 from slackwater.features.periods.tables import periods_and_shapes, shape_scores, summary
 from slackwater.pipelines.step import Context, Output, Step
-
-RESOURCES = ("cpu", "memory")
 
 
 def _shard(fleet: Fleet) -> list[tuple[pl.DataFrame, pl.DataFrame]]:
@@ -18,12 +17,12 @@ def _shard(fleet: Fleet) -> list[tuple[pl.DataFrame, pl.DataFrame]]:
 
 
 def compute(context: Context) -> Output:
-    parts = [part for shard in context.by_shard(_shard, RESOURCES) for part in shard]
+    parts = [part for shard in context.by_shard(_shard, context.info.resources) for part in shard]
     if not any(len(rows) for _, rows in parts):
-        raise NotApplicable("no reading has CPU or memory")
+        raise NotApplicable("no reading says what a workload used")
     periods = pl.concat(rows for rows, _ in parts).sort(PERIODS.key)
     shapes = pl.concat(rows for _, rows in parts).sort(SHAPES.key)
-    found = summary(shapes.filter(pl.col("resource") == pl.min("resource")))
+    found = summary(shapes.filter(RESOURCE_ORDER.min() == RESOURCE_ORDER))
     figures = {
         "periodic workloads": found["periodic"],
         "their share of the load": found["load_share"],

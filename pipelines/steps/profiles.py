@@ -1,5 +1,6 @@
 import polars as pl
 
+from slackwater.core.resources import PEAKS
 from slackwater.core.silence import Silence
 from slackwater.core.tables.inputs import READINGS
 from slackwater.core.tables.profiles import FLEET_LOAD, PROFILES
@@ -9,7 +10,7 @@ from slackwater.pipelines.step import Context, Output, Step
 
 
 def compute(context: Context) -> Output:
-    columns = ("cpu", "cpu_max", "memory", "memory_max")
+    columns = (*PEAKS, *PEAKS.values())
     shards = context.by_shard(lambda fleet: (profile(fleet), step_totals(fleet)), columns)
     profiles = pl.concat((rows for rows, _ in shards), how="vertical_relaxed")
     # An outage shows only in the fleet as a whole, which without values takes little memory.

@@ -10,6 +10,7 @@ import polars as pl
 
 from slackwater.core.fleet import Fleet
 from slackwater.core.kubernetes import parse_container, pod_of
+from slackwater.core.resources import DIVISIBLE
 from slackwater.core.settings.rightsize import Override, RightsizeSettings
 from slackwater.core.tables.advice import ADVICE
 from slackwater.core.units import DAY, format_duration, format_share
@@ -87,7 +88,7 @@ def _today(fleet: Fleet, alive: np.ndarray) -> pl.DataFrame:
         pl.when("container").then(f"{name}_now").otherwise(name).alias(name)
         for name in (*_AMOUNTS, "autoscaled")
     ).with_columns(pl.col(_AMOUNTS).replace(0, None))
-    equal = [pl.col(f"{name}_request") == pl.col(f"{name}_limit") for name in ("cpu", "memory")]
+    equal = [pl.col(f"{name}_request") == pl.col(f"{name}_limit") for name in DIVISIBLE]
     equal_here = pl.all_horizontal(equal).fill_null(False)
     # A container without requests may be an init container, whose own are not read.
     ignored = pl.col("cpu_request").is_null() & pl.col("memory_request").is_null()

@@ -28,7 +28,7 @@ def _busiest_tenth(profiles: pl.DataFrame) -> float:
 def summarise(data: ReportData) -> Summary:
     load = data.table(FLEET_LOAD)
     if not len(load):
-        raise NotApplicable("no reading has CPU or memory")
+        raise NotApplicable("no reading says what a workload used")
     resource = load["resource"][0]
     unit, size = data.unit(resource)
     load = load.filter(resource=resource)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
+from slackwater.core.resources import RESOURCE_ORDER
 from slackwater.core.tables.periods import GROUPS, LABELS, PERIODS, SHAPES
 from slackwater.core.tables.scores import SCORES
 from slackwater.core.units import DAY, HOUR, WEEK, format_duration, format_share
@@ -42,8 +43,8 @@ BANDS = {
 
 
 def _shapes(data: ReportData) -> pl.DataFrame:
-    """Those of CPU, or of memory if there is no CPU."""
-    return data.table(SHAPES).filter(pl.col("resource") == pl.min("resource"))
+    """Those of the first resource that has any."""
+    return data.table(SHAPES).filter(RESOURCE_ORDER.min() == RESOURCE_ORDER)
 
 
 def _times(data: ReportData, seconds: np.ndarray) -> pl.Series:

@@ -3,13 +3,13 @@
 import numpy as np
 import polars as pl
 
+from slackwater.core.resources import PEAKS
 from slackwater.core.schema import TIME
 from slackwater.core.tables.inputs import READINGS
 from slackwater.warehouse.ingest.cadence import REACH_US, Grid
 from slackwater.warehouse.ingest.coverage import coverage
 from slackwater.warehouse.ingest.runs import merge_groups, without
 from slackwater.warehouse.ingest.samples import (
-    PEAKS,
     SETTINGS,
     US,
     Ordered,
@@ -17,7 +17,7 @@ from slackwater.warehouse.ingest.samples import (
     value_names,
 )
 
-_MEANS = (*PEAKS, "throttled", "gpu", "disk", "network")
+_MEANS = (*PEAKS, "throttled", "disk", "network")
 _USAGE = (*_MEANS, *PEAKS.values())
 # Until they are summed, the parts of a workload are series of their own, named with this between.
 _PART = "\x1f"

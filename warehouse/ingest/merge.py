@@ -2,11 +2,13 @@
 
 from dataclasses import asdict, dataclass, replace
 from datetime import timedelta
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from slackwater.core.errors import InputError
+from slackwater.core.resources import RESOURCES
 from slackwater.core.schema import Table
 from slackwater.core.settings.ingest import IngestSettings
 from slackwater.core.tables.inputs import HOSTS, MEASUREMENTS, READINGS, TRACES, WORKLOADS
@@ -134,7 +136,8 @@ def _describe(
         start=pl.min_horizontal("submitted", "first_reading").min(),
         end=pl.max_horizontal("submitted", "started", "ended", readings_end).max(),
     ).row(0)
-    resources = {name for file in readings.samples for name in file.resources}
+    read = {name for file in readings.samples for name in file.resources}
+    has: dict[str, Any] = {f"has_{name}": name in read for name in RESOURCES}
     return replace(
         old,
         start_time=start,
@@ -142,7 +145,6 @@ def _describe(
         step_s=readings.step_s,
         workloads=len(workloads),
         readings=sum(file.rows for file in readings.files),
-        has_cpu="cpu" in resources,
-        has_memory="memory" in resources,
+        **has,
         **intake.facts,
     )

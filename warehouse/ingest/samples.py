@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from slackwater.core.fleet import workload_runs
+from slackwater.core.resources import LIMITS, PEAKS, REQUESTS
 from slackwater.core.schema import TIME
 from slackwater.warehouse.ingest.conflicts import Twins, require_agreement, twins_at
 from slackwater.warehouse.ingest.layers import UNKNOWN_ORIGIN, Changes, Layers
@@ -19,9 +20,8 @@ US = 1_000_000
 CHUNK_US = CHUNK_S * US
 # The gap before a workload's first sample.
 NEVER = np.iinfo(np.int64).max
-PEAKS = {"cpu": "cpu_max", "memory": "memory_max"}
 _NOT_VALUES = ("workload", "time", "origin", "line", "part")
-SETTINGS = ("cpu_request", "memory_request", "cpu_limit", "memory_limit")
+SETTINGS = (*REQUESTS, *LIMITS)
 
 
 def value_names(samples: pl.DataFrame) -> list[str]:

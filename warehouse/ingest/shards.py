@@ -7,6 +7,7 @@ from typing import cast
 import numpy as np
 import polars as pl
 
+from slackwater.core.resources import PEAKS
 from slackwater.core.tables.inputs import READINGS
 from slackwater.warehouse.draft import Draft
 from slackwater.warehouse.ingest import packing
@@ -19,7 +20,6 @@ from slackwater.warehouse.ingest.runs import split, without
 from slackwater.warehouse.ingest.samples import (
     CHUNK_US,
     NEVER,
-    PEAKS,
     US,
     Ordered,
     microseconds,

@@ -7,13 +7,14 @@ import polars as pl
 
 from slackwater.core.errors import InputError
 from slackwater.core.fleet import workload_runs
+from slackwater.core.resources import REQUESTS
 from slackwater.core.schema import Column, Table
 from slackwater.core.silence import grace_s
 from slackwater.core.tables.inputs import WORKLOADS
 
 _SPAN = ["first_reading", "last_reading"]
 # What a workload asked for when it came, which is all that a prediction could have known.
-_FIRST = ["cpu_request", "memory_request"]
+_FIRST = REQUESTS
 _LAST = ["tenant", "owner"]
 SPANS = Table(
     "spans",

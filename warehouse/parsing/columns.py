@@ -56,6 +56,8 @@ _UNITS: dict[str, dict[str, float]] = {
     | {"m": 1e-3, "millicores": 1e-3, "n": 1e-9, "nanocores": 1e-9}
     | {"percent-of-core": 0.01, PERCENT: 0.01},
     "bytes": {"bytes": 1.0} | {s: f for s, f in QUANTITY_SUFFIXES.items() if s and f >= 1},
+    # A percentage is of one device, as nvidia-smi and DCGM report it.
+    "GPUs": dict.fromkeys(["gpus", "gpu", "count"], 1.0) | {"m": 1e-3, "%": 0.01, PERCENT: 0.01},
     "s": _TIME_SPANS,
     "share": {"share": 1.0, "%": 0.01, PERCENT: 0.01},
 }

@@ -3,8 +3,7 @@
 from dataclasses import dataclass, field
 
 from slackwater.core.errors import InputError
-
-_USAGE = ("cpu", "memory")
+from slackwater.core.resources import RESOURCES
 
 
 @dataclass(frozen=True)
@@ -60,7 +59,7 @@ class Recipe:
             if set(self.picks[column]).isdisjoint(other.picks[column]):
                 return False
         ours, theirs = (
-            {name: recipe.mapping[name][0] for name in _USAGE if name in recipe.mapping}
+            {name: recipe.mapping[name][0] for name in RESOURCES if name in recipe.mapping}
             for recipe in (self, other)
         )
         apart = ours.keys().isdisjoint(theirs) and set(ours.values()).isdisjoint(theirs.values())

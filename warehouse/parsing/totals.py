@@ -2,12 +2,13 @@
 
 import polars as pl
 
+from slackwater.core.resources import REQUESTS, RESOURCES
 from slackwater.warehouse.parsing.rows import Rows
 
 _TOTAL = r"(?i)^\W*(((grand|sub|cluster)[ -]?)?totals?|sum|summe|gesamt|totale)([\s:(].*)?\W*$"
 # These also name real things, so their amounts must be the sum as well.
 _PERHAPS = r"(?i)^\W*(all|overall|cluster|fleet|combined|all \w+)\W*$"
-_AMOUNTS = ("cpu", "memory", "cpu_request", "memory_request", "gpu", "weight")
+_AMOUNTS = (*RESOURCES, *REQUESTS, "weight")
 _REASON = "it is the total of other rows"
 _ROUNDING = 0.02
 

@@ -10,6 +10,7 @@ import polars as pl
 
 from slackwater.core.errors import InputError
 from slackwater.core.rates import names_a_rate
+from slackwater.core.resources import PEAKS
 from slackwater.core.schema import Table
 from slackwater.core.settings.ingest import IngestSettings
 from slackwater.core.tables.inputs import MEASUREMENTS, READINGS, WORKLOADS
@@ -30,7 +31,7 @@ from slackwater.warehouse.parsing.rows import Batch, Rows
 from slackwater.warehouse.parsing.sheet import Sheet
 from slackwater.warehouse.parsing.single_table import single_table
 
-USAGE = ("cpu", "cpu_max", "memory", "memory_max")
+USAGE = (*PEAKS, *PEAKS.values())
 
 
 def missing_columns(table: Table, matches: Sequence[Match]) -> list[str]:
@@ -38,7 +39,7 @@ def missing_columns(table: Table, matches: Sequence[Match]) -> list[str]:
     if table is WORKLOADS:
         return ["submitted"] * ("submitted" not in found)
     missing = [c.name for c in table.columns if c.required and c.name not in found]
-    return missing + ["cpu or memory"] * (table is READINGS and found.isdisjoint(USAGE))
+    return missing + [" or ".join(PEAKS)] * (table is READINGS and found.isdisjoint(USAGE))
 
 
 def possible_sheets(file: SourceFile, recipe: Recipe) -> Iterator[Sheet]:

@@ -1,9 +1,10 @@
-"""The one way in which history is split into what a model may see and what it is scored on."""
+"""Splits of history into what a model may see and what it is scored on."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
+from typing import Protocol, Self, TypeVar
 
 import numpy as np
 import polars as pl
@@ -56,7 +57,7 @@ def split(fleet: Fleet, origin: int, horizon_steps: int) -> Fold:
 def folds(
     fleet: Fleet, horizon_s: int, count: int = 3, *, stride_s: int | None = None
 ) -> Iterator[Fold]:
-    """Up to `count` rolling folds that start on whole hours, the latest first.
+    """Up to `count` rolling-origin folds that start on whole hours, the latest first.
 
     Origins lie `stride_s` apart, or a horizon if that is not given. Each fold has at least three
     days of past, and the horizon shortens to a third of the history. There is no fold if not
@@ -72,6 +73,46 @@ def folds(
     origins = range(end_s - horizon_s, fleet.start_s + TOO_NEW_S - 1, -stride_s)
     for origin_s in origins[:count]:
         yield split(fleet, (origin_s - fleet.start_s) // fleet.step_s, horizon_s // fleet.step_s)
+
+
+def holdout_origin(fleet: Fleet, longest_s: int, train_share: float | None = None) -> int:
+    """The step at which a single test period starts, which then lasts to the fleet's end.
+
+    Without a `train_share` it takes up to `longest_s` or a third of the history, and leaves three
+    days of past where there are that many.
+    """
+    span_s = fleet.steps * fleet.step_s
+    test_s = min(longest_s, span_s / 3)
+    if span_s >= TOO_NEW_S + HOUR:
+        test_s = min(test_s, span_s - TOO_NEW_S)
+    train_s = span_s - test_s if train_share is None else train_share * span_s
+    return min(int(train_s // fleet.step_s), fleet.steps - 1)
+
+
+def arrival_origin_s(submitted_s: np.ndarray, train_share: float) -> float:
+    """The submission time of the first job after the earliest `train_share` of them."""
+    return float(np.sort(submitted_s)[int(train_share * len(submitted_s))])
+
+
+class Arrivals(Protocol):
+    """Cases that have a time of submission, and whose outcomes become known later."""
+
+    @property
+    def submitted(self) -> np.ndarray: ...
+
+    def since(self, moment: float) -> Self: ...
+
+    def before(self, moment: float) -> Self:
+        """Those submitted before the moment, with the outcomes that were not yet known censored."""
+
+
+A = TypeVar("A", bound=Arrivals)
+
+
+def train_calibration_test(cases: A, train_share: float, test_from: float) -> tuple[A, A, A]:
+    """Three periods, cut at shares of the cases. Each knows nothing of those after it."""
+    first, second = np.quantile(cases.submitted, [train_share, test_from], method="lower")
+    return cases.before(first), cases.since(first).before(second), cases.since(second)
 
 
 def workloads_before(workloads: pl.DataFrame, moment: datetime) -> pl.DataFrame:

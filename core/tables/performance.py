@@ -37,7 +37,7 @@ COMPLETION_BACKTEST = Table(
         Column("held_out", "text", "What was hidden: workloads, families or cells"),
         Column("probes", "int", "Measurements revealed of each hidden workload"),
         Column("advised", "bool", "The probes were advised, not random"),
-        Column("model", "text", "The completion model"),
+        Column("model", "text", "The completion model; in use is each fold's choice by the others"),
         Column("chosen", "bool", "It is the model in use for this count of probes"),
         Column("error", "float", "Mean of |estimate / measurement - 1|", "share"),
         Column("coverage", "float", "Measurements inside their 90% interval", "share"),

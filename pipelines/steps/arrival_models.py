@@ -3,7 +3,7 @@ from slackwater.bundle.predictor import MODELS_FILE, model_arrays
 from slackwater.core.settings.arrivals import ArrivalSettings
 from slackwater.pipelines.step import Context, Output, Step
 from slackwater.pipelines.steps import arrival_features
-from slackwater.predictors.arrivals.training import train_all
+from slackwater.predictors.arrivals.training import BASELINE, LEARNED, train_all
 
 HELD_OUT_FILE = "held_out_models.npz"
 
@@ -15,7 +15,7 @@ def compute(context: Context) -> Output:
     models = {name: each.model for name, each in trained.items()}
     held_out = {name: each.held_out for name, each in trained.items() if each.held_out}
     return Output(
-        metadata={name: "last-similar" if m.use_rule else "learned" for name, m in models.items()}
+        metadata={name: BASELINE if m.use_rule else LEARNED for name, m in models.items()}
         | {"threshold": threshold},
         files={
             MODELS_FILE: pack_arrays(model_arrays(models)),

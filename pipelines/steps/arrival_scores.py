@@ -10,7 +10,8 @@ from slackwater.core.tables.scores import SCORES
 from slackwater.pipelines.step import Context, Output, Step
 from slackwater.pipelines.steps import arrival_features, arrival_models
 from slackwater.pipelines.steps.arrival_models import HELD_OUT_FILE
-from slackwater.predictors.arrivals.backtest import LEARNED, backtest
+from slackwater.predictors.arrivals.backtest import backtest
+from slackwater.predictors.arrivals.training import LEARNED
 
 
 def compute(context: Context) -> Output:

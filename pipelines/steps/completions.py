@@ -8,7 +8,7 @@ from slackwater.core.tables.inputs import MEASUREMENTS
 from slackwater.core.tables.performance import COMPLETION_BACKTEST, COMPLETIONS
 from slackwater.core.tables.scores import SCORES
 from slackwater.pipelines.step import Check, Context, Output, Result, Step
-from slackwater.predictors.completion.assessment import PROBES, assess
+from slackwater.predictors.completion.assessment import IN_USE, PROBES, assess
 from slackwater.predictors.completion.cells import cells_of, with_every_workload
 from slackwater.predictors.completion.interference import learnable
 from slackwater.predictors.completion.models import check_name
@@ -27,7 +27,7 @@ def compute(context: Context) -> Output:
     cells = pl.concat(cells_of(matrices[x], a.completer, measurements) for x, a in found.items())
     backtest = pl.concat(COMPLETION_BACKTEST.conform(a.backtest) for a in found.values())
     scores = pl.concat(SCORES.conform(a.scores) for a in found.values())
-    in_use = backtest.filter("chosen", "advised", held_out="workloads", probes=PROBES)
+    in_use = backtest.filter("advised", model=IN_USE, held_out="workloads", probes=PROBES)
     figures = {"cells": len(cells), "share measured": cells["measured"].mean()}
     figures |= {f"{axis} error": error for axis, error in in_use.select("axis", "error").rows()}
     packed = io.BytesIO()
@@ -41,7 +41,7 @@ def stored_model(result: Result) -> PerformanceModel:
 
 
 def _undercovered(result: Result) -> str | None:
-    tested = result.table(COMPLETION_BACKTEST).filter("chosen", held_out="workloads", probes=PROBES)
+    tested = result.table(COMPLETION_BACKTEST).filter(model=IN_USE, probes=PROBES)
     low = tested.filter(pl.col("coverage") < LOWEST_COVERAGE)
     return (
         "; ".join(f"{a} covers {c:.0%}" for a, c in low.select("axis", "coverage").rows()) or None

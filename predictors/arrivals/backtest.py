@@ -14,13 +14,12 @@ from slackwater.features.arrivals.targets import LIFETIME, Target
 from slackwater.predictors.arrivals import baselines
 from slackwater.predictors.arrivals.estimate import Estimate, Lifetime
 from slackwater.predictors.arrivals.model import ArrivalModel
-from slackwater.predictors.arrivals.training import rule_answers, split
+from slackwater.predictors.arrivals.training import BASELINE, LEARNED, rule_answers, split
 
-LEARNED = "learned"
 # Each model's columns in `arrival_predictions` start like this.
 PREFIXES = {
     LEARNED: "",
-    "last-similar": "last_similar_",
+    BASELINE: "last_similar_",
     "paper": "paper_",
     "user-estimate": "user_estimate_",
     "majority": "majority_",
@@ -103,11 +102,12 @@ def _bucket_scores(model: str, predictions: pl.DataFrame, target: Target) -> Ite
         reliable = cases["reliable"].to_numpy()
         yield Score(model, "reliable", "share", metrics.share(reliable), len(cases))
         yield Score(model, "reliable", "accuracy", metrics.share(right[reliable]), reliable.sum())
+    precision, recall = metrics.precision_recall(actual, said, range(len(target.buckets)))
     for bucket, label in enumerate(target.buckets):
         named, within = (said == bucket).sum(), (actual == bucket).sum()
         yield Score(model, label, "share", within / len(cases), len(cases))
-        yield Score(model, label, "precision", metrics.precision(actual, said, bucket), named)
-        yield Score(model, label, "recall", metrics.recall(actual, said, bucket), within)
+        yield Score(model, label, "precision", precision[bucket], named)
+        yield Score(model, label, "recall", recall[bucket], within)
 
 
 def _outlived(model: str, part: str, metric: str, bound: np.ndarray, cases: Examples) -> Score:
@@ -132,7 +132,7 @@ def _quantile_scores(predictions: pl.DataFrame, test: Examples) -> Iterator[Scor
     if test.target == LIFETIME:
         last = np.expm1(or_else(test.column("similar.last"), test.column("tenant.last")))
         yield _off_by(LEARNED, "all", test.value, predictions["q50"].to_numpy())
-        yield _off_by("last-similar", "all", test.value, last)
+        yield _off_by(BASELINE, "all", test.value, last)
         yield _off_by("user-estimate", "all", test.value, _limits(test))
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from slackwater.core.backtest.calibration import tail_exponent
 from slackwater.core.units import HOUR
 from slackwater.features.arrivals.examples import Examples
 from slackwater.features.arrivals.targets import LIFETIME, Target
@@ -56,10 +57,7 @@ def _caution(model: ArrivalModel, unseen: Examples) -> float:
     cases = zip(unseen.features, seen.tolist(), strict=True)
     chances = np.array([model.estimate(row, -1).distribution.chance_over(at) for row, at in cases])
     chances[np.isinf(unseen.value)] /= 2  # still running, so it will go further into the tail
-    if not len(chances):
-        return 0.0
-    needed = np.log(np.quantile(chances, TAILS) / TAILS) / np.log(2 * TAILS)
-    return float(np.clip(needed.mean(), 0, 1))
+    return tail_exponent(chances, TAILS)
 
 
 def _best_blend(model: ArrivalModel, unseen: Examples) -> np.ndarray:

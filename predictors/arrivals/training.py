@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from slackwater.core.backtest.selection import select
+from slackwater.core.backtest.splits import train_calibration_test
 from slackwater.core.errors import NotApplicable
 from slackwater.core.progress import track
 from slackwater.features.arrivals.examples import Examples
@@ -12,6 +14,7 @@ from slackwater.features.arrivals.training_set import NO_LABELS
 from slackwater.predictors.arrivals.fitting import calibrated, fit_model
 from slackwater.predictors.arrivals.model import THRESHOLD, ArrivalModel, rule_buckets
 
+LEARNED, BASELINE = "learned", "last-similar"
 TRAIN_SHARE, TEST_FROM = 0.7, 0.8  # of the cases, by submission; those between calibrate
 FEWEST_CASES = 30  # known to the model, and scored, for a backtest to mean anything
 MOST_UNSEEN = 40_000
@@ -45,18 +48,19 @@ def train_target(examples: Examples, threshold: float = THRESHOLD) -> TrainedTar
 
     held_out = calibrated(replace(fit_model(past), threshold=threshold), middle)
     ours = [held_out.estimate(*case).bucket for case in zip(test.features, test.limit, strict=True)]
-    rule_wins = (rule_answers(held_out, test) == test.buckets).sum() > (test.buckets == ours).sum()
+    said = {LEARNED: ours, BASELINE: rule_answers(held_out, test)}
+    # Only the exported model follows this choice; the scores are of each side on its own.
+    chosen = select({name: (test.buckets != said[name]).sum() for name in said}, LEARNED)
     tuned = calibrated(held_out, examples.since(past.now).sample(MOST_UNSEEN))
-    final = replace(fit_model(examples), threshold=threshold, use_rule=bool(rule_wins))
+    final = replace(fit_model(examples), threshold=threshold, use_rule=chosen == BASELINE)
     final = replace(final, blend=tuned.blend, caution=tuned.caution)
     return TrainedTarget(final, held_out)
 
 
 def split(examples: Examples) -> tuple[Examples, Examples, Examples]:
     """The cases to train, to calibrate and to test on. Each part knows nothing of the next."""
-    cut, test_from = np.quantile(examples.submitted, [TRAIN_SHARE, TEST_FROM], method="lower")
-    middle, test = examples.since(cut).before(test_from), examples.since(test_from)
-    return examples.before(cut), middle.sample(MOST_UNSEEN), test.sample(MOST_UNSEEN).settled()
+    past, middle, test = train_calibration_test(examples, TRAIN_SHARE, TEST_FROM)
+    return past, middle.sample(MOST_UNSEEN), test.sample(MOST_UNSEEN).settled()
 
 
 def rule_answers(model: ArrivalModel, cases: Examples) -> np.ndarray:

@@ -6,13 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from slackwater.core.backtest.metrics.buckets import precision, recall
+from slackwater.core.backtest.calibration import conformal_quantiles
+from slackwater.core.backtest.metrics.buckets import precision_recall
 from slackwater.core.backtest.metrics.quantiles import coverage
+from slackwater.core.backtest.selection import leave_one_out
 from slackwater.predictors.completion.allocation import cheapest
 from slackwater.predictors.completion.backtest import GAPS, MatrixFold, folds, trials
 from slackwater.predictors.completion.completer import (
     Completer,
-    error_quantiles,
+    best_model,
+    grades_from,
     possible_counts,
     standard_errors,
     trial_error,
@@ -25,6 +28,8 @@ from slackwater.predictors.completion.training_matrix import TrainingMatrix
 
 PROBES = 2  # what Quasar measures of a newcomer
 DRAWS = 8
+IN_USE = "in use"  # in each fold, the model that the other folds chose
+_INTERVAL = np.array([[0.05], [0.95]])
 Score = tuple[str, str, float, int]  # slice, metric, value and count
 
 
@@ -44,14 +49,16 @@ def assess(matrix: Matrix, model: str = AUTO) -> Assessment:
     tried = trials(references, models, counts)
     completer = Completer.from_trials(references, tried, model)
     by_family = trials(references, models, [n for n in counts if 0 < n <= PROBES], by_family=True)
+    tested = with_intervals(tried, tried)
+    open_to = tested if model == AUTO else tested.filter(model=model)
     rows = [
-        *_backtest_rows(completer, tried, tried, "workloads"),
-        *_backtest_rows(completer, by_family, tried, "families"),
+        *_backtest_rows(completer, pl.concat([tested, cross_selected(open_to)]), "workloads"),
+        *_backtest_rows(completer, with_intervals(by_family, tried), "families"),
     ]
     hidden = list(folds(references))
-    found = [*_failure_scores(hidden), *_allocation_scores(completer, hidden)]
+    found = [*_failure_scores(hidden), *_allocation_scores(hidden, open_to.filter(probes=PROBES))]
     scores = [
-        {"model": "in use", "slice": part, "metric": metric, "value": value, "count": count}
+        {"model": IN_USE, "slice": part, "metric": metric, "value": value, "count": count}
         for part, metric, value, count in found
     ]
     scores += [
@@ -72,21 +79,35 @@ def _slice(row: dict) -> str:
     return f"new {row['held_out']}, {PROBES} {'advised' if row['advised'] else 'random'} probes"
 
 
-def _backtest_rows(
-    completer: Completer, tried: pl.DataFrame, calibration: pl.DataFrame, held_out: str
-) -> Iterator[dict]:
-    """Intervals are calibrated on the other folds, so that their coverage is a test."""
+def with_intervals(tried: pl.DataFrame, calibration: pl.DataFrame) -> pl.DataFrame:
+    """With the `low` and `high` of 90% intervals. No fold is calibrated on its own errors."""
     pools = calibration.partition_by("model", "probes", as_dict=True)
-    groups = tried.partition_by("model", "probes", "advised", as_dict=True)
-    for (model, count, advised), cells in groups.items():
+    ends = np.full((2, len(tried)), np.nan)
+    groups = tried.with_row_index().partition_by("model", "probes", "fold", as_dict=True)
+    for (model, count, fold), cells in groups.items():
         pool = pools.get((model, count), tried.clear())
-        errors, pool_folds = standard_errors(pool), pool["fold"].to_numpy()
-        ends, own_folds = np.full((2, len(cells)), np.nan), cells["fold"].to_numpy()
-        for fold in np.unique(own_folds):
-            others = errors[pool_folds != fold] if tried is calibration else errors
-            if len(others):
-                ends[:, own_folds == fold] = error_quantiles(others, np.array([[0.05], [0.95]]))
-        low, high = cells["centre"].to_numpy() + cells["spread"].to_numpy() * ends
+        if len(pool := pool.filter(pl.col("fold") != fold) if tried is calibration else pool):
+            ends[:, cells["index"]] = conformal_quantiles(standard_errors(pool), _INTERVAL)
+    low, high = tried["centre"].to_numpy() + tried["spread"].to_numpy() * ends
+    return tried.with_columns(low=low, high=high)
+
+
+def cross_selected(tried: pl.DataFrame) -> pl.DataFrame:
+    """Each fold's cells by the model that won the other folds, under the name `IN_USE`."""
+    parts = [tried.clear()]
+    for cells in tried.partition_by("probes"):
+        by_fold = cells.partition_by("fold")
+        chosen = leave_one_out(by_fold, lambda rest: best_model(pl.concat([tried.clear(), *rest])))
+        parts += [fold.filter(model=name) for fold, name in zip(by_fold, chosen, strict=True)]
+    return pl.concat(parts).with_columns(model=pl.lit(IN_USE))
+
+
+def _backtest_rows(completer: Completer, tested: pl.DataFrame, held_out: str) -> Iterator[dict]:
+    groups = tested.partition_by("model", "probes", "advised", as_dict=True)
+    for (model, count, advised), cells in groups.items():
+        if model == IN_USE and count not in completer.grades:
+            continue
+        low, high = cells["low"].to_numpy(), cells["high"].to_numpy()
         actual = np.where(np.isnan(low), np.nan, cells["actual"].to_numpy())
         grade = completer.grades.get(count)
         yield {
@@ -118,18 +139,18 @@ def _failure_scores(hidden: list[MatrixFold]) -> Iterator[Score]:
                 happened += np.isinf(values[scored]).tolist()
                 called += (chances[scored] > CANNOT_RUN).tolist()
     if happened:
-        outcomes = np.array(happened), np.array(called)
-        yield "cannot run", "precision", precision(*outcomes, True), sum(called)
-        yield "cannot run", "recall", recall(*outcomes, True), sum(happened)
+        [precision], [recall] = precision_recall(np.array(happened), np.array(called), [True])
+        yield "cannot run", "precision", precision, sum(called)
+        yield "cannot run", "recall", recall, sum(happened)
 
 
-def _allocation_scores(completer: Completer, hidden: list[MatrixFold]) -> Iterator[Score]:
+def _allocation_scores(hidden: list[MatrixFold], tried: pl.DataFrame) -> Iterator[Score]:
     """Each hidden workload asks for its own median, after two advised probes."""
-    grade = completer.grades.get(PROBES)
-    if completer.references.matrix.axis == INTERFERENCE or grade is None:
-        return
     accepted, met = [], []
-    for fold in hidden:
+    for number, fold in enumerate(hidden):
+        grade = next(iter(grades_from(tried.filter(pl.col("fold") != number))), None)
+        if fold.hidden.axis == INTERFERENCE or grade is None:
+            continue
         priors = {grade.model: MODELS.get(grade.model)(fold.references)}
         unaware = Completer(fold.references, priors, {PROBES: grade})
         advice = unaware.advise(count=4 * PROBES)

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from slackwater.core.backtest.calibration import conformal_quantiles
 from slackwater.core.backtest.metrics.completion import relative_error
+from slackwater.core.backtest.selection import select
 from slackwater.core.errors import InputError
 from slackwater.predictors.completion.backtest import GAPS, PROBE_COUNTS, trials
 from slackwater.predictors.completion.failures import failure_chances
@@ -37,22 +39,21 @@ def grades_from(tried: pl.DataFrame) -> list[ProbeCalibration]:
     """For each count of probes in a backtest, the model with the least error, calibrated."""
     grades = []
     for (count,), cells in sorted(tried.partition_by("probes", as_dict=True).items()):
-        by_model = cells.partition_by("model", maintain_order=True)
-        best = min(by_model, key=trial_error)
+        best = cells.filter(model=best_model(cells))
         if len(best) >= FEWEST_CELLS:
-            errors = error_quantiles(standard_errors(best), LEVELS)
+            errors = conformal_quantiles(standard_errors(best), LEVELS)
             grades.append(ProbeCalibration(count, best["model"][0], errors))
     return grades
+
+
+def best_model(cells: pl.DataFrame) -> str:
+    by_model = cells.partition_by("model", maintain_order=True)
+    return select({part["model"][0]: trial_error(part) for part in by_model}, BASELINE)
 
 
 def standard_errors(cells: pl.DataFrame) -> np.ndarray:
     """Errors in units of the model's own spread."""
     return (cells["actual"].to_numpy() - cells["centre"].to_numpy()) / cells["spread"].to_numpy()
-
-
-def error_quantiles(errors: np.ndarray, levels: np.ndarray) -> np.ndarray:
-    """At the positions of conformal prediction, so that few errors give wide quantiles."""
-    return np.quantile(errors, levels, method="weibull")
 
 
 def trial_error(cells: pl.DataFrame) -> float:

@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from slackwater.core.backtest.calibration import conformal_offsets
 from slackwater.core.backtest.metrics.quantiles import pinball
+from slackwater.core.backtest.selection import select, walk_forward
 from slackwater.predictors.forecast.backtest import ForecastFold
 from slackwater.predictors.forecast.fallback import complete
 from slackwater.predictors.forecast.history import History
@@ -43,15 +45,16 @@ def choose(
     A trial's recipe comes from earlier trials only, so that its score is held out. The first
     trial leans on the first model. If the rule beat that record, the recipe is the rule.
     """
-    scored = []
-    for done, trial in enumerate(trials):
-        start = CalibratedEnsemble(_hedged({models[0]: 1.0}, models, len(trial.names)))
-        ensemble = _best(trials[:done], models) if done else start
-        scored.append(trial.adding(AUTO, ensemble.apply(trial.forecasts, trial.past)))
     if not trials:
-        return CalibratedEnsemble({BASELINE: 1.0}), scored
-    ours, rule = (sum(np.nansum(t.loss(t.forecasts[m])) for t in scored) for m in (AUTO, BASELINE))
-    return _best(trials, [BASELINE] if rule <= ours else models), scored
+        return CalibratedEnsemble({BASELINE: 1.0}), []
+    start = CalibratedEnsemble(_hedged({models[0]: 1.0}, models, len(trials[0].names)))
+    chosen = walk_forward(trials, lambda earlier: _best(earlier, models) if earlier else start)
+    scored = [
+        trial.adding(AUTO, ensemble.apply(trial.forecasts, trial.past))
+        for trial, ensemble in zip(trials, chosen, strict=True)
+    ]
+    losses = {m: sum(np.nansum(t.loss(t.forecasts[m])) for t in scored) for m in (AUTO, BASELINE)}
+    return _best(trials, models if select(losses, BASELINE) == AUTO else [BASELINE]), scored
 
 
 def _best(trials: Sequence[ForecastFold], models: Sequence[str]) -> CalibratedEnsemble:
@@ -103,9 +106,7 @@ def _hedged(
 def _shifts(actual: np.ndarray, forecast: np.ndarray) -> np.ndarray:
     """The moves that would have given each quantile its promised coverage (split conformal)."""
     errors = (actual[:, None] - forecast) / (_gaps(forecast) + 1e-6)
-    # The next case exceeds a quantile of a few cases more often than its level says.
-    levels = np.minimum(LEVELS + (2 * LEVELS - 1) * HOURS_PER_CASE / len(actual), 1)
-    shifts = np.array([np.quantile(errors[:, i], level) for i, level in enumerate(levels)])
+    shifts = conformal_offsets(errors, LEVELS, HOURS_PER_CASE)
     # A handful of misses is weak evidence, so a rare level moves only part of the way.
     misses = len(actual) * (1 - LEVELS)
     return (shifts.clip(-0.5, 3) * misses / (misses + 10)).astype(np.float32)

@@ -1,18 +1,20 @@
-"""Sizing on the past, scoring on the days that followed, and choosing the method that won."""
+"""A rolling-origin backtest of the sizing methods, and the choice among them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from slackwater.core.backtest.metrics.capacity import unserved
+from slackwater.core.backtest.selection import select, walk_forward
 from slackwater.core.backtest.splits import Fold, folds
 from slackwater.core.tables.scores import SCORES
 from slackwater.core.units import WEEK
 from slackwater.predictors.rightsizing import baselines, methods
 from slackwater.predictors.rightsizing.usage import FleetUsage
 
+AUTO = "auto"  # in each fold, the method that won the folds before it
 KRR, VPA, VPA_DAILY, CURRENT = "krr", "vpa", "vpa-daily", "current"
 AT_VPA = " at vpa's total"
 _FOLDS = 3
@@ -81,8 +83,20 @@ def pooled(trials: Iterable[pl.DataFrame]) -> pl.DataFrame:
     return complete.with_columns(unserved=(pl.col("excess") / pl.col("demand")).fill_nan(0))
 
 
+def with_auto(trials: Sequence[pl.DataFrame], resource: str) -> list[pl.DataFrame]:
+    """The folds, earliest first, each with a row `AUTO`. A single fold tests no choice."""
+    if len(trials) < 2:
+        return list(trials)
+    chosen = walk_forward(trials, lambda earlier: winner(pooled(earlier), resource))
+    return [
+        pl.concat([rows, rows.filter(model=method).with_columns(model=pl.lit(AUTO))])
+        for rows, method in zip(trials, chosen, strict=True)
+    ]
+
+
 def backtest(usage: FleetUsage) -> pl.DataFrame:
-    return pooled(trial(usage, fold) for fold in folds(usage.fleet, WEEK, _FOLDS))
+    trials = [trial(usage, fold) for fold in folds(usage.fleet, WEEK, _FOLDS)]
+    return pooled(with_auto([rows for rows in reversed(trials) if len(rows)], usage.resource))
 
 
 def winner(scores: pl.DataFrame, resource: str) -> str:
@@ -95,13 +109,13 @@ def winner(scores: pl.DataFrame, resource: str) -> str:
     if scores.is_empty():
         return KRR
     rule = scores.row(by_predicate=pl.col("model") == KRR, named=True)
-    barred = [CURRENT, VPA_DAILY, *[VPA] * (resource == "memory")]
+    barred = [AUTO, CURRENT, VPA_DAILY, *[VPA] * (resource == "memory")]
     fair = scores.filter(
         ~pl.col("model").is_in(barred) & ~pl.col("model").str.ends_with(AT_VPA),
         pl.col("reserved") <= rule["reserved"] * (1 + 1e-6),
     )
     shortage = pl.col("excess") * (pl.col("days_above") if resource == "memory" else 1)
-    return fair.sort(shortage, maintain_order=True)["model"][0]
+    return select(dict(fair.select("model", shortage).rows()), KRR)
 
 
 def as_scores(results: pl.DataFrame, resource: str) -> pl.DataFrame:

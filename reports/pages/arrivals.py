@@ -5,14 +5,15 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import polars as pl
 
-from slackwater.core.backtest.metrics.buckets import accuracy_by_coverage, calibration
+from slackwater.core.backtest.metrics.buckets import accuracy_by_coverage, reliability_curve
 from slackwater.core.errors import NotApplicable
 from slackwater.core.tables.arrivals import ARRIVAL_PREDICTIONS
 from slackwater.core.tables.evaluations import EVALUATIONS
 from slackwater.core.tables.scores import SCORES
 from slackwater.core.units import format_share
 from slackwater.features.arrivals.targets import LIFETIME, TARGETS, Target
-from slackwater.predictors.arrivals.backtest import LEARNED, PREFIXES
+from slackwater.predictors.arrivals.backtest import PREFIXES
+from slackwater.predictors.arrivals.training import BASELINE, LEARNED
 from slackwater.reports.data import ReportData
 from slackwater.reports.drawing import BLUE, GREY, ORANGE, line
 from slackwater.reports.page import (
@@ -29,7 +30,6 @@ from slackwater.reports.page import (
     Text,
 )
 
-BASELINE = "last-similar"
 MODELS = {
     LEARNED: "Learned model",
     BASELINE: "Last similar workload",
@@ -180,7 +180,7 @@ def _confidence_charts(predictions: pl.DataFrame, target: Target) -> Iterator[Ch
     trade = [line([5, 100], [100 * right(BASELINE).mean()] * 2, MODELS[BASELINE], GREY, dash="dot")]
     for model, colour in (("paper", ORANGE), (LEARNED, BLUE)):
         confidence = predictions[f"{PREFIXES[model]}confidence"].to_numpy()
-        said, found, cases = calibration(right(model), confidence)
+        said, found, cases = reliability_curve(right(model), confidence)
         shown = cases >= FEWEST_IN_A_POINT
         curve = line(100 * said[shown], 100 * found[shown], MODELS[model], colour)
         honesty.append(curve | {"mode": "lines+markers"})

@@ -15,6 +15,7 @@ from slackwater.core.tables.performance import (
 )
 from slackwater.core.tables.scores import SCORES
 from slackwater.core.units import format_share
+from slackwater.predictors.completion.assessment import IN_USE
 from slackwater.predictors.completion.matrix import INTERFERENCE
 from slackwater.predictors.completion.models import BASELINE
 from slackwater.reports.data import ReportData
@@ -53,7 +54,7 @@ def _two_probes(backtest: pl.DataFrame) -> pl.DataFrame:
 
 def summarise(data: ReportData) -> Summary:
     tested = _two_probes(data.table(COMPLETION_BACKTEST))
-    if not len(chosen := tested.filter("chosen")):
+    if not len(chosen := tested.filter(model=IN_USE)):
         raise NotApplicable("too few workloads are measured for a backtest")
     rule = tested.filter(pl.col("axis").is_in(chosen["axis"].to_list()), model=BASELINE)
     ours, usual = (format_share(rows["error"].to_numpy().mean()) for rows in (chosen, rule))
@@ -125,14 +126,14 @@ def _heat_map(axis: str, cells: pl.DataFrame) -> Chart:
 
 def _error_chart(backtest: pl.DataFrame) -> Chart:
     curves = backtest.filter(pl.col("probes") > 0, held_out="workloads").sort("probes")
-    models = curves["model"].unique().sort()
+    models = sorted(set(curves["model"]) - {IN_USE})
     lines = []
     for model, colour in zip(models, COLOURS, strict=False):
         rows = curves.filter(model=model, advised=False)
         lines.append(
             line(rows["probes"], 100 * rows["error"], model, GREY if model == BASELINE else colour)
         )
-    advised = curves.filter("chosen", "advised")
+    advised = curves.filter("advised", model=IN_USE)
     lines.append(
         line(advised["probes"], 100 * advised["error"], "in use, advised", TEAL, dash="dot")
     )
@@ -153,7 +154,7 @@ def _error_chart(backtest: pl.DataFrame) -> Chart:
 
 def _figures(cells: pl.DataFrame, backtest: pl.DataFrame, scores: pl.DataFrame) -> Figures:
     figures = [Figure(format_share(cells["measured"].to_numpy().mean()), "of cells are measured")]
-    for row in _two_probes(backtest).filter("chosen").iter_rows(named=True):
+    for row in _two_probes(backtest).filter(model=IN_USE).iter_rows(named=True):
         figures.append(Figure(format_share(row["error"]), "error from two measurements"))
         if row["coverage"] is not None:
             figures.append(Figure(format_share(row["coverage"]), "fell in their 90% interval"))
@@ -169,7 +170,8 @@ def _figures(cells: pl.DataFrame, backtest: pl.DataFrame, scores: pl.DataFrame) 
 
 
 def _comparison(backtest: pl.DataFrame) -> Grid:
-    rows = backtest.filter(pl.col("probes").fill_null(2) == 2).sort("model")
+    rows = backtest.filter(pl.col("probes").fill_null(2) == 2, pl.col("model") != IN_USE)
+    rows = rows.sort("model")
     probes = pl.when("advised").then(pl.lit("2 advised")).otherwise(pl.lit("2 random"))
     rows = rows.with_columns(Hidden="held_out", Probes=pl.when(pl.col("probes") > 0).then(probes))
     keys = ["Hidden", "Probes"]

@@ -8,7 +8,7 @@ import polars as pl
 from slackwater.core.tables.advice import ADVICE
 from slackwater.core.tables.scores import SCORES
 from slackwater.core.units import format_share
-from slackwater.predictors.rightsizing.backtest import AT_VPA, CURRENT, KRR, VPA, VPA_DAILY
+from slackwater.predictors.rightsizing.backtest import AT_VPA, AUTO, CURRENT, KRR, VPA, VPA_DAILY
 from slackwater.predictors.rightsizing.patches import by_owner
 from slackwater.predictors.rightsizing.rules import show
 from slackwater.reports.data import RESOURCE_NAMES, ReportData
@@ -40,11 +40,13 @@ def summarise(data: ReportData) -> Summary:
 def _backtest(data: ReportData, resource: str, method: str) -> Iterator[Block]:
     scores, (unit, size) = data.table(SCORES, "advice"), data.unit(resource)
     models = by_model(scores, resource)
-    own = [name for name in models if name not in _RULES and not name.endswith(AT_VPA)]
+    own = [name for name in models if name not in (AUTO, *_RULES) and not name.endswith(AT_VPA)]
     if not own:
         return
-    best = method if method in own else min(own, key=lambda name: models[name]["excess"])
-    labels = {best: "Slackwater", best + AT_VPA: "Slackwater, held to VPA's total"} | _RULES
+    labels = {AUTO: "Slackwater"}
+    for name in own:
+        labels |= {name: f"Always {name}", name + AT_VPA: f"Always {name}, held to VPA's total"}
+    labels |= _RULES
     rows = [
         {
             "Method": label + " (followed)" * (name == method),
@@ -56,11 +58,11 @@ def _backtest(data: ReportData, resource: str, method: str) -> Iterator[Block]:
         if name in models
     ]
     caption = (
-        f"Sized on the past and scored on {models[best]['days']:,} later workload-days, before "
+        f"Sized on the past and scored on {models[KRR]['days']:,} later workload-days, before "
         "the safety rules."
     )
-    if len(own) > 1:
-        caption += f" Slackwater's row is the best here of its {len(own)} methods ({best})."
+    if AUTO in models:
+        caption += " Slackwater takes in each fold the method that won the earlier ones, or KRR."
     formats: dict[str, Any] = {f"Reserved ({unit})": ",.1f", "Demand above": format_share}
     yield Grid(f"{RESOURCE_NAMES[resource]} backtest", pl.DataFrame(rows), caption, formats)
 

@@ -7,7 +7,7 @@ import polars as pl
 
 from slackwater.core.trace import TraceInfo
 from slackwater.core.units import counted, format_share
-from slackwater.predictors.rightsizing.backtest import KRR, VPA
+from slackwater.predictors.rightsizing.backtest import AUTO, KRR, VPA
 from slackwater.predictors.rightsizing.patches import by_owner
 from slackwater.predictors.rightsizing.rules import show
 from slackwater.reports.data import RESOURCE_NAMES
@@ -67,23 +67,29 @@ def by_model(scores: pl.DataFrame, resource: str) -> dict[str, dict[str, float]]
 
 
 def verdict(scores: pl.DataFrame, resource: str, method: str) -> str:
-    """How the method that was followed did in the backtest."""
+    """Which method the advice follows, and how choosing on earlier folds did on later ones."""
     models, name = by_model(scores, resource), RESOURCE_NAMES[resource]
     if not models:
         return f"{name}: the history is too short for a backtest, so the advice follows KRR's rule."
-    ours, rule = models[method], models[KRR]
+    follows = f'{name} advice follows our method "{method}", which did best in the backtest.'
+    if method in (KRR, VPA):
+        rule = f"{method.upper()}'s rule"
+        follows = f"{name}: nothing beat {rule} in the backtest, so the advice follows it."
+    if AUTO not in models:
+        return f"{follows} There was only one fold, so that choice is untested."
+    ours, krr = models[AUTO], models[KRR]
     if resource == "cpu":
         shortage = f"{format_share(ours['unserved'])} of demand lay above the request"
-        theirs = format_share(rule["unserved"])
+        theirs = format_share(krr["unserved"])
     else:
-        shortage = f"{ours['days_above']:,.0f} of {ours['days']:,} workload-days went above it"
-        theirs = f"{rule['days_above']:,.0f}"
-    if method in (KRR, VPA):
-        rival = f"{method.upper()}'s rule"
-        return (
-            f"{name}: nothing beat {rival} in the backtest, so the advice follows it; {shortage}."
+        shortage = (
+            f"{ours['days_above']:,.0f} of {ours['days']:,} workload-days went above the request"
         )
-    return f"{name} advice, backtested at no more reservation than KRR: {shortage} (KRR: {theirs})."
+        theirs = f"{krr['days_above']:,.0f}"
+    return (
+        f"{follows} Choosing on earlier folds only, {shortage} (KRR: {theirs}), at "
+        f"{ours['reserved'] / krr['reserved']:.2f} times KRR's reservation."
+    )
 
 
 def verdicts(scores: pl.DataFrame, figures: Mapping[str, Any]) -> Iterator[str]:

@@ -2,10 +2,19 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import polars as pl
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from slackwater.core.backtest.splits import folds, split, workloads_before
+from slackwater.core.backtest.calibration import conformal_offsets, tail_exponent
+from slackwater.core.backtest.selection import leave_one_out, ranked, select, walk_forward
+from slackwater.core.backtest.splits import (
+    arrival_origin_s,
+    folds,
+    holdout_origin,
+    split,
+    workloads_before,
+)
 from slackwater.core.fleet import Fleet, fleet_from_readings
 from slackwater.core.units import DAY, HOUR
 
@@ -58,3 +67,38 @@ def test_workloads_before_forgets_what_came_later():
         ("done", hours[1], 1.0, False),
         ("running", None, None, True),
     ]
+
+
+@pytest.mark.parametrize(
+    ("days", "share", "origin_day"), [(30, None, 23), (9, None, 6), (4, None, 3), (10, 0.5, 5)]
+)
+def test_a_holdout_leaves_enough_past(days, share, origin_day):
+    fleet = Fleet.of({"cpu": np.ones((1, days * 24))}, step_s=HOUR)
+    assert holdout_origin(fleet, 7 * DAY, share) == origin_day * 24
+
+
+def test_jobs_are_split_by_count_and_not_by_time():
+    assert arrival_origin_s(np.array([1000.0, 1, 3, 2]), 0.5) == 3
+
+
+def test_the_default_stands_unless_it_is_beaten():
+    assert select({"ours": 1, "rule": 1}, "rule") == select({}, "rule") == "rule"
+    assert select({"ours": 1, "rule": 2}, "rule") == select({"ours": 9}, "rule") == "ours"
+    assert ranked({"c": 2, "barred": np.inf, "b": 1, "a": 2}) == ["b", "c", "a"]
+
+
+def test_no_choice_sees_the_fold_that_it_is_made_for():
+    assert walk_forward("abc", "".join) == ["", "a", "ab"]
+    assert leave_one_out("abc", "".join) == ["bc", "ac", "ab"]
+
+
+def test_conformal_offsets_widen_when_errors_come_in_runs():
+    errors, levels = np.linspace(0, 1, 100)[:, None].repeat(2, axis=1), np.array([0.5, 0.9])
+    assert conformal_offsets(errors, levels, 1) == pytest.approx([0.5, 0.908])
+    assert conformal_offsets(errors, levels, 10) == pytest.approx([0.5, 0.98])
+
+
+def test_the_tail_exponent_undoes_a_tail_that_is_too_thin():
+    uniform, tails = np.linspace(0, 1, 10_001), np.array([0.1, 0.02])
+    assert tail_exponent(uniform, tails) == pytest.approx(0, abs=1e-9)
+    assert tail_exponent(uniform * np.sqrt(2 * uniform), tails) == pytest.approx(0.5)

@@ -103,6 +103,8 @@ def test_the_backtest_beats_the_rule_and_its_model_knows_no_future():
     scrambled = replace(examples, value=np.where(unknown, 1.0, examples.value))
     for seen, blind in zip(split(examples)[:2], split(scrambled)[:2], strict=True):
         assert np.array_equal(seen.value, blind.value)
+    # The scored model's weights, calibration and use of the rule owe nothing to the test period.
+    np.testing.assert_equal(train_target(scrambled).held_out.arrays(), model.arrays())
 
 
 def test_where_the_rule_wins_it_is_used():
@@ -142,7 +144,9 @@ def test_nothing_to_learn_from_is_said(jobs):
 def test_bucket_metrics_by_hand():
     actual, said = np.array([0, 0, 0, 1]), np.array([0, 0, 1, 1])
     right, confidence = actual == said, np.array([0.95, 0.95, 0.55, 0.55])
-    assert (buckets.precision(actual, said, 1), buckets.recall(actual, said, 0)) == (0.5, 2 / 3)
+    precision, recall = buckets.precision_recall(actual, said, range(3))
+    assert (precision[1], recall[0]) == (0.5, 2 / 3)
+    assert np.isnan([precision[2], recall[2]]).all()
     assert buckets.macro_f1(actual, said) == pytest.approx((0.8 + 2 / 3) / 2)
     assert buckets.group_accuracy(right, actual) == pytest.approx((2 / 3 + 1) / 2)
     assert buckets.calibration_error(right, confidence) == pytest.approx(0.05)

@@ -11,7 +11,15 @@ from slackwater.core.settings.rightsize import Override, RightsizeSettings
 from slackwater.core.units import GIB, MIB
 from slackwater.predictors.rightsizing import baselines, rules
 from slackwater.predictors.rightsizing.advice import SizingContext, advise_fleet
-from slackwater.predictors.rightsizing.backtest import AT_VPA, backtest, candidates, trial, winner
+from slackwater.predictors.rightsizing.backtest import (
+    AT_VPA,
+    backtest,
+    candidates,
+    pooled,
+    trial,
+    winner,
+    with_auto,
+)
 from slackwater.predictors.rightsizing.patches import patches
 from slackwater.predictors.rightsizing.usage import FleetUsage
 
@@ -227,3 +235,21 @@ def test_the_backtest_chooses_our_method_only_where_it_wins():
     growing = np.geomspace(200, 20_000, 40)[:, None] * MIB * 1.022 ** (np.arange(360) / 24)
     assert winner(backtest(usage("memory", growing, step_s=3600)), "memory") == "krr"
     assert winner(backtest(usage("cpu", steady(1, days=2))), "cpu") == "krr"
+
+
+def test_a_reported_fold_has_no_say_in_the_method_scored_on_it():
+    used = jumpy("memory")
+    grown = used.values.copy()
+    grown[:, 240:] = np.nanmax(grown[:, :240], axis=1, keepdims=True) * 1.14  # just within KRR's
+    before, after = (
+        [trial(u, split(u.fleet, origin, 120)) for origin in (120, 240)]
+        for u in (used, usage("memory", grown, step_s=3600))
+    )
+    assert winner(pooled(after[1:]), "memory") == "krr" != winner(pooled(before[:1]), "memory")
+    for trials in (before, after):
+        methods = ["krr", winner(pooled(before[:1]), "memory")]
+        for rows, method in zip(with_auto(trials, "memory"), methods, strict=True):
+            assert rows.filter(model="auto").row(0)[1:] == rows.filter(model=method).row(0)[1:]
+    scores = backtest(usage("memory", grown, step_s=3600))
+    assert scores.filter(model="auto")["excess"][0] > scores.filter(model="krr")["excess"][0]
+    assert "auto" not in backtest(jumpy("memory", days=6))["model"]

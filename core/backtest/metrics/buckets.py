@@ -1,5 +1,7 @@
 """How good answers that name a bucket are. A share of nothing is NaN."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 
@@ -7,18 +9,21 @@ def share(true: np.ndarray) -> float:
     return float(true.mean()) if len(true) else np.nan
 
 
-def precision(actual: np.ndarray, predicted: np.ndarray, bucket: int) -> float:
-    return share(actual[predicted == bucket] == bucket)
+def precision_recall(
+    actual: np.ndarray, predicted: np.ndarray, buckets: Sequence[int]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each bucket's precision, and each one's recall."""
+    from sklearn.metrics import precision_recall_fscore_support
 
-
-def recall(actual: np.ndarray, predicted: np.ndarray, bucket: int) -> float:
-    return share(predicted[actual == bucket] == bucket)
+    found = precision_recall_fscore_support(actual, predicted, labels=buckets, zero_division=np.nan)
+    return found[0], found[1]
 
 
 def macro_f1(actual: np.ndarray, predicted: np.ndarray) -> float:
     """Mean F1 over the buckets that occur or are predicted, so that rare ones count in full."""
-    cases = [(actual == bucket, predicted == bucket) for bucket in np.union1d(actual, predicted)]
-    return share(np.array([2 * (a & p).sum() / (a.sum() + p.sum()) for a, p in cases]))
+    from sklearn.metrics import f1_score
+
+    return float(f1_score(actual, predicted, average="macro"))
 
 
 def group_accuracy(right: np.ndarray, groups: np.ndarray) -> float:
@@ -27,7 +32,7 @@ def group_accuracy(right: np.ndarray, groups: np.ndarray) -> float:
     return share(np.bincount(numbers, right) / np.bincount(numbers))
 
 
-def calibration(right: np.ndarray, confidence: np.ndarray) -> tuple[np.ndarray, ...]:
+def reliability_curve(right: np.ndarray, confidence: np.ndarray) -> tuple[np.ndarray, ...]:
     """Mean confidence, accuracy and cases, for each tenth of confidence that has any."""
     tenth = np.minimum(confidence * 10, 9).astype(int)
     cases = np.bincount(tenth)
@@ -37,7 +42,7 @@ def calibration(right: np.ndarray, confidence: np.ndarray) -> tuple[np.ndarray, 
 
 def calibration_error(right: np.ndarray, confidence: np.ndarray) -> float:
     """The gap between confidence and accuracy in each tenth, averaged over cases."""
-    said, found, cases = calibration(right, confidence)
+    said, found, cases = reliability_curve(right, confidence)
     return float(np.average(abs(said - found), weights=cases))
 
 

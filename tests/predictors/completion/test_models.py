@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from slackwater.core.errors import InputError
+from slackwater.predictors.completion.assessment import cross_selected, with_intervals
 from slackwater.predictors.completion.backtest import folds, trials
 from slackwater.predictors.completion.cells import complete
 from slackwater.predictors.completion.completer import Completer, trial_error
@@ -95,6 +96,20 @@ def test_the_backtest_picks_what_suits_the_matrix():
     noisy = matrix_of(np.exp(rng.normal(size=(12, 1)) + rng.normal(0, 0.2, (12, 30))))
     assert Completer.fit(kinds(24), probes=[2]).grades[2].model in ("mixture", "kin")
     assert Completer.fit(noisy, probes=[16]).grades[16].model in ("average", "svd")
+
+
+def test_a_reported_fold_has_no_say_in_its_model_or_its_intervals():
+    tried = trials(TrainingMatrix.of(kinds(24)), ["average", "mixture"], [2])
+    truth = tried.filter(fold=0, model="average")["centre"]  # makes the loser perfect in fold 0
+    changed = pl.concat(
+        [
+            tried.filter(fold=0).with_columns(actual=pl.concat([truth] * 2)),
+            tried.filter(pl.col("fold") > 0),
+        ]
+    )
+    one, other = (cross_selected(with_intervals(t, t)).filter(fold=0) for t in (tried, changed))
+    assert one["centre"].equals(tried.filter(fold=0, model="mixture")["centre"])
+    assert one.drop("actual").equals(other.drop("actual"))
 
 
 def test_names_help_only_the_model_that_reads_them():

@@ -1,0 +1,30 @@
+"""Split conformal calibration: what held-out errors say that predicted quantiles must move by."""
+
+import numpy as np
+
+
+def conformal_quantiles(errors: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    """Quantiles at the ranks (n + 1) x level, so that few errors give wide intervals."""
+    return np.quantile(errors, levels, method="weibull")
+
+
+def conformal_offsets(errors: np.ndarray, levels: np.ndarray, run_length: float) -> np.ndarray:
+    """What to add to each quantile for its nominal coverage. `errors` is cases x levels.
+
+    Errors are serially correlated, so the finite-sample correction counts `run_length` cases as
+    one.
+    """
+    corrected = np.minimum(levels + (2 * levels - 1) * run_length / len(errors), 1)
+    return np.array([np.quantile(errors[:, i], level) for i, level in enumerate(corrected)])
+
+
+def tail_exponent(survival: np.ndarray, tails: np.ndarray) -> float:
+    """The e in [0, 1] at which a tail probability p, read as p (2p)^e, is exceeded p of the time.
+
+    `survival` is each held-out case's predicted chance of exceeding its real value, which is
+    uniform for a calibrated model. The result is the mean over the probabilities `tails`.
+    """
+    if not len(survival):
+        return 0.0
+    needed = np.log(np.quantile(survival, tails) / tails) / np.log(2 * tails)
+    return float(np.clip(needed.mean(), 0, 1))

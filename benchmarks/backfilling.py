@@ -8,10 +8,11 @@ from pathlib import Path
 
 import polars as pl
 
+from slackwater.bundle.as_of import TraceInputs
 from slackwater.core.settings.evaluate import EvaluateSettings
 from slackwater.core.tables.inputs import WORKLOADS
+from slackwater.pipelines.fitting import FittedBundle
 from slackwater.placement.evaluation.figures import waiting_figures
-from slackwater.placement.evaluation.recording import Recording
 from slackwater.placement.evaluation.trace_experiment import TraceExperiment
 from slackwater.placement.policies.policy import Policy
 from slackwater.placement.replay.engine import replay
@@ -41,7 +42,9 @@ def main() -> None:
     args = parser.parse_args()
 
     settings = EvaluateSettings(host=f"cpu={args.cores},memory=any", hosts=1)
-    experiment = TraceExperiment(Recording(read_source(args.log, WORKLOADS)), settings, "jobs")
+    experiment = TraceExperiment(
+        FittedBundle(TraceInputs(read_source(args.log, WORKLOADS))), settings, "jobs"
+    )
     print(*experiment.notes, sep="\n")
     rows = [
         figures(experiment, name, seed)

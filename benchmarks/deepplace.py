@@ -18,11 +18,12 @@ import numpy as np
 import polars as pl
 from fleets import read_fleet
 
+from slackwater.bundle.as_of import TraceInputs
 from slackwater.core.fleet import Fleet
 from slackwater.core.settings.evaluate import EvaluateSettings
 from slackwater.core.units import WEEK
+from slackwater.pipelines.fitting import FittedBundle
 from slackwater.placement.evaluation.compare import compare
-from slackwater.placement.evaluation.recording import Recording
 from slackwater.placement.evaluation.trace_experiment import TraceExperiment
 from slackwater.placement.learning.environment import PlacementEnv
 from slackwater.placement.learning.episodes import Episodes
@@ -56,11 +57,13 @@ def ship(path: Path, iterations: int, seed: int) -> None:
 def held_out(fleet: Fleet, weights: dict, cores: list[int], seeds: int) -> pl.DataFrame:
     fleet, results = fleet.only("cpu"), []
     for weeks in (3, 4):
-        recording = Recording(
+        recording = TraceInputs(
             fleet=fleet.window(0, weeks * WEEK // fleet.step_s), policy_weights=weights
         )
         for size in cores:
-            experiment = TraceExperiment(recording, EvaluateSettings(host=f"cpu={size},memory=any"))
+            experiment = TraceExperiment(
+                FittedBundle(recording), EvaluateSettings(host=f"cpu={size},memory=any")
+            )
             summary = compare(experiment, POLICIES, seeds).summary
             results.append(summary.with_columns(case=pl.lit(f"week {weeks}, {size} cores")))
     cases = pl.concat(results).with_columns(pl.col("unserved", "utilization") * 100)

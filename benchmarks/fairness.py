@@ -14,12 +14,13 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from slackwater.bundle.as_of import TraceInputs
 from slackwater.core.settings.evaluate import EvaluateSettings
 from slackwater.core.settings.ingest import IngestSettings
 from slackwater.core.tables.inputs import HOSTS, WORKLOADS
+from slackwater.pipelines.fitting import FittedBundle
 from slackwater.placement.evaluation.default_suite import offered_load
 from slackwater.placement.evaluation.fair_orders import compare_fair_orders, contended
-from slackwater.placement.evaluation.recording import Recording
 from slackwater.warehouse.readers import read_source
 
 POOLS, CONSTRAINED = 10, 0.8
@@ -57,8 +58,8 @@ def main() -> None:
     if tasks["allowed"].is_null().all():
         tasks, hosts = constrained(tasks, hosts)
     for column in args.by:
-        recording = Recording(tasks.with_columns(tenant=column), hosts=hosts)
-        scenario, notes = contended(recording, EvaluateSettings(train=0.0))
+        recording = TraceInputs(tasks.with_columns(tenant=column), hosts=hosts)
+        scenario, notes = contended(FittedBundle(recording), EvaluateSettings(train=0.0))
         print(*notes, sep="\n")
         print(f"{scenario.jobs['tenant'].n_unique()} tenants; load {offered_load(scenario):.2f}")
         with pl.Config(float_precision=3):

@@ -14,17 +14,18 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from slackwater.bundle.as_of import TraceInputs
 from slackwater.core.settings.evaluate import EvaluateSettings
 from slackwater.core.tables.inputs import MEASUREMENTS, WORKLOADS
 from slackwater.core.times import seconds
 from slackwater.core.units import GIB
+from slackwater.pipelines.fitting import FittedBundle
 from slackwater.placement.cluster.hosts import Hosts
 from slackwater.placement.cluster.performance import Performance
 from slackwater.placement.evaluation.compare import compare
 from slackwater.placement.evaluation.experiment import Experiment
 from slackwater.placement.replay.simulation_input import SimulationInput
 from slackwater.placement.replay.speeds import MeasuredSpeeds
-from slackwater.predictors.completion.matrix import matrices
 from slackwater.warehouse.readers import read_source
 
 LOAD, ELASTIC, WARM_UP = 0.9, 0.8, 0.05
@@ -36,8 +37,8 @@ class Applications(Experiment):
     part, headline = "jobs", "turnaround_s"
 
     def __init__(self, args: argparse.Namespace) -> None:
-        curves = matrices(read_source(args.curves, MEASUREMENTS)) if args.curves else {}
-        super().__init__(curves, EvaluateSettings())
+        curves = read_source(args.curves, MEASUREMENTS) if args.curves else MEASUREMENTS.empty()
+        super().__init__(FittedBundle(TraceInputs(measurements=curves)), EvaluateSettings())
         self.count, self.hosts = args.jobs, Hosts.of(args.cores) if args.log else HOSTS
         self.log = None
         if args.log:
@@ -81,7 +82,7 @@ class Applications(Experiment):
         )
         if not self.matrices:
             return SimulationInput.of(jobs, self.hosts)
-        programs = pl.Series("name", random.choice(sorted(self.newcomers), len(jobs)))
+        programs = pl.Series("name", random.choice(sorted(self.completions.new), len(jobs)))
         speeds = MeasuredSpeeds(Performance(self.matrices, self.hosts.labels))
         speeds.depends_on_neighbours = False
         return replace(SimulationInput.of(jobs.with_columns(programs), self.hosts), speeds=speeds)

@@ -13,7 +13,7 @@ from dataclasses import replace
 
 import numpy as np
 import polars as pl
-from fleets import read_fleet
+from fleets import bundle_of, read_fleet
 
 from slackwater.core.aggregates import total_use
 from slackwater.core.backtest.splits import split
@@ -49,7 +49,7 @@ def score(fleet: Fleet, origin: int, spec: PlanSpec, args: argparse.Namespace) -
     day = fleet.steps_per_day
     first = max(origin - args.history * day, 0)
     fold = split(fleet.window(first, fleet.steps), origin - first, args.horizon * day)
-    plan = make_plan(fold.fleet.window(0, fold.cut), spec)
+    plan = make_plan(bundle_of(fold.fleet.window(0, fold.cut)), spec)
     total = total_use(fold.fleet, "cpu")[0] / args.cores
     past, future = total[max(fold.cut - RIVAL_DAYS * day, 0) : fold.cut], total[fold.cut :]
     rival = math.ceil(past.max() / RIVAL_UTILIZATION)

@@ -6,9 +6,9 @@ Usage: python benchmarks/plan_optimum.py FLEET.parquet [--cases 100] [--policy j
 import argparse
 
 import numpy as np
-from fleets import read_fleet
+from fleets import bundle_of, read_fleet
 
-from slackwater.placement.pack.policies import POLICIES
+from slackwater.placement.pack.comparison import COMPARED
 from slackwater.placement.pack.small_cases import against_optimum, distances, small_cases
 
 
@@ -17,11 +17,11 @@ def main() -> None:
     parser.add_argument("fleet")
     parser.add_argument("--cases", type=int, default=100)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--policy", nargs="+", default=POLICIES.names())
+    parser.add_argument("--policy", nargs="+", default=COMPARED)
     args = parser.parse_args()
 
     sizes = np.random.default_rng(args.seed).integers(12, 21, args.cases).tolist()
-    cases = small_cases(read_fleet(args.fleet), 0.01, sizes, args.seed)
+    cases = small_cases(bundle_of(read_fleet(args.fleet)), 0.01, sizes, args.seed)
     solved = [counts for case in cases if (counts := distances(case, args.policy))]
     optima = [counts["optimum"] for counts in solved]
     print(f"{len(solved)} of {args.cases} optima proved, from {min(optima)} to {max(optima)} hosts")

@@ -15,14 +15,13 @@ from dataclasses import replace
 
 import numpy as np
 import polars as pl
-from fleets import read_fleet
+from fleets import bundle_of, read_fleet
 
 from slackwater.core.backtest.splits import Fold, split
 from slackwater.core.hosts import HostType
 from slackwater.core.units import DAY
-from slackwater.placement.pack.packing import Packer
+from slackwater.placement.pack.by_engine import packer_for
 from slackwater.placement.pack.planner import make_plan
-from slackwater.placement.pack.policies import POLICIES
 from slackwater.placement.pack.realized_load import FoldOutcome
 from slackwater.placement.pack.search import by_rule_like
 from slackwater.placement.pack.spec import PlanSpec
@@ -32,14 +31,16 @@ RIVALS = ("request", "peak", "percentile", "n-sigma", "max", "windows", "period-
 
 
 def score(fold: Fold, spec: PlanSpec) -> Iterator[dict]:
-    plan = make_plan(fold.past, spec)
+    plan = make_plan(bundle_of(fold.past), spec)
     tight = math.ceil(np.quantile(np.nansum(fold.past["cpu"], axis=0), 0.99) / spec.types[0].cpu)
     packings = {
         ("fewest hosts", "default"): plan.packing,
-        ("equal hosts", "default"): make_plan(fold.past, replace(spec, hosts=tight)).packing,
+        ("equal hosts", "default"): make_plan(
+            bundle_of(fold.past), replace(spec, hosts=tight)
+        ).packing,
     }
     for name in RIVALS:
-        packer = Packer(plan.problem, POLICIES.get(name))
+        packer = packer_for(plan.problem, name)
         packings["fewest hosts", name] = by_rule_like(packer, plan.packing)
         packings["equal hosts", name] = packer.balance(np.zeros(tight, int))
     outcome = FoldOutcome(plan.problem, fold)

@@ -13,7 +13,7 @@ import time
 
 import numpy as np
 import pandas as pd
-from fleets import read_fleet
+from fleets import bundle_of, read_fleet
 
 from slackwater.core.fleet import Fleet
 from slackwater.core.hosts import HostType
@@ -45,7 +45,7 @@ def copies(fleet: Fleet, count: int) -> Fleet:
 
 def time_plan(fleet: Fleet) -> float:
     began = cpu_seconds()
-    plan = make_plan(fleet, SPEC)
+    plan = make_plan(bundle_of(fleet), SPEC)
     seconds = cpu_seconds() - began
     print(f"plan of {len(plan.workloads):,} workloads: {seconds:.1f} s, {len(plan.packing)} hosts")
     return seconds
@@ -76,7 +76,7 @@ def main() -> None:
     args = parser.parse_args()
 
     real = read_fleet(args.fleet)
-    make_plan(copies(real, 40), SPEC)
+    make_plan(bundle_of(copies(real, 40)), SPEC)
     usual = copies(real, args.workloads)
     seconds = time_plan(usual)
     print(f"plan / Prophet: {seconds / time_prophet(usual, args.fits):.2f}")

@@ -9,14 +9,15 @@ import numpy as np
 import polars as pl
 from fleets import read_fleet
 
+from slackwater.bundle.as_of import TraceInputs
 from slackwater.core.backtest.metrics.capacity import unserved
 from slackwater.core.settings.evaluate import EvaluateSettings
 from slackwater.core.units import WEEK
+from slackwater.pipelines.fitting import FittedBundle
 from slackwater.placement.evaluation.compare import compare
-from slackwater.placement.evaluation.recording import Recording
 from slackwater.placement.evaluation.trace_experiment import TraceExperiment
 
-RIVALS = ["resource-central", "n-sigma", "windows"]
+RIVALS = ["resource-central", "n-sigma", "n-sigma-live", "windows"]
 
 
 def pooled(experiment: TraceExperiment) -> pl.DataFrame:
@@ -39,10 +40,10 @@ def main() -> None:
     week = WEEK // fleet.step_s
     results = []
     for weeks in (3, 4):  # two weeks train and the next is replayed, twice over
-        recording = Recording(fleet=fleet.window(0, weeks * week))
+        recording = TraceInputs(fleet=fleet.window(0, weeks * week))
         for cores in args.cores:
             experiment = TraceExperiment(
-                recording, EvaluateSettings(host=f"cpu={cores},memory=any")
+                FittedBundle(recording), EvaluateSettings(host=f"cpu={cores},memory=any")
             )
             summary = compare(experiment, RIVALS + args.policy, args.seeds).summary
             summary = pl.concat([summary.select("policy", "unserved"), pooled(experiment)])

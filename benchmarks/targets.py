@@ -7,10 +7,11 @@ import argparse
 
 import polars as pl
 
+from slackwater.bundle.as_of import TraceInputs
 from slackwater.core.settings.evaluate import EvaluateSettings
+from slackwater.pipelines.fitting import FittedBundle
 from slackwater.placement.evaluation.compare import compare
 from slackwater.placement.evaluation.measured_experiment import MeasuredExperiment
-from slackwater.predictors.completion.matrix import matrices
 
 POLICIES = ["least-loaded", "paragon", "quasar:reclassify=false", "quasar", "quasar@perfect"]
 
@@ -23,7 +24,9 @@ def main() -> None:
     parser.add_argument("--load", type=float, nargs="+", default=[0.5, 1, 1.5])
     args = parser.parse_args()
 
-    measured = matrices(pl.concat(map(pl.read_csv, args.measurements)))
+    measured = FittedBundle(
+        TraceInputs(measurements=pl.concat(map(pl.read_csv, args.measurements)))
+    )
     experiments = (
         MeasuredExperiment(measured, EvaluateSettings(), seed) for seed in range(args.holdouts)
     )

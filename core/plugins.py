@@ -1,11 +1,16 @@
 """Users' own policies, found by entry point or import path."""
 
 import inspect
+import os
 import pkgutil
+import re
+import sys
+from collections.abc import Iterable
 from importlib.metadata import entry_points
 from pathlib import Path
 
 from slackwater.core.errors import InputError
+from slackwater.core.fingerprint import fingerprint
 
 ENTRY_POINTS = "slackwater.policies"
 
@@ -18,6 +23,8 @@ def own_policy(name: str) -> object | None:
     """What an entry point's name or a path like `package.module.Class` stands for, if anything."""
     try:
         if "." in name:
+            # As under `python -m`, the working folder counts, but after all that is installed.
+            sys.path += {os.getcwd()} - {*sys.path}
             return pkgutil.resolve_name(name)
         return next((point.load() for point in entry_points(group=ENTRY_POINTS, name=name)), None)
     except (ImportError, AttributeError, ValueError, SyntaxError) as error:
@@ -29,3 +36,9 @@ def source_of(name: str) -> str:
     found = own_policy(name)
     file = getattr(inspect.getmodule(found), "__file__", None) if found else None
     return Path(file).read_text("latin-1") if file else ""
+
+
+def code_of(policies: Iterable[str]) -> str:
+    """A fingerprint that changes when a user edits one of their own among these policies."""
+    parts = [part for text in policies for part in text.split("+")]
+    return fingerprint(*(source_of(re.split("[:@]", part)[0].strip()) for part in parts))

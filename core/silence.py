@@ -85,6 +85,18 @@ class Silence:
         """Mask of the workloads that are running, whether or not a reading shows it."""
         return self.known & (self.states != BETWEEN_RUNS) & (self.states != SCALED_IN)
 
+    @cached_property
+    def lives(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each workload's first step, and the step after its last: the end, if it is known."""
+        first, stop = self.filled.spans()
+        return first, np.where(self.known, self.filled.steps, stop)
+
+    @cached_property
+    def arrived(self) -> np.ndarray:
+        """Mask of the workloads that began within the history, and so have a known age."""
+        step_s = self.filled.step_s
+        return self.lives[0] * step_s >= np.maximum(grace_s(step_s), self.cadence_s)
+
     def take(self, rows: np.ndarray) -> "Silence":
         return Silence(self.states[rows], self.cadence_s[rows], self.filled.take(rows))
 

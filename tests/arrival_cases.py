@@ -4,8 +4,8 @@ from functools import cache
 
 import numpy as np
 import polars as pl
+from bundles import train
 
-from slackwater.bundle.build import train
 from slackwater.core.schema import TIME
 from slackwater.warehouse.synthetic.jobs import generate
 

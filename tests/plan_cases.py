@@ -1,6 +1,7 @@
 """Small fleets with known answers, on an hourly grid so that they plan quickly."""
 
 import numpy as np
+from bundles import bundle_of
 
 from slackwater.core.fleet import Fleet
 from slackwater.core.hosts import parse_host
@@ -28,7 +29,7 @@ def spec(*hosts, **options):
 
 
 def planned(fleet, *hosts, **options):
-    return make_plan(fleet, spec(*hosts, **options))
+    return make_plan(bundle_of(fleet), spec(*hosts, **options))
 
 
 def host_of(plan):

@@ -29,7 +29,7 @@ def command(
     policy: Annotated[
         str | None,
         text_option(
-            "joint, request, overcommit, peak, percentile, n-sigma, max, windows or period-aware. "
+            "Any placement of `evaluate`, such as request, percentile, period-aware or your own. "
             "Default: joint, unless a rule beats it."
         ),
     ] = None,
@@ -59,6 +59,9 @@ def command(
         list[str] | None,
         text_option("Also count hosts after this growth, once and every quarter.", "20%"),
     ] = None,
+    bundle: Annotated[
+        str | None, text_option("Plan from this exported bundle, with no home.", "DIR")
+    ] = None,
     home: options.HomeOption = None,
     trace: options.TraceOption = None,
     out: options.OutOption = None,
@@ -73,6 +76,7 @@ def command(
         home=home,
         trace=trace,
         settings=options.settings_from(assignments),
+        bundle=bundle,
         report=report,
         host=host or None,
         horizon=horizon,

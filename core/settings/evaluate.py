@@ -1,13 +1,11 @@
 """Settings of `slackwater evaluate`."""
 
-import re
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, computed_field, field_validator
 
-from slackwater.core.fingerprint import fingerprint
 from slackwater.core.hosts import HostType, parse_host
-from slackwater.core.plugins import source_of
+from slackwater.core.plugins import code_of
 from slackwater.core.settings.fields import Duration, Section, Share
 
 Part = Literal["all", "services", "jobs", "measured"]
@@ -60,8 +58,7 @@ class EvaluateSettings(Section):
     @computed_field
     def policy_code(self) -> str:
         """Makes results stale when a user edits their own policy."""
-        parts = [part for text in self.policy for part in text.split("+")]
-        return fingerprint(*(source_of(re.split("[:@]", part)[0].strip()) for part in parts))
+        return code_of(self.policy)
 
     @property
     def host_types(self) -> list[HostType]:

@@ -2,9 +2,10 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import BeforeValidator, Field, computed_field, field_validator
 
 from slackwater.core.hosts import HostType, parse_host
+from slackwater.core.plugins import code_of
 from slackwater.core.settings.fields import Duration, Section, Share
 from slackwater.core.units import HOUR, format_share
 
@@ -47,6 +48,11 @@ class PlanSettings(Section):
         tuple[Annotated[Share, Field(gt=0, le=10)], ...], BeforeValidator(_listed)
     ] = Field((), description="Rates of growth a quarter to show host counts for, such as 10%")
     quarters: int = Field(4, ge=1, le=20, description="How far ahead growth is shown")
+
+    @computed_field
+    def policy_code(self) -> str:
+        """Makes results stale when a user edits their own policy."""
+        return code_of([self.policy] if self.policy else [])
 
     @property
     def host_types(self) -> tuple[HostType, ...]:

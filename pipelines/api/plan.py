@@ -1,14 +1,18 @@
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from slackwater.core.errors import InputError
+from slackwater.core.progress import progress_bars
+from slackwater.core.schema import Table
 from slackwater.core.settings import Settings
 from slackwater.core.settings.plan import PlanSettings
 from slackwater.core.tables import plans as tables
+from slackwater.pipelines.fitting import FittedBundle
+from slackwater.pipelines.planning import plan_inputs, plan_tables
 from slackwater.pipelines.runner import HomePath, Runner
 from slackwater.pipelines.steps.plan import STEP
 from slackwater.reports.text import capacity, purchase
@@ -44,31 +48,55 @@ def plan(
     home: HomePath = None,
     trace: str | None = None,
     settings: Mapping[str, Any] | None = None,
+    bundle: Path | str | None = None,
     report: bool = False,
     **options: Any,
 ) -> CapacityPlan:
     """The fewest hosts at a risk, or the least overload on so many hosts, and what goes where.
 
     `options` are the `[plan]` settings, as in `plan(host="cpu=64,memory=512Gi", risk="1%")`.
-    `report=True` also writes the report, with this plan in it.
+    `report=True` also writes the report, with this plan in it. With `bundle`, the plan is made from
+    that exported folder, and no home is read or written.
     """
     if options.get("risk") is not None and options.get("hosts") is not None:
         raise InputError(
             "give --risk for the fewest hosts or --hosts for the least overload, not both"
         )
-    runner = Runner(home, trace, settings).configure(PlanSettings, **options)
-    if options.get("risk") is not None:  # it also overrides a count fixed in slackwater.toml
-        given = runner.settings.given
-        runner.settings = Settings({**given, "plan": {**given["plan"], "hosts": None}})
-    result = runner.result(STEP)
+    if bundle is not None:
+        if report or home or trace:
+            raise InputError("a plan from --bundle has no home, and so no --trace or --report")
+        return _as_plan(_from_bundle(Path(bundle), _configured(Settings(settings or {}), options)))
+    runner = Runner(home, trace, settings)
+    runner.settings = _configured(runner.settings, options)
+    made = _as_plan(runner.result(STEP).table)
+    return replace(made, report=_report_of(runner)) if report else made
+
+
+def _configured(settings: Settings, options: Mapping[str, Any]) -> Settings:
+    settings = settings.override(PlanSettings, **options)
+    if options.get("risk") is None:
+        return settings
+    given = settings.given  # a risk also overrides a count fixed in slackwater.toml
+    return Settings({**given, "plan": {**given["plan"], "hosts": None}})
+
+
+def _from_bundle(folder: Path, settings: Settings) -> Callable[[Table], pl.DataFrame]:
+    chosen = settings[PlanSettings]
+    if chosen.requests == "advice":
+        raise InputError("--requests advice needs a home; with --bundle, give --requests current")
+    given = plan_inputs(FittedBundle.load(folder), chosen, None)
+    with progress_bars():
+        return plan_tables(given, chosen).__getitem__
+
+
+def _as_plan(table: Callable[[Table], pl.DataFrame]) -> CapacityPlan:
     return CapacityPlan(
-        result.table(tables.PLANS),
-        result.table(tables.PLAN_HOSTS),
-        result.table(tables.PLAN_SUMMARIES).row(0, named=True),
-        result.table(tables.PLAN_BACKTESTS),
-        result.table(tables.PLAN_DRIVERS),
-        result.table(tables.PLAN_GROWTH),
-        _report_of(runner) if report else None,
+        table(tables.PLANS),
+        table(tables.PLAN_HOSTS),
+        table(tables.PLAN_SUMMARIES).row(0, named=True),
+        table(tables.PLAN_BACKTESTS),
+        table(tables.PLAN_DRIVERS),
+        table(tables.PLAN_GROWTH),
     )
 
 

@@ -7,10 +7,7 @@ from slackwater.reports.text.silence import silent_workloads
 LEFT_OUT = "left out"
 
 
-def silence_notes(context: Context, silence: Silence) -> list[str]:
-    stragglers = context.trace.stragglers if context.info.readings else 0
-    return list(silent_workloads(silence.counts(), stragglers))
-
-
 def silence_figure(context: Context, silence: Silence) -> dict[str, str | None]:
-    return {LEFT_OUT: " ".join(silence_notes(context, silence)) or None}
+    return {
+        LEFT_OUT: " ".join(silent_workloads(silence.counts(), context.trace.stragglers)) or None
+    }

@@ -14,7 +14,7 @@ from slackwater.core.tables.scores import SCORES
 from slackwater.pipelines.step import Context, Output, Step
 
 if TYPE_CHECKING:
-    from slackwater.placement.evaluation.recording import Recording
+    from slackwater.bundle.as_of import TraceInputs
 
 WEIGHTS_FILE = "policy_weights.npz"
 COMPARED = ("tetris", "requests:fit=best", "joint", "deepplace:shipped=true", "deepplace")
@@ -28,22 +28,22 @@ def compute(context: Context) -> Output:
     from slackwater.placement.evaluation.split import TrainTestSplit
     from slackwater.placement.learning.checkpoints import train_resumably
 
-    recording, settings = _replayed(context)
-    past = TrainTestSplit(recording, settings, "services").past
+    inputs, settings = _replayed(context)
+    past = TrainTestSplit(inputs, settings, "services").past
     checkpoint = context.trace.home.checkpoint_path(context.trace.name)
     progress, resumed_at = train_resumably(past, context.settings[TrainSettings], checkpoint)
     weights = {**progress.weights, "until_s": np.array(past.end_s)}
-    scores, setup = _backtest(replace(recording, policy_weights=weights), settings)
+    scores, setup = _backtest(replace(inputs, policy_weights=weights), settings)
     curve = pl.DataFrame(progress.curve, LEARNING_CURVE.schema.names(), orient="row")
     figures = {"penalty": curve["penalty"][-1], "resumed at": resumed_at, "setup": setup}
     files = {WEIGHTS_FILE: pack_arrays(weights)}
     return Output({LEARNING_CURVE: curve, SCORES: scores}, figures, files)
 
 
-def _replayed(context: Context) -> tuple["Recording", EvaluateSettings]:
+def _replayed(context: Context) -> tuple["TraceInputs", EvaluateSettings]:
     """The services, split as `evaluate` splits them, on just enough hosts unless told."""
+    from slackwater.bundle.as_of import TraceInputs
     from slackwater.placement.evaluation.default_suite import usual_host
-    from slackwater.placement.evaluation.recording import Recording
     from slackwater.placement.evaluation.split import HISTORY_S, REPLAYED_S
 
     if not context.info.has_cpu:
@@ -53,16 +53,17 @@ def _replayed(context: Context) -> tuple["Recording", EvaluateSettings]:
         settings = settings.model_copy(update={"host": (usual_host(hosts),)})
     span = {"history_s": HISTORY_S + REPLAYED_S} if settings.train is None else {}
     fleet = context.fleet(("cpu", "memory", "memory_max"), **span)
-    return Recording(context.table(WORKLOADS), fleet, hosts, info=context.info), settings
+    return TraceInputs(context.table(WORKLOADS), fleet, hosts, info=context.info), settings
 
 
-def _backtest(recording: "Recording", settings: EvaluateSettings) -> tuple[pl.DataFrame, str]:
+def _backtest(inputs: "TraceInputs", settings: EvaluateSettings) -> tuple[pl.DataFrame, str]:
+    from slackwater.pipelines.fitting import FittedBundle
     from slackwater.placement.evaluation.compare import compare
     from slackwater.placement.evaluation.default_suite import SEEDS, loads_for
     from slackwater.placement.evaluation.trace_experiment import TraceExperiment
 
     limited = settings.model_copy(update={"limit": settings.limit or MAX_SERVICES})
-    experiment = TraceExperiment(recording, limited, "services")
+    experiment = TraceExperiment(FittedBundle(inputs), limited, "services")
     load = max(settings.load or loads_for(experiment, experiment.scenario()))
     summary = compare(experiment, COMPARED, settings.seeds or SEEDS["services"], [load]).summary
     scores = summary.rename({"policy": "model", "seeds": "count"}).unpivot(

@@ -15,8 +15,9 @@ from slackwater.pipelines.steps.deepplace import WEIGHTS_FILE
 
 
 def compute(context: Context) -> Output:
+    from slackwater.bundle.as_of import TraceInputs
     from slackwater.bundle.format import unpack
-    from slackwater.placement.evaluation.recording import Recording
+    from slackwater.pipelines.fitting import FittedBundle
     from slackwater.placement.evaluation.run import evaluate
     from slackwater.placement.evaluation.split import HISTORY_S, REPLAYED_S
 
@@ -28,7 +29,7 @@ def compute(context: Context) -> Output:
         span = {"history_s": HISTORY_S + REPLAYED_S} if settings.train is None else {}
         fleet = context.fleet(("cpu", "memory", "memory_max"), **span)
     trained = context.result(DEEPPLACE)
-    recording = Recording(
+    inputs = TraceInputs(
         context.table(WORKLOADS),
         fleet if fleet and fleet.values else None,
         hosts,
@@ -36,7 +37,7 @@ def compute(context: Context) -> Output:
         context.info,
         None if trained.skipped else unpack(WEIGHTS_FILE, trained.file(WEIGHTS_FILE)),
     )
-    done = evaluate(recording, settings)
+    done = evaluate(FittedBundle(inputs), settings)
     summary = pl.concat(comparison.summary for comparison in done.comparisons)
     tables = {
         EVALUATIONS: summary,

@@ -15,14 +15,17 @@ def _queued_jobs(workloads: pl.DataFrame) -> pl.DataFrame:
 
 
 def compute(context: Context) -> Output:
+    from slackwater.bundle.as_of import TraceInputs
+    from slackwater.pipelines.fitting import FittedBundle
     from slackwater.placement.evaluation.fair_orders import compare_fair_orders, contended
-    from slackwater.placement.evaluation.recording import Recording
 
     jobs = context.table(WORKLOADS)
     chosen = {"limit": context.settings[ShareSettings].limit, "train": 0.0}
     settings = context.settings[EvaluateSettings].model_copy(update=chosen)
     try:
-        scenario, notes = contended(Recording(jobs, hosts=context.table(HOSTS)), settings)
+        scenario, notes = contended(
+            FittedBundle(TraceInputs(jobs, hosts=context.table(HOSTS))), settings
+        )
     except InputError as reason:  # jobs that fit nowhere must not stop a whole run
         raise NotApplicable(str(reason)) from None
     orders, shares = compare_fair_orders(scenario)

@@ -7,13 +7,12 @@ from slackwater.core.tables.scores import SCORES
 from slackwater.pipelines.step import Context, Output, Step
 from slackwater.pipelines.steps._planning import (
     CONDITIONAL_DEPS,
-    INPUT_FILTERS,
-    INPUTS,
     SETTINGS,
     load_plan_inputs,
 )
+from slackwater.pipelines.steps.history import INPUT_FILTERS, INPUTS
 from slackwater.placement.pack import comparison
-from slackwater.placement.pack.policies import POLICIES
+from slackwater.placement.pack.comparison import COMPARED
 from slackwater.placement.pack.small_cases import against_optimum, distances, small_cases
 
 CASE_SIZES = (12,) * 6
@@ -21,16 +20,16 @@ CASE_SIZES = (12,) * 6
 
 def compute(context: Context) -> Output:
     given = load_plan_inputs(context)
-    curves = comparison.curves(given.fleet, given.spec)
-    cases = small_cases(given.fleet, given.spec.risk, CASE_SIZES)
+    curves = comparison.curves(given.bundle, given.spec)
+    cases = small_cases(given.bundle, given.spec.risk, CASE_SIZES)
     solved = [
         counts
         for case in track(cases, "Exact optima", len(CASE_SIZES))
-        if (counts := distances(case, POLICIES.names()))
+        if (counts := distances(case, COMPARED))
     ]
     scores = [
         {"model": policy, "metric": metric, "value": value, "count": len(solved)}
-        for policy in POLICIES.names() * bool(solved)
+        for policy in COMPARED * bool(solved)
         for metric, value in against_optimum(solved, policy).items()
     ]
     task = {"task": pl.lit("optimum"), "target": pl.lit("hosts"), "slice": pl.lit("all")}

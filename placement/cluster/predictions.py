@@ -7,8 +7,8 @@ import numpy as np
 
 from slackwater.core.units import DAY
 from slackwater.placement.cluster.job import CPU, Job
-from slackwater.placement.cluster.outlook import Outlook
 from slackwater.placement.cluster.performance import Performance
+from slackwater.predictors.demand.scenarios import DemandScenarios
 
 
 class RunTime(NamedTuple):
@@ -21,7 +21,7 @@ class RunTime(NamedTuple):
 class Predictions:
     """No predictions: only what users declare. Answers are fixed when a job is submitted."""
 
-    outlook: Outlook | None = None
+    demand: DemandScenarios | None = None
     performance: Performance | None = None
     policy_weights: Mapping[str, np.ndarray] | None = None
 
@@ -34,7 +34,7 @@ class Predictions:
         return np.array([self.run_time(job).q50])
 
     def cpu(self, job: Job) -> float:
-        """Cores that one component stays under, for a job that is not in the outlook."""
+        """Cores that one component stays under, for a job that has no scenarios."""
         return job.demand[CPU]
 
     def speed(self, job: Job, components: int) -> float:
@@ -43,15 +43,8 @@ class Predictions:
         return curve.speedup(components, job.size) if curve else components / job.size
 
     def row(self, job: Job) -> int | None:
-        """A job's row in the outlook."""
-        return self.outlook.row_of.get(job.workload) if self.outlook else None
-
-    def scenarios(self, job: Job) -> np.ndarray | float:
-        """One component's CPU use in each of the outlook's scenarios, or one number for all."""
-        row = self.row(job)
-        if self.outlook is None or row is None:
-            return self.cpu(job)
-        return self.outlook.usage[row] / job.size
+        """A job's row in the scenarios of demand."""
+        return self.demand.row_of.get(job.workload) if self.demand else None
 
     def submitted(self, job: Job) -> None: ...
 

@@ -2,23 +2,23 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from functools import cached_property
 
 import numpy as np
 
+from slackwater.bundle.as_of import Bundle
 from slackwater.bundle.predictor import Predictor
 from slackwater.core.settings.evaluate import EvaluateSettings, Part
-from slackwater.placement.cluster.outlook import Outlook
 from slackwater.placement.cluster.performance import Performance
 from slackwater.placement.cluster.predictions import Predictions
 from slackwater.placement.evaluation.figures import Figures
 from slackwater.placement.policies.base import Subject
 from slackwater.placement.policies.policy import PredictionSource
-from slackwater.placement.replay.completed import CompletedPerformance, Completions, newcomers
+from slackwater.placement.replay.completed import CompletedPerformance
 from slackwater.placement.replay.perfect import PerfectPredictions
 from slackwater.placement.replay.simulation_input import SimulationInput
 from slackwater.placement.replay.trained import TrainedPredictions
-from slackwater.predictors.completion.matrix import Matrix
+from slackwater.predictors.completion.matrix import matrices
+from slackwater.predictors.demand.scenarios import DemandScenarios
 
 
 class Experiment(ABC):
@@ -33,12 +33,10 @@ class Experiment(ABC):
     recorded: Figures
     policy_weights: Mapping[str, np.ndarray] | None = None
 
-    def __init__(
-        self, matrices: Mapping[str, Matrix], settings: EvaluateSettings, holdout_seed: int = 0
-    ) -> None:
-        self.matrices, self.settings = matrices, settings
+    def __init__(self, bundle: Bundle, settings: EvaluateSettings, holdout_seed: int = 0) -> None:
+        self.matrices, self.settings = matrices(bundle.inputs.measurements), settings
         self.notes, self.recorded = [], {}
-        self.newcomers = newcomers(matrices, holdout_seed)
+        self.completions = bundle.completions(settings.probes, holdout_seed)
 
     @abstractmethod
     def scenario(self, seed: int = 0, load: float = 1.0) -> SimulationInput: ...
@@ -47,12 +45,8 @@ class Experiment(ABC):
         """Trained on the past, if there is one that knows any of these subjects."""
         return None
 
-    def outlook(self, prediction_source: PredictionSource) -> Outlook | None:
+    def demand(self, prediction_source: PredictionSource) -> DemandScenarios | None:
         return None
-
-    @cached_property
-    def completions(self) -> Completions:
-        return Completions(self.matrices, self.newcomers, self.settings.probes)
 
     def predictions(
         self,
@@ -63,13 +57,13 @@ class Experiment(ABC):
         """Fresh predictions for one replay."""
         if prediction_source == "none" or not uses:
             return Predictions()
-        outlook = self.outlook(prediction_source) if "usage" in uses else None
+        demand = self.demand(prediction_source) if "usage" in uses else None
         predictions = Predictions()
         if prediction_source == "perfect":
-            predictions = PerfectPredictions(scenario, outlook)
+            predictions = PerfectPredictions(scenario, demand)
         elif predictor := self.predictor(uses):
             predictions = TrainedPredictions(scenario, predictor.copy())
-        predictions.outlook, predictions.policy_weights = outlook, self.policy_weights
+        predictions.demand, predictions.policy_weights = demand, self.policy_weights
         if "performance" in uses and self.matrices:
             labels = scenario.hosts.labels
             predictions.performance = (

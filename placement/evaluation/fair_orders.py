@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from slackwater.bundle.as_of import Bundle
 from slackwater.core.errors import InputError, NotApplicable
 from slackwater.core.progress import track
 from slackwater.core.settings.evaluate import EvaluateSettings
 from slackwater.core.units import format_share
 from slackwater.placement.cluster.job import MEMORY
 from slackwater.placement.evaluation.default_suite import offered_load
-from slackwater.placement.evaluation.recording import Recording
 from slackwater.placement.evaluation.trace_experiment import TraceExperiment
 from slackwater.placement.replay.engine import replay
 from slackwater.placement.replay.outcome import Outcome
@@ -23,14 +23,12 @@ CONTENDED, MAX_DOUBLINGS, FEWER_HOSTS = 0.7, 12, 40
 SAME_S = 1e-3
 
 
-def contended(
-    recording: Recording, settings: EvaluateSettings
-) -> tuple[SimulationInput, list[str]]:
+def contended(bundle: Bundle, settings: EvaluateSettings) -> tuple[SimulationInput, list[str]]:
     """The jobs, with tenants, on a cluster busy enough for the order to matter; and how so."""
-    experiment = TraceExperiment(recording, settings, "jobs")
+    experiment = TraceExperiment(bundle, settings, "jobs")
     scenario = _sped_up(experiment)
     free_to_shrink = not (scenario or settings.host or settings.hosts)
-    if free_to_shrink and (smaller := _on_fewer_hosts(recording, settings)):
+    if free_to_shrink and (smaller := _on_fewer_hosts(bundle, settings)):
         experiment, scenario = smaller, _sped_up(smaller)
     if not scenario or not scenario.jobs["run_s"].max():
         raise NotApplicable("the jobs never fill the cluster; set fewer evaluate.hosts")
@@ -44,18 +42,20 @@ def contended(
     return replace(scenario, jobs=jobs), [*experiment.notes, made_up]
 
 
-def _on_fewer_hosts(recording: Recording, settings: EvaluateSettings) -> TraceExperiment | None:
+def _on_fewer_hosts(bundle: Bundle, settings: EvaluateSettings) -> TraceExperiment | None:
     """On `FEWER_HOSTS`, doubled until the jobs fit."""
     hosts = FEWER_HOSTS
-    while hosts < len(recording.hosts):
+    while hosts < len(bundle.inputs.hosts):
         try:
             experiment = TraceExperiment(
-                recording, settings.model_copy(update={"hosts": hosts}), "jobs"
+                bundle, settings.model_copy(update={"hosts": hosts}), "jobs"
             )
         except InputError:
             hosts *= 2
         else:
-            experiment.notes.append(f"The jobs could not fill all {len(recording.hosts):,} hosts.")
+            experiment.notes.append(
+                f"The jobs could not fill all {len(bundle.inputs.hosts):,} hosts."
+            )
             return experiment
     return None
 

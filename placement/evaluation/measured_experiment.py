@@ -1,10 +1,10 @@
 """Synthetic arrivals of measured programs, each with a performance target."""
 
 import math
-from collections.abc import Mapping
 
 import numpy as np
 
+from slackwater.bundle.as_of import Bundle
 from slackwater.core.errors import NotApplicable
 from slackwater.core.settings.evaluate import EvaluateSettings
 from slackwater.placement.cluster.hosts import Hosts
@@ -12,7 +12,7 @@ from slackwater.placement.cluster.performance import ANY_MACHINE, Curve, Perform
 from slackwater.placement.evaluation.experiment import Experiment
 from slackwater.placement.replay.simulation_input import SimulationInput
 from slackwater.placement.replay.speeds import MeasuredSpeeds
-from slackwater.predictors.completion.matrix import INTERFERENCE, Matrix
+from slackwater.predictors.completion.matrix import INTERFERENCE
 
 JOBS = 400
 MEDIAN_RUN_S = 3600
@@ -26,10 +26,8 @@ class MeasuredExperiment(Experiment):
 
     part, headline = "measured", "targets_met"
 
-    def __init__(
-        self, matrices: Mapping[str, Matrix], settings: EvaluateSettings, holdout_seed: int = 0
-    ) -> None:
-        super().__init__(matrices, settings, holdout_seed)
+    def __init__(self, bundle: Bundle, settings: EvaluateSettings, holdout_seed: int = 0) -> None:
+        super().__init__(bundle, settings, holdout_seed)
         self._asks = self._configurations()
         if not self._asks:
             raise NotApplicable(
@@ -38,10 +36,10 @@ class MeasuredExperiment(Experiment):
         machines = sorted({machine for asks in self._asks.values() for machine, _, _ in asks})
         widest = max(nodes for asks in self._asks.values() for _, nodes, _ in asks)
         each = max(settings.hosts or max(3 * widest, 8), widest)
-        room = 2 if INTERFERENCE in matrices else 1
+        room = 2 if INTERFERENCE in self.matrices else 1
         labels = np.tile(machines, each).tolist()
         self._hosts = Hosts.of([room] * len(labels), labels=labels)
-        self._speeds = MeasuredSpeeds(Performance(matrices, self._hosts.labels))
+        self._speeds = MeasuredSpeeds(Performance(self.matrices, self._hosts.labels))
         self._count = settings.limit or JOBS
         self.notes += [
             f"Arrivals and targets are synthetic; speeds are measured. {self._count:,} jobs run "
@@ -54,7 +52,7 @@ class MeasuredExperiment(Experiment):
     def _configurations(self) -> dict[str, list[tuple[str, int, float]]]:
         """For each new program, the (machine, nodes, value) from which targets are drawn."""
         truth = Performance(self.matrices, [])
-        sizes = {name: truth.measured_sizes(name) for name in sorted(self.newcomers)}
+        sizes = {name: truth.measured_sizes(name) for name in sorted(self.completions.new)}
         curves = {name: Curve(found[1]) for name, found in sizes.items() if found}
         if not curves:
             return {name: [(ANY_MACHINE, 1, 1.0)] for name in sizes}

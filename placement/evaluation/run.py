@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from slackwater.bundle.as_of import Bundle, TraceInputs
 from slackwater.core.errors import InputError, NotApplicable
 from slackwater.core.settings.evaluate import EvaluateSettings, Part
 from slackwater.core.tables.evaluations import EVALUATION_NOTES
@@ -11,11 +12,9 @@ from slackwater.placement.evaluation import default_suite
 from slackwater.placement.evaluation.compare import Comparison, compare, with_bounds
 from slackwater.placement.evaluation.experiment import Experiment
 from slackwater.placement.evaluation.measured_experiment import MeasuredExperiment
-from slackwater.placement.evaluation.recording import Recording
 from slackwater.placement.evaluation.trace_experiment import TraceExperiment
 from slackwater.placement.policies.policy import Policy
 from slackwater.placement.replay.simulation_input import SimulationInput
-from slackwater.predictors.completion.matrix import matrices
 
 SEEDS = 5
 
@@ -26,55 +25,54 @@ class Evaluation:
     notes: pl.DataFrame
 
 
-def evaluate(recording: Recording, settings: EvaluateSettings) -> Evaluation:
+def evaluate(bundle: Bundle, settings: EvaluateSettings) -> Evaluation:
     if not settings.policy:
-        return _survey(recording, settings)
-    experiment = _experiment(recording, settings, settings.part or _part_for(recording, settings))
+        return _survey(bundle, settings)
+    experiment = _experiment(bundle, settings, settings.part or _part_for(bundle.inputs, settings))
     policies = with_bounds(settings.policy) if settings.bounds else settings.policy
     comparison = compare(experiment, policies, settings.seeds or SEEDS, settings.load or (1.0,))
     return Evaluation([comparison], _notes({experiment.part: experiment.notes}))
 
 
-def _experiment(recording: Recording, settings: EvaluateSettings, part: Part) -> Experiment:
+def _experiment(bundle: Bundle, settings: EvaluateSettings, part: Part) -> Experiment:
     if part == "measured":
-        return MeasuredExperiment(matrices(recording.measurements), settings)
-    return TraceExperiment(recording, settings, part)
+        return MeasuredExperiment(bundle, settings)
+    return TraceExperiment(bundle, settings, part)
 
 
-def _part_for(recording: Recording, settings: EvaluateSettings) -> Part:
+def _part_for(inputs: TraceInputs, settings: EvaluateSettings) -> Part:
     """The whole trace, unless a policy works to performance targets and its jobs have none."""
     policies = [Policy.parse(name) for name in settings.policy]
     if any(choice.needs_targets for policy in policies for choice in policy.plugins):
-        return "all" if recording.jobs["target"].is_not_null().any() else "measured"
-    parts = _parts(recording)
+        return "all" if inputs.jobs["target"].is_not_null().any() else "measured"
+    parts = _parts(inputs)
     return "all" if "all" in parts or not parts else parts[0]
 
 
-def _parts(recording: Recording) -> list[Part]:
-    with_readings = recording.fleet.names.tolist() if recording.fleet else []
-    jobs = (~recording.jobs["workload"].is_in(with_readings)).any()
+def _parts(inputs: TraceInputs) -> list[Part]:
+    with_readings = inputs.fleet.names.tolist() if inputs.fleet else []
+    jobs = (~inputs.jobs["workload"].is_in(with_readings)).any()
     found: dict[Part, object] = {
         "services": with_readings,
         "jobs": jobs,
         "all": with_readings and jobs,
-        "measured": len(recording.measurements),
+        "measured": len(inputs.measurements),
     }
     return [part for part, present in found.items() if present]
 
 
-def _survey(recording: Recording, settings: EvaluateSettings) -> Evaluation:
-    parts = [settings.part] if settings.part else _parts(recording)
+def _survey(bundle: Bundle, settings: EvaluateSettings) -> Evaluation:
+    inputs = bundle.inputs
+    parts = [settings.part] if settings.part else _parts(inputs)
     comparisons, notes, shared = [], {}, len(parts) > 2
     for part in parts:
         limit = (default_suite.SHARED_LIMITS if shared else default_suite.LIMITS)[part]
         limited = settings.model_copy(update={"limit": settings.limit or limit})
-        if part == "services" and not settings.host and len(recording.hosts):
+        if part == "services" and not settings.host and len(inputs.hosts):
             # On a roomy cluster no policy does harm, so the survey takes just enough hosts.
-            limited = limited.model_copy(
-                update={"host": (default_suite.usual_host(recording.hosts),)}
-            )
+            limited = limited.model_copy(update={"host": (default_suite.usual_host(inputs.hosts),)})
         try:
-            experiment = _experiment(recording, limited, part)
+            experiment = _experiment(bundle, limited, part)
             scenario = experiment.scenario()
             default_suite.refuse_too_large(scenario)
         except (NotApplicable, InputError) as reason:  # the other parts may still have an answer

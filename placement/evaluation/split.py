@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from slackwater.bundle.as_of import TraceInputs
 from slackwater.core.errors import InputError, NotApplicable
 from slackwater.core.fleet import TOO_NEW_S, Fleet
 from slackwater.core.settings.evaluate import EvaluateSettings, Part
@@ -13,7 +14,6 @@ from slackwater.features.stated import that_ran
 from slackwater.placement.cluster.hosts import Hosts
 from slackwater.placement.evaluation.capacity import given_hosts, just_enough_hosts, no_capacity
 from slackwater.placement.evaluation.jobs import jobs_from, that_fit
-from slackwater.placement.evaluation.recording import Recording
 from slackwater.placement.evaluation.services import services_from, services_that_fit
 
 HISTORY_S, REPLAYED_S = 2 * WEEK, WEEK
@@ -26,16 +26,16 @@ class TrainTestSplit:
     `fleet` holds their CPU readings, of which `past` lies before the start and `future` after.
     """
 
-    def __init__(self, recording: Recording, settings: EvaluateSettings, part: Part) -> None:
-        self._recording, self._settings = recording, settings
+    def __init__(self, inputs: TraceInputs, settings: EvaluateSettings, part: Part) -> None:
+        self._inputs, self._settings = inputs, settings
         self.notes: list[str] = []
-        listed = recording.jobs if part != "services" else recording.jobs.clear()
+        listed = inputs.jobs if part != "services" else inputs.jobs.clear()
         ran = that_ran(listed)
-        readings = recording.fleet if part != "jobs" else None
+        readings = inputs.fleet if part != "jobs" else None
         if not readings and ran.is_empty():
             wanted = {"services": "readings", "jobs": "jobs that ran"}.get(part, "readings or jobs")
             raise NotApplicable(f"a replay needs {wanted}, and the trace has none")
-        hosts = given_hosts(recording.hosts, settings)
+        hosts = given_hosts(inputs.hosts, settings)
         self.fleet: Fleet | None = None
         self.services = pl.DataFrame()
         if readings:
@@ -43,7 +43,7 @@ class TrainTestSplit:
             ran = ran.join(self.services, on="workload", how="anti")
         else:
             self._split_jobs(ran)
-        self.jobs = jobs_from(ran, self.start_s, recording.end_s, bool(hosts and len(hosts) == 1))
+        self.jobs = jobs_from(ran, self.start_s, inputs.end_s, bool(hosts and len(hosts) == 1))
         self.has_recorded_waits = bool(len(self.jobs) and listed["started"].is_not_null().any())
         if len(self.jobs) and not self.has_recorded_waits:
             self.notes.append(
@@ -71,9 +71,9 @@ class TrainTestSplit:
         self.services_end_s = float(fleet.end_s)
         origin = self._origin - self._first
         self._kept = fill_around(fleet.window(self._first, fleet.steps), origin)
-        services = services_from(self._kept, origin, self._recording.info)
+        services = services_from(self._kept, origin, self._inputs.info)
         queueing = listed.filter(seconds("started") >= self.start_s)
-        allowed = self._recording.workloads.select("workload", "category", "allowed")
+        allowed = self._inputs.workloads.select("workload", "category", "allowed")
         self.services = services.join(queueing, on="workload", how="anti", maintain_order="left")
         self.services = self.services.join(allowed, "workload", "left", maintain_order="left")
         learned, replayed = origin * fleet.step_s, fleet.end_s - self.start_s
@@ -108,7 +108,7 @@ class TrainTestSplit:
         ):
             raise no_capacity()
         past = readings.window(self._first, self._origin)
-        hosts, note = just_enough_hosts(past, self.services, self._settings, self._recording.info)
+        hosts, note = just_enough_hosts(past, self.services, self._settings, self._inputs.info)
         self.notes.append(note)
         return hosts
 

@@ -6,47 +6,42 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from slackwater.bundle.build import train
+from slackwater.bundle.as_of import Bundle
 from slackwater.bundle.predictor import Predictor
-from slackwater.core.backtest.splits import workloads_before
 from slackwater.core.errors import NotApplicable
 from slackwater.core.settings.evaluate import EvaluateSettings, Part
-from slackwater.core.times import moment
 from slackwater.placement.cluster.job import CPU, MEMORY
-from slackwater.placement.cluster.outlook import Outlook
 from slackwater.placement.cluster.performance import SIZE_AXES, Performance
 from slackwater.placement.evaluation.experiment import Experiment
 from slackwater.placement.evaluation.figures import waiting_figures
-from slackwater.placement.evaluation.recording import Recording
 from slackwater.placement.evaluation.split import TrainTestSplit
 from slackwater.placement.policies.base import Subject
 from slackwater.placement.policies.policy import PredictionSource
 from slackwater.placement.replay.simulation_input import SimulationInput
 from slackwater.placement.replay.speeds import MeasuredSpeeds, Speeds
-from slackwater.predictors.completion.matrix import INTERFERENCE, matrices
+from slackwater.predictors.completion.matrix import INTERFERENCE
+from slackwater.predictors.demand.scenarios import DemandScenarios
 
 BULKY = 0.25  # of a host's memory
 TRAINED_PER_REPLAYED = 10  # with a limit on the jobs replayed, training is limited too
 
 
 class TraceExperiment(Experiment):
-    def __init__(
-        self, recording: Recording, settings: EvaluateSettings, part: Part = "all"
-    ) -> None:
-        super().__init__(matrices(recording.measurements), settings)
-        self.part, self._recording = part, recording
-        self._chosen = chosen = TrainTestSplit(recording, settings, part)
+    def __init__(self, bundle: Bundle, settings: EvaluateSettings, part: Part = "all") -> None:
+        super().__init__(bundle, settings)
+        self.part, self._chosen = part, TrainTestSplit(bundle.inputs, settings, part)
+        chosen = self._chosen
+        self._bundle = bundle.as_of(chosen.start_s)
         self.notes += chosen.notes
         self.headline = "slowdown" if len(chosen.jobs) else "unserved"
         self._jobs, self._speeds = chosen.jobs, Speeds()
         self._predictors: dict[tuple[str, ...], Predictor | None] = {}
         self._use_measurements()
-        if (weights := recording.policy_weights) and weights["until_s"] > chosen.start_s:
+        self.policy_weights = self._bundle.inputs.policy_weights
+        if bundle.inputs.policy_weights and not self.policy_weights:
             self.notes.append(
                 "DeepPlace was trained on this period, so its shipped weights stand in."
             )
-        else:
-            self.policy_weights = weights
         if chosen.has_recorded_waits:
             waited = chosen.jobs.filter("scored").with_columns(wait_s="recorded_wait_s")
             turnaround_s = pl.col("wait_s") + pl.col("run_s")
@@ -112,40 +107,43 @@ class TraceExperiment(Experiment):
         draw = pl.col("workload").hash(int(random.integers(2**32)))
         return services.sort(-bulky.clip(BULKY), draw)
 
-    def outlook(self, prediction_source: PredictionSource) -> Outlook | None:
+    def demand(self, prediction_source: PredictionSource) -> DemandScenarios | None:
         if self._chosen.fleet is None:
             return None
         return self._future if prediction_source == "perfect" else self._past
 
     @cached_property
-    def _past(self) -> Outlook | None:
-        outlook = Outlook.from_past(self._chosen.past) if self._chosen.past.steps else None
-        if outlook is None or not outlook.row_of:
+    def _past(self) -> DemandScenarios | None:
+        demand = (
+            self._bundle.on(fleet=self._chosen.past).scenarios()
+            if self._chosen.past.steps
+            else None
+        )
+        if not demand:
             self.notes.append("No workload has three days of history, so all count in full.")
             return None
-        return outlook
+        return demand
 
     @cached_property
-    def _future(self) -> Outlook:
-        return Outlook.from_future(self._chosen.future)
+    def _future(self) -> DemandScenarios:
+        return DemandScenarios.from_future(self._chosen.future, self._bundle)
 
     def predictor(self, uses: frozenset[Subject]) -> Predictor | None:
         has_cpu_labels = self._jobs["cpu_p95"].is_not_null().any()
         wanted = {"lifetime": "run_time" in uses, "cpu_p95": "usage" in uses and has_cpu_labels}
         targets = tuple(target for target in wanted if wanted[target])
         if targets not in self._predictors:
-            self._predictors[targets] = self._train(targets) if targets else None
+            self._predictors[targets] = self._predictor_of(targets) if targets else None
         return self._predictors[targets]
 
-    def _train(self, targets: tuple[str, ...]) -> Predictor | None:
+    def _predictor_of(self, targets: tuple[str, ...]) -> Predictor | None:
         """What `export` would have written at the split, less the models that nothing asks for."""
-        recording, limit = self._recording, self.settings.limit
-        known = recording.jobs if len(self._jobs) else recording.workloads
-        past = workloads_before(known, moment(self._chosen.start_s))
+        inputs, limit = self._bundle.inputs, self.settings.limit
+        past = inputs.jobs if len(self._jobs) else inputs.workloads
         if limit:
             past = past.sort("submitted", maintain_order=True).tail(TRAINED_PER_REPLAYED * limit)
         try:
-            return train(past, targets)
+            return self._bundle.on(workloads=past).predictor(targets)
         except NotApplicable:
             self.notes.append("No workload ended before the replay, so what users declare stands.")
             return None

@@ -50,11 +50,11 @@ class PlacementEnv(gymnasium.Env[Any, Any]):
     ) -> tuple[Observation, dict[str, Any]]:
         """`options={"episode": episode}` plays that one instead of drawing one."""
         super().reset(seed=seed)
-        scenario, outlook = (options or {}).get("episode") or self.episodes(self.np_random)
+        scenario, demand = (options or {}).get("episode") or self.episodes(self.np_random)
         if len(scenario.hosts) > self.hosts:
             raise InputError(f"the episode has {len(scenario.hosts)} hosts; raise `hosts` to that")
         predictions, self._ledger = Predictions(), Ledger(scenario)
-        predictions.outlook = outlook
+        predictions.demand = demand
         policy = replace(Policy.parse("fifo+rigid"), placement=self._ledger)
         self.engine = Engine(scenario, policy, predictions)
         self._decisions, self._charged = self.engine.decisions(), np.zeros(len(Penalties._fields))

@@ -12,10 +12,10 @@ from slackwater.core.fleet import Fleet
 from slackwater.core.trace import TraceInfo
 from slackwater.core.units import DAY
 from slackwater.placement.cluster.hosts import Hosts
-from slackwater.placement.cluster.outlook import Outlook
 from slackwater.placement.evaluation.capacity import DEMAND_PERCENTILE
 from slackwater.placement.evaluation.services import services_from
 from slackwater.placement.replay.simulation_input import SimulationInput
+from slackwater.predictors.demand.scenarios import DemandScenarios
 
 WORKLOADS, MAX_HOSTS = 64, 12
 ORIGINS, HORIZON_S = 4, 4 * DAY
@@ -28,14 +28,14 @@ class Episode(NamedTuple):
     """A replay, and what was known of its workloads before it."""
 
     scenario: SimulationInput
-    outlook: Outlook | None = None
+    demand: DemandScenarios | None = None
 
 
 @dataclass(frozen=True)
 class _Origin:
     fleet: Fleet
     services: pl.DataFrame
-    outlook: Outlook
+    demand: DemandScenarios
     peaks: np.ndarray
 
 
@@ -50,15 +50,15 @@ class Episodes:
         fleet = fleet.take(slice(None, None, -(-len(fleet) // MAX_WORKLOADS) or 1))
         self._origins = []
         for fold in folds(fleet, HORIZON_S, ORIGINS, stride_s=DAY):
-            outlook = Outlook.from_past(fold.past)
-            peaks = outlook.usage.max(axis=1).astype(float)
+            demand = DemandScenarios.from_past(fold.past)
+            peaks = demand.scenarios.max(axis=1).astype(float)
             if np.count_nonzero(peaks) < 2:
                 continue
             known = fleet.window(0, fold.past.steps + fold.future.steps)
-            names = pl.DataFrame({"workload": list(outlook.row_of)})
+            names = pl.DataFrame({"workload": list(demand.row_of)})
             services = services_from(known, fold.past.steps, TraceInfo())
             services = names.join(services, "workload", maintain_order="left")
-            self._origins.append(_Origin(known, services.drop("memory"), outlook, peaks))
+            self._origins.append(_Origin(known, services.drop("memory"), demand, peaks))
         if not self._origins:
             raise NotApplicable(
                 "training needs CPU readings of two busy workloads or more, over at least six days"
@@ -70,8 +70,8 @@ class Episodes:
         count = min(WORKLOADS, int(np.count_nonzero(chance)))
         rows = random.permutation(random.choice(len(chance), count, False, chance / chance.sum()))
         largest = origin.peaks[rows].max()
-        demand = np.quantile(origin.outlook.usage[rows].sum(axis=0), DEMAND_PERCENTILE)
-        cores = demand * random.uniform(*HEADROOM)
+        busy = np.quantile(origin.demand.scenarios[rows].sum(axis=0), DEMAND_PERCENTILE)
+        cores = busy * random.uniform(*HEADROOM)
         hosts = int(np.clip(cores / largest / random.uniform(*HOST_OVER_PEAK), 2, MAX_HOSTS))
         services = origin.services[rows]
         scenario = SimulationInput.of(
@@ -80,4 +80,4 @@ class Episodes:
             fleet=origin.fleet,
             window_s=(services["submitted_s"][0], origin.fleet.end_s),
         )
-        return Episode(scenario, origin.outlook)
+        return Episode(scenario, origin.demand)

@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from slackwater.bundle.as_of import Bundle
 from slackwater.core.backtest.splits import Fold, folds
-from slackwater.core.fleet import Fleet
 from slackwater.core.progress import track
 from slackwater.placement.pack import risk, search
+from slackwater.placement.pack.by_engine import packer_for
 from slackwater.placement.pack.packing import Packer, Packing
-from slackwater.placement.pack.policies import DEFAULT_POLICY, POLICIES
 from slackwater.placement.pack.problem import Problem
 from slackwater.placement.pack.realized_load import FoldOutcome, RealizedLoad
-from slackwater.placement.pack.spec import PlanSpec
+from slackwater.placement.pack.spec import DEFAULT_POLICY, PlanSpec
 
 FOLDS = 4
 ORIGINS_IN_HISTORY = 7  # origins lie this share of the history apart
@@ -48,32 +48,33 @@ def known_at(results: list[FoldResult], now_s: int) -> list[FoldResult]:
     return [r for r in cut if any(len(load.times_s) for load in r.realized.values())]
 
 
-def outcomes(fleet: Fleet, spec: PlanSpec) -> Iterator[FoldOutcome]:
+def outcomes(bundle: Bundle, spec: PlanSpec) -> Iterator[FoldOutcome]:
     """The latest first. Each holds arrays of readings, so none is kept here."""
 
     def pose(fold: Fold) -> FoldOutcome | None:
         if not len(fold.fleet.window(fold.cut, fold.fleet.steps).segments):
             return None
-        problem = Problem.of(fold.fleet.window(0, fold.cut), spec)
+        problem = Problem.of(bundle.as_of(fold.origin.timestamp()), spec)
         return FoldOutcome(problem, fold) if len(problem) else None
 
+    fleet = bundle.fleet
     stride_s = (fleet.end_s - fleet.start_s) // ORIGINS_IN_HISTORY
     count = 1 if fleet.stated.all() else FOLDS  # stated sizes leave no margin to calibrate
     return filter(None, map(pose, folds(fleet, spec.horizon_s, count, stride_s=stride_s)))
 
 
-def run_folds(fleet: Fleet, spec: PlanSpec) -> list[FoldResult]:
+def run_folds(bundle: Bundle, spec: PlanSpec) -> list[FoldResult]:
     """The latest first, without those whose workloads the hosts could not have held."""
-    return list(filter(None, track(map(_run, outcomes(fleet, spec)), "Backtests", FOLDS)))
+    return list(filter(None, track(map(_run, outcomes(bundle, spec)), "Backtests", FOLDS)))
 
 
 def _run(outcome: FoldOutcome) -> FoldResult | None:
     problem, spec = outcome.problem, outcome.problem.spec
     name = spec.policy or DEFAULT_POLICY
-    if not (candidate := _answer(Packer(problem, POLICIES.get(name)))):
+    if not (candidate := _answer(packer_for(problem, name))):
         return None
     packings = {
-        rule: _as_used_today(Packer(problem, POLICIES.get(rule)), candidate.packing)
+        rule: _as_used_today(packer_for(problem, rule), candidate.packing)
         for rule in rules_for(problem)
         if rule != name
     }

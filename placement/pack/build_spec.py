@@ -15,13 +15,13 @@ from slackwater.core.settings.plan import PlanSettings
 from slackwater.core.silence import Silence
 from slackwater.core.trace import TraceInfo
 from slackwater.core.units import GIB
-from slackwater.placement.pack.sizes import (
+from slackwater.placement.pack.spec import PlanSpec
+from slackwater.predictors.demand.sizes import (
     cpu_column,
     memory_to_reserve,
     pod_sizes,
     workload_sizes,
 )
-from slackwater.placement.pack.spec import PlanSpec
 
 
 def build_spec(
@@ -41,11 +41,11 @@ def build_spec(
         settings.host_types,
         settings.risk,
         settings.horizon,
-        settings.hosts,
-        settings.policy,
-        settings.spare,
-        settings.moves,
-        settings.replicas_per_host,
+        hosts=settings.hosts,
+        policy=settings.policy,
+        spare=settings.spare,
+        moves=settings.moves,
+        replicas_per_host=settings.replicas_per_host,
         memory_held=info.memory_kind == "held",
         allowed={name: split_labels(labels) for name, labels in allowed},
         gpus=dict(gpus.iter_rows()),
@@ -113,7 +113,7 @@ def _on_assumed(spec: PlanSpec, fleet: Fleet, info: TraceInfo) -> PlanSpec:
     host = HostType(
         max(usual.cpu, math.ceil(cpu)),
         max(usual.memory or 0, math.ceil(memory / unit) * unit) if memory else None,
-        gpu=max(8, math.ceil(gpu)) if spec.gpus else 0,
+        gpu=max(8, math.ceil(gpu)) if sizes["gpu"].sum() else 0,
     )
     return replace(spec, types=[host])
 

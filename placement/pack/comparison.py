@@ -5,32 +5,40 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from slackwater.bundle.as_of import Bundle
 from slackwater.core.errors import NotApplicable
-from slackwater.core.fleet import Fleet
 from slackwater.core.progress import track
 from slackwater.placement.pack import inventory, search
 from slackwater.placement.pack.backtest import outcomes
+from slackwater.placement.pack.by_engine import packer_for
 from slackwater.placement.pack.packing import Packer, Packing
-from slackwater.placement.pack.policies import DEFAULT_POLICY, POLICIES, Footprint, Policy, joint
 from slackwater.placement.pack.problem import Problem
-from slackwater.placement.pack.spec import PlanSpec
+from slackwater.placement.pack.spec import DEFAULT_POLICY, PlanSpec
+from slackwater.placement.policies.footprint import Footprint
+from slackwater.placement.policies.placements._predicted import Predicted
+from slackwater.predictors.demand.bootstrap import DRAWS, busy_steps
+from slackwater.predictors.demand.scenarios import DemandScenarios
 
+COMPARED = (
+    *("joint", "max", "n-sigma", "overcommit", "peak", "percentile"),
+    *("period-aware", "request", "windows"),
+)
 ORACLE = "oracle"
 # Host counts on the curves, as multiples of what the default needs without a margin.
 MULTIPLES = (0.8, 0.9, 0.95, 1.0, 1.05, 1.1, 1.2, 1.4)
 HARD_BOUND = 0.9  # memory or the like binds if it alone takes this share of the hosts
 
 
-def curves(fleet: Fleet, spec: PlanSpec) -> pl.DataFrame:
+def curves(bundle: Bundle, spec: PlanSpec) -> pl.DataFrame:
     """Each policy's overload in the latest fold, at a range of host counts and at its own.
 
     Where memory or the like binds, all policies would look the same, so it is left out. They
     differ in how they size a workload from its readings, so only the known workloads are compared.
     """
-    if fleet.stated.all():
+    if bundle.fleet.stated.all():
         raise NotApplicable("policies differ in how they size readings, and the trace has none")
     spec = replace(spec, hosts=None, moves=None, spare=0, policy=None, arrivals=False)
-    if not (outcome := next(outcomes(fleet, spec), None)):
+    if not (outcome := next(outcomes(bundle, spec), None)):
         raise NotApplicable("comparing policies takes more than three days of readings")
     problem = outcome.problem
     if np.isnan(problem.demand.cpu_peak).all():
@@ -45,10 +53,9 @@ def curves(fleet: Fleet, spec: PlanSpec) -> pl.DataFrame:
     ladder = np.resize(default.packing.used_kinds, len(problem))  # more hosts in the same mix
     counts = _counts(len(default.packing), problem, ladder)
     rows = []
-    for name, policy in track(
-        (POLICIES.all() | {ORACLE: _oracle(outcome.usage)}).items(), "Policies"
-    ):
-        packer = Packer(problem, policy)
+    for name in track([*COMPARED, ORACLE], "Policies"):
+        oracle = Packer(problem, _Oracle(outcome.usage), False) if name == ORACLE else None
+        packer = oracle or packer_for(problem, name)
         packings: list[tuple[bool, Packing | None]] = [
             (False, packer.balance(ladder[:count])) for count in counts
         ]
@@ -64,7 +71,7 @@ def curves(fleet: Fleet, spec: PlanSpec) -> pl.DataFrame:
 
 def _default(problem: Problem) -> search.Candidate:
     unlimited = np.full(len(problem.cpu), np.inf)
-    if found := search.fewest(Packer(problem, POLICIES.get(DEFAULT_POLICY)), unlimited):
+    if found := search.fewest(packer_for(problem, DEFAULT_POLICY), unlimited):
         return found
     raise NotApplicable("the workloads of the backtest do not fit these hosts")
 
@@ -76,8 +83,13 @@ def _counts(needed: int, problem: Problem, ladder: np.ndarray) -> list[int]:
     return sorted({min(max(count, least), len(ladder)) for count in counts})
 
 
-def _oracle(usage: np.ndarray) -> Policy:
+class _Oracle(Predicted):
     """The default policy, given the very days on which it is scored."""
-    even = np.full(usage.shape[1], 1 / usage.shape[1])
-    steps, weights = joint.busy_steps(usage, even, 2 * joint.DRAWS)
-    return Policy("Sees the future", lambda _: Footprint(usage[:, steps], weights))
+
+    def __init__(self, usage: np.ndarray) -> None:
+        self._usage = usage
+
+    def footprint(self, demand: DemandScenarios) -> Footprint:
+        even = np.full(self._usage.shape[1], 1 / self._usage.shape[1])
+        steps, weights = busy_steps(self._usage, even, 2 * DRAWS)
+        return Footprint(self._usage[:, steps], weights)

@@ -12,12 +12,12 @@ from slackwater.core.tables.plans import PLANS
 from slackwater.core.times import moment
 from slackwater.core.units import HOUR
 from slackwater.placement.pack import inventory
-from slackwater.placement.pack.kernel import FULL
 from slackwater.placement.pack.parts import parts
 from slackwater.placement.pack.planner import Plan
-from slackwater.placement.pack.policies import POLICIES
+from slackwater.placement.pack.problem import sizes_by_request
 from slackwater.placement.pack.realized_load import overload_attribution
 from slackwater.placement.pack.spec import PlanSpec
+from slackwater.placement.policies.footprint import FULL
 
 MAX_DRIVERS = 50
 
@@ -41,7 +41,7 @@ def _host_of_each(plan: Plan) -> np.ndarray:
 
 
 def _need(plan: Plan) -> np.ndarray:
-    return plan.problem.need_by_hour(POLICIES.get(plan.policy).by_request)
+    return plan.problem.need_by_hour(sizes_by_request(plan.policy))
 
 
 def placement(plan: Plan, daemons: Sequence[str] = ()) -> pl.DataFrame:

@@ -6,10 +6,10 @@ from slackwater.core.errors import NotApplicable
 from slackwater.core.fleet import Fleet
 from slackwater.core.units import WEEK, format_duration, format_share
 from slackwater.placement.pack import search
-from slackwater.placement.pack.kernel import FULL
 from slackwater.placement.pack.packing import Packer
 from slackwater.placement.pack.problem import Problem, memory_text
 from slackwater.placement.pack.spec import PlanSpec
+from slackwater.placement.policies.footprint import FULL
 
 # The horizon may be this many times the history, or a week, since new workloads count in full.
 FURTHEST = 4

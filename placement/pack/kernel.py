@@ -6,41 +6,24 @@ from typing import NamedTuple
 import numba
 import numpy as np
 
+from slackwater.placement.policies.footprint import (
+    FIRST_FIT,
+    FULL,
+    LOWEST_LEVEL,
+    SMALLEST_RISE,
+    CostModel,
+    compiled,
+    host_cost,
+    preference,
+)
+
 NOWHERE = -1
-# How `insert` chooses a host. The first three fill hosts; the last two share a fixed number.
-GIVEN, FIRST_FIT, BEST_FIT, LOWEST_LEVEL, LEAST_RISE = range(5)
+GIVEN = -1  # as a choice of host
 # A workload tries every host, and every partner for a swap, unless they are more than the first
 # number. Then it tries the second number of them, so that time is linear in the fleet.
 ALL_HOSTS, SOME_HOSTS = 64, 20
 ALL_PARTNERS, SOME_PARTNERS = 256, 64
-SOFTNESS = 0.03  # how far the future strays from a scenario, as a share of the host
-FULL = 1 + 1e-6  # sums that fit exactly must not fail by rounding
-
-
-def soft_excess(surplus: np.ndarray, noise: np.ndarray) -> np.ndarray:
-    """Twice the demand expected above capacity, where `surplus` is load less capacity.
-
-    This is max(0, surplus) under heavy-tailed noise of the given scale. Unlike an exponential
-    cost, it counts one large spike only by its size.
-    """
-    return surplus + np.sqrt(surplus * surplus + noise * noise)
-
-
-_compiled = numba.njit(cache=True, fastmath=True, error_model="numpy")
-_soft_excess = numba.njit(inline="always")(soft_excess)
-
-
-class CostModel(NamedTuple):
-    """A footprint. `sizes` is how many leading columns are sizes, or 0 if all are scenarios.
-
-    With a `most_overload` for each host, the cost is overload itself, and dearer above that.
-    """
-
-    columns: np.ndarray
-    weights: np.ndarray
-    sizes: int
-    zeros: np.ndarray
-    most_overload: float = 0.0
+_preference = numba.njit(inline="always")(preference)
 
 
 class Limits(NamedTuple):
@@ -68,34 +51,7 @@ class State(NamedTuple):
     moves_left: np.ndarray
 
 
-@_compiled
-def _cost(
-    model: CostModel, load: np.ndarray, plus: np.ndarray, minus: np.ndarray, size: np.float32
-) -> np.floating:
-    """A host's expected excess, or by a rule its level as a share of its size, after a change."""
-    total = np.float32(0)
-    weights = model.weights
-    if model.most_overload:
-        for s in range(len(load)):
-            total += weights[s] * np.float32(load[s] + plus[s] - minus[s] > size)
-        return size * (total + max(total - np.float32(model.most_overload), np.float32(0)))
-    if model.sizes == 0:
-        noise = np.float32(SOFTNESS * size)
-        for s in range(len(load)):
-            total += weights[s] * _soft_excess(load[s] + plus[s] - minus[s] - size, noise)
-        return total
-    if model.sizes < len(load):
-        for s in range(len(load)):
-            swing = load[s] + plus[s] - minus[s]
-            total += weights[s] * swing * swing
-    total = np.sqrt(total) + load[0] + plus[0] - minus[0]
-    for s in range(model.sizes):
-        level = load[s] + plus[s] - minus[s]
-        total = level if level > total else total
-    return total / size
-
-
-@_compiled
+@compiled
 def _shift(model: CostModel, limits: Limits, state: State, row: int, host: int, sign: int) -> None:
     """Add a workload to a host, or with a sign of -1 take it off."""
     load, columns = state.load[host], model.columns[row]
@@ -103,18 +59,18 @@ def _shift(model: CostModel, limits: Limits, state: State, row: int, host: int, 
         load[s] += np.float32(sign) * columns[s]
     for r in range(limits.need.shape[1]):
         state.free[host, r] -= sign * limits.need[row, r]
-    state.cost[host] = _cost(model, load, model.zeros, model.zeros, state.capacity[host])
+    state.cost[host] = host_cost(model, load, model.zeros, model.zeros, state.capacity[host])
     state.residents[host] += sign
     state.host[row] = host if sign > 0 else NOWHERE
     state.moves_left[0] -= sign * _away(state.home[row], host)
 
 
-@_compiled
+@compiled
 def _away(home: int, host: int) -> int:
     return int(home != NOWHERE and home != host)
 
 
-@_compiled
+@compiled
 def _bar(limits: Limits, state: State, row: int, barred: np.ndarray, ignored: int) -> None:
     """Mark with `row` the hosts of the workloads that it must avoid. The last mark is a spare."""
     for s in range(limits.set_start[row], limits.set_start[row + 1]):
@@ -124,7 +80,7 @@ def _bar(limits: Limits, state: State, row: int, barred: np.ndarray, ignored: in
                 barred[state.host[limits.members[m]]] = row
 
 
-@_compiled
+@compiled
 def _alike(model: CostModel, limits: Limits, row: int, other: int) -> bool:
     """Whether `row` fits nowhere that `other` did not."""
     return bool(
@@ -135,7 +91,7 @@ def _alike(model: CostModel, limits: Limits, row: int, other: int) -> bool:
     )
 
 
-@_compiled
+@compiled
 def insert(
     model: CostModel,
     limits: Limits,
@@ -153,7 +109,7 @@ def insert(
     eligible, kind, residents = limits.eligible, state.kind, state.residents
     hosts = len(capacity)
     barred = np.full(hosts + 1, NOWHERE)
-    cursor, most = 0, SOME_HOSTS if hosts > ALL_HOSTS and choice != BEST_FIT else ALL_HOSTS
+    cursor, most = 0, SOME_HOSTS if hosts > ALL_HOSTS and choice != SMALLEST_RISE else ALL_HOSTS
     for position, row in enumerate(order):
         current, home = state.host[row], state.home[row]
         if choice == FIRST_FIT and position:  # hosts that were too full for its like still are
@@ -171,12 +127,14 @@ def insert(
             fits = _away(home, host) <= state.moves_left[0]
             for r in range(need.shape[1]):
                 fits &= need[row, r] <= free[host, r]
-            if not fits or (choice == BEST_FIT and best != NOWHERE and not residents[host]):
+            if not fits or (choice == SMALLEST_RISE and best != NOWHERE and not residents[host]):
                 continue
-            after = _cost(model, state.load[host], model.columns[row], model.zeros, capacity[host])
-            if choice in (FIRST_FIT, BEST_FIT) and after > FULL:
+            after = host_cost(
+                model, state.load[host], model.columns[row], model.zeros, capacity[host]
+            )
+            if choice in (FIRST_FIT, SMALLEST_RISE) and after > FULL:
                 continue
-            score = after if choice == LOWEST_LEVEL else after - cost[host]
+            score = _preference(choice, cost[host], after)
             score += toll * _away(home, host)
             if score < lowest:
                 best, lowest = host, score
@@ -190,7 +148,7 @@ def insert(
             _shift(model, limits, state, row, best, np.int64(1))
 
 
-@_compiled
+@compiled
 def insert_on_least_loaded(
     model: CostModel, limits: Limits, state: State, order: np.ndarray
 ) -> None:
@@ -217,7 +175,7 @@ def insert_on_least_loaded(
             heapq.heappush(emptiest, (np.float32(state.cost[host]), host))
 
 
-@_compiled
+@compiled
 def _may_replace(limits: Limits, state: State, row: int, other: int) -> bool:
     host = state.host[other]
     for r in range(limits.need.shape[1]):
@@ -226,7 +184,7 @@ def _may_replace(limits: Limits, state: State, row: int, other: int) -> bool:
     return limits.eligible[row, state.kind[host]]
 
 
-@_compiled
+@compiled
 def swap(model: CostModel, limits: Limits, state: State, order: np.ndarray, toll: float) -> None:
     """Let each workload change places with whichever of the next in order lowers the cost most."""
     barred = np.full(len(state.capacity) + 1, NOWHERE)
@@ -245,8 +203,8 @@ def swap(model: CostModel, limits: Limits, state: State, order: np.ndarray, toll
             ):
                 continue
             change = toll * moves - state.cost[here] - state.cost[there]
-            change += _cost(model, state.load[here], theirs, mine, state.capacity[here])
-            change += _cost(model, state.load[there], mine, theirs, state.capacity[there])
+            change += host_cost(model, state.load[here], theirs, mine, state.capacity[here])
+            change += host_cost(model, state.load[there], mine, theirs, state.capacity[there])
             if change < lowest:
                 barred[here] = barred[there] = NOWHERE
                 _bar(limits, state, row, barred, other)

@@ -6,18 +6,17 @@ import numpy as np
 import polars as pl
 
 from slackwater.core.units import DAY, HOUR
-from slackwater.placement.cluster.hosts import Hosts
 from slackwater.placement.cluster.job import CPU, MEMORY, Job
-from slackwater.placement.pack.kernel import FULL, NOWHERE
+from slackwater.placement.pack.kernel import NOWHERE
 from slackwater.placement.pack.packing import Packing
-from slackwater.placement.pack.problem import UNLIMITED, Problem
+from slackwater.placement.pack.problem import Problem
 from slackwater.placement.policies.base import Placement
+from slackwater.placement.policies.footprint import FULL
 from slackwater.placement.policies.orders.fifo import POLICY as FIFO
 from slackwater.placement.policies.policy import Policy
 from slackwater.placement.policies.sizings.rigid import POLICY as RIGID
 from slackwater.placement.replay.engine import replay
 from slackwater.placement.replay.simulation_input import SimulationInput
-from slackwater.predictors.demand.lifetimes import arrived, lives
 
 HOURS = DAY // HOUR
 SAFE_FILL = 0.8  # of a host's CPU, up to which a newcomer of uncertain use is packed tightly
@@ -68,10 +67,7 @@ def place_newcomers(problem: Problem, packing: Packing, stays: pl.DataFrame) -> 
     `stays` is in order of arrival, with the columns of a scenario's jobs. `cpu` is the use
     expected on arrival, and `host` the plan's, or NOWHERE for a newcomer.
     """
-    kinds, types = packing.used_kinds, problem.spec.types
-    memory, gpu, slots, _ = np.where(problem.room < UNLIMITED, problem.room, np.inf)[kinds].T
-    labels = ["|".join(sorted(types[kind].labels)) for kind in kinds]
-    hosts = Hosts.of(problem.cpu[kinds], memory, gpu, slots, labels=labels)
+    kinds = packing.used_kinds
     everything = np.ones(len(problem), bool)
     taken = problem.total_need(by_request=False) / np.maximum(problem.room[kinds].sum(axis=0), 1e-9)
     hard_bound = taken[:-1].max() > problem.busy_total(everything) / problem.cpu[kinds].sum()
@@ -80,7 +76,7 @@ def place_newcomers(problem: Problem, packing: Packing, stays: pl.DataFrame) -> 
     if problem.spec.requests:  # a scheduler that admits by request
         placement.cpu_ratio = 1.0
         stays = stays.with_columns(cpu=pl.col("cpu_request").fill_null(0))
-    jobs = SimulationInput.of(stays.with_columns(service=True), hosts)
+    jobs = SimulationInput.of(stays.with_columns(service=True), problem.hosts(kinds))
     spans = replay(jobs, Policy(FIFO(), RIGID(), placement, "none")).spans
     found = np.full(len(stays), NOWHERE)
     found[spans["job"].to_numpy()] = spans["host"].to_numpy()
@@ -114,7 +110,5 @@ def _swings(problem: Problem, packing: Packing) -> np.ndarray:
     for each in range(HOURS):
         steps = load[:, hour == each] if (hour == each).any() else load
         swings[each] = np.quantile(steps - means, 1 - problem.spec.risk, axis=1)
-    first, stop = lives(demand.silence)
-    lived = (stop - first)[arrived(demand.silence)]
-    usual = np.average(lived, weights=lived) * demand.step_s / HOUR if len(lived) else HOURS
+    usual = demand.newcomer.life_s / HOUR
     return np.max([np.roll(swings, -ahead, 0) for ahead in range(min(int(usual) + 1, HOURS))], 0)

@@ -9,9 +9,9 @@ import numba
 import numpy as np
 
 from slackwater.core.errors import InputError
-from slackwater.placement.pack.kernel import FULL
 from slackwater.placement.pack.problem import Problem
 from slackwater.placement.pack.risk import UNEVENNESS
+from slackwater.placement.policies.footprint import FULL
 
 MAX_WORKLOADS = 20
 COLUMNS = (150, 1000, 5000)  # patterns given to the solver, the most promising first

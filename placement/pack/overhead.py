@@ -5,13 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from slackwater.bundle.as_of import Bundle
 from slackwater.core.errors import NotApplicable
-from slackwater.core.fleet import Fleet
 from slackwater.core.hosts import HostType
 from slackwater.core.kubernetes import daemon_set_of
 from slackwater.core.silence import Silence
 from slackwater.core.units import counted
-from slackwater.placement.pack.demand import Demand
 from slackwater.placement.pack.problem import memory_text
 from slackwater.placement.pack.spec import PlanSpec
 from slackwater.predictors.demand import sizing
@@ -41,15 +40,16 @@ class Overhead:
         return left
 
 
-def without_daemon_sets(fleet: Fleet, spec: PlanSpec) -> tuple[Fleet, PlanSpec, Overhead | None]:
+def without_daemon_sets(bundle: Bundle, spec: PlanSpec) -> tuple[Bundle, PlanSpec, Overhead | None]:
     """The other workloads, and hosts made smaller by the largest pod of each DaemonSet."""
+    fleet = bundle.fleet
     daemon = np.array([daemon_set_of(name) is not None for name in fleet.names])
     if not daemon.any():
-        return fleet, spec, None
+        return bundle, spec, None
     if not (running := daemon & Silence.of(fleet).alive).any():
-        return fleet.take(~daemon), spec, None
+        return bundle.on(fleet=fleet.take(~daemon)), spec, None
     containers = fleet.take(running)
-    demand = Demand.of(containers, replace(spec, arrivals=False))
+    demand = bundle.on(fleet=containers).demand(replace(spec, arrivals=False))
     sizes = pl.DataFrame(
         {
             "owner": demand.sizes["owner"],
@@ -61,4 +61,4 @@ def without_daemon_sets(fleet: Fleet, spec: PlanSpec) -> tuple[Fleet, PlanSpec, 
     cpu, memory = largest.select("cpu", "memory").sum().row(0)
     overhead = Overhead(cpu, memory, len(largest), containers.names.tolist())
     types = [overhead.taken_from(kind) for kind in spec.types]
-    return fleet.take(~daemon), replace(spec, types=types), overhead
+    return bundle.on(fleet=fleet.take(~daemon)), replace(spec, types=types), overhead

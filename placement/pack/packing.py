@@ -7,9 +7,20 @@ import numpy as np
 
 from slackwater.placement.pack import kernel, risk
 from slackwater.placement.pack.inventory import homes
-from slackwater.placement.pack.kernel import NOWHERE, CostModel, State
-from slackwater.placement.pack.policies import SMALL_FLEET, Footprint, Policy
+from slackwater.placement.pack.kernel import NOWHERE, State
 from slackwater.placement.pack.problem import Problem
+from slackwater.placement.policies.footprint import (
+    FIRST_FIT,
+    FULL,
+    LEAST_EXCESS,
+    LOWEST_LEVEL,
+    SMALLEST_RISE,
+    CostModel,
+    soft_excess,
+)
+from slackwater.placement.policies.placements._predicted import Predicted
+from slackwater.placement.policies.placements.requests import Requests
+from slackwater.predictors.demand.bootstrap import SMALL_FLEET
 
 PASSES = 2  # of swaps and moves; a small fleet gets twice as many
 # Swapping small workloads gains little: only the largest are tried, and all in a small fleet.
@@ -57,22 +68,24 @@ class Packing:
 class Packer:
     """One policy's view of one problem, which can be packed on many lists of hosts."""
 
-    def __init__(self, problem: Problem, policy: Policy) -> None:
-        self.problem, self.policy = problem, policy
-        self.limits = problem.limits(policy.by_request)
+    def __init__(self, problem: Problem, policy: Predicted | Requests, by_request: bool) -> None:
+        self.problem, self.policy, self.by_request = problem, policy, by_request
+        self.limits = problem.limits(by_request)
         self.model, self.size = _model(problem, policy)
         self.is_rule = self.model.sizes > 0
-        self.need = problem.need(policy.by_request)
+        self.need = problem.need(by_request)
         self.hard_share = self.need / np.maximum(problem.room.max(axis=0), 1e-9)
         self.hard_share[:, 2] = 0  # every workload takes one slot, so slots give no order
         share = np.maximum(self.size / problem.largest_cpu, self.hard_share.max(axis=1))
         self.order = self._in_order(share)
-        self._first = Packer(problem, policy.starts_from) if policy.starts_from else None
+        first = getattr(policy, "starts_from", None)
+        self._first = Packer(problem, first, by_request) if first else None
 
     def fill(self, kinds: np.ndarray) -> Packing | None:
         """A rule as people use it: open a host only when none has room. None if they run out."""
         state = self._empty(self.model, kinds)
-        choice = kernel.BEST_FIT if self.policy.best_fit else kernel.FIRST_FIT
+        by_rise = getattr(self.policy, "choice", None) == SMALLEST_RISE
+        choice = SMALLEST_RISE if by_rise else FIRST_FIT
         self._insert(self.model, state, self.order, choice)
         return _complete(state)
 
@@ -100,19 +113,19 @@ class Packer:
         where another keeps it.
         """
         problem, limit = self.problem, self.problem.spec.risk
-        model = _as_model(problem.scenarios * (margin / kernel.FULL), problem.demand.weights, 0)
-        model = model._replace(most_overload=risk.UNEVENNESS * limit)
+        model = CostModel.of(problem.scenarios * (margin / FULL), problem.demand.weights, 0)
+        model = model._replace(max_overload=risk.UNEVENNESS * limit)
         random, best, lowest = np.random.default_rng(0), packing, np.inf
         for shake in range(SHAKES):
             order = random.permutation(len(problem))
             state = self._empty(model, packing.kinds)
             kept = order[random.integers(3, 9) if shake else 0 :]
             kernel.insert(model, self.limits, state, kept, kernel.GIVEN, best.host, 0.0)
-            self._insert(model, state, order[: len(order) - len(kept)], kernel.LEAST_RISE)
+            self._insert(model, state, order[: len(order) - len(kept)], LEAST_EXCESS)
             if (found := _complete(state)) is None:
                 continue
             kernel.swap(model, self.limits, state, order, 0.0)
-            self._insert(model, state, order, kernel.LEAST_RISE)
+            self._insert(model, state, order, LEAST_EXCESS)
             by_host = state.cost / state.capacity
             if risk.holds(by_host[found.used], limit):
                 return found
@@ -124,7 +137,7 @@ class Packer:
         """As an ordinary scheduler does: in any order, each to the host with least requested."""
         problem = self.problem
         requests = np.maximum(problem.demand.cpu_request, IDLE * problem.largest_cpu)
-        model = _as_model(requests[:, None], np.zeros(1), 1)
+        model = CostModel.of(requests[:, None], np.zeros(1), 1)
         state = self._empty(model, kinds)
         order = np.random.default_rng(seed).permutation(len(problem))
         kernel.insert_on_least_loaded(model, self.limits, state, order)
@@ -132,7 +145,7 @@ class Packer:
 
     def obeys_rule(self, packing: Packing) -> bool:
         """Whether the rule's sizes fit on every host."""
-        return bool(self._started(packing.kinds, packing.host).cost.max() <= kernel.FULL)
+        return bool(self._started(packing.kinds, packing.host).cost.max() <= FULL)
 
     def _from_today(self, kinds: np.ndarray) -> Packing | None:
         home = homes(self.problem, kinds)
@@ -164,8 +177,8 @@ class Packer:
         room = np.maximum(self.problem.room[kinds].mean(axis=0), 1e-9)
         share = self.need / room
         order = self._in_order(share.sum(axis=1))
-        for columns, choice in ((share, kernel.LOWEST_LEVEL), (0 * share, kernel.FIRST_FIT)):
-            model = _as_model(columns, np.zeros(share.shape[1]), share.shape[1])
+        for columns, choice in ((share, LOWEST_LEVEL), (0 * share, FIRST_FIT)):
+            model = CostModel.of(columns, np.zeros(share.shape[1]), share.shape[1])
             state = self._empty(model, kinds)
             self._insert(model, state, order, choice)
             if (packing := _complete(state)) is not None:
@@ -174,7 +187,7 @@ class Packer:
 
     @property
     def _choice(self) -> int:
-        return kernel.LOWEST_LEVEL if self.is_rule else kernel.LEAST_RISE
+        return LOWEST_LEVEL if self.is_rule else LEAST_EXCESS
 
     @cached_property
     def _swapped(self) -> np.ndarray:
@@ -198,13 +211,13 @@ class Packer:
     def _empty(self, model: CostModel, kinds: np.ndarray, home: np.ndarray | None = None) -> State:
         nowhere = np.full(len(self.problem), NOWHERE)
         capacity = self.problem.cpu[kinds].astype(np.float32)
-        empty = kernel.soft_excess(-capacity, kernel.SOFTNESS * capacity)
+        empty = soft_excess(-capacity, model.softness * capacity)
         return State(
             kind=np.ascontiguousarray(kinds),
             capacity=capacity,
             free=np.tile(self.problem.room[kinds], self.problem.hours.shape[1]) * (1 + 1e-9),
             load=np.zeros((len(kinds), model.columns.shape[1]), np.float32),
-            cost=empty * (not model.sizes and not model.most_overload),
+            cost=empty * (not model.sizes and not model.max_overload),
             residents=np.zeros(len(kinds), int),
             host=nowhere.copy(),
             home=nowhere if home is None else home,
@@ -216,42 +229,23 @@ def _complete(state: State) -> Packing | None:
     return None if (state.host == NOWHERE).any() else Packing(state.kind, state.host)
 
 
-def _as_model(columns: np.ndarray, weights: np.ndarray, sizes: int) -> CostModel:
-    return CostModel(
-        np.ascontiguousarray(columns, np.float32),
-        np.ascontiguousarray(weights, np.float32),
-        sizes,
-        np.zeros(columns.shape[1], np.float32),
-    )
-
-
-def _model(problem: Problem, policy: Policy) -> tuple[CostModel, np.ndarray]:
+def _model(problem: Problem, policy: Predicted | Requests) -> tuple[CostModel, np.ndarray]:
     """The policy's footprint for the kernel, and one size for each workload to order them by."""
-    footprint = policy.footprint(problem.demand)
-    if footprint.weights is None:
-        return _rule_model(problem, footprint, policy.by_request)
-    largest = problem.largest_cpu[:, None].astype(np.float32)
-    columns = np.clip(footprint.columns, IDLE * largest, largest)
-    model = _as_model(columns, footprint.weights, 0)
-    mean = model.columns @ model.weights
-    variance = np.einsum("ij,ij,j->i", model.columns, model.columns, model.weights) - mean**2
-    return model, mean + 2 * np.sqrt(np.maximum(variance, 0))
-
-
-def _rule_model(
-    problem: Problem, footprint: Footprint, by_request: bool
-) -> tuple[CostModel, np.ndarray]:
-    demand, sizes = problem.demand, footprint.columns.shape[1]
-    parts = [footprint.columns] + ([] if footprint.swing is None else [footprint.swing])
-    columns = np.hstack(parts, dtype=np.float32)
-    if not by_request:
+    demand, largest = problem.demand, problem.largest_cpu
+    model = policy.footprint(problem.as_scenarios).cost_model()
+    columns, sizes = model.columns.copy(), model.sizes
+    model = model._replace(columns=columns)
+    if not sizes:
+        np.clip(columns, IDLE * largest[:, None], largest[:, None], out=columns)
+        mean = columns @ model.weights
+        variance = np.einsum("ij,ij,j->i", columns, columns, model.weights) - mean**2
+        return model, mean + 2 * np.sqrt(np.maximum(variance, 0))
+    if not isinstance(policy, Requests):
         columns[demand.unknown] = 0
         columns[demand.unknown, :sizes] = demand.cpu_reserve[demand.unknown, None]
     # What the rule finds too large for any host is cut down to the whole of one.
-    largest = problem.largest_cpu
     columns[:, :sizes] = np.minimum(columns[:, :sizes], largest[:, None])
     wanted = np.linalg.norm(columns[:, sizes:], axis=1)
     swing = np.clip(largest - columns[:, 0], 0, wanted)
     columns[:, sizes:] *= (swing / np.maximum(wanted, 1e-12))[:, None]
-    size = np.maximum(columns[:, :sizes].max(axis=1), columns[:, 0] + swing)
-    return _as_model(columns, np.arange(columns.shape[1]) >= sizes, sizes), size
+    return model, np.maximum(columns[:, :sizes].max(axis=1), columns[:, 0] + swing)

@@ -3,8 +3,7 @@
 import numpy as np
 
 from slackwater.placement.pack.planner import Plan
-from slackwater.placement.pack.policies import POLICIES
-from slackwater.placement.pack.problem import HARD_RESOURCES
+from slackwater.placement.pack.problem import HARD_RESOURCES, sizes_by_request
 
 
 def parts(plan: Plan) -> dict[str, int]:
@@ -13,7 +12,7 @@ def parts(plan: Plan) -> dict[str, int]:
     Each goes by the resource of which it takes the largest share.
     """
     problem, kinds = plan.problem, plan.packing.used_kinds
-    demand, by_request = problem.demand, POLICIES.get(plan.policy).by_request
+    demand, by_request = problem.demand, sizes_by_request(plan.policy)
     offered = np.maximum(np.r_[problem.cpu[kinds].sum(), problem.room[kinds].sum(axis=0)], 1e-9)
 
     def taken(rows: np.ndarray) -> np.ndarray:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from slackwater.bundle.as_of import Bundle
 from slackwater.core.errors import NotApplicable
-from slackwater.core.fleet import Fleet
 from slackwater.core.units import WEEK
 from slackwater.placement.pack import infeasibility, inventory, risk, search
 from slackwater.placement.pack.backtest import (
@@ -17,12 +17,12 @@ from slackwater.placement.pack.backtest import (
     rules_for,
     run_folds,
 )
+from slackwater.placement.pack.by_engine import packer_for
 from slackwater.placement.pack.packing import Packer, Packing
-from slackwater.placement.pack.policies import DEFAULT_POLICY, POLICIES
-from slackwater.placement.pack.problem import HARD_RESOURCES, Problem
+from slackwater.placement.pack.problem import HARD_RESOURCES, Problem, sizes_by_request
 from slackwater.placement.pack.realized_load import RealizedLoad, overload_attribution
 from slackwater.placement.pack.search import Candidate
-from slackwater.placement.pack.spec import PlanSpec
+from slackwater.placement.pack.spec import DEFAULT_POLICY, PlanSpec
 
 # On a fixed count a rule must leave clearly less unserved, so that luck does not pick it.
 CLEARLY_LESS = 0.8
@@ -67,21 +67,21 @@ class Plan:
         return silence.filled.names[silence.known]
 
 
-def make_plan(fleet: Fleet, spec: PlanSpec) -> Plan:
+def make_plan(bundle: Bundle, spec: PlanSpec) -> Plan:
     """Place the known workloads, with room for others. Raises `NotApplicable` if that cannot be."""
-    if fleet.stated.all() and not spec.policy:
+    if bundle.fleet.stated.all() and not spec.policy:
         spec = replace(spec, policy=EXACT_POLICY)
-    infeasibility.check_horizon(fleet, spec)
-    problem = Problem.of(fleet, spec)
-    infeasibility.check_room(problem, POLICIES.get(spec.policy or DEFAULT_POLICY).by_request)
-    folds = run_folds(fleet, spec)
-    backtest = _backtest(fleet, spec, folds)
+    infeasibility.check_horizon(bundle.fleet, spec)
+    problem = Problem.of(bundle, spec)
+    infeasibility.check_room(problem, sizes_by_request(spec.policy or DEFAULT_POLICY))
+    folds = run_folds(bundle, spec)
+    backtest = _backtest(bundle, spec, folds)
 
     packers = _packers(problem)
     choice = _choose(packers, folds)
     packer, packing = packers[choice.policy], choice.candidate.packing
-    if spec.requests and len(as_is := Problem.of(fleet, replace(spec, requests=None))):
-        packers["request"] = Packer(as_is, POLICIES.get("request"))
+    if spec.requests and len(as_is := Problem.of(bundle, replace(spec, requests=None))):
+        packers["request"] = packer_for(as_is, "request")
     by_rule = {rule: search.by_rule_like(packers[rule], packing) for rule in rules_for(problem)}
     return Plan(
         problem=problem,
@@ -100,12 +100,12 @@ def make_plan(fleet: Fleet, spec: PlanSpec) -> Plan:
     )
 
 
-def _backtest(fleet: Fleet, spec: PlanSpec, folds: list[FoldResult]) -> Backtest | None:
+def _backtest(bundle: Bundle, spec: PlanSpec, folds: list[FoldResult]) -> Backtest | None:
     """The policy and margin are chosen on the earlier folds, as far as they had run by then."""
     if not folds:
         return None
     origin_s = folds[0].origin_s
-    outcome = next(o for o in outcomes(fleet, spec) if o.future.start_s == origin_s)
+    outcome = next(o for o in outcomes(bundle, spec) if o.future.start_s == origin_s)
     try:
         choice = _choose(_packers(outcome.problem), known_at(folds[1:], origin_s))
     except NotApplicable:
@@ -129,7 +129,7 @@ class _Choice(NamedTuple):
 def _packers(problem: Problem) -> dict[str, Packer]:
     """The question's policy comes first."""
     names = (problem.spec.policy or DEFAULT_POLICY, *rules_for(problem))
-    return {name: Packer(problem, POLICIES.get(name)) for name in dict.fromkeys(names)}
+    return {name: packer_for(problem, name) for name in dict.fromkeys(names)}
 
 
 def _choose(packers: dict[str, Packer], folds: list[FoldResult]) -> _Choice:
@@ -209,7 +209,7 @@ def _better(rival: Candidate | None, best: Candidate | None, spec: PlanSpec) -> 
 def _shares_taken(packer: Packer, packing: Packing) -> dict[str, float]:
     """How much of what these hosts offer the workloads take, whatever their CPU use."""
     room = packer.problem.room[packing.used_kinds].sum(axis=0)
-    taken = packer.problem.total_need(packer.policy.by_request) / np.maximum(room, 1e-9)
+    taken = packer.problem.total_need(packer.by_request) / np.maximum(room, 1e-9)
     crowd = max(map(len, packer.problem.anti_affinity), default=0) / len(packing)
     return dict(zip(HARD_RESOURCES, taken.tolist(), strict=True)) | {"separation": crowd}
 

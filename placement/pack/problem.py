@@ -1,22 +1,25 @@
 """A question and a fleet's past, as the arrays that packing works on."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 
 import numpy as np
 import polars as pl
 
-from slackwater.core.fleet import Fleet
+from slackwater.bundle.as_of import Bundle
 from slackwater.core.kubernetes import pod_of
 from slackwater.core.quantiles import weighted_quantile
 from slackwater.core.units import DAY, HOUR, format_bytes
-from slackwater.placement.pack.demand import Demand
+from slackwater.placement.cluster.hosts import Hosts
 from slackwater.placement.pack.kernel import Limits
-from slackwater.placement.pack.policies import DEFAULT_POLICY, POLICIES
-from slackwater.placement.pack.spec import PlanSpec
+from slackwater.placement.pack.spec import DEFAULT_POLICY, PlanSpec
+from slackwater.placement.policies.placements.requests import Requests
+from slackwater.placement.policies.policy import Policy
 from slackwater.predictors.demand import sizing
+from slackwater.predictors.demand.demand import Demand
+from slackwater.predictors.demand.scenarios import DemandScenarios
 
 # What a host can run out of, whatever the risk.
 HARD_RESOURCES = ("memory", "gpu", "workloads", "cpu requests")
@@ -34,8 +37,8 @@ class Problem:
     unplaced: dict[str, str]
 
     @classmethod
-    def of(cls, fleet: Fleet, spec: PlanSpec) -> "Problem":
-        demand = Demand.of(fleet, spec)
+    def of(cls, bundle: Bundle, spec: PlanSpec) -> "Problem":
+        demand = bundle.demand(spec)
         eligible, unplaced = _eligibility(demand, spec)
         if not eligible.any(axis=1).all():
             placed = np.flatnonzero(eligible.any(axis=1))
@@ -70,6 +73,16 @@ class Problem:
         """Demand's scenarios less what exceeds any host, since no placement can serve that."""
         scenarios, largest = self.demand.scenarios, self.largest_cpu[:, None].astype(np.float32)
         return np.minimum(scenarios, largest, out=scenarios)
+
+    @property
+    def as_scenarios(self) -> DemandScenarios:
+        return replace(self.demand.as_scenarios, scenarios=self.scenarios)
+
+    def hosts(self, kinds: np.ndarray) -> Hosts:
+        """Hosts of these types, as the replay engine takes them."""
+        memory, gpu, slots, _ = np.where(self.room < UNLIMITED, self.room, np.inf)[kinds].T
+        labels = ["|".join(sorted(self.spec.types[kind].labels)) for kind in kinds]
+        return Hosts.of(self.cpu[kinds], memory, gpu, slots, labels=labels)
 
     def busy_total(self, rows: np.ndarray) -> float:
         """The CPU that the workloads of this mask together exceed with no more than the risk."""
@@ -153,6 +166,11 @@ class Problem:
         return self.demand.sizes["host"].to_list()
 
 
+def sizes_by_request(policy: str | None) -> bool:
+    """Whether the policy reads no usage, so that memory counts by request too."""
+    return isinstance(Policy.parse_placement(policy or DEFAULT_POLICY), Requests)
+
+
 def _room(spec: PlanSpec) -> np.ndarray:
     room = [
         (kind.memory or UNLIMITED, kind.gpu, kind.workloads or UNLIMITED, kind.cpu)
@@ -175,10 +193,10 @@ def _need(demand: Demand, spec: PlanSpec, by_request: bool) -> np.ndarray:
 
 def _eligibility(demand: Demand, spec: PlanSpec) -> tuple[np.ndarray, dict[str, str]]:
     """Which types each workload can use, and why some can use none."""
-    by_request = POLICIES.get(spec.policy or DEFAULT_POLICY).by_request
+    by_request = sizes_by_request(spec.policy)
     room, need = _room(spec), _need(demand, spec, by_request)
     memory, gpu, _, cpu_request = need.T
-    if spec.policy == "request":
+    if spec.by_request and not spec.requests:
         cpu_request = demand.cpu_request
     # Without its margin, a workload sized by its peak may still fit a host of its own.
     measured = np.isclose(memory, sizing.MEMORY_MARGIN * demand.memory_peak)

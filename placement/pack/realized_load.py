@@ -10,13 +10,14 @@ from slackwater.core.aggregates import total_use
 from slackwater.core.backtest.metrics.capacity import longest_episode, overload, unserved
 from slackwater.core.backtest.splits import Fold
 from slackwater.core.silence import fill_around
-from slackwater.placement.pack.demand import cpu_usage, reported
-from slackwater.placement.pack.kernel import FULL, NOWHERE, SOFTNESS, soft_excess
+from slackwater.placement.pack.kernel import NOWHERE
 from slackwater.placement.pack.packing import Packing
 from slackwater.placement.pack.problem import Problem
 from slackwater.placement.pack.risk import HOST_QUANTILE
-from slackwater.placement.pack.sizes import cpu_column
 from slackwater.placement.pack.stays import stays_in
+from slackwater.placement.policies.footprint import FULL, SOFTNESS, soft_excess
+from slackwater.predictors.demand.demand import cpu_usage, reported
+from slackwater.predictors.demand.sizes import cpu_column
 
 NEAR = 0.2  # share of a host
 # Past so many stays, newcomers are not placed one by one, but fill whatever room is free.

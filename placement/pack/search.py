@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from slackwater.placement.pack import inventory, risk
-from slackwater.placement.pack.kernel import FULL
 from slackwater.placement.pack.packing import Packer, Packing
 from slackwater.placement.pack.problem import Problem
+from slackwater.placement.policies.footprint import FULL
 
 USUAL_FILL = 0.95  # only a first guess at the count
 PRECISION = 0.005  # of the count: a large fleet is not searched to the last host
@@ -59,7 +59,7 @@ def by_rule_like(packer: Packer, plan: Packing) -> Packing | None:
 def by_rule(packer: Packer, available: np.ndarray) -> Packing | None:
     """The hosts that a rule fills by its own lights, whatever the risk."""
     problem = packer.problem
-    ladders = inventory.ladders(problem, packer.policy.by_request, available)
+    ladders = inventory.ladders(problem, packer.by_request, available)
     filled = [packing for packing in map(packer.fill, ladders) if packing is not None]
     return min(filled, key=lambda packing: packing.cost(problem.spec.prices), default=None)
 
@@ -68,7 +68,7 @@ def on_hosts(packer: Packer, hosts: int, available: np.ndarray) -> Candidate | N
     """The least overload on at most so many hosts. None if the hard limits cannot be kept."""
     if hosts < 1 or not available.any():
         return None
-    ladders = inventory.ladders(packer.problem, packer.policy.by_request, available)
+    ladders = inventory.ladders(packer.problem, packer.by_request, available)
     found = [_attempt(packer, ladder[:hosts], 1.0) for ladder in ladders]
     return min(filter(None, found), key=lambda candidate: candidate.level, default=None)
 
@@ -82,8 +82,8 @@ def fewest(
     """
     problem, prices = packer.problem, packer.problem.spec.prices
     found = []
-    for ladder in inventory.ladders(problem, packer.policy.by_request, available):
-        least = inventory.fewest_conceivable(problem, ladder, packer.policy.by_request)
+    for ladder in inventory.ladders(problem, packer.by_request, available):
+        least = inventory.fewest_conceivable(problem, ladder, packer.by_request)
         if packer.is_rule:
             if (own := packer.fill(ladder)) is None:
                 continue
@@ -202,5 +202,5 @@ def _trades(
     for old, new in sorted((t for t in savings if savings[t] > 0), key=lambda t: -savings[t]):
         traded = np.delete(kinds, np.flatnonzero(kinds == old)[-1])
         traded = traded if new is None else np.append(traded, new)
-        if len(traded) >= inventory.fewest_conceivable(problem, traded, packer.policy.by_request):
+        if len(traded) >= inventory.fewest_conceivable(problem, traded, packer.by_request):
             yield (old, new), traded

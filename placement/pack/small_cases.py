@@ -4,26 +4,26 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from slackwater.bundle.as_of import Bundle, TraceInputs
 from slackwater.core.fleet import Fleet
 from slackwater.core.hosts import HostType
 from slackwater.core.silence import Silence
 from slackwater.placement.pack import optimum, search
-from slackwater.placement.pack.demand import cpu_usage
-from slackwater.placement.pack.packing import Packer
-from slackwater.placement.pack.policies import POLICIES
+from slackwater.placement.pack.by_engine import packer_for
 from slackwater.placement.pack.problem import Problem
 from slackwater.placement.pack.spec import PlanSpec
 from slackwater.predictors.demand import sizing
+from slackwater.predictors.demand.demand import cpu_usage
 
 CASE_HISTORY_DAYS = 14
 
 
 def small_cases(
-    fleet: Fleet, risk: float, sizes: Sequence[int], seed: int = 0
+    bundle: Bundle, risk: float, sizes: Sequence[int], seed: int = 0
 ) -> Iterator[Problem]:
     """Seeded samples of the busier half's CPU series, on hosts so small that a few are needed."""
-    silence = Silence.of(fleet)
-    fleet = silence.filled.take(silence.known & ~fleet.too_new() & ~fleet.stated)
+    silence = Silence.of(bundle.fleet)
+    fleet = silence.filled.take(silence.known & ~bundle.fleet.too_new() & ~bundle.fleet.stated)
     fleet = fleet.window(fleet.steps - CASE_HISTORY_DAYS * fleet.steps_per_day, fleet.steps)
     usage = cpu_usage(fleet)
     busy = np.nan_to_num(sizing.percentile(usage))
@@ -40,7 +40,10 @@ def small_cases(
             step_s=fleet.step_s,
             cpu_request=fleet.request("cpu")[chosen],
         )
-        yield Problem.of(sample, PlanSpec([HostType(float(cores))], risk, arrivals=False))
+        yield Problem.of(
+            type(bundle)(TraceInputs(fleet=sample)),
+            PlanSpec([HostType(float(cores))], risk, arrivals=False),
+        )
 
 
 def distances(problem: Problem, policies: Sequence[str]) -> dict[str, int] | None:
@@ -48,7 +51,7 @@ def distances(problem: Problem, policies: Sequence[str]) -> dict[str, int] | Non
     unlimited = np.full(1, np.inf)
     counts = {}
     for name in policies:
-        found = search.fewest(Packer(problem, POLICIES.get(name)), unlimited)
+        found = search.fewest(packer_for(problem, name), unlimited)
         counts[name] = len(found.packing) if found and found.holds else len(problem)
     best = optimum.fewest_hosts(problem, min(counts.values()))
     return None if best is None else counts | {"optimum": best}

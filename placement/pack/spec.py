@@ -1,47 +1,37 @@
 """What a plan is asked for."""
 
 import math
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from slackwater.core.fleet import Fleet
-from slackwater.core.hosts import HostType
-from slackwater.core.units import WEEK
+from slackwater.predictors.demand.spec import DemandSpec
 
-# Gives each workload's request of cpu and of memory from a fleet's past; NaN where it has none.
-Requests = Callable[[Fleet], Mapping[str, np.ndarray]]
+DEFAULT_POLICY = "joint"
 
 
 @dataclass(frozen=True)
-class PlanSpec:
+class PlanSpec(DemandSpec):
     """The hosts on offer, the risk, and the limits that a placement must keep.
 
     `host_names` lists the machines of each type that exist already. `hosts` fixes the count in
     place of the risk. A `policy` of None is `joint`, unless a rule beats it in the backtest.
-    No two workloads of a set in `anti_affinity` share a host. With `requests`, the requests on a
-    host must also fit it, as a scheduler that admits by request demands. `allowed`, `gpus` and
-    `nodes` go by the name of the pod, for containers. Without `arrivals`, only the known
-    workloads are planned.
+    No two workloads of a set in `anti_affinity` share a host. `allowed` has each pod's labels.
     """
 
-    types: Sequence[HostType]
-    risk: float = 0.01
-    horizon_s: int = WEEK
     hosts: int | None = None
     policy: str | None = None
     spare: int = 0
     moves: int | None = None
     replicas_per_host: int | None = None
-    memory_held: bool = False
     host_names: Mapping[int, Sequence[str]] = field(default_factory=dict)
     allowed: Mapping[str, frozenset[str]] = field(default_factory=dict)
-    gpus: Mapping[str, float] = field(default_factory=dict)
     anti_affinity: Sequence[Collection[str]] = ()
-    requests: Requests | None = None
-    nodes: Mapping[str, int] = field(default_factory=dict)
-    arrivals: bool = True
+
+    @property
+    def by_request(self) -> bool:
+        return super().by_request or self.policy in ("request", "requests")
 
     def labelled(self, names: Iterable[str]) -> np.ndarray:
         """Workloads x host types: whether the type has a label that the workload asks for."""

@@ -6,11 +6,10 @@ import polars as pl
 from slackwater.core.aggregates import mean_use
 from slackwater.core.fleet import Fleet
 from slackwater.core.kubernetes import pod_of
-from slackwater.placement.pack.demand import PLACEHOLDER
 from slackwater.placement.pack.kernel import NOWHERE
 from slackwater.placement.pack.problem import Problem
-from slackwater.placement.pack.sizes import cpu_column, split_over_hosts
-from slackwater.predictors.demand.lifetimes import arrived
+from slackwater.predictors.demand.demand import PLACEHOLDER
+from slackwater.predictors.demand.sizes import cpu_column, gpus_held, split_over_hosts
 
 _JOB = ("name", "share", "row", "submitted_s", "run_s", "cpu", "cpu_request", "memory", "gpu")
 
@@ -36,6 +35,7 @@ def stays_in(problem: Problem, future: Fleet) -> tuple[pl.DataFrame, pl.DataFram
             name=pl.Series(map(pod_of, future.names), dtype=pl.String),
             stated=future.stated,
             cpu_mean=mean_use(future, cpu_column(future)),
+            gpu=gpus_held(future, problem.spec),
             first=first,
             stop=stop,
         )
@@ -43,7 +43,11 @@ def stays_in(problem: Problem, future: Fleet) -> tuple[pl.DataFrame, pl.DataFram
     )
     requests = (pl.when(pl.col(n).count() > 0).then(pl.sum(n)) for n in asked.columns[1:])
     pods = seen.group_by("name", maintain_order=True).agg(
-        *requests, pl.sum("cpu_mean"), pl.min("first"), pl.max("stop"), pl.col("stated").all()
+        *requests,
+        pl.sum("cpu_mean", "gpu"),
+        pl.min("first"),
+        pl.max("stop"),
+        pl.col("stated").all(),
     )
     parts = [_known(problem, pods)]
     if problem.spec.arrivals:
@@ -91,18 +95,10 @@ def _newcomers(problem: Problem, pods: pl.DataFrame) -> pl.DataFrame:
     Only for a table's workload is the size itself given.
     """
     demand, spec = problem.demand, problem.spec
-    past = demand.silence.filled
-    earlier = arrived(demand.silence)
-    weights = past.steps_read() * (earlier if earlier.any() else 1)
-    use, request = mean_use(past, cpu_column(past)), past.request("cpu")
-    asked = weights * (request > 0)
-    used_share = (asked @ use) / (asked @ np.nan_to_num(request)) if asked.any() else 1.0
-    gpus = pl.col("name").replace_strict(dict(spec.gpus), default=0, return_dtype=pl.Float64)
-    expected = pl.coalesce(pl.col("cpu_request") * used_share, np.average(use, weights=weights))
+    expected = pl.coalesce(pl.col("cpu_request") * demand.newcomer.used_share, demand.newcomer.cpu)
     sized = pods.with_columns(
         cpu_mean=pl.when("stated").then("cpu_mean").otherwise(expected),
         memory_request=pl.col("memory_request").fill_null(np.median(demand.memory(False))),
-        gpu=gpus,
         own_cpu_request=0.0,
         memory_peak=0.0,
     )

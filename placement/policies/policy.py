@@ -50,6 +50,14 @@ class Policy:
         sight: Any = "perfect" if any(c.sees_future for c in given) else prediction_source or "ours"
         return cls(the(Order, "fifo"), sizing, the(Placement, sizing.usual_placement), sight)
 
+    @classmethod
+    def parse_placement(cls, text: str) -> Placement:
+        """The same for a plan, which has no queue and does not know the future."""
+        found = _build(text.strip())
+        if not isinstance(found, Placement) or found.sees_future:
+            raise InputError(f"a plan takes one placement that knows only the past, not {text!r}")
+        return found
+
     @property
     def plugins(self) -> tuple[Plugin, ...]:
         return self.order, self.sizing, self.placement

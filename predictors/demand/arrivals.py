@@ -15,7 +15,6 @@ from slackwater.core.fleet import TOO_NEW_S
 from slackwater.core.quantiles import weighted_quantile
 from slackwater.core.silence import Silence
 from slackwater.core.units import DAY, WEEK
-from slackwater.predictors.demand.lifetimes import arrived, lives
 from slackwater.predictors.demand.scenarios import scenario_weights
 
 MARGIN = 0.07  # of the whole fleet's demand, for a week; it grows as a random walk does
@@ -42,8 +41,8 @@ class Arrivals:
 
     def __init__(self, silence: Silence, residents: np.ndarray, horizon_s: int) -> None:
         self._fleet, self._residents = silence.filled, residents
-        self._first, self._stop = lives(silence)
-        self._arrived, self._days_ahead = arrived(silence), horizon_s / DAY
+        self._first, self._stop = silence.lives
+        self._arrived, self._days_ahead = silence.arrived, horizon_s / DAY
         self._lasting = residents | ((self._stop - self._first) * self._fleet.step_s >= TOO_NEW_S)
         self._gone = self._lasting & ~silence.known
 

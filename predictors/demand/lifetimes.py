@@ -5,22 +5,9 @@ import math
 import numpy as np
 
 from slackwater.core.fleet import TOO_NEW_S
-from slackwater.core.silence import Silence, grace_s
+from slackwater.core.silence import Silence
 
 PRIOR_SURVIVORS = 2  # added at every age, so that a few short lives settle nothing
-
-
-def arrived(silence: Silence) -> np.ndarray:
-    """Mask of the workloads that began within the history, and so have a known age."""
-    fleet = silence.filled
-    waited_s = np.maximum(grace_s(fleet.step_s), silence.cadence_s)
-    return fleet.spans()[0] * fleet.step_s >= waited_s
-
-
-def lives(silence: Silence) -> tuple[np.ndarray, np.ndarray]:
-    """Each workload's first step, and the step after its last, which is the end if it is known."""
-    first, stop = silence.filled.spans()
-    return first, np.where(silence.known, silence.filled.steps, stop)
 
 
 def transient(silence: Silence) -> np.ndarray:
@@ -28,7 +15,7 @@ def transient(silence: Silence) -> np.ndarray:
 
     Jobs that a table states and workloads with readings are judged apart.
     """
-    fleet, seen = silence.filled, arrived(silence)
+    fleet, seen = silence.filled, silence.arrived
     first, stop = fleet.spans()
     age, likely = stop - first, np.zeros(len(fleet), bool)
     for kind in (fleet.stated, ~fleet.stated):

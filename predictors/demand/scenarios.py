@@ -1,13 +1,92 @@
 """History as a set of futures: each past step is one scenario of what all workloads do at once."""
 
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+
 import numpy as np
 
-from slackwater.core.numerics import pair_slopes
-from slackwater.core.units import DAY
+from slackwater.core.fleet import Fleet
+from slackwater.core.numerics import or_else, pair_slopes
+from slackwater.core.units import DAY, WEEK
+from slackwater.predictors.demand.sizing import peak
 
+if TYPE_CHECKING:
+    from slackwater.features.periods.shapes import Shapes
+
+T = TypeVar("T")
 HALF_LIFE_S = 7 * DAY
 TREND_DAYS = 6
 TREND_AGREEMENT = 0.85
+
+
+class Models(Protocol):
+    """What a bundle can say of these workloads besides."""
+
+    def shapes(self, demand: "DemandScenarios", rows: np.ndarray) -> "Shapes": ...
+
+    def hourly_peaks(self, demand: "DemandScenarios") -> np.ndarray: ...
+
+
+@dataclass(frozen=True, eq=False)
+class DemandScenarios:
+    """What a policy knows of workloads' CPU use, in a plan and in a replay alike.
+
+    `readings` is workloads x steps, with NaN in the gaps. `scenarios` is the same without gaps,
+    and each of its steps has a weight. The peak stands in for a missing `cpu_request`.
+    """
+
+    names: np.ndarray
+    readings: np.ndarray
+    scenarios: np.ndarray
+    weights: np.ndarray
+    cpu_request: np.ndarray
+    end_s: int
+    step_s: int
+    horizon_s: int = WEEK
+    models: Models | None = None
+    _computed: dict[Hashable, Any] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def from_past(cls, past: Fleet, models: Models | None = None) -> "DemandScenarios":
+        """History as the future. Workloads that are too new to learn from are left out."""
+        past = past.take(~past.too_new())
+        weights = scenario_weights(past.steps, past.step_s)
+        return cls._of(past, scenarios(past["cpu"], past.step_s), weights, models)
+
+    @classmethod
+    def from_future(cls, future: Fleet, models: Models | None = None) -> "DemandScenarios":
+        weights = np.full(future.steps, 1 / future.steps, np.float32)
+        return cls._of(future, np.nan_to_num(future["cpu"]), weights, models)
+
+    @classmethod
+    def _of(
+        cls, fleet: Fleet, usage: np.ndarray, weights: np.ndarray, models: Models | None
+    ) -> "DemandScenarios":
+        # A workload without a reading counts as idle, as it does in the scenarios.
+        highest = peak(fleet["cpu"])
+        readings = np.where(np.isnan(highest)[:, None], usage, fleet["cpu"])
+        request = np.nan_to_num(or_else(fleet.request("cpu"), highest))
+        grid = fleet.end_s, fleet.step_s, WEEK
+        return cls(fleet.names, readings, usage, weights, request, *grid, models)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @property
+    def start_s(self) -> int:
+        return self.end_s - len(self.weights) * self.step_s
+
+    @cached_property
+    def row_of(self) -> dict[str, int]:
+        return {name: row for row, name in enumerate(self.names)}
+
+    def once(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """What `compute` gives, kept for all the replays that share these scenarios."""
+        if key not in self._computed:
+            self._computed[key] = compute()
+        return self._computed[key]
 
 
 def scenario_weights(steps: int, step_s: int, half_life_s: float = HALF_LIFE_S) -> np.ndarray:

@@ -52,11 +52,6 @@ def n_sigma(load: np.ndarray, sigmas: float = SIGMAS) -> np.ndarray:
     return load.mean(axis=-1) + sigmas * load.std(axis=-1, ddof=min(load.shape[-1] - 1, 1))
 
 
-def overcommitted(requests: np.ndarray, ratio: float = OVERCOMMIT_RATIO) -> np.ndarray:
-    """The room that requests take when each core is sold `ratio` times."""
-    return requests / ratio
-
-
 def memory_size(peaks: np.ndarray, requests: np.ndarray, held: bool) -> np.ndarray:
     """Running out of memory kills, so it is never sized by a percentile.
 

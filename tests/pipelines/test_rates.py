@@ -5,11 +5,12 @@ import polars as pl
 import pytest
 
 import slackwater
+from slackwater.bundle.as_of import TraceInputs
 from slackwater.core.errors import InputError
 from slackwater.core.rates import names_a_rate
 from slackwater.core.settings.evaluate import EvaluateSettings
 from slackwater.core.tables.inputs import MEASUREMENTS, WORKLOADS
-from slackwater.placement.evaluation.recording import Recording
+from slackwater.pipelines.fitting import FittedBundle
 from slackwater.placement.evaluation.trace_experiment import TraceExperiment
 from slackwater.predictors.completion.anti_affinity import pairs_to_keep_apart
 from slackwater.predictors.completion.performance import PerformanceModel
@@ -133,7 +134,7 @@ def test_a_replay_takes_a_jobs_target_as_a_rate():
     jobs = jobs.with_columns(
         ended=pl.col("started") + pl.duration(minutes=9), name=pl.lit("w1"), target=100.0
     )
-    recording = Recording(WORKLOADS.conform(jobs), measurements=linear())
-    experiment = TraceExperiment(recording, EvaluateSettings(host=["cpu=8"], hosts=8))
+    recording = TraceInputs(WORKLOADS.conform(jobs), measurements=linear())
+    experiment = TraceExperiment(FittedBundle(recording), EvaluateSettings(host=["cpu=8"], hosts=8))
     times = experiment.matrices["scale_out"].measured("w1")
     assert times["4"] < experiment.scenario().jobs["target"].max() < times["2"]

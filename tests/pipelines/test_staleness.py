@@ -14,7 +14,7 @@ from slackwater.warehouse.synthetic.readings import synthetic_fleet
 
 EVERYTHING = {"evaluate", "deepplace", "export", "report"}
 ARRIVALS = {"arrival_features", "arrival_models", "arrival_scores"}
-PLANS = {"plan", "plan_policies"}
+PLANS = {"history", "plan", "plan_policies"}
 OF_READINGS = {
     *("profiles", "periods", "labels", "groups", "scenarios", "advice"),
     *("forecasts", "total_forecasts", *PLANS),

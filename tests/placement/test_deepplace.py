@@ -8,7 +8,6 @@ from slackwater.core.fleet import Fleet
 from slackwater.core.settings.train import TrainSettings
 from slackwater.core.units import DAY, HOUR
 from slackwater.placement.cluster.hosts import Hosts
-from slackwater.placement.cluster.outlook import Outlook
 from slackwater.placement.cluster.predictions import Predictions
 from slackwater.placement.evaluation.figures import measure
 from slackwater.placement.learning.episodes import Episode, Episodes
@@ -16,6 +15,7 @@ from slackwater.placement.learning.penalties import Penalties, added_penalties
 from slackwater.placement.policies.learned.network import shipped_weights
 from slackwater.placement.replay.engine import replay
 from slackwater.placement.replay.simulation_input import SimulationInput
+from slackwater.predictors.demand.scenarios import DemandScenarios
 
 for extra in ("gymnasium", "jax", "optax"):
     pytest.importorskip(extra)
@@ -48,12 +48,12 @@ def last_day(fleet, hosts):
     scenario = SimulationInput.of(
         jobs, hosts, fleet=fleet, window_s=(fleet.end_s - DAY, fleet.end_s)
     )
-    return Episode(scenario, Outlook.from_past(fleet.window(0, fleet.steps - 24)))
+    return Episode(scenario, DemandScenarios.from_past(fleet.window(0, fleet.steps - 24)))
 
 
 def unserved(episode, policy, weights=None):
     predictions = Predictions()
-    predictions.outlook, predictions.policy_weights = episode.outlook, weights
+    predictions.demand, predictions.policy_weights = episode.demand, weights
     return measure(episode.scenario, replay(episode.scenario, policy, predictions))[0]["unserved"]
 
 

@@ -2,12 +2,13 @@ import numpy as np
 import polars as pl
 import pytest
 
+from slackwater.bundle.as_of import TraceInputs
 from slackwater.core.errors import InputError, NotApplicable
 from slackwater.core.settings.evaluate import EvaluateSettings
 from slackwater.core.tables.inputs import HOSTS, WORKLOADS
+from slackwater.pipelines.fitting import FittedBundle
 from slackwater.placement.cluster.hosts import Hosts
 from slackwater.placement.evaluation.fair_orders import compare_fair_orders, contended
-from slackwater.placement.evaluation.recording import Recording
 from slackwater.placement.policies.orders._fair import Shapes
 from slackwater.placement.replay.engine import replay
 from slackwater.placement.replay.simulation_input import SimulationInput
@@ -102,16 +103,16 @@ def test_the_comparison_has_shares_over_time_and_speed_ups():
 def test_a_roomy_cluster_shrinks_only_as_far_as_its_wide_jobs_fit():
     jobs = {"workload": list("abcd"), "tenant": list("xyxy"), "submitted": 0, "ended": 10**9}
     hosts = pl.select(host=pl.int_range(1000), cpu=1)
-    recording = Recording(
+    recording = TraceInputs(
         WORKLOADS.conform(pl.DataFrame(jobs | {"nodes": 100})), hosts=HOSTS.conform(hosts)
     )
-    scenario, notes = contended(recording, EvaluateSettings(train=0.0))
+    scenario, notes = contended(FittedBundle(recording), EvaluateSettings(train=0.0))
     assert (len(scenario.hosts), len(scenario.jobs)) == (160, 4)
     assert "The jobs could not fill all 1,000 hosts." in notes
 
 
 def test_jobs_that_take_no_time_are_no_queue_to_study():
     jobs = {"workload": list("abcd"), "tenant": list("xyxy"), "submitted": 0, "ended": 0}
-    recording = Recording(WORKLOADS.conform(pl.DataFrame(jobs)))
+    recording = TraceInputs(WORKLOADS.conform(pl.DataFrame(jobs)))
     with pytest.raises(NotApplicable, match="never fill"):
-        contended(recording, EvaluateSettings(train=0.0, host="cpu=1", hosts=1))
+        contended(FittedBundle(recording), EvaluateSettings(train=0.0, host="cpu=1", hosts=1))

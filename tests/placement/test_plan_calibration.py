@@ -5,8 +5,8 @@ from plan_cases import HOURS, fleet_of, noisy, planned
 from slackwater.core.errors import NotApplicable
 from slackwater.core.units import DAY, HOUR
 from slackwater.placement.pack import frames, risk
-from slackwater.placement.pack.notes import notes
-from slackwater.placement.pack.policies import POLICIES
+from slackwater.placement.pack.comparison import COMPARED
+from slackwater.reports.text.plan import notes
 
 
 def wandering(count, hours):
@@ -41,7 +41,7 @@ def comings_and_goings():
     return cpu
 
 
-@pytest.mark.parametrize("policy", [None, *POLICIES.names()])
+@pytest.mark.parametrize("policy", [None, *COMPARED])
 @pytest.mark.parametrize("options", [{}, {"arrivals": False}, {"hosts": 6}], ids=str)
 def test_the_backtest_is_the_plan_of_its_day_whatever_came_after(policy, options):
     cpu = comings_and_goings()

@@ -2,6 +2,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from bundles import bundle_of
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from plan_cases import HOURS, fleet_of, host_of, noisy, planned, pulse, spec
@@ -10,10 +11,10 @@ from slackwater.core.errors import NotApplicable
 from slackwater.core.fleet import Fleet
 from slackwater.core.units import GIB, HOUR
 from slackwater.placement.pack import frames
-from slackwater.placement.pack.notes import notes
 from slackwater.placement.pack.overhead import without_daemon_sets
 from slackwater.placement.pack.planner import make_plan
-from slackwater.placement.pack.sizes import with_kills_as_demand
+from slackwater.predictors.demand.sizes import with_kills_as_demand
+from slackwater.reports.text.plan import notes
 
 
 def sizes(plan):
@@ -158,7 +159,7 @@ def test_a_pods_containers_go_together_and_daemon_sets_take_from_every_host():
     pods = [f"shop/Deployment/app{n}/{part}#0" for n in range(6) for part in ("main", "proxy")]
     agents = [f"system/DaemonSet/logs/agent#{n}" for n in range(3)]
     fleet = fleet_of([1.0] * 12 + [0.5, 2, 1], names=pods + agents)
-    rest, smaller, overhead = without_daemon_sets(fleet, spec("cpu=8,workloads=4"))
+    rest, smaller, overhead = without_daemon_sets(bundle_of(fleet), spec("cpu=8,workloads=4"))
     assert (overhead.cpu, smaller.types[0].cpu, smaller.types[0].workloads) == (2, 6, 3)
     hosts = host_of(make_plan(rest, smaller))
     assert all(

@@ -3,6 +3,7 @@ import itertools
 import numpy as np
 import polars as pl
 import pytest
+from bundles import bundle_of
 from hypothesis import given
 from hypothesis import strategies as st
 from plan_cases import HOURS, fleet_of, host_of, noisy, planned, pulse, spec
@@ -13,8 +14,9 @@ from slackwater.core.errors import InputError
 from slackwater.core.fleet import Fleet
 from slackwater.core.units import DAY, HOUR
 from slackwater.placement.pack import optimum, risk, search
-from slackwater.placement.pack.packing import Packer, Packing
-from slackwater.placement.pack.policies import POLICIES
+from slackwater.placement.pack.by_engine import packer_for
+from slackwater.placement.pack.comparison import COMPARED
+from slackwater.placement.pack.packing import Packing
 from slackwater.placement.pack.problem import Problem
 from slackwater.placement.pack.realized_load import FoldOutcome
 from slackwater.placement.pack.small_cases import against_optimum, distances, small_cases
@@ -25,11 +27,11 @@ ANY_NUMBER = np.array([np.inf])
 
 
 def own_count(fleet, policy, host):
-    packer = Packer(Problem.of(fleet, spec(host)), POLICIES.get(policy))
+    packer = packer_for(Problem.of(bundle_of(fleet), spec(host)), policy)
     return len(search.by_rule(packer, ANY_NUMBER))
 
 
-@pytest.mark.parametrize("policy", POLICIES.names())
+@pytest.mark.parametrize("policy", COMPARED)
 def test_every_policy_places_everything_within_the_limits_and_repeats_itself(policy):
     cpu, memory = noisy(36), np.random.default_rng(1).uniform(1, 9, 36)
     cpu[0], cpu[1, :-30], cpu[2, 50:90] = 0, np.nan, np.nan
@@ -77,7 +79,9 @@ def test_replay_of_two_pulses_four_hours_apart():
     fleet = fleet_of([pulse(0), pulse(4)])
     together = Packing(np.zeros(1, int), np.zeros(2, int))
     fold = split(fleet, 5 * 24, 5 * 24)
-    figures = FoldOutcome(Problem.of(fold.past, spec("cpu=10")), fold).on(together).figures()
+    figures = (
+        FoldOutcome(Problem.of(bundle_of(fold.past), spec("cpu=10")), fold).on(together).figures()
+    )
     assert figures["overload"] == pytest.approx(4 / 24)
     assert figures["unserved"] == pytest.approx(8 / 128, rel=1e-4)
     assert figures["longest_episode_s"] == 4 * HOUR
@@ -121,7 +125,7 @@ def test_percentile_agrees_with_numpy(seed, level):
 def test_the_optimum_equals_brute_force(seed):
     memory = np.random.default_rng(seed).uniform(1, 5, 7)
     fleet = fleet_of(noisy(7, seed), memory_request=memory, owner=["a", "a", *"bcdef"])
-    problem = Problem.of(fleet, spec("cpu=6,memory=10", risk=0.03))
+    problem = Problem.of(bundle_of(fleet), spec("cpu=6,memory=10", risk=0.03))
 
     def holds(host):
         member = np.unique(host)[:, None] == host
@@ -135,11 +139,11 @@ def test_the_optimum_equals_brute_force(seed):
 
 def test_the_optimum_refuses_a_large_case():
     with pytest.raises(InputError, match="at most 20"):
-        optimum.fewest_hosts(Problem.of(fleet_of(noisy(21)), spec("cpu=8")))
+        optimum.fewest_hosts(Problem.of(bundle_of(fleet_of(noisy(21))), spec("cpu=8")))
 
 
 def test_joint_reaches_the_optimum_on_small_cases_and_no_rule_beats_it():
-    cases = small_cases(fleet_of(noisy(60)), 0.01, [12] * 5)
+    cases = small_cases(bundle_of(fleet_of(noisy(60))), 0.01, [12] * 5)
     solved = [distances(case, ["joint", "peak"]) for case in cases]
     assert against_optimum(solved, "joint") == {"ratio": 1, "optimal": 1}
     assert against_optimum(solved, "peak")["ratio"] > 1.2

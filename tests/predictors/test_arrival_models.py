@@ -5,10 +5,10 @@ import numpy as np
 import polars as pl
 import pytest
 from arrival_cases import synthetic, table, trained
+from bundles import train
 from hypothesis import given
 from hypothesis import strategies as st
 
-from slackwater.bundle.build import train
 from slackwater.core.backtest.metrics import buckets
 from slackwater.core.errors import InputError, NotApplicable
 from slackwater.core.units import DAY, HOUR

@@ -7,8 +7,8 @@ from datetime import timedelta
 
 import pytest
 from arrival_cases import synthetic, trained
+from bundles import train
 
-from slackwater.bundle.build import train
 from slackwater.bundle.predictor import MODELS_FILE, Predictor
 from slackwater.core.errors import InputError, NotApplicable
 from slackwater.core.units import HOUR

@@ -6,12 +6,12 @@ from functools import cache
 import numpy as np
 import polars as pl
 import pytest
+from bundles import bundle_of
 
 from slackwater.core.fleet import Fleet
 from slackwater.core.units import DAY, HOUR
 from slackwater.placement.cluster.hosts import Hosts
 from slackwater.placement.cluster.job import CPU
-from slackwater.placement.cluster.outlook import Outlook
 from slackwater.placement.cluster.predictions import Predictions
 from slackwater.placement.evaluation.figures import measure
 from slackwater.placement.policies.policy import ORDERS, PLACEMENTS, SIZINGS, Policy
@@ -57,7 +57,7 @@ def random_scenario(seed):
 
 def run(scenario, policy, seed=0):
     predictions = Predictions()
-    predictions.outlook = Outlook.from_past(scenario.fleet.window(0, START_S // HOUR))
+    predictions.demand = bundle_of(scenario.fleet.window(0, START_S // HOUR)).scenarios()
     return replay(scenario, policy, predictions, seed)
 
 

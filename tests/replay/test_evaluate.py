@@ -9,6 +9,7 @@ import polars as pl
 import pytest
 
 import slackwater
+from slackwater.bundle.as_of import TraceInputs
 from slackwater.core.backtest.metrics.scheduling import mean_interval, ranks
 from slackwater.core.errors import InputError, NotApplicable
 from slackwater.core.fleet import Fleet
@@ -16,8 +17,8 @@ from slackwater.core.settings.evaluate import EvaluateSettings
 from slackwater.core.tables.inputs import WORKLOADS
 from slackwater.core.trace import TraceInfo
 from slackwater.core.units import HOUR
+from slackwater.pipelines.fitting import FittedBundle
 from slackwater.placement.evaluation.capacity import just_enough_hosts
-from slackwater.placement.evaluation.recording import Recording
 from slackwater.placement.evaluation.trace_experiment import TraceExperiment
 from slackwater.placement.policies.policy import Policy
 from slackwater.placement.replay.engine import replay
@@ -136,7 +137,10 @@ def test_the_survey_and_its_page_answer_on_odd_traces(trace, home_of):
 
 
 def spans(recording, name, **options):
-    experiment, policy = TraceExperiment(recording, EvaluateSettings(**options)), Policy.parse(name)
+    experiment, policy = (
+        TraceExperiment(FittedBundle(recording), EvaluateSettings(**options)),
+        Policy.parse(name),
+    )
     scenario = experiment.scenario()
     predictions = experiment.predictions(scenario, policy.uses, policy.prediction_source)
     return replay(scenario, policy, predictions).spans.sort("job").select("job", "host", "start_s")
@@ -148,7 +152,7 @@ def test_changing_the_replayed_readings_changes_only_the_oracles_placement(name)
     cpu = random.gamma(1, 1, (20, 6 * 24))
     other = np.hstack([cpu[:, :96], random.gamma(1, 3, (20, 48))])
     fleets = [Fleet.of({"cpu": values}, step_s=HOUR) for values in (cpu, other)]
-    first, second = (spans(Recording(fleet=fleet), name, host="cpu=8") for fleet in fleets)
+    first, second = (spans(TraceInputs(fleet=fleet), name, host="cpu=8") for fleet in fleets)
     assert first.equals(second) == (name != "oracle")
 
 
@@ -163,12 +167,14 @@ def test_counting_hosts_for_many_services_takes_little_time():
 def test_the_predictor_learns_from_the_past_alone():
     run_s = pl.Series(np.tile([600, 40_000], 150))
     table = jobs(300, run_s=run_s, tenant=run_s.cast(pl.String), time_limit_s=pl.lit(90_000.0))
-    recording = Recording(WORKLOADS.conform(table))
+    recording = TraceInputs(WORKLOADS.conform(table))
     late = pl.int_range(pl.len()) >= 150
     altered = table.with_columns(ended=pl.when(late).then("started").otherwise("ended"))
 
     def first_answers(recording):
-        experiment = TraceExperiment(recording, EvaluateSettings(host="cpu=64", hosts=1))
+        experiment = TraceExperiment(
+            FittedBundle(recording), EvaluateSettings(host="cpu=64", hosts=1)
+        )
         scenario = experiment.scenario()
         predictions, answers = experiment.predictions(scenario, frozenset({"run_time"}), "ours"), {}
         for job in scenario.arrivals():

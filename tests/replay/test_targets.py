@@ -1,18 +1,20 @@
 import numpy as np
 import polars as pl
 import pytest
+from bundles import bundle_of
 
 from slackwater.core.settings.evaluate import EvaluateSettings
+from slackwater.core.tables.inputs import MEASUREMENTS
 from slackwater.placement.cluster.hosts import Hosts
 from slackwater.placement.cluster.performance import CRAWL, Curve, Performance
 from slackwater.placement.cluster.predictions import Predictions
 from slackwater.placement.evaluation.compare import compare
 from slackwater.placement.evaluation.figures import measure
 from slackwater.placement.evaluation.measured_experiment import MeasuredExperiment
-from slackwater.placement.replay.completed import newcomers
 from slackwater.placement.replay.engine import replay
 from slackwater.placement.replay.simulation_input import SimulationInput
 from slackwater.placement.replay.speeds import MeasuredSpeeds
+from slackwater.predictors.completion.held_out import unseen_programs
 from slackwater.predictors.completion.matrix import Matrix, matrices
 from slackwater.predictors.completion.names import family
 
@@ -87,18 +89,23 @@ def test_quasar_moves_a_job_that_falls_behind(policy, met):
 def platforms(new_value):
     random, names = np.random.default_rng(0), [f"p{number}x" for number in range(12)]
     values = np.outer(random.uniform(1, 9, 12), [1, 2, 3, 5]) * random.uniform(0.9, 1.1, (12, 4))
-    found = {"platform": Matrix("platform", names, list("wxyz"), values)}
-    experiment = MeasuredExperiment(found, EvaluateSettings())
-    program = min(experiment.newcomers)
-    experiment.completions.curve(program, "platform", {})
-    probed = experiment.completions._completers["platform"].advise(count=2)
+
+    def completions():
+        cells = {
+            "workload": np.repeat(names, 4),
+            "setting": [*"wxyz"] * 12,
+            "value": values.ravel(),
+        }
+        measurements = MEASUREMENTS.conform(pl.DataFrame(cells | {"axis": "platform"}))
+        return bundle_of(measurements=measurements).completions(probes=2)
+
+    first = completions()
+    program = min(first.new)
+    first.values(program, "platform", {})
+    probed = first._completers["platform"].advise(count=2)
     unprobed = [column for column, name in enumerate("wxyz") if name not in probed]
     values[names.index(program), unprobed] = new_value
-    return (
-        MeasuredExperiment(found, EvaluateSettings())
-        .completions.curve(program, "platform", {})
-        .points
-    )
+    return completions().values(program, "platform", {})
 
 
 def test_a_newcomers_unprobed_measurements_do_not_reach_the_policy():
@@ -107,10 +114,11 @@ def test_a_newcomers_unprobed_measurements_do_not_reach_the_policy():
 
 def test_quasar_misses_at_most_half_of_what_least_loaded_misses(real_data):
     files = ("platform", "scale_out", "interference_v100")
-    found = matrices(pl.concat(pl.read_csv(real_data / f"matrices/gavel_{f}.csv") for f in files))
-    new = newcomers(found)
+    measured = pl.concat(pl.read_csv(real_data / f"matrices/gavel_{f}.csv") for f in files)
+    found = matrices(measured)
+    new = unseen_programs(found)
     assert not {*map(family, new)} & {*map(family, set(found["platform"].workloads) - new)}
 
-    experiment = MeasuredExperiment(found, EvaluateSettings(limit=150))
+    experiment = MeasuredExperiment(bundle_of(measurements=measured), EvaluateSettings(limit=150))
     blind, quasar = 1 - compare(experiment, ["least-loaded", "quasar"], 2).summary["targets_met"]
     assert quasar <= blind / 2

@@ -4,12 +4,12 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from bundles import bundle_of
 
 from slackwater.core.backtest.metrics import scheduling
 from slackwater.core.fleet import Fleet
 from slackwater.core.units import DAY, HOUR
 from slackwater.placement.cluster.hosts import Hosts
-from slackwater.placement.cluster.outlook import Outlook
 from slackwater.placement.cluster.predictions import Predictions
 from slackwater.placement.evaluation.figures import measure
 from slackwater.placement.policies.placements.lifetime_aware import expected_remainder
@@ -96,7 +96,7 @@ def after_history(history, step_s, hosts, request, repeats):
     jobs = {"workload": fleet.names.tolist(), "cpu": request, "service": True}
     jobs |= {"submitted_s": past.end_s, "run_s": DAY}
     predictions = Predictions()
-    predictions.outlook = Outlook.from_past(past)
+    predictions.demand = bundle_of(past).scenarios()
     window_s = past.end_s, fleet.end_s
     return SimulationInput.of(jobs, hosts, fleet=fleet, window_s=window_s), predictions
 
@@ -110,9 +110,11 @@ def test_peak_predictors_of_take_it_to_the_limit():
     # Four steps of 2.5 hours would be the ten hours of history; a step must divide a day, so 3.
     case = after_history([[1, 3, 1, 3], [3, 1, 3, 3]], 3 * HOUR, Hosts.of(100), 5, 10)
     borg = predicted_peak(case, f"overcommit:ratio={1 / 0.9}")
-    peaks = np.array([borg, *(predicted_peak(case, p) for p in ("peak:percentile=99", "n-sigma"))])
+    peaks = np.array(
+        [borg, *(predicted_peak(case, p) for p in ("peak:percentile=99", "n-sigma-live"))]
+    )
     assert peaks == pytest.approx([9, 6, 9.5])
-    assert predicted_peak(case, "n-sigma:n=50") == 10  # never above the summed limits
+    assert predicted_peak(case, "n-sigma-live:n=50") == 10  # never above the summed limits
 
     limits, oracle = np.array([10.0]), np.array([8.0])
     assert [scheduling.savings(p, limits) for p in peaks] == pytest.approx([0.1, 0.4, 0.05])

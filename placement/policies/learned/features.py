@@ -4,7 +4,7 @@ import numba
 import numpy as np
 
 from slackwater.placement.cluster.job import CPU, SLOTS, Job
-from slackwater.placement.policies.placements._predicted import OnScenarios
+from slackwater.placement.policies.placements._predicted import Predicted
 
 # Amounts are shares of the host's cores, so that one network serves hosts of any size.
 FEATURES = (
@@ -62,14 +62,14 @@ def _describe(
     return found
 
 
-class Observing(OnScenarios):
+class Observing(Predicted):
     """Describes each host's load over the scenarios to a network."""
 
     def features(self, job: Job, hosts: np.ndarray) -> np.ndarray:
         """Hosts x `FEATURES`, each between 0 and `HIGHEST`."""
-        use = np.full(len(self.weights), _IDLE, np.float32)
+        use = np.full(len(self.model.weights), _IDLE, np.float32)
         use += self.size_of(job)
-        found = _describe(self.curves, self.flat, self.cores, hosts, use, self.weights)
+        found = _describe(self.curves, self.flat, self.cores, hosts, use, self.model.weights)
         used, cores = self.view.cluster.used[hosts], self.cores[hosts]
         found[:, -3] = np.log1p(job.demand[CPU] / cores)
         found[:, -2] = np.log1p(used[:, CPU] / cores)

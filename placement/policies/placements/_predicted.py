@@ -1,98 +1,84 @@
-"""What the policies that place by predicted CPU use have in common."""
+"""Placing arrivals one at a time by a footprint, as the packer places a whole fleet by it."""
 
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
 from slackwater.placement.cluster.job import CPU, SLOTS, Job
-from slackwater.placement.cluster.outlook import Rule
+from slackwater.placement.policies import footprint
 from slackwater.placement.policies.base import Placement, Subject
+from slackwater.placement.policies.footprint import Footprint, host_costs, preference
+from slackwater.predictors.demand.scenarios import DemandScenarios
 
 Fit = Literal["best", "worst"]
 Size = np.ndarray | float
 SIZE_ROUNDING = 1 + 1e-5  # sizes are float32
+_NO_HISTORY = Footprint(np.zeros((0, 1)), np.ones(1))
 
 
 class Predicted(Placement):
-    """A component has a size: a curve, or one number. A host's level must stay within its cores.
+    """A component's size is its row of the footprint, or one number if it has no history.
 
-    The level is a summary, by default the maximum, of the sum of the sizes on the host. Single
-    numbers are summed apart from curves, which makes short jobs cheap to place beside services.
+    A host's level, which follows from the summed sizes, must stay within its cores. Single numbers
+    are summed apart from rows, which makes short jobs cheap to place beside services.
     """
 
     uses: tuple[Subject, ...] = ("usage",)
     cpu_ratio = np.inf
 
     def __init__(self, fit: Fit = "worst") -> None:
-        self.fit = fit
+        self.choice = footprint.BEST_FIT if fit == "best" else footprint.WORST_FIT
 
-    def size(self, job: Job) -> Size:
-        return self.view.predictions.scenarios(job)
-
-    def summarise(self, curves: np.ndarray) -> np.ndarray:
-        """Each row's level. Adding a constant to a row must add the same to its level."""
-        return curves.max(axis=-1)
-
-    def sized_by(self, job: Job, rule: Rule, *options: Any) -> Size:
-        """One component's part of its row of `Outlook.sizes`, if the job has a history."""
-        predictions = self.view.predictions
-        row = predictions.row(job)
-        if predictions.outlook is None or row is None:
-            return predictions.cpu(job)
-        return predictions.outlook.sizes(rule, *options)[row] / job.size
+    def footprint(self, demand: DemandScenarios) -> Footprint:
+        return Footprint(demand.scenarios, demand.weights)
 
     def begin(self) -> None:
+        key = repr([type(self), *(option for option in vars(self).items() if option[0] != "view")])
+        self.model = _NO_HISTORY.cost_model()
+        if demand := self.view.predictions.demand:
+            self.model = demand.once(key, lambda: self.footprint(demand).cost_model())
         self.cores = self.view.cluster.capacity[:, CPU].copy()
         self.flat = np.zeros(len(self.cores))
-        self.curves = np.zeros((len(self.cores), 1), np.float32)
+        self.curves = np.zeros((len(self.cores), len(self.model.zeros)), np.float32)
         self.curve_levels = np.zeros(len(self.cores))
         self._sizes: dict[Job, Size] = {}
 
+    def size(self, job: Job) -> Size:
+        if (row := self.view.predictions.row(job)) is None:
+            return self.view.predictions.cpu(job)
+        size = self.model.columns[row] / np.float32(job.size)
+        return size if len(size) > 1 else size.item()
+
+    def levels(self, curves: np.ndarray) -> np.ndarray:
+        """The cores that hosts with these summed rows need."""
+        if not self.model.sizes:
+            return curves.max(axis=1)
+        return host_costs(self.model, curves, np.ones(len(curves), np.float32))
+
     def size_of(self, job: Job) -> Size:
         if job not in self._sizes:
-            self._keep(job, self.size(job))
+            self.keep(job, self.size(job))
         return self._sizes[job]
 
-    def _keep(self, job: Job, size: Size) -> None:
+    def keep(self, job: Job, size: Size) -> None:
         self._sizes[job] = size
-        if isinstance(size, np.ndarray) and len(size) != self.curves.shape[1]:
-            self.curves = np.zeros((len(self.cores), len(size)), np.float32)  # the first curve
 
     def placed(self, job: Job, host: int) -> None:
-        self._add(host, self.size_of(job))
+        self.add([host], self.size_of(job))
 
     def removed(self, job: Job, host: int) -> None:
-        self._add(host, -self.size_of(job))
+        self.add([host], -self.size_of(job))
 
     def ended(self, job: Job) -> None:
         self._sizes.pop(job, None)
 
-    def resize(self, sizes: dict[Job, Size]) -> None:
-        """Take new sizes for some running jobs."""
-        changed = set()
-        for job, size in sizes.items():
-            old = self.size_of(job)
-            self._keep(job, size)
-            for host in job.hosts:
-                self._sum(host, -old)
-                self._sum(host, size)
-                changed.add(host)
-        for host in changed:
-            self.curves_changed(host)
-
-    def _add(self, host: int, size: Size) -> None:
-        self._sum(host, size)
-        if isinstance(size, np.ndarray):
-            self.curves_changed(host)
-
-    def _sum(self, host: int, size: Size) -> None:
-        if isinstance(size, np.ndarray):
-            self.curves[host] += size
-        else:
-            self.flat[host] += size
-
-    def curves_changed(self, host: int) -> None:
-        self.curve_levels[host] = self.summarise(self.curves[host])
+    def add(self, hosts: list[int], size: Size) -> None:
+        for host in hosts:
+            if isinstance(size, np.ndarray):
+                self.curves[host] += size
+                self.curve_levels[host] = self.levels(self.curves[host : host + 1])[0]
+            else:
+                self.flat[host] += size
 
     def predicted_peak(self, hosts: np.ndarray) -> np.ndarray:
         return self.curve_levels[hosts] + self.flat[hosts]
@@ -100,7 +86,7 @@ class Predicted(Placement):
     def load(self, job: Job, hosts: np.ndarray) -> np.ndarray:
         size = self.size_of(job)
         if isinstance(size, np.ndarray):
-            level = self.summarise(self.curves[hosts] + size) + self.flat[hosts]
+            level = self.levels(self.curves[hosts] + size) + self.flat[hosts]
         else:
             level = self.predicted_peak(hosts) + size
         return level / self.cores[hosts]
@@ -116,22 +102,9 @@ class Predicted(Placement):
         empty = self.view.cluster.used[hosts, SLOTS] == 0
         return empty & (job.demand[CPU] <= self.cores[hosts])
 
-    def rank(self, job: Job, hosts: np.ndarray, load: np.ndarray) -> np.ndarray:
-        """The score, given each host's load with the job on it."""
-        return load if self.fit == "worst" else -load
-
     def choose(self, job: Job, hosts: np.ndarray) -> int | None:
         load = self.load(job, hosts)
         within = self._within_limit(job, hosts, load)
         hosts, load = hosts[within], load[within]
-        return hosts[self.rank(job, hosts, load).argmin()] if len(hosts) else None
-
-
-class OnScenarios(Predicted):
-    """Its curves are the scenarios of history, which have `weights`. Without any there is one."""
-
-    def begin(self) -> None:
-        super().begin()
-        outlook = self.view.predictions.outlook
-        self.weights = outlook.weights if outlook else np.ones(1, np.float32)
-        self.curves = np.zeros((len(self.cores), len(self.weights)), np.float32)
+        before = self.predicted_peak(hosts) / self.cores[hosts]
+        return hosts[preference(self.choice, before, load).argmin()] if len(hosts) else None

@@ -1,8 +1,8 @@
-"""Placing by what workloads do at the same moments.
+"""Scenarios of all workloads at once, so that those which burst together are kept apart.
 
-A host's pressure is the weighted sum, over scenarios, of exp(steepness x load / cores): a smooth
-stand-in for overload. Because exp(a + b) = exp(a) exp(b), what a newcomer adds to every host is
-one matrix-vector product.
+Half of the weight goes to steps of the history. The other half goes to a block bootstrap, which
+keeps the time of day but draws the day apart for each group of correlated workloads. Without it,
+a placement would lean on every accident by which two workloads happened to take turns.
 """
 
 from typing import Annotated
@@ -13,54 +13,52 @@ from pydantic import Field
 from slackwater.core.errors import InputError
 from slackwater.core.units import parse_share
 from slackwater.placement.cluster.job import Job
-from slackwater.placement.policies.placements._predicted import SIZE_ROUNDING, OnScenarios, Size
+from slackwater.placement.policies.footprint import (
+    LEAST_EXCESS,
+    SOFTNESS,
+    Footprint,
+    host_costs,
+    preference,
+)
+from slackwater.placement.policies.placements._predicted import SIZE_ROUNDING, Predicted
+from slackwater.placement.policies.placements.n_sigma import NSigma
+from slackwater.predictors.demand.bootstrap import joint_sample
+from slackwater.predictors.demand.scenarios import DemandScenarios
 
-# Gentle, because the scenarios that will matter on a host are not yet known.
 STEEPNESS = 5.0
-HIGHEST_FILL = 3.0  # keeps a product of two pressures inside float32
 
 
-class Joint(OnScenarios):
-    """The host to which it adds the least pressure, summed over the scenarios of history.
+class Joint(Predicted):
+    """The host whose expected unserved demand it raises least.
 
-    A host accepts it while no more than `risk` of the scenarios overload the host.
+    A host accepts it while the scenarios overload the host with no more than `risk`. A higher
+    `steepness` trusts the scenarios more, and so minds less a load that only comes near the limit.
     """
+
+    # Levelling deviations first gives every host a like mix, which holds up when habits change.
+    starts_from = NSigma()
 
     def __init__(
         self, risk: str = "1%", steepness: Annotated[float, Field(gt=0, le=10)] = STEEPNESS
     ) -> None:
-        super().__init__()
-        self.risk, self.steepness = parse_share(risk), steepness
+        self.choice, self.risk, self.steepness = LEAST_EXCESS, parse_share(risk), steepness
         if self.risk >= 1:
             raise InputError(f"a risk of {risk} is no limit; write one like 1%")
 
-    def begin(self) -> None:
-        super().begin()
-        self._pressures = np.tile(self.weights, (len(self.cores), 1))  # of the curves, weighted
-        self._totals = np.ones(len(self.cores))
-        self._core_counts = np.unique(self.cores)
+    def footprint(self, demand: DemandScenarios) -> Footprint:
+        return Footprint(*joint_sample(demand), softness=SOFTNESS * STEEPNESS / self.steepness)
 
-    def summarise(self, curves: np.ndarray) -> np.ndarray:
-        place = curves.shape[-1] - 1 - int(self.risk * curves.shape[-1])
-        return np.partition(curves, place)[..., place]
-
-    def _pressure(self, load: Size, cores: Size) -> np.ndarray:
-        return np.exp(self.steepness * np.minimum(load / cores, HIGHEST_FILL), dtype=np.float32)
-
-    def curves_changed(self, host: int) -> None:
-        super().curves_changed(host)
-        self._pressures[host] = self.weights * self._pressure(self.curves[host], self.cores[host])
-        self._totals[host] = self._pressures[host].sum()
+    def levels(self, curves: np.ndarray) -> np.ndarray:
+        order = np.argsort(-curves, axis=1)
+        exceeded = (self.model.weights[order].cumsum(axis=1) <= self.risk).sum(axis=1)
+        rows = np.arange(len(curves))
+        return curves[rows, order[rows, exceeded]]
 
     def score(self, job: Job, hosts: np.ndarray) -> np.ndarray:
-        """What the job adds to each host's pressure."""
-        size, cores = self.size_of(job), self.cores[hosts]
-        if isinstance(size, np.ndarray):
-            rises = self._pressure(size[:, None], self._core_counts.astype(np.float32)) - 1
-            added = (self._pressures @ rises)[hosts, np.searchsorted(self._core_counts, cores)]
-        else:
-            added = self._totals[hosts] * (self._pressure(size, cores) - 1)
-        return added * self._pressure(self.flat[hosts], cores).astype(float)
+        loads = self.curves[hosts] + self.flat[hosts, None].astype(np.float32)
+        cores, size = self.cores[hosts].astype(np.float32), np.float32(self.size_of(job))
+        costs = (host_costs(self.model, each, cores) for each in (loads, loads + size))
+        return preference(self.choice, *costs)
 
     def choose(self, job: Job, hosts: np.ndarray) -> int | None:
         hosts = hosts[np.argsort(self.score(job, hosts), kind="stable")]

@@ -2,30 +2,27 @@
 
 from typing import Annotated
 
-import numpy as np
 from pydantic import Field
 
-from slackwater.placement.cluster.job import Job
-from slackwater.placement.cluster.outlook import Outlook
-from slackwater.placement.policies.placements._predicted import Fit, Predicted, Size
-from slackwater.predictors.demand.sizing import percentile
+from slackwater.placement.policies.footprint import Footprint
+from slackwater.placement.policies.placements._predicted import Fit, Predicted
+from slackwater.predictors.demand import sizing
+from slackwater.predictors.demand.scenarios import DemandScenarios
 
-
-def percentiles(outlook: Outlook, level: float) -> np.ndarray:
-    return percentile(outlook.usage, level)
+Percentage = Annotated[float, Field(ge=0, le=100)]
 
 
 class Peak(Predicted):
     """The sum of the workloads' highest readings, or of a percentile, stays within the cores."""
 
-    def __init__(
-        self, percentile: Annotated[float, Field(ge=0, le=100)] = 100, fit: Fit = "worst"
-    ) -> None:
+    def __init__(self, percentile: Percentage = 100, fit: Fit = "worst") -> None:
         super().__init__(fit)
         self.percentile = percentile
 
-    def size(self, job: Job) -> Size:
-        return self.sized_by(job, percentiles, self.percentile / 100)
+    def footprint(self, demand: DemandScenarios) -> Footprint:
+        if self.percentile == 100:  # which needs no sorting
+            return Footprint(sizing.peak(demand.readings)[:, None])
+        return Footprint(sizing.percentile(demand.readings, self.percentile / 100)[:, None])
 
 
 POLICY = Peak

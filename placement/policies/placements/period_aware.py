@@ -3,17 +3,12 @@
 import numpy as np
 
 from slackwater.core.units import WEEK
-from slackwater.features.periods.fit import fit_shapes
-from slackwater.placement.cluster.job import Job
-from slackwater.placement.cluster.outlook import Outlook
-from slackwater.placement.policies.placements._predicted import Predicted, Size
-from slackwater.predictors.demand.sizing import PERCENTILE
+from slackwater.placement.policies.footprint import SMALLEST_RISE, Footprint
+from slackwater.placement.policies.placements._predicted import Predicted
+from slackwater.predictors.demand import sizing
+from slackwater.predictors.demand.scenarios import DemandScenarios
 
-
-def week_of_shapes(outlook: Outlook) -> np.ndarray:
-    shapes = fit_shapes(outlook.usage, outlook.start_s, outlook.step_s)
-    end_s = outlook.start_s + outlook.usage.shape[1] * outlook.step_s
-    return shapes.quantile_at(np.arange(end_s, end_s + WEEK, outlook.step_s), PERCENTILE)
+SHAPED_SWING, ALWAYS_SHAPED = 0.98, 100
 
 
 class PeriodAware(Predicted):
@@ -23,14 +18,24 @@ class PeriodAware(Predicted):
     """
 
     def __init__(self) -> None:
-        super().__init__()
+        self.choice = SMALLEST_RISE
 
-    def size(self, job: Job) -> Size:
-        return self.sized_by(job, week_of_shapes)
+    def footprint(self, demand: DemandScenarios) -> Footprint:
+        high = sizing.percentile(demand.readings).astype(np.float32)
+        swing = np.nan_to_num(high - sizing.percentile(demand.readings, 1 - sizing.PERCENTILE))
+        if not (demand.models and swing.any()):
+            return Footprint(high[:, None])
+        ahead_s = demand.end_s + np.arange(0, min(demand.horizon_s, WEEK), demand.step_s)
+        columns, rows = np.repeat(high[:, None], len(ahead_s), axis=1), _worth_shaping(swing)
+        columns[rows] = demand.models.shapes(demand, rows).quantile_at(ahead_s, sizing.PERCENTILE)
+        return Footprint(columns)
 
-    def rank(self, job: Job, hosts: np.ndarray, load: np.ndarray) -> np.ndarray:
-        rise = load * self.cores[hosts] - self.predicted_peak(hosts)
-        return rise + 1e-3 * np.max(self.size_of(job)) * load  # of equal rises, the emptier host
+
+def _worth_shaping(swing: np.ndarray) -> np.ndarray:
+    """The rows that swing most. Shapes for the rest would take long and change nothing."""
+    order = np.argsort(-swing, kind="stable")
+    enough = 1 + int(np.searchsorted(swing[order].cumsum(), SHAPED_SWING * swing.sum()))
+    return order[: max(enough, ALWAYS_SHAPED)]
 
 
 POLICY = PeriodAware

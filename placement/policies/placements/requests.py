@@ -6,6 +6,8 @@ import numpy as np
 
 from slackwater.placement.cluster.job import SLOTS, Job
 from slackwater.placement.policies.base import Placement
+from slackwater.placement.policies.footprint import Footprint
+from slackwater.predictors.demand.scenarios import DemandScenarios
 
 Fit = Literal["first", "best", "worst"]
 
@@ -16,6 +18,9 @@ class Requests(Placement):
     def __init__(self, fit: Fit = "first") -> None:
         self.fit = fit
         self.looks_at = 1 if fit == "first" else None
+
+    def footprint(self, demand: DemandScenarios) -> Footprint:
+        return Footprint(demand.cpu_request[:, None] / self.cpu_ratio)
 
     def choose(self, job: Job, hosts: np.ndarray) -> int | None:
         if self.fit == "first":

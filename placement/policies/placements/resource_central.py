@@ -8,14 +8,13 @@ from pydantic import Field
 
 from slackwater.core.hosts import split_labels
 from slackwater.placement.cluster.job import CPU, SLOTS, Job
-from slackwater.placement.policies.placements._predicted import SIZE_ROUNDING, Fit, Predicted, Size
-from slackwater.placement.policies.placements.peak import percentiles
-from slackwater.predictors.demand.sizing import PERCENTILE
+from slackwater.placement.policies.placements._predicted import SIZE_ROUNDING, Fit, Size
+from slackwater.placement.policies.placements.percentile import Percentile
 
 BUCKETS = 4
 
 
-class ResourceCentral(Predicted):
+class ResourceCentral(Percentile):
     """Requests may reach `ratio` times the cores, while summed P95 buckets stay within them.
 
     The `soft` rule drops the second check when no host passes it. Workloads of a `production`
@@ -29,7 +28,7 @@ class ResourceCentral(Predicted):
         production: str = "",
         fit: Fit = "worst",
     ) -> None:
-        super().__init__(fit)
+        super().__init__(fit=fit)
         self.rule, self.cpu_ratio, self.production = rule, ratio, split_labels(production)
 
     def begin(self) -> None:
@@ -40,7 +39,7 @@ class ResourceCentral(Predicted):
         request = job.demand[CPU]
         if job.category in self.production or not request:
             return request
-        share = self.sized_by(job, percentiles, PERCENTILE) / request
+        share = float(super().size(job)) / request
         return request * min(max(math.ceil(share * BUCKETS / SIZE_ROUNDING), 1), BUCKETS) / BUCKETS
 
     def placed(self, job: Job, host: int) -> None:

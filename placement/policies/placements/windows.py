@@ -5,18 +5,10 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from slackwater.placement.cluster.job import Job
-from slackwater.placement.cluster.outlook import Outlook
-from slackwater.placement.policies.placements._predicted import Fit, Predicted, Size
+from slackwater.placement.policies.footprint import Footprint
+from slackwater.placement.policies.placements._predicted import Fit, Predicted
+from slackwater.predictors.demand.scenarios import DemandScenarios
 from slackwater.predictors.demand.sizing import DAILY_WINDOWS, PERCENTILE, window_percentiles
-
-
-def window_sizes(outlook: Outlook, windows: int, guaranteed: bool) -> np.ndarray:
-    def at(level: float) -> np.ndarray:
-        return window_percentiles(outlook.usage, outlook.start_s, outlook.step_s, level, windows)
-
-    usual = at(PERCENTILE)
-    return np.maximum(usual.max(axis=1, keepdims=True), at(1.0)) if guaranteed else usual
 
 
 class Windows(Predicted):
@@ -34,8 +26,15 @@ class Windows(Predicted):
         super().__init__(fit)
         self.windows, self.guaranteed = windows, guaranteed
 
-    def size(self, job: Job) -> Size:
-        return self.sized_by(job, window_sizes, self.windows, self.guaranteed)
+    def footprint(self, demand: DemandScenarios) -> Footprint:
+        def at(level: float) -> np.ndarray:
+            grid = demand.start_s, demand.step_s
+            return window_percentiles(demand.readings, *grid, level, self.windows)
+
+        sizes = at(PERCENTILE)
+        if self.guaranteed:
+            sizes = np.maximum(sizes.max(axis=1, keepdims=True), at(1.0))
+        return Footprint(sizes)
 
 
 POLICY = Windows

@@ -10,9 +10,9 @@ import numpy as np
 import polars as pl
 
 from slackwater.core.silence import Silence
-from slackwater.placement.pack.sizes import cpu_column, memory_to_reserve
-from slackwater.placement.pack.spec import PlanSpec
 from slackwater.predictors.demand.arrivals import Arrivals, Room
+from slackwater.predictors.demand.sizes import cpu_column, memory_to_reserve
+from slackwater.predictors.demand.spec import DemandSpec
 
 MAX_PLACEHOLDERS = 1_000_000
 _GOLDEN = (5**0.5 - 1) / 2  # multiples of it are evenly spread, however many are taken
@@ -33,7 +33,7 @@ def placeholders(
     sizes: pl.DataFrame,
     pods: pl.DataFrame,
     transient: np.ndarray,
-    spec: PlanSpec,
+    spec: DemandSpec,
 ) -> Placeholders:
     """The `transient` workloads take part of the room now, and leave it to others."""
     arrivals = Arrivals(silence, silence.known & ~transient, spec.horizon_s)
@@ -63,16 +63,16 @@ def placeholders(
     return Placeholders(chosen, _share(rooms["cpu"]), margin)
 
 
-def _needs(sizes: pl.DataFrame, spec: PlanSpec) -> dict[str, np.ndarray]:
+def _needs(sizes: pl.DataFrame, spec: DemandSpec) -> dict[str, np.ndarray]:
     """What each workload takes of CPU, and of whatever else a host can run out of."""
     needs = {"cpu": sizes["cpu_mean"].to_numpy()}
     memory = memory_to_reserve(sizes, spec.memory_held)
-    if spec.requests or spec.policy == "request":
+    if spec.by_request:
         memory = np.maximum(memory, memory_to_reserve(sizes, held=False))
         needs["cpu requests"] = sizes["cpu_request"].fill_null(0).to_numpy()
     if any(np.isfinite(kind.memory or np.inf) for kind in spec.types):
         needs["memory"] = memory
-    if spec.gpus:
+    if sizes["gpu"].sum():
         needs["gpu"] = sizes["gpu"].to_numpy()
     if any(kind.workloads for kind in spec.types):
         needs["workloads"] = sizes["slots"].to_numpy()

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -9,19 +10,22 @@ import polars as pl
 from slackwater.core.aggregates import total_size
 from slackwater.core.fleet import Fleet
 from slackwater.core.numerics import or_else
+from slackwater.core.resources import DIVISIBLE
 from slackwater.core.silence import Silence
 from slackwater.core.units import DAY, HOUR
-from slackwater.placement.pack.placeholders import placeholders
-from slackwater.placement.pack.sizes import (
+from slackwater.predictors.demand import sizing
+from slackwater.predictors.demand.scenarios import (
+    DemandScenarios,
+    Models,
+    follow_trends,
+    scenario_weights,
+    scenarios,
+)
+from slackwater.predictors.demand.sizes import (
     cpu_column,
     memory_to_reserve,
-    pod_sizes,
-    split_over_hosts,
-    workload_sizes,
 )
-from slackwater.placement.pack.spec import PlanSpec
-from slackwater.predictors.demand import lifetimes, sizing
-from slackwater.predictors.demand.scenarios import follow_trends, scenario_weights, scenarios
+from slackwater.predictors.demand.spec import DemandSpec
 
 # A resident stays, a transient workload will soon make way, and a placeholder is yet to come.
 RESIDENT, TRANSIENT, PLACEHOLDER = range(3)
@@ -46,6 +50,14 @@ def reported(fleet: Fleet) -> np.ndarray:
     return found if found.any() else ~found
 
 
+class Newcomer(NamedTuple):
+    """The usual one: the share of its request that it uses, its cores, and how long it stays."""
+
+    used_share: float
+    cpu: float
+    life_s: float
+
+
 @dataclass(frozen=True, eq=False)
 class Demand:
     """What to place: known workloads, or in Kubernetes their pods, and placeholders for arrivals.
@@ -59,42 +71,10 @@ class Demand:
     usage: np.ndarray
     reported: np.ndarray
     silence: Silence
-    horizon_s: int
-    memory_held: bool
+    spec: DemandSpec
     margin: dict[str, float]
-
-    @classmethod
-    def of(cls, past: Fleet, spec: PlanSpec) -> "Demand":
-        past = past.take(past.steps_read() > 0)
-        silence = Silence.of(past)
-        fleet, sizes = silence.filled, workload_sizes(silence, spec)
-        pod = sizes["pod"].to_numpy()
-        # A container that has ended takes nothing from its pod.
-        counted = silence.known | (np.bincount(pod, silence.known) == 0)[pod]
-        pods = pod_sizes(sizes.filter(counted), fleet.take(counted))
-        stays = silence.known & ~(spec.arrivals and lifetimes.transient(silence))
-        transient = silence.known & (np.bincount(pod, stays) == 0)[pod]
-        known, group = np.unique(pod[silence.known], return_inverse=True)
-        roles = np.where(np.bincount(pod, stays)[known] > 0, RESIDENT, TRANSIENT)
-        rows, share, margin = pods[known].with_columns(role=roles), np.ones(fleet.steps), {}
-        if spec.arrivals and len(fleet):
-            room = placeholders(silence, sizes, pods, transient, spec)
-            unnamed = room.sizes.with_columns(role=pl.lit(PLACEHOLDER, pl.Int64))
-            rows, share, margin = pl.concat([rows, unnamed]), room.share, room.margin
-        rows = split_over_hosts(rows, spec)
-
-        level = rows["cpu_mean"].to_numpy().astype(np.float32)[:, None]
-        if fleet.stated.all():
-            usage, seen = level, np.ones(1, bool)
-        else:
-            resident, stated = rows["role"].to_numpy() == RESIDENT, rows["stated"].to_numpy()
-            usage, seen = np.empty((len(rows), fleet.steps), np.float32), reported(past)
-            usage[~resident] = level[~resident] * share
-            usage[resident & stated] = level[resident & stated]
-            read = silence.known & ~transient & ~fleet.stated
-            groups = np.unique(group[read[silence.known]], return_inverse=True)[1]
-            usage[resident & ~stated] = cpu_usage(fleet.take(read), groups)
-        return cls(rows, usage, seen, silence, spec.horizon_s, spec.memory_held, margin)
+    newcomer: Newcomer
+    models: Models | None = None
 
     def __len__(self) -> int:
         return len(self.sizes)
@@ -147,7 +127,7 @@ class Demand:
     @cached_property
     def requests(self) -> dict[str, np.ndarray]:
         """NaN where a workload has none."""
-        return {name: self.sizes[f"{name}_request"].to_numpy() for name in ("cpu", "memory")}
+        return {name: self.sizes[f"{name}_request"].to_numpy() for name in DIVISIBLE}
 
     @cached_property
     def cpu_peak(self) -> np.ndarray:
@@ -188,7 +168,7 @@ class Demand:
 
     def memory(self, by_request: bool) -> np.ndarray:
         """The memory to set aside for each workload."""
-        return memory_to_reserve(self.sizes, self.memory_held and not by_request)
+        return memory_to_reserve(self.sizes, self.spec.memory_held and not by_request)
 
     @cached_property
     def scenarios(self) -> np.ndarray:
@@ -196,7 +176,7 @@ class Demand:
         usage = scenarios(self.usage, self.step_s)
         # The forecast of arrivals has its growth in it already.
         ceiling = np.where(self.learned, self.cpu_ceiling, 0)
-        follow_trends(usage, self.step_s, self.horizon_s, ceiling)
+        follow_trends(usage, self.step_s, self.spec.horizon_s, ceiling)
         usage[self.unknown] = self.cpu_reserve[self.unknown, None]
         return usage
 
@@ -205,3 +185,12 @@ class Demand:
         """How likely each scenario is."""
         weights = scenario_weights(self.usage.shape[1], self.step_s) * self.reported
         return weights / weights.sum()
+
+    @cached_property
+    def as_scenarios(self) -> DemandScenarios:
+        """As policies see it. Placeholders and the parts of a job get names of their own."""
+        own = self.named & (self.sizes["share"].to_numpy() == 1)
+        names = [name if own[row] else f"{name} ({row})" for row, name in enumerate(self.names)]
+        grid = self.end_s, self.step_s, self.spec.horizon_s
+        arrays = self.usage, self.scenarios, self.weights, self.cpu_request
+        return DemandScenarios(np.array(names, object), *arrays, *grid, self.models)

@@ -9,10 +9,10 @@ from slackwater.core.aggregates import highest, mean_use
 from slackwater.core.fleet import TOO_NEW_S, Fleet
 from slackwater.core.kubernetes import parse_container, pod_of
 from slackwater.core.numerics import or_else
+from slackwater.core.resources import DIVISIBLE, GPU
 from slackwater.core.silence import Silence
-from slackwater.placement.pack.spec import PlanSpec
 from slackwater.predictors.demand import sizing
-from slackwater.predictors.demand.lifetimes import lives
+from slackwater.predictors.demand.spec import DemandSpec
 
 # Columns that add up, over a pod's containers or over the hosts that a job spans.
 AMOUNTS = ("cpu_mean", "cpu_request", "own_cpu_request", "memory_request", "memory_peak", "gpu")
@@ -35,35 +35,45 @@ def with_kills_as_demand(fleet: Fleet) -> Fleet:
     return replace(fleet, values=values)
 
 
-def workload_sizes(silence: Silence, spec: PlanSpec) -> pl.DataFrame:
+def gpus_held(fleet: Fleet, spec: DemandSpec) -> np.ndarray:
+    """Each workload's request, or else as many whole devices as it has used."""
+    held = fleet.request(GPU.name)
+    if spec.gpus:
+        pods = pl.DataFrame({"pod": map(pod_of, fleet.names)}, {"pod": pl.String})
+        asked = pl.col("pod").replace_strict(dict(spec.gpus), default=None, return_dtype=pl.Float64)
+        held = or_else(held, pods.select(asked / pl.len().over("pod")).to_series().to_numpy())
+    return np.nan_to_num(or_else(held, np.ceil(highest(fleet, GPU.peak))))
+
+
+def workload_sizes(silence: Silence, spec: DemandSpec) -> pl.DataFrame:
     """A row for each workload of the fleet. `pod` numbers the pods, and `name` is the pod's.
 
     The requests are those that the question puts in place of a workload's own, if it does.
     """
-    fleet, (first, stop) = silence.filled, lives(silence)
-    requests = {resource: fleet.request(resource).copy() for resource in ("cpu", "memory")}
+    fleet, (first, stop) = silence.filled, silence.lives
+    requests = {resource: fleet.request(resource).copy() for resource in DIVISIBLE}
     if spec.requests and (read := ~fleet.stated).any():
         for resource, given in spec.requests(fleet.take(read)).items():
             requests[resource][read] = or_else(given, requests[resource][read])
     sizes = fleet.attributes.select(
         "owner",
         "host",
+        "tenant",
         name=pl.Series(map(pod_of, fleet.names), dtype=pl.String),
         own_cpu_request="cpu_request",
         cpu_request=requests["cpu"],
         memory_request=requests["memory"],
         cpu_mean=mean_use(fleet, cpu_column(fleet)),
         memory_peak=highest(fleet, "memory_max"),
+        gpu=gpus_held(fleet, spec),
         stated=fleet.stated,
         too_new=((stop - first) * fleet.step_s < TOO_NEW_S) & ~fleet.stated,
     ).fill_nan(None)
-    name, containers = pl.col("name"), pl.len().over("name")
-    gpus = name.replace_strict(dict(spec.gpus), default=0, return_dtype=pl.Float64)
+    name = pl.col("name")
     return sizes.with_columns(
         pl.col("cpu_request", "memory_request").replace(0, None),
         pod=name.cast(pl.Enum(sizes["name"].unique(maintain_order=True))).to_physical().cast(int),
-        gpu=gpus / containers,
-        slots=1 / containers,
+        slots=1 / pl.len().over("name"),
         container=name != pl.Series(fleet.names.tolist(), dtype=pl.String),
     )
 
@@ -71,14 +81,14 @@ def workload_sizes(silence: Silence, spec: PlanSpec) -> pl.DataFrame:
 def pod_sizes(sizes: pl.DataFrame, fleet: Fleet) -> pl.DataFrame:
     """A row for each pod, in order of its number. Its owner is its controller."""
     if not sizes["container"].any():
-        return sizes.select("name", "owner", "host", "stated", "too_new", *AMOUNTS)
+        return sizes.select("name", "owner", "host", "tenant", "stated", "too_new", *AMOUNTS)
     owners = [
         str(container.controller) if (container := parse_container(name)) else owner
         for name, owner in zip(fleet.names, sizes["owner"], strict=True)
     ]
     pods = sizes.with_columns(owner=pl.Series(owners, dtype=pl.String)).group_by("pod")
     summed = (pl.when(pl.col(name).count() > 0).then(pl.sum(name)) for name in AMOUNTS)
-    described = pl.first("name", "owner", "host"), pl.col("stated", "too_new").all()
+    described = pl.first("name", "owner", "host", "tenant"), pl.col("stated", "too_new").all()
     return pods.agg(*described, *summed).sort("pod").drop("pod")
 
 
@@ -89,7 +99,7 @@ def memory_to_reserve(sizes: pl.DataFrame, held: bool) -> np.ndarray:
     return np.nan_to_num(np.where(sizes["too_new"], np.fmax(size, request), size))
 
 
-def split_over_hosts(sizes: pl.DataFrame, spec: PlanSpec) -> pl.DataFrame:
+def split_over_hosts(sizes: pl.DataFrame, spec: DemandSpec) -> pl.DataFrame:
     """A row for each part of a job that a table states, with its `share` of the job.
 
     It has a part for each of its nodes. If those are unknown, very many or larger than a host, it
@@ -100,7 +110,7 @@ def split_over_hosts(sizes: pl.DataFrame, spec: PlanSpec) -> pl.DataFrame:
         "memory_request": max(kind.memory or np.inf for kind in spec.types),
         "gpu": max(kind.gpu for kind in spec.types) or np.inf,
     }
-    if spec.requests or spec.policy == "request":
+    if spec.by_request:
         most["cpu_request"] = most["cpu_mean"]
     nodes = pl.col("name").replace_strict(dict(spec.nodes), default=None, return_dtype=pl.Int64)
     filled = (pl.col(name) / room for name, room in most.items())

@@ -1,17 +1,11 @@
-"""Scenarios of all workloads at once, so that those which burst together are kept apart.
-
-Half of the weight goes to steps of the history as they were. Those alone would reward every
-accident by which two workloads happened to take turns, so in the other half each group of
-related workloads lives through a day of its own.
-"""
+"""A sample of joint scenarios, small enough to search placements on."""
 
 import numpy as np
 
 from slackwater.core.units import DAY, HOUR, MINUTE
-from slackwater.placement.pack.demand import Demand
-from slackwater.placement.pack.policies import SMALL_FLEET, Footprint, Policy, n_sigma
-from slackwater.predictors.demand.scenarios import scenario_weights
+from slackwater.predictors.demand.scenarios import DemandScenarios, scenario_weights
 
+SMALL_FLEET = 400  # workloads; up to here a more thorough search costs little
 DRAWS = 1024  # of each half; a small fleet can afford twice as many
 RECENT_HALF_LIFE_S = 12 * HOUR  # a workload that has just changed level tends to stay there
 DRIFT_S = 10 * MINUTE  # short cycles slip against each other
@@ -19,16 +13,17 @@ RELATED = 0.5  # correlation of hourly means
 MAX_GROUPS = 512
 
 
-def footprint(demand: Demand) -> Footprint:
+def joint_sample(demand: DemandScenarios) -> tuple[np.ndarray, np.ndarray]:
+    """Workloads x scenarios, and their weights: half real steps, and half a block bootstrap."""
     usage, step_s = demand.scenarios, demand.step_s
     recent = scenario_weights(usage.shape[1], step_s, RECENT_HALF_LIFE_S) * (demand.weights > 0)
     weights = (demand.weights + recent).astype(float)
     draws = 2 * DRAWS if len(usage) <= SMALL_FLEET else DRAWS
     steps, step_weights = busy_steps(usage, weights / weights.sum(), draws)
     if usage.shape[1] * step_s < 2 * DAY:
-        return Footprint(usage[:, steps], step_weights)
-    columns = np.hstack([usage[:, steps], mixed_days(usage, weights, step_s, draws)])
-    return Footprint(columns, np.r_[step_weights, np.full(draws, 1 / draws)] / 2)
+        return usage[:, steps], step_weights
+    columns = np.hstack([usage[:, steps], block_bootstrap(usage, weights, step_s, draws)])
+    return columns, np.r_[step_weights, np.full(draws, 1 / draws)] / 2
 
 
 def busy_steps(usage: np.ndarray, weights: np.ndarray, draws: int) -> tuple[np.ndarray, np.ndarray]:
@@ -43,7 +38,7 @@ def busy_steps(usage: np.ndarray, weights: np.ndarray, draws: int) -> tuple[np.n
     return steps, drawn / drawn.sum()
 
 
-def mixed_days(usage: np.ndarray, weights: np.ndarray, step_s: int, draws: int) -> np.ndarray:
+def block_bootstrap(usage: np.ndarray, weights: np.ndarray, step_s: int, draws: int) -> np.ndarray:
     """Scenarios that keep the time of day, but take each group from another day."""
     day, drift = DAY // step_s, DRIFT_S // step_s
     skipped = usage.shape[1] % day
@@ -75,7 +70,3 @@ def _leaders(usage: np.ndarray, step_s: int) -> np.ndarray:
         if leader[row] < 0:
             leader[related & (leader < 0)] = row
     return np.where(leader < 0, np.arange(len(usage)), leader)
-
-
-# Levelling deviations first gives every host a like mix, which holds up best when habits change.
-POLICY = Policy("Joint scenarios, with bursts and trends", footprint, starts_from=n_sigma.POLICY)

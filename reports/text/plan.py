@@ -1,25 +1,73 @@
 """What a reader of a plan must know: its assumptions, fallbacks and limits."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
 
+from slackwater.bundle.as_of import TraceInputs
+from slackwater.core.hosts import HostType
 from slackwater.core.kubernetes import parse_container
-from slackwater.core.units import format_duration, format_share
-from slackwater.placement.pack.demand import TRANSIENT
-from slackwater.placement.pack.kernel import FULL
+from slackwater.core.units import counted, format_duration, format_share
+from slackwater.features.stated import Stated
+from slackwater.placement.pack.overhead import Overhead
 from slackwater.placement.pack.planner import Plan
-from slackwater.placement.pack.policies import POLICIES
-from slackwater.placement.pack.problem import UNLIMITED
+from slackwater.placement.pack.problem import UNLIMITED, sizes_by_request
+from slackwater.placement.pack.spec import PlanSpec
+from slackwater.placement.policies.footprint import FULL
+from slackwater.predictors.demand.demand import TRANSIENT
 from slackwater.predictors.demand.sizing import MEMORY_MARGIN, usage_column
 
 MIN_NOTED_SHARE = 0.001
+MAX_SIZES_NAMED = 3
 
 
 def _some(names: np.ndarray) -> str:
     """`3 workloads (a, b, ...)`."""
     shown = ", ".join(names[:2]) + ", ..." * (len(names) > 2)
     return f"{len(names):,} workload{'s' * (len(names) > 1)} ({shown})"
+
+
+def host_sizes(counts: Counter[HostType], normalised: bool) -> str:
+    sizes: Counter[str] = Counter()
+    for kind, count in counts.items():
+        sizes[kind.describe(normalised)] += count
+    if len(sizes) == 1:
+        return next(iter(sizes))
+    named = [f"{count:,} of {size}" for size, count in sizes.most_common(MAX_SIZES_NAMED)]
+    return "; ".join(named + ["others"] * (len(sizes) > MAX_SIZES_NAMED))
+
+
+def on_inputs(
+    inputs: TraceInputs, spec: PlanSpec, host_source: str, advised: bool
+) -> Iterator[str]:
+    stated = Stated.of(inputs.workloads)
+    for why, count in (("never started", stated.never_ran), ("have no size", stated.unsized)):
+        if count:
+            yield f"Left out because they {why}: {counted(count, 'workload')}."
+    if inputs.info.readings and inputs.fleet and (count := int(inputs.fleet.stated.sum())):
+        yield (
+            "Counted at their cpu_mean or request, for lack of readings: "
+            f"{counted(count, 'workload')}."
+        )
+    if not spec.allowed and host_source != "assumed" and inputs.workloads["allowed"].count():
+        yield "The hosts have no labels, so each stands for any that a workload asks for."
+    if advised:
+        yield (
+            "The requests that `rightsize` advises fit on every host. Backtests use the advice of "
+            "their day. The count by request is for today's requests."
+        )
+
+
+def on_anti_affinity(pairs: int, limit: float, measured: np.ndarray) -> str:
+    return (
+        f"{pairs:,} pairs are kept apart because one may slow the other over {limit:g} times. This "
+        f"covers the {measured.sum():,} of {len(measured):,} workloads that have measurements."
+    )
+
+
+def on_daemon_sets(overhead: Overhead) -> str:
+    return f"DaemonSets take {overhead} of every host."
 
 
 def notes(plan: Plan) -> list[str]:
@@ -76,14 +124,14 @@ def _on_cpu(plan: Plan) -> Iterator[str]:
 
 def _on_memory(plan: Plan) -> Iterator[str]:
     problem, demand = plan.problem, plan.problem.demand
-    by_request = POLICIES.get(plan.policy).by_request
+    by_request = sizes_by_request(plan.policy)
     if not demand.memory(by_request).any():
         return
     on_peaks = f"its peak plus {format_share(MEMORY_MARGIN - 1)}"
     unrequested = demand.named & np.isnan(demand.requests["memory"]) & (demand.memory_peak > 0)
     if (problem.room[:, 0] >= UNLIMITED).all():
         yield "Memory was left out of the plan, since no host states any."
-    elif demand.memory_held and not by_request:
+    elif problem.spec.memory_held and not by_request:
         yield f"Each workload's memory is planned on {on_peaks}, whatever the risk."
     elif unrequested.any():
         yield (

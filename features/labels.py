@@ -1,11 +1,11 @@
-"""One word for each workload, and the reason for it."""
+"""A rule-based label for each workload, with the figure behind it."""
 
 from typing import Any
 
 import polars as pl
 
 from slackwater.core.resources import RESOURCE_ORDER
-from slackwater.core.units import DAY, format_duration, format_share
+from slackwater.core.units import DAY
 from slackwater.features.periods.shapes import FLAT
 
 NAMES = ("idle", "steady", "periodic", "bursty", "trending", "too new")
@@ -22,33 +22,34 @@ FAINT_VARIATION, BURSTY_VARIATION = 0.05, 0.5
 
 
 def label_workloads(profiles: pl.DataFrame, shapes: pl.DataFrame) -> pl.DataFrame:
-    """A label and reason for each workload, from its CPU if it has any readings of that."""
+    """Each workload's `label`, `figure` and `periods_s`, from its CPU if it has such readings."""
     chosen = profiles.sort("workload", RESOURCE_ORDER).unique("workload", keep="first")
     both = chosen.join(shapes, on=["workload", "resource"]).sort("workload")
-    rows = [(row["workload"], row["resource"], *_label(row)) for row in both.iter_rows(named=True)]
-    schema = dict.fromkeys(("workload", "resource", "label", "reason"), pl.String)
-    return pl.DataFrame(rows, schema, orient="row")
+    schema = pl.Schema({"label": pl.String(), "figure": pl.Float64()})
+    found = pl.DataFrame(list(map(_label, both.iter_rows(named=True))), schema, orient="row")
+    return both.select("workload", "resource", "periods_s").hstack(found)
 
 
-def _label(row: dict[str, Any]) -> tuple[str, str]:
-    """The first rule that holds, for a row of `profiles` joined to one of `shapes`."""
+def _label(row: dict[str, Any]) -> tuple[str, float | None]:
+    """The first rule that holds, for a row of `profiles` joined to one of `shapes`.
+
+    The figure is the share of time idle, the daily change over the mean, the periods' strength, or
+    else the coefficient of variation. A workload that is too new or never used has none.
+    """
     if row["too_new"]:
-        return "too new", "it has under three days of history"
+        return "too new", None
     if row["mean"] <= 0:
-        return "idle", "it never uses anything"
+        return "idle", None
     if _is_idle(row):
-        return "idle", f"under 2% of its request {format_share(row['idle_share'])} of the time"
+        return "idle", row["idle_share"]
     variation = (1 + row["burstiness"]) / (1 - row["burstiness"])
     days = row["readings"] / row["coverage"] * row["step_s"] / DAY
     change = (row["trend_per_day"] or 0) * days / row["mean"]
     if abs(change) >= max(TREND_CHANGE, TREND_DEVIATIONS * variation):
-        direction = "rises" if change > 0 else "falls"
-        return "trending", f"{direction} by {format_share(abs(change) / days)} of its mean a day"
+        return "trending", change / days
     if row["shape"] != FLAT and variation >= FAINT_VARIATION:
-        periods = " and ".join(map(format_duration, row["periods_s"]))
-        return "periodic", f"repeats every {periods}: {format_share(row['strength'])} of variance"
-    label = "bursty" if variation >= BURSTY_VARIATION else "steady"
-    return label, f"its standard deviation is {format_share(variation)} of its mean"
+        return "periodic", row["strength"]
+    return "bursty" if variation >= BURSTY_VARIATION else "steady", variation
 
 
 def _is_idle(row: dict[str, Any]) -> bool:

@@ -42,6 +42,8 @@ def command(
 
     Example: slackwater allocate etl --target 10m --probe 'large*2=910' --probe 'small*8=655'
     """
+    from slackwater.reports.text.completion import best_configuration
+
     known: dict[str, Any] = {
         "matrix": matrix,
         "probes": numbers_by_name("--probe", probe),
@@ -56,22 +58,7 @@ def command(
     reading: dict[str, Any] = {"axis": axis, "columns": columns, "decimal": decimal}
     rows = slackwater.allocate(workload, target, **known, **costs, **asked, **reading)
     best = rows.row(0, named=True)
-    say(_verdict(best))
+    say(best_configuration(best))
     if best["note"]:
         say(best["note"])
     emit(rows if out else rows.select(_SHOWN), out, rows=None)
-
-
-def _verdict(best: dict[str, Any]) -> str:
-    from slackwater.core.rates import names_a_rate
-
-    verb = "reach" if names_a_rate(best["unit"]) else "take"
-    unit = f" {best['unit']}" if best["unit"] else ""
-    target = f"the target of {best['target']:g}{unit}"
-    choice = (
-        f"{best['nodes']} x {best['machine'] or 'node'}, expected to {verb} "
-        f"{best['value']:.4g}{unit}, with a {best['chance']:.0%} chance of meeting"
-    )
-    if best["meets"]:
-        return f"Use {choice} {target}."
-    return f"No configuration is sure enough to meet {target}. The nearest is {choice} it."

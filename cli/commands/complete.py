@@ -22,18 +22,12 @@ def command(
 
     Example: slackwater complete measurements.csv --out full.csv
     """
+    from slackwater.reports.text.completion import what_was_inferred
+
     reading = {"axis": axis, "columns": columns, "decimal": decimal}
     cells = slackwater.complete(matrix, model=model, home=home, trace=trace, **reading)
     for part in cells.partition_by("axis", maintain_order=True):
-        inferred = part.filter(measured=False)
-        models = ", ".join(inferred["model"].unique().sort())
-        text = f"{part['axis'][0]}: {len(part) - len(inferred):,} of {len(part):,} cells measured"
-        text += f", the rest inferred by {models}." if models else "."
-        if fallbacks := inferred["fallback"].sum():
-            text += f" {fallbacks:,} are fallbacks, for workloads with no measurement here."
-        if not inferred["calibrated"].all():
-            text += " There are too few measurements to test the intervals."
-        say(text)
+        say(what_was_inferred(part))
     if out is None:
         cells = cells.sort("fallback", "measured", maintain_order=True).drop("calibrated", "model")
     emit(cells, out)

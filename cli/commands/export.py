@@ -20,12 +20,11 @@ def command(
 
     Example: slackwater export --out bundle
     """
+    from slackwater.reports.text.arrivals import baseline_in_use
+
     settings = options.settings_from(assignments)
     slackwater.export(out, home=home, trace=trace, threshold=threshold, settings=settings)
     predictor = slackwater.Predictor.load(out)
     say(f"Wrote {out}, which holds {', '.join([*predictor.targets, *predictor.parts])}.")
     if predictor.rules:
-        say(
-            f"For {', '.join(predictor.rules)} it repeats the last similar workload, "
-            "since no backtest showed a model to do better."
-        )
+        say(baseline_in_use(predictor.rules))

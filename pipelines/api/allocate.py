@@ -20,6 +20,7 @@ from slackwater.predictors.completion.completer import Completer
 from slackwater.predictors.completion.interference import learnable
 from slackwater.predictors.completion.matrix import unknown_workload
 from slackwater.predictors.completion.performance import PerformanceModel
+from slackwater.reports.text.completion import assumptions
 from slackwater.warehouse.parsing.user_table import read_table_file
 
 _TIME_UNITS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "seconds": 1, "minutes": 60} | SECONDS
@@ -67,14 +68,8 @@ def allocate(
     options = model.options(workload, probes, beside)
     limit, priced = _in_unit(target, options.unit), prices_for(options.row, settings, machines)
     allocation = options.allocate(limit, priced, settings.confidence, not settings.service)
-    notes = {
-        "No prices are given for these machines, so cost counts nodes and sizes.": not priced,
-        f"Left out for lack of a price: {', '.join(allocation.unpriced[:8])}.": allocation.unpriced,
-        "This is a fallback: a measurement that it needs is missing.": allocation.fallback,
-        "Too few workloads are measured to test the confidence.": not allocation.calibrated,
-    }
     rows = pl.DataFrame(allocation_rows(workload, limit, allocation, count))
-    note = " ".join(text for text, applies in notes.items() if applies) or None
+    note = assumptions(allocation, bool(priced))
     return ALLOCATIONS.conform(rows).drop("target_given").with_columns(note=pl.lit(note, pl.String))
 
 

@@ -9,8 +9,8 @@ from slackwater.core.tables.forecasts import FORECASTS, TOTAL_FORECASTS
 from slackwater.pipelines.runner import HomePath, Runner
 from slackwater.pipelines.steps import forecasts, total_forecasts
 from slackwater.pipelines.steps._silence import LEFT_OUT
-from slackwater.predictors.forecast.fallback import fallbacks_in_words
 from slackwater.predictors.forecast.totals import FLEET
+from slackwater.reports.text.forecast import fallbacks_in_words
 
 
 def forecast(

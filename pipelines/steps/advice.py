@@ -22,6 +22,7 @@ from slackwater.predictors.rightsizing.advice import (
 )
 from slackwater.predictors.rightsizing.backtest import as_scores, backtest, winner
 from slackwater.predictors.rightsizing.usage import FleetUsage
+from slackwater.reports.text.advice import with_reasons
 
 # Two weeks to learn from, before the earliest of three weekly folds.
 _CPU_HISTORY_S = 5 * WEEK
@@ -61,7 +62,7 @@ def compute(context: Context) -> Output:
         metadata |= silence_figure(context, usage.silence)
         usage = usage.without_ended()
         method = metadata[f"{resource} method"] = winner(results, resource)
-        advice.append(advise_fleet(usage, method, given))
+        advice.append(with_reasons(advise_fleet(usage, method, given), usage.normalised))
         scores.append(as_scores(results, resource))
         metadata[f"{resource} saved"] = advice[-1]["saving"].sum()
     rows = pl.concat(advice).sort("workload", "resource")

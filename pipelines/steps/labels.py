@@ -8,6 +8,7 @@ from slackwater.features.labels import label_workloads
 from slackwater.features.periods.interactive import INTERACTIVE, workload_classes
 from slackwater.pipelines.step import Context, Output, Step
 from slackwater.pipelines.steps import periods, profiles
+from slackwater.reports.text.labels import with_reasons
 
 
 def _classes(fleet: Fleet) -> dict[str, str | None]:
@@ -22,7 +23,7 @@ def compute(context: Context) -> Output:
     column = pl.Series([classes.get(name) for name in labels["workload"]], dtype=pl.String)
     figures = dict(labels["label"].value_counts().sort("label").iter_rows())
     figures[INTERACTIVE] = (column == INTERACTIVE).sum()
-    return Output({LABELS: labels.with_columns(workload_class=column)}, figures)
+    return Output({LABELS: with_reasons(labels).with_columns(workload_class=column)}, figures)
 
 
 STEP = Step(

@@ -1,7 +1,6 @@
 """What is said when a model cannot speak, and the rules that hold for every model's answer."""
 
 import numpy as np
-import polars as pl
 
 from slackwater.core.fleet import TOO_NEW_S
 from slackwater.core.numerics import or_else
@@ -12,12 +11,6 @@ from slackwater.predictors.forecast.quantiles import DAY_H, quantiles, tidy
 
 HISTORY, TOO_NEW, SPARSE, NO_READINGS = "history", "too new", "sparse", "no readings"
 RECENT_HOURS = 14 * DAY_H
-_CAUTION = "q99 is at least the request, or twice the highest reading where there is none"
-_IN_WORDS = {
-    TOO_NEW: f"under three days of history; {_CAUTION}",
-    SPARSE: f"readings in under 24 hours of the last two weeks; {_CAUTION}",
-    NO_READINGS: "a request but no reading of a resource; every quantile is the request",
-}
 
 
 def basis(history: History) -> np.ndarray:
@@ -28,17 +21,6 @@ def basis(history: History) -> np.ndarray:
     return np.select(
         [~known.any(axis=1), age_s < TOO_NEW_S, sparse], [NO_READINGS, TOO_NEW, SPARSE], HISTORY
     )
-
-
-def fallbacks_in_words(forecasts: pl.DataFrame) -> list[str]:
-    """A sentence for each fallback in a table of forecasts."""
-    first_hour = forecasts.filter(pl.col("time") == pl.col("origin"))
-    counts = dict(first_hour["basis"].value_counts().iter_rows())
-    return [
-        f'{counts[name]:,} of {len(first_hour):,} series are marked "{name}": {meaning}.'
-        for name, meaning in _IN_WORDS.items()
-        if name in counts
-    ]
 
 
 def forecast_with(model: Forecaster, history: History, hours: int) -> np.ndarray:

@@ -13,7 +13,7 @@ from slackwater.core.kubernetes import parse_container, pod_of
 from slackwater.core.resources import DIVISIBLE
 from slackwater.core.settings.rightsize import Override, RightsizeSettings
 from slackwater.core.tables.advice import ADVICE
-from slackwater.core.units import DAY, format_duration, format_share
+from slackwater.core.units import DAY
 from slackwater.predictors.demand.sizing import peak
 from slackwater.predictors.rightsizing import rules
 from slackwater.predictors.rightsizing.backtest import candidates
@@ -22,6 +22,8 @@ from slackwater.predictors.rightsizing.usage import RECENT_DAYS, FleetUsage
 
 _AFTER_A_KILL = 1.25
 _AMOUNTS = ["cpu_request", "cpu_limit", "memory_request", "memory_limit"]
+_REASON = pl.Struct(dict.fromkeys(rules.Reason._fields, pl.Float64()) | {"code": pl.String()})
+_WHY = dict.fromkeys(("reasons", "warnings"), pl.List(_REASON))
 
 
 @dataclass(frozen=True)
@@ -35,8 +37,8 @@ class SizingContext:
 
 
 def advise_fleet(usage: FleetUsage, method: str, given: SizingContext) -> pl.DataFrame:
-    """Rows of `advice` for one resource."""
-    evidence = _evidence(usage, candidates(usage)[method], given)
+    """Rows of `advice` for one resource, with `reasons` and `warnings` in place of the text."""
+    history = _from_history(usage, candidates(usage)[method], given)
     rows = []
     for row, today in enumerate(_today(usage.fleet, usage.alive).iter_rows(named=True)):
         if not usage.silence.known[row]:
@@ -51,14 +53,16 @@ def advise_fleet(usage: FleetUsage, method: str, given: SizingContext) -> pl.Dat
             limits_known=today["limits_known"],
             largest_host=given.largest_host.get(usage.resource),
             normalised=usage.normalised,
-            **evidence[usage.unit[row]],
+            **history[usage.unit[row]],
         )
         override = _override(given.settings, today["workload"], today["owner"])
         advice = rules.advise(case, override, given.settings.lower_limits)
         known = {"current": case.current, "current_limit": case.current_limit, "peak": case.peak}
         names = {"workload": today["workload"], "owner": today["owner"], "resource": case.resource}
-        rows.append(vars(advice) | known | names | {"alive": bool(usage.alive[row])})
-    return _with_savings(pl.DataFrame(rows, ADVICE.schema))
+        why = {name: [each._asdict() for each in getattr(advice, name)] for name in _WHY}
+        rows.append(vars(advice) | why | known | names | {"alive": bool(usage.alive[row])})
+    frame = pl.DataFrame(rows, {**ADVICE.schema, **_WHY}, strict=False)  # amounts may be integers
+    return _with_savings(frame.drop("reason", "warning"))
 
 
 def unmatched_overrides(settings: RightsizeSettings, advice: pl.DataFrame) -> list[str]:
@@ -98,7 +102,9 @@ def _today(fleet: Fleet, alive: np.ndarray) -> pl.DataFrame:
     )
 
 
-def _evidence(usage: FleetUsage, sizes: np.ndarray, given: SizingContext) -> list[dict[str, Any]]:
+def _from_history(
+    usage: FleetUsage, sizes: np.ndarray, given: SizingContext
+) -> list[dict[str, Any]]:
     """For each unit, the fields of a `WorkloadUsage` that come from its history."""
     if usage.resource == "memory":
         peaks = usage.largest(peak(usage.days))
@@ -116,11 +122,11 @@ def _evidence(usage: FleetUsage, sizes: np.ndarray, given: SizingContext) -> lis
         "peak": peaks,
         "age_s": usage.age_s,
         "size": np.where(usage.known, sizes, np.nan),
-        "basis": list(_bases(usage, sizes, peaks)),
         "least": least,
         "roomy_limit": usage.rounded(np.fmax(rules.LIMIT_OVER_PEAK[usage.resource] * peaks, least)),
     }
-    return pl.DataFrame(columns | more).fill_nan(None).to_dicts()
+    units = pl.DataFrame(columns | more).fill_nan(None).to_dicts()
+    return [unit | {"basis": b} for unit, b in zip(units, _bases(usage, sizes, peaks), strict=True)]
 
 
 def _wanted_at_kills(usage: FleetUsage) -> np.ndarray:
@@ -129,21 +135,16 @@ def _wanted_at_kills(usage: FleetUsage) -> np.ndarray:
     return np.where(limits == 0, np.fmax(usage.at_kills("memory_request"), usage.days), limits)
 
 
-def _bases(usage: FleetUsage, sizes: np.ndarray, peaks: np.ndarray) -> Iterator[str]:
+def _bases(usage: FleetUsage, sizes: np.ndarray, peaks: np.ndarray) -> Iterator[rules.Reason]:
     """How each size stands to its unit's history."""
     if usage.resource == "memory":
         for size, highest, age_s in zip(sizes, peaks, usage.age_s, strict=True):
-            seen, margin = (
-                rules.show(x, "memory", usage.normalised) for x in (highest, size - highest)
-            )
-            yield f"its peak in {format_duration(age_s)} was {seen}; {margin} of margin"
+            yield rules.Reason("above peak", highest, size - highest, span_s=age_s)
         return
     covered = np.count_nonzero(usage.recent <= sizes[usage.unit, None].astype(np.float32), axis=1)
     shares = usage.summed(covered) / np.maximum(usage.summed(usage.readings), 1)
     for share, highest, age_s in zip(shares, peaks, usage.age_s, strict=True):
-        span = format_duration(min(age_s, RECENT_DAYS * DAY))
-        seen = rules.show(highest, "cpu", usage.normalised)
-        yield f"covers {format_share(share)} of the last {span}; its peak was {seen}"
+        yield rules.Reason("covers", highest, share=share, span_s=min(age_s, RECENT_DAYS * DAY))
 
 
 def _with_savings(rows: pl.DataFrame) -> pl.DataFrame:
@@ -158,7 +159,5 @@ def _with_savings(rows: pl.DataFrame) -> pl.DataFrame:
         .otherwise(pl.lit("raise"))
     )
     return rows.with_columns(
-        saving=pl.when("alive").then((current.fill_null(0) - request).round(6)),
-        action=action,
-        reason=pl.concat_str("reason", "warning", separator="; ", ignore_nulls=True),
+        saving=pl.when("alive").then((current.fill_null(0) - request).round(6)), action=action
     )

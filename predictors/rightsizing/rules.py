@@ -2,14 +2,24 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from slackwater.core.settings.rightsize import Override
-from slackwater.core.units import format_bytes, format_duration, format_share
 
 THROTTLED = 0.1
 # A limit that we choose is this many times the peak. Five-minute means hide CPU's bursts.
 LIMIT_OVER_PEAK = {"cpu": 2.0, "memory": 1.25}
 _IDLE_CORES = 0.001
+
+
+class Reason(NamedTuple):
+    """Why advice is as it is, or a warning. `reports.text.advice` has a sentence for each code."""
+
+    code: str
+    amount: float | None = None
+    margin: float | None = None
+    share: float | None = None
+    span_s: float | None = None
 
 
 @dataclass(frozen=True)
@@ -23,7 +33,7 @@ class WorkloadUsage:
     age_s: float
     # What the method advises, and why; None without enough history.
     size: float | None
-    basis: str
+    basis: Reason
     # The least that is safe, whatever the history's length, and a limit well clear of the peak.
     least: float
     roomy_limit: float
@@ -38,35 +48,21 @@ class WorkloadUsage:
     largest_host: float | None = None
     normalised: bool = False
 
-    def show(self, amount: float) -> str:
-        return show(amount, self.resource, self.normalised)
-
 
 @dataclass(frozen=True)
 class Advice:
     request: float | None
     limit: float | None
-    reason: str
-    warning: str | None = None
+    reasons: tuple[Reason, ...]
+    warnings: tuple[Reason, ...] = ()
 
-    def warned(self, warning: str) -> "Advice":
-        return replace(self, warning="; ".join(filter(None, [self.warning, warning])))
-
-
-def show(amount: float, resource: str, normalised: bool = False) -> str:
-    """`250m`, `2.5 cores`, `512 MiB`."""
-    if normalised:
-        return f"{amount:.3g}"
-    if resource == "memory":
-        return format_bytes(amount)
-    if abs(amount) < 1:
-        return f"{amount * 1000:.0f}m"
-    return f"{round(amount, 2 if abs(amount) < 100 else 0):,g} {'core' if amount == 1 else 'cores'}"
+    def warned(self, code: str, amount: float | None = None) -> "Advice":
+        return replace(self, warnings=(*self.warnings, Reason(code, amount)))
 
 
 def advise(case: WorkloadUsage, override: Override, lower_limits: bool) -> Advice:
     if override.skip:
-        return Advice(case.current, case.current_limit, "left alone by an override")
+        return Advice(case.current, case.current_limit, (Reason("skipped"),))
     if override.lower_limits is not None:
         lower_limits = override.lower_limits
     advice = _request(case)
@@ -75,7 +71,7 @@ def advise(case: WorkloadUsage, override: Override, lower_limits: bool) -> Advic
     may_lower = lower_limits and _trusts_usage(case)
     advice = (_guaranteed if case.guaranteed else _with_limit)(case, advice, may_lower)
     if case.largest_host and (advice.request or 0) > case.largest_host:
-        advice = advice.warned(f"no host is this large ({case.show(case.largest_host)} at most)")
+        advice = advice.warned("larger than any host", case.largest_host)
     return advice
 
 
@@ -89,39 +85,33 @@ def _request(case: WorkloadUsage) -> Advice:
     current = case.current
     at_least = max(current or 0, case.size or 0, case.least)
     if case.autoscaled:
-        request, reason = current, "left alone: a horizontal autoscaler scales on it"
+        request, reason = current, Reason("autoscaled")
     elif case.killed_at is not None:
-        request = at_least
-        reason = f"OOM-killed at {case.show(case.killed_at)}, so it needs more than that"
+        request, reason = at_least, Reason("killed", case.killed_at)
     elif case.size is None:
         outgrown = case.resource == "memory" and current is not None and case.peak > current
         request = case.least if outgrown else current
-        reason = f"insufficient data: too few readings in {format_duration(case.age_s)}"
-        reason += f", but it has already used {case.show(case.peak)}" * outgrown
+        reason = Reason("outgrown" if outgrown else "too new", case.peak, span_s=case.age_s)
     elif case.throttled >= THROTTLED:
-        request = at_least
-        reason = f"throttled in {format_share(case.throttled)} of periods when busy"
-        reason += ", so usage is a lower bound; raise or remove the limit"
+        request, reason = at_least, Reason("throttled", share=case.throttled)
     elif not case.held and current is not None and case.size < current:
-        request, reason = current, "not lowered: the readings may be less than the memory it holds"
+        request, reason = current, Reason("not held")
     elif case.peak < (_IDLE_CORES if case.resource == "cpu" and not case.normalised else 1e-12):
-        request, reason = case.size, "idle: it used next to nothing, and gets the least request"
+        request, reason = case.size, Reason("idle")
     else:
         request, reason = max(case.size, case.least), case.basis
-    return Advice(request, case.current_limit, reason)
+    return Advice(request, case.current_limit, (reason,))
 
 
 def _bounded(case: WorkloadUsage, advice: Advice, override: Override) -> Advice:
     least, most = override.bounds(case.resource)
     if least and (advice.request or 0) < least:
-        return replace(
-            advice, request=max(least, case.least), reason="held at the minimum of an override"
-        )
+        return replace(advice, request=max(least, case.least), reasons=(Reason("at minimum"),))
     if not most or (advice.request or 0) <= most:
         return advice
     if case.resource == "memory" and (most < case.least or not case.held):
-        return advice.warned(f"the override's maximum, {case.show(most)}, is not known to be safe")
-    return replace(advice, request=most, reason="held at the maximum of an override")
+        return advice.warned("unsafe maximum", most)
+    return replace(advice, request=most, reasons=(Reason("at maximum"),))
 
 
 def _with_limit(case: WorkloadUsage, advice: Advice, may_lower: bool) -> Advice:
@@ -133,10 +123,9 @@ def _with_limit(case: WorkloadUsage, advice: Advice, may_lower: bool) -> Advice:
             return replace(advice, limit=roomy if may_lower else max(roomy, case.current or 0))
         return advice
     if request > limit:
-        warning = f"the request exceeds today's limit of {case.show(limit)}, which rises too"
-        return replace(advice, limit=roomy).warned(warning)
+        return replace(advice, limit=roomy).warned("above limit", limit)
     if case.killed_at is not None and limit < case.least:
-        return replace(advice, limit=roomy).warned("it was OOM-killed, so the limit rises")
+        return replace(advice, limit=roomy).warned("limit rises after kill")
     return replace(advice, limit=min(limit, roomy)) if may_lower else advice
 
 
@@ -144,13 +133,12 @@ def _guaranteed(case: WorkloadUsage, advice: Advice, may_lower: bool) -> Advice:
     """Request and limit stay equal, so the request falls only if the limit may."""
     current, amount = case.current or 0, advice.request or 0
     if case.autoscaled:
-        return advice.warned("it was OOM-killed") if case.killed_at is not None else advice
+        return advice.warned("was killed") if case.killed_at is not None else advice
     if amount < current and not may_lower:
-        reason = "kept Guaranteed: lowering the request would lower the limit"
-        return Advice(current, current, reason, advice.warning)
+        return Advice(current, current, (Reason("kept guaranteed"),), advice.warnings)
     if amount < current:
         amount = min(max(amount, case.roomy_limit), current)
     if case.resource == "cpu" and current % 1 == 0:
         amount = float(math.ceil(amount))  # whole cores may be pinned, and a fraction never is
-    advice = Advice(amount, amount, f"{advice.reason}; stays Guaranteed", advice.warning)
-    return advice.warned("the limit rises with the request") if amount > current else advice
+    advice = Advice(amount, amount, (*advice.reasons, Reason("stays guaranteed")), advice.warnings)
+    return advice.warned("limit rises") if amount > current else advice

@@ -16,7 +16,6 @@ from slackwater.core.tables.profiles import FLEET_LOAD
 from slackwater.core.tables.scores import SCORES
 from slackwater.core.units import HOUR, format_duration, format_share
 from slackwater.predictors.forecast.ensemble import BASELINE
-from slackwater.predictors.forecast.fallback import fallbacks_in_words
 from slackwater.predictors.forecast.quantiles import QUANTILES
 from slackwater.predictors.forecast.totals import FLEET
 from slackwater.reports.data import RESOURCE_NAMES, ReportData, format_amount
@@ -34,7 +33,7 @@ from slackwater.reports.page import (
     Text,
 )
 from slackwater.reports.pages import _forecast_charts as charts
-from slackwater.reports.text.forecast import figure, loss_ratio
+from slackwater.reports.text.forecast import fallbacks_in_words, figure, loss_ratio
 
 METHOD = (
     "q50, q90, q95 and q99 are the levels that an hour's highest reading should stay under 50%, "

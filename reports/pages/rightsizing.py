@@ -10,7 +10,6 @@ from slackwater.core.tables.scores import SCORES
 from slackwater.core.units import format_share
 from slackwater.predictors.rightsizing.backtest import AT_VPA, AUTO, CURRENT, KRR, VPA, VPA_DAILY
 from slackwater.predictors.rightsizing.patches import by_owner
-from slackwater.predictors.rightsizing.rules import show
 from slackwater.reports.data import RESOURCE_NAMES, ReportData
 from slackwater.reports.drawing import BLUE, GREY, ORANGE, points
 from slackwater.reports.page import (
@@ -26,6 +25,7 @@ from slackwater.reports.page import (
     Summary,
     Text,
 )
+from slackwater.reports.text.advice import show
 from slackwater.reports.text.rightsizing import BASELINES, by_model, savings, verdict
 
 _RULES = {KRR: "KRR", VPA: "VPA, set once", VPA_DAILY: "VPA, refreshed daily", CURRENT: "As it was"}

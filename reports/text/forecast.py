@@ -1,9 +1,28 @@
-"""What a forecast's backtest says, in words."""
+"""A forecast's backtest and fallbacks, in words."""
 
 import polars as pl
 
 from slackwater.core.units import format_duration, format_share
 from slackwater.predictors.forecast.ensemble import AUTO, BASELINE
+from slackwater.predictors.forecast.fallback import NO_READINGS, SPARSE, TOO_NEW
+
+_CAUTION = "q99 is at least the request, or twice the highest reading where there is none"
+_FALLBACKS = {
+    TOO_NEW: f"under three days of history; {_CAUTION}",
+    SPARSE: f"readings in under 24 hours of the last two weeks; {_CAUTION}",
+    NO_READINGS: "a request but no reading of a resource; every quantile is the request",
+}
+
+
+def fallbacks_in_words(forecasts: pl.DataFrame) -> list[str]:
+    """A sentence for each fallback in a table of forecasts."""
+    first_hour = forecasts.filter(pl.col("time") == pl.col("origin"))
+    counts = dict(first_hour["basis"].value_counts().iter_rows())
+    return [
+        f'{counts[name]:,} of {len(first_hour):,} series are marked "{name}": {meaning}.'
+        for name, meaning in _FALLBACKS.items()
+        if name in counts
+    ]
 
 
 def figure(scores: pl.DataFrame, model: str, metric: str) -> float | None:

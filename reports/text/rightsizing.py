@@ -9,8 +9,8 @@ from slackwater.core.trace import TraceInfo
 from slackwater.core.units import counted, format_share
 from slackwater.predictors.rightsizing.backtest import AUTO, KRR, VPA
 from slackwater.predictors.rightsizing.patches import by_owner
-from slackwater.predictors.rightsizing.rules import show
 from slackwater.reports.data import RESOURCE_NAMES
+from slackwater.reports.text.advice import show
 
 BASELINES = "KRR and VPA are the usual open-source tools for sizing Kubernetes' requests."
 MOST_NAMED = 3

@@ -125,7 +125,7 @@ def test_a_traces_allocations_bundle_and_report(home_of, tmp_path):
     assert model.row("scale_out", "new", {"2": 10}).value == pytest.approx(
         np.multiply(NODES, 5), 0.01
     )
-    assert model.options("w1").allocate(target=100).plugins[0].nodes == 4
+    assert model.options("w1").allocate(target=100).choices[0].nodes == 4
 
 
 def test_a_replay_takes_a_jobs_target_as_a_rate():

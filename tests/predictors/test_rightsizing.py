@@ -22,6 +22,7 @@ from slackwater.predictors.rightsizing.backtest import (
 )
 from slackwater.predictors.rightsizing.patches import patches
 from slackwater.predictors.rightsizing.usage import FleetUsage
+from slackwater.reports.text.advice import SENTENCES, with_reasons
 
 DAY = 288
 WEB = "shop/Deployment/web/app"
@@ -45,7 +46,7 @@ def killed_once(values):
 def advised(used, method="krr", held=True, throttled=0.0, host=None, **settings):
     shares = dict.fromkeys(used.fleet.names, throttled)
     given = SizingContext(RightsizeSettings(**settings), held, shares, {used.resource: host})
-    return advise_fleet(used, method, given)
+    return with_reasons(advise_fleet(used, method, given), used.normalised)
 
 
 def one(used, **options):
@@ -113,7 +114,7 @@ def test_short_or_idle_history_never_gives_zero():
 def test_a_request_above_the_limit_or_the_largest_host_is_flagged():
     row = one(usage("memory", steady(30) * GIB, memory_limit=31 * GIB), host=32 * GIB)
     assert "exceeds today's limit" in row["warning"]
-    assert "no host is this large" in row["reason"]
+    assert "no host is this large (32 GiB at most)" in row["reason"]
     assert row["limit"] >= row["request"]
 
 
@@ -189,9 +190,13 @@ def test_the_rules_are_safe_in_every_combination():
         today, (None, 11.0, 40.0), bounds, *flags
     ):
         guaranteed = current is not None and current == limit
-        case = rules.WorkloadUsage("memory", current, limit, peak, 0, size, "", peak + 1, peak + 3)
+        basis = rules.Reason("above peak")
+        case = rules.WorkloadUsage(
+            "memory", current, limit, peak, 0, size, basis, peak + 1, peak + 3
+        )
         case = replace(case, guaranteed=guaranteed, held=held, killed_at=8.0 if killed else None)
         advice = rules.advise(case, Override(**bound), lower)
+        assert all(each.code in SENTENCES for each in advice.reasons + advice.warnings)
         assert advice.request == current or advice.request >= peak
         assert advice.limit is None or advice.limit >= (advice.request or 0)
         assert (lower and not killed) or advice.limit == limit or advice.limit > limit

@@ -13,24 +13,31 @@ import polars as pl
 from fleets import read_fleet
 
 from slackwater.core.backtest.splits import split
-from slackwater.predictors.rightsizing.backtest import AT_VPA, KRR, backtest, pooled, trial, winner
+from slackwater.predictors.rightsizing.backtest import (
+    AT_VPA,
+    KRR,
+    backtest,
+    pooled,
+    score_fold,
+    winner,
+)
 from slackwater.predictors.rightsizing.usage import FleetUsage
 
 
 def score(fleet, resource, origins, history, every_method):
-    per_day, trials = fleet.steps_per_day, []
+    per_day, by_fold = fleet.steps_per_day, []
     for day in origins:
         usage = FleetUsage(fleet.window((day - history) * per_day, fleet.steps), resource)
         fold = split(usage.fleet, min(day, history) * per_day, 7 * per_day)
         began = time.process_time()
         chosen = winner(backtest(FleetUsage(fold.past, usage.resource)), usage.resource)
         print(f"day {day}: chose {chosen} in {time.process_time() - began:.1f} CPU s")
-        rows = trial(usage, fold)
+        rows = score_fold(usage, fold)
         ours = rows.filter(pl.col("model").is_in([chosen, chosen + AT_VPA]))
         ours = ours.with_columns(pl.col("model").str.replace(chosen, "slackwater", literal=True))
         rules = rows.filter(pl.col("model").str.contains("^(krr|vpa)") | every_method)
-        trials.append(pl.concat([rules, ours]))
-    return pooled(trials)
+        by_fold.append(pl.concat([rules, ours]))
+    return pooled(by_fold)
 
 
 def main():

@@ -62,7 +62,7 @@ class Predictor:
         for name, model in models.items():
             if not model.answers_as_trained():
                 raise InputError.at(source, f"the {name} model does not answer as it was trained")
-            model.estimate(model.probes[0], -1.0)
+            model.estimate(model.check_inputs[0], -1.0)
             tracker.histories[name].warm_up()
         return cls(models, tracker, parts, about)
 
@@ -119,11 +119,11 @@ class Predictor:
     def remaining(self, workload: str, now: Moment) -> Lifetime | None:
         """The run time left to a workload in flight; None for one that is not."""
         with self._lock:
-            flight = self._tracker.flights.get(str(workload))
-        if flight is None or LIFETIME.name not in self._models:
+            active = self._tracker.active_jobs.get(str(workload))
+        if active is None or LIFETIME.name not in self._models:
             return None
-        whole = self._models[LIFETIME.name].estimate(flight.features, flight.job[LIMIT])
-        age_s = seconds(now) - self._tracker.began(flight)
+        whole = self._models[LIFETIME.name].estimate(active.features, active.job[LIMIT])
+        age_s = seconds(now) - self._tracker.began(active)
         return cast(Lifetime, whole).remaining(age_s if age_s > 0 else 0.0)
 
     def submitted(self, **job: Any) -> None:

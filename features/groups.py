@@ -14,32 +14,32 @@ from slackwater.features.periods.folding import detrend, hourly
 
 NO_GROUP = -1
 MIN_CORRELATION = 0.7
-MIN_MOVES = 48
-# Moves are capped at this many standard deviations, or one shared spike would make a group.
+MIN_HOURS = 48
+# Residuals are winsorised at this many standard deviations, or one shared spike would make a group.
 CAP = 4.0
 BLOCK = 512
 
 
-def _moves(usage: np.ndarray, step_s: int) -> np.ndarray:
+def _standardised_residuals(usage: np.ndarray, step_s: int) -> np.ndarray:
     """Hourly means about their trend, scaled so that a product of two rows is a correlation.
 
     Without the trend removed, unrelated workloads that drift would often correlate. A gap counts
-    as no move, so workloads that overlap little correlate little.
+    as zero, so workloads that overlap little correlate little.
     """
     usage, step_s = hourly(usage, step_s)
     window = max(2 * DAY // step_s, 7)
-    moves = np.zeros(usage.shape, np.float32)
+    residuals = np.zeros(usage.shape, np.float32)
     for row, series in enumerate(usage):
         hours = series.astype(float)
         known = ~np.isnan(hours)
-        if known.sum() < min(MIN_MOVES, 4 * window):
+        if known.sum() < min(MIN_HOURS, 4 * window):
             continue
         rest = detrend(hours, window)[known]
         if rest.std() > 1e-6 * abs(hours[known].mean()):
             rest = np.clip(rest / rest.std(), -CAP, CAP)
             rest -= rest.mean()
-            moves[row, known] = rest / np.linalg.norm(rest)
-    return moves
+            residuals[row, known] = rest / np.linalg.norm(rest)
+    return residuals
 
 
 def find_groups(usage: np.ndarray, step_s: int) -> np.ndarray:
@@ -48,25 +48,25 @@ def find_groups(usage: np.ndarray, step_s: int) -> np.ndarray:
     The workload with most close neighbours gathers those that are still free, and so on. Every
     member is close to its hub, so groups cannot grow by chains.
     """
-    moves = _moves(usage, step_s)
-    neighbours = np.zeros(len(moves), int)
-    for first in range(0, len(moves), BLOCK):
-        close = moves[first : first + BLOCK] @ moves.T >= MIN_CORRELATION
+    residuals = _standardised_residuals(usage, step_s)
+    neighbours = np.zeros(len(residuals), int)
+    for first in range(0, len(residuals), BLOCK):
+        close = residuals[first : first + BLOCK] @ residuals.T >= MIN_CORRELATION
         neighbours[first : first + BLOCK] = close.sum(axis=1)
-    groups = list(_stars(moves, neighbours))
+    groups = list(_stars(residuals, neighbours))
     groups.sort(key=lambda members: -np.nansum(usage[members]))
-    numbers = np.full(len(moves), NO_GROUP)
+    numbers = np.full(len(residuals), NO_GROUP)
     for number, members in enumerate(groups):
         numbers[members] = number
     return numbers
 
 
-def _stars(moves: np.ndarray, neighbours: np.ndarray) -> Iterator[np.ndarray]:
+def _stars(residuals: np.ndarray, neighbours: np.ndarray) -> Iterator[np.ndarray]:
     free = np.flatnonzero(neighbours > 1)
     free = free[np.argsort(-neighbours[free], kind="stable")]
     while len(free) > 1:
         left = np.ones(len(free), bool)
-        for hub, close in enumerate(moves[free[:BLOCK]] @ moves[free].T >= MIN_CORRELATION):
+        for hub, close in enumerate(residuals[free[:BLOCK]] @ residuals[free].T >= MIN_CORRELATION):
             if left[hub]:
                 members = free[close & left]
                 left &= ~close
@@ -77,10 +77,13 @@ def _stars(moves: np.ndarray, neighbours: np.ndarray) -> Iterator[np.ndarray]:
 
 def cohesion(usage: np.ndarray, step_s: int, numbers: np.ndarray) -> np.ndarray:
     """Each row's mean correlation with the others of its number; NaN where there is none."""
-    moves, result = _moves(usage, step_s).astype(float), np.full(len(usage), np.nan)
-    numbers = np.where(moves.any(axis=1), numbers, NO_GROUP)
+    residuals, result = (
+        _standardised_residuals(usage, step_s).astype(float),
+        np.full(len(usage), np.nan),
+    )
+    numbers = np.where(residuals.any(axis=1), numbers, NO_GROUP)
     for number in np.unique(numbers[numbers != NO_GROUP]):
-        members = moves[numbers == number]
+        members = residuals[numbers == number]
         if len(members) > 1:
             others = members.sum(axis=0) - members
             result[numbers == number] = (members * others).sum(axis=1) / (len(members) - 1)
@@ -127,8 +130,8 @@ def backtest_groups(fleet: Fleet, resource: str) -> pl.DataFrame:
     for fold in folds(fleet, WEEK, count=1):
         found = find_groups(fold.past[resource], fleet.step_s)
         tenants = fold.past.attributes["tenant"].rank("dense").cast(pl.Int64).fill_null(NO_GROUP)
-        rivals = {"groups": found, "tenant": tenants.to_numpy(), "fleet": np.zeros_like(found)}
-        for model, numbers in rivals.items():
+        groupings = {"groups": found, "tenant": tenants.to_numpy(), "fleet": np.zeros_like(found)}
+        for model, numbers in groupings.items():
             later = cohesion(fold.future[resource], fleet.step_s, numbers)[found != NO_GROUP]
             if len(later := later[~np.isnan(later)]):
                 rows.append({"model": model, "value": later.mean(), "count": len(later)})

@@ -11,7 +11,7 @@ from slackwater.core.units import DAY
 from slackwater.features.arrivals.jobs import ABSENT, CPU, DEPLOYMENT, SUBMITTED, TENANT
 from slackwater.features.arrivals.targets import DEPLOYMENT_CORES, DEPLOYMENT_VMS
 
-MOST_OPEN = 100_000
+MAX_OPEN = 100_000
 
 
 @dataclass(slots=True)
@@ -52,5 +52,5 @@ class Deployments(OrderedDict[tuple[float, float], Deployment]):
 
     def close(self, now: float) -> Iterator[Deployment]:
         """Remove and give those whose day is over, and the oldest if too many are open."""
-        while self and (next(iter(self.values())).closes < now or len(self) > MOST_OPEN):
+        while self and (next(iter(self.values())).closes < now or len(self) > MAX_OPEN):
             yield self.popitem(last=False)[1]

@@ -60,8 +60,8 @@ class Examples:
         return self.features[:, self.names.tolist().index(name)]
 
     @property
-    def watched(self) -> np.ndarray:
-        """The largest value that each case could have shown by now."""
+    def censoring_time(self) -> np.ndarray:
+        """Counted from its start: the largest value that each case could have shown by now."""
         if self.target == LIFETIME:
             return self.now - self.started
         return np.where(np.isfinite(self.value), np.inf, -np.inf)
@@ -74,13 +74,13 @@ class Examples:
         """
         passed = self.value[:, None] > np.array(cuts)
         reached = np.hstack([np.ones((len(self), 1), bool), passed[:, :-1]])
-        return passed, reached & (self.watched[:, None] > np.array(cuts))
+        return passed, reached & (self.censoring_time[:, None] > np.array(cuts))
 
     def settled(self) -> "Examples":
         """The cases whose bucket is known, less late starters, of which only the short show."""
-        watched, longest = self.watched, self.target.edges[-1]
-        enough = min(longest, watched.max(initial=0) / 2)
-        chosen = (watched > longest) | ((watched >= enough) & np.isfinite(self.value))
+        seen_for, longest = self.censoring_time, self.target.edges[-1]
+        enough = min(longest, seen_for.max(initial=0) / 2)
+        chosen = (seen_for > longest) | ((seen_for >= enough) & np.isfinite(self.value))
         return self.take(chosen)
 
     @property

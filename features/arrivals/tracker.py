@@ -1,4 +1,4 @@
-"""Everything that features are read from: each target's history, and what is in flight."""
+"""The online state: each target's feature store, and the jobs that have not ended."""
 
 import math
 from collections import OrderedDict
@@ -22,7 +22,7 @@ from slackwater.features.arrivals.targets import (
     WORKLOAD_CLASS,
 )
 
-MOST_IN_FLIGHT = 250_000
+MAX_IN_FLIGHT = 250_000
 CLASS_VALUES = {name: float(value) for value, name in enumerate(WORKLOAD_CLASS.buckets)}
 
 
@@ -38,11 +38,11 @@ class Tracker:
 
     histories: dict[str, FeatureStore]
     instant: bool = False
-    flights: OrderedDict[str, ActiveJob] = field(default_factory=OrderedDict)
+    active_jobs: OrderedDict[str, ActiveJob] = field(default_factory=OrderedDict)
     deployments: Deployments = field(default_factory=Deployments)
 
     def __post_init__(self) -> None:
-        self._most = max(MOST_IN_FLIGHT, 2 * len(self.flights))
+        self._most = max(MAX_IN_FLIGHT, 2 * len(self.active_jobs))
         self._of_workloads = {
             t.name: self.histories[t.name] for t in OF_WORKLOADS if t.name in self.histories
         }
@@ -53,40 +53,40 @@ class Tracker:
         ]
 
     def submit(self, workload: str, job: np.ndarray, censored: bool = False) -> None:
-        if workload in self.flights:
+        if workload in self.active_jobs:
             return
         now = job[SUBMITTED]
         lifetimes = self.histories.get(LIFETIME.name)
         features = lifetimes.describe(job) if lifetimes else np.empty(0, np.float32)
-        self.flights[workload] = ActiveJob(job, features, censored)
+        self.active_jobs[workload] = ActiveJob(job, features, censored)
         for history in self._of_workloads.values():
             history.record(job, SUBMIT, now)
         if self._of_deployments and not censored:
             self._deploy(job, now)
-        if len(self.flights) > self._most:  # its end was surely lost
-            self._record_end(self.flights.popitem(last=False)[1].job, now, {})
+        if len(self.active_jobs) > self._most:  # its end was surely lost
+            self._record_end(self.active_jobs.popitem(last=False)[1].job, now, {})
 
     def start(self, workload: str, now: float) -> None:
-        flight = self.flights.get(workload)
-        if flight and math.isnan(flight.job[STARTED]):
+        active = self.active_jobs.get(workload)
+        if active and math.isnan(active.job[STARTED]):
             for history in self._of_workloads.values():
-                history.record(flight.job, START, now)
+                history.record(active.job, START, now)
 
     def end(self, workload: str, now: float, labels: Mapping[str, Any]) -> None:
-        if not (flight := self.flights.get(workload)):
+        if not (active := self.active_jobs.get(workload)):
             return
-        values = _label_values(flight.job, labels)
+        values = _label_values(active.job, labels)
         if self.instant:
-            self.start(workload, flight.job[SUBMITTED])
-        if not flight.censored and now >= flight.job[STARTED]:
-            values[LIFETIME.name] = now - flight.job[STARTED]
-        del self.flights[workload]
-        self._record_end(flight.job, now, values)
+            self.start(workload, active.job[SUBMITTED])
+        if not active.censored and now >= active.job[STARTED]:
+            values[LIFETIME.name] = now - active.job[STARTED]
+        del self.active_jobs[workload]
+        self._record_end(active.job, now, values)
 
-    def began(self, flight: ActiveJob) -> float:
+    def began(self, active: ActiveJob) -> float:
         """When a workload in flight started; NaN while it waits."""
-        unannounced = self.instant and math.isnan(flight.job[STARTED])
-        return float(flight.job[SUBMITTED if unannounced else STARTED])
+        unannounced = self.instant and math.isnan(active.job[STARTED])
+        return float(active.job[SUBMITTED if unannounced else STARTED])
 
     def _record_end(self, job: np.ndarray, now: float, values: Mapping[str, float]) -> None:
         for name, history in self._of_workloads.items():
@@ -103,15 +103,15 @@ class Tracker:
 
     def arrays(self) -> dict[str, np.ndarray]:
         """The whole state, by name."""
-        flights, open_ = self.flights.values(), self.deployments.values()
-        names = pl.Series(list(self.flights), dtype=pl.String).cast(pl.Binary)
+        active_jobs, open_ = self.active_jobs.values(), self.deployments.values()
+        names = pl.Series(list(self.active_jobs), dtype=pl.String).cast(pl.Binary)
         arrays = {
             "instant": np.array(self.instant),
             "flights.names": np.frombuffer(b"".join(names), np.uint8),
             "flights.name_ends": np.cumsum(names.bin.size().to_numpy(), dtype=np.int64),
-            "flights.jobs": np.array([f.job for f in flights]).reshape(-1, len(FIELDS)),
-            "flights.features": np.array([f.features for f in flights], np.float32),
-            "flights.censored": np.array([f.censored for f in flights], bool),
+            "flights.jobs": np.array([f.job for f in active_jobs]).reshape(-1, len(FIELDS)),
+            "flights.features": np.array([f.features for f in active_jobs], np.float32),
+            "flights.censored": np.array([f.censored for f in active_jobs], bool),
             "deployments.jobs": np.array([d.first for d in open_]).reshape(-1, len(FIELDS)),
             "deployments.sizes": np.array([d.sizes for d in open_]).reshape(-1, 2),
         }
@@ -129,13 +129,13 @@ class Tracker:
         saved = strip_prefix(arrays, "flights")
         text, ends = saved["names"].tobytes(), saved["name_ends"].tolist()
         names = [text[first:end].decode() for first, end in zip([0, *ends], ends, strict=False)]
-        flights = map(
+        active_jobs = map(
             ActiveJob, saved["jobs"].copy(), saved["features"], saved["censored"].tolist()
         )
         deployments = Deployments()
         for first, sizes in zip(*strip_prefix(arrays, "deployments").values(), strict=True):
             deployments.keep(Deployment(first.copy(), sizes.tolist()))
-        by_name = OrderedDict(zip(names, flights, strict=True))
+        by_name = OrderedDict(zip(names, active_jobs, strict=True))
         return cls(histories, bool(arrays["instant"]), by_name, deployments)
 
 

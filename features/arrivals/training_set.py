@@ -1,4 +1,4 @@
-"""Run a `workloads` table through the tracker, keeping each workload's features at submission."""
+"""Point-in-time training sets: each workload's features as they stood at its submission."""
 
 from collections import OrderedDict
 from collections.abc import Collection, Iterator
@@ -34,7 +34,7 @@ from slackwater.features.arrivals.targets import (
 from slackwater.features.arrivals.tracker import CLASS_VALUES, ActiveJob, Tracker
 
 # Examples kept for a target; every workload still goes into the history.
-MOST_LIFETIMES, MOST_OTHERS = 400_000, 100_000
+MAX_LIFETIMES, MAX_OTHERS = 400_000, 100_000
 NO_LABELS = (
     "no workload has anything to learn from; ingest a job log or VM table in which some "
     "start and end, or readings with CPU requests"
@@ -61,8 +61,8 @@ class TrainingSetBuilder:
         self._censored = table["censored_start"].fill_null(False).to_numpy()[rows]
         last_reading = epoch_seconds(table["last_reading"])
         self._now = np.nanmax(np.append(self._all.times, last_reading), initial=0)
-        self._flying = np.flatnonzero(np.isnan(self._all.times[END]))
-        self._flying_features = np.empty((len(self._flying), 0), np.float32)
+        self._active = np.flatnonzero(np.isnan(self._all.times[END]))
+        self._active_features = np.empty((len(self._active), 0), np.float32)
         self._histories: dict[str, FeatureStore] = {}
         self._deployments = Deployments()
 
@@ -72,11 +72,11 @@ class TrainingSetBuilder:
                 yield self._examples(target, cases, values)
 
     def tracker(self) -> Tracker:
-        names = self._table["workload"].gather(self._all.rows[self._flying])
-        jobs, censored = self._all.jobs[self._flying], self._censored[self._flying]
-        flights = map(ActiveJob, jobs, self._flying_features, censored.tolist())
+        names = self._table["workload"].gather(self._all.rows[self._active])
+        jobs, censored = self._all.jobs[self._active], self._censored[self._active]
+        active_jobs = map(ActiveJob, jobs, self._active_features, censored.tolist())
         instant = np.array_equal(self._all.times[SUBMIT], self._all.times[START])
-        by_name = OrderedDict(zip(names, flights, strict=True))
+        by_name = OrderedDict(zip(names, active_jobs, strict=True))
         return Tracker(self._histories, instant, by_name, self._deployments)
 
     def _labels(self) -> Iterator[tuple[Target, _Cases, np.ndarray]]:
@@ -121,9 +121,9 @@ class TrainingSetBuilder:
     def _examples(self, target: Target, cases: _Cases, values: np.ndarray) -> Examples:
         timed, times = target == LIFETIME, cases.times
         usable = ~np.isnan(times[START]) & ~self._censored if timed else ~np.isnan(values)
-        most = MOST_LIFETIMES if timed else MOST_OTHERS
+        most = MAX_LIFETIMES if timed else MAX_OTHERS
         chosen = np.flatnonzero(usable)[sample_positions(usable.sum(), most)]
-        others = np.setdiff1d(self._flying, chosen) if timed else chosen[:0]
+        others = np.setdiff1d(self._active, chosen) if timed else chosen[:0]
         wanted = np.concatenate([chosen, others])
 
         history = FeatureStore.empty(groupings_for(cases.jobs), target.edges, timed)
@@ -134,7 +134,7 @@ class TrainingSetBuilder:
         self._histories[target.name] = history
         if timed:
             order = np.argsort(wanted)
-            self._flying_features = features[order[np.searchsorted(wanted[order], self._flying)]]
+            self._active_features = features[order[np.searchsorted(wanted[order], self._active)]]
         return Examples(
             target,
             np.array(history.feature_names),

@@ -12,19 +12,24 @@ import numpy as np
 from slackwater.core.progress import track
 from slackwater.core.units import DAY, HOUR, WEEK
 from slackwater.features.periods.folding import block_means, detrend, mean_square
-from slackwater.features.periods.significance import Repetition, calm, repetition, significance
+from slackwater.features.periods.significance import (
+    Repetition,
+    normalize_variance,
+    repetition,
+    significance,
+)
 from slackwater.features.periods.spectrum import FEW_CYCLES, Spectrum
 
 MIN_READINGS = 12
 # Points that a spectrum needs for its background to be trusted.
 MIN_BACKGROUND = 60
-# Above this skill, the fold itself measures a period better than the spectrum does.
-CLEAN_SKILL = 0.7
+# Above this leave-one-out R^2, the fold itself measures a period better than the spectrum does.
+CLEAN_R2 = 0.7
 # The least share of the variance that a period must explain; for a week, of what the day leaves.
 MIN_STRENGTH = 0.02
 MAX_LINES, MAX_SLOW = 6, 2
-# Standard errors that a unit of held-out skill counts for. Few cycles cannot score high without it.
-SKILL_WORTH = 2.5
+# What a unit of leave-one-out R^2 adds to a z-score. Few cycles cannot score high without it.
+R2_WORTH = 2.5
 
 
 class Period(NamedTuple):
@@ -32,7 +37,7 @@ class Period(NamedTuple):
     strength: float
     phase: float  # where it peaks, as a share of a cycle that starts at the Unix epoch
     autocorrelation: float
-    skill: float
+    skill: float  # leave-one-out R^2
     cycles: float
 
 
@@ -92,8 +97,10 @@ class _Search:
             if highest <= self.lowest or np.isnan(changes).all():
                 return
             taken = [span / period for period in self.found]
-            # Edges show in the changes as they are, and smooth waves in the calmed ones.
-            edges, waves = (Spectrum(view, 8, taper=0.02) for view in (changes, calm(changes)))
+            # Edges show in the raw changes, and smooth waves in the normalised ones.
+            edges, waves = (
+                Spectrum(view, 8, taper=0.02) for view in (changes, normalize_variance(changes))
+            )
             combs = [view.best_comb(self.lowest, highest, taken) for view in (edges, waves)]
             for _, frequency in sorted(combs, reverse=True):
                 score = waves.score(frequency) if len(changes) >= MIN_BACKGROUND else 0
@@ -103,11 +110,11 @@ class _Search:
                 return
 
     def _polished(self, period: float) -> float:
-        if self._fit(period).skill < CLEAN_SKILL:
+        if self._fit(period).loo_r2 < CLEAN_R2:
             return period
         for drift in (0.1, 0.05, 0.02, 0.01, 0.005):
             near = [self.steps / (self.steps / period + side) for side in (-drift, drift)]
-            period = max(period, *near, key=lambda other: self._fit(other).skill)
+            period = max(period, *near, key=lambda other: self._fit(other).loo_r2)
         return period
 
     def _rounded(self, period: float) -> float:
@@ -145,20 +152,20 @@ class _Search:
             fit = repetition(rest, period)
         if not self._is_strong(period, fit):
             return False
-        needed = self._score_needed(period, fit.skill)
+        needed = self._score_needed(period, fit.loo_r2)
         parts = WEEK // DAY if period == self.week else 1
         if line_score < needed and significance(rest, period, needed, parts) < needed:
             return False
         self._keep(period)
         return True
 
-    def _score_needed(self, period: float, skill: float) -> float:
-        """Standard errors of evidence: more the more chances a search had, less for the likely."""
+    def _score_needed(self, period: float, loo_r2: float) -> float:
+        """The z-score to reach: higher after a wider search, and lower for a day or a week."""
         if period not in (self.day, self.week):
-            return min(3.2 + 0.65 * math.log(self.steps / period), 6.0) - SKILL_WORTH * skill
+            return min(3.2 + 0.65 * math.log(self.steps / period), 6.0) - R2_WORTH * loo_r2
         # Without a search, a near-perfect repeat is no accident, even if there is only one.
         needed = 2.8 if period == self.week and self.day in self.found else 3.8
-        return max(needed - SKILL_WORTH * math.atanh(min(skill, 0.99)), 0.9)
+        return max(needed - R2_WORTH * math.atanh(min(loo_r2, 0.99)), 0.9)
 
     def _is_strong(self, period: float, fit: Repetition) -> bool:
         if fit.autocorrelation <= 0 or fit.variance <= 0:
@@ -210,7 +217,7 @@ class _Search:
             float(self._strength(period, fit)),
             float((self.start_s / period_s + fit.peak()) % 1),
             fit.autocorrelation,
-            fit.skill,
+            fit.loo_r2,
             self.steps / period,
         )
 

@@ -1,4 +1,4 @@
-"""Cutting a series into cycles and laying them on each other. Periods here are in steps."""
+"""Epoch folding: a series' cycles laid over each other. Periods here are in steps."""
 
 import numba
 import numpy as np

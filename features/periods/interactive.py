@@ -27,7 +27,7 @@ def workload_classes(cpu: np.ndarray, step_s: int) -> np.ndarray:
 
 def _is_daily(series: np.ndarray, step_s: int) -> bool:
     # Most workloads have no daily cycle, and one fold shows that without a search.
-    if repetition(series.astype(float), DAY / step_s).skill < DAILY_STRENGTH / 4:
+    if repetition(series.astype(float), DAY / step_s).loo_r2 < DAILY_STRENGTH / 4:
         return False
     periods = periods_of(series, 0, step_s)
     return any(found.period_s == DAY and found.strength >= DAILY_STRENGTH for found in periods)

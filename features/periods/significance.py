@@ -1,4 +1,4 @@
-"""Whether a series repeats at a given period, judged in time. Periods here are in steps."""
+"""Time-domain tests of a period: leave-one-out R^2 and a z-score. Periods are in steps."""
 
 import math
 from typing import NamedTuple
@@ -16,14 +16,14 @@ from slackwater.features.periods.folding import (
 
 # Bins to a cycle: few suit a smooth wave in noise, and many suit sharp edges.
 RESOLUTIONS = (6, 24, 96, 384)
-CALM_BINS = 24
+MAX_NORMALIZED_BINS = 24
 
 
 class Repetition(NamedTuple):
     """How well the other cycles predict each cycle, once the trend is removed."""
 
     variance: float  # of the part that cycles share
-    skill: float  # share of a held-out cycle's variance that the others explain
+    loo_r2: float  # leave-one-out R^2: the share of a cycle's variance that the others explain
     autocorrelation: float
     profile: np.ndarray
     where: np.ndarray  # each step's slot in the profile
@@ -39,8 +39,8 @@ class Repetition(NamedTuple):
 def repetition(series: np.ndarray, period: float) -> Repetition:
     rest, slots = detrend(series, round(period)), slot_count(period, len(series))
     where = slots_of(len(series), period, slots, 0.0)
-    variance, skill, profile = _leave_one_out(fold(rest, where, slots))
-    return Repetition(variance, skill, _autocorrelation(rest, period), profile, where)
+    variance, loo_r2, profile = _leave_one_out(fold(rest, where, slots))
+    return Repetition(variance, loo_r2, _autocorrelation(rest, period), profile, where)
 
 
 @numba.njit(cache=True)
@@ -74,9 +74,9 @@ def _autocorrelation(series: np.ndarray, lag: float) -> float:
 
 
 def significance(series: np.ndarray, period: float, enough: float, parts: int = 1) -> float:
-    """By how many standard errors cycles rise and fall together more than chance would have it.
+    """The z-score of the correlation between cycles, against a null hypothesis of none.
 
-    Changes are compared, not levels, because those of a random walk or of red noise are nearly
+    First differences are compared, because those of a random walk or of red noise are nearly
     independent. What a cycle's `parts` have in common, as do the days of a week, is no evidence.
     The search over resolutions stops at one that is `enough`.
     """
@@ -85,9 +85,9 @@ def significance(series: np.ndarray, period: float, enough: float, parts: int = 
     for bins in sorted({parts * min(math.ceil(bins / parts), most) for bins in RESOLUTIONS}):
         changes = _changes(totals, period / bins)
         best = max(best, _agreement(changes, bins, parts))
-        # In finer bins, calming would bring out faint short cycles that happen to fit this one.
-        if best < enough and (bins <= CALM_BINS or parts > 1):
-            best = max(best, _agreement(calm(changes), bins, parts))
+        # In finer bins, normalising would bring out faint short cycles that happen to fit.
+        if best < enough and (bins <= MAX_NORMALIZED_BINS or parts > 1):
+            best = max(best, _agreement(normalize_variance(changes), bins, parts))
         if best >= enough:
             break
     return best
@@ -107,8 +107,8 @@ def _changes(totals: np.ndarray, width: float) -> np.ndarray:
 
 
 @numba.njit(cache=True)
-def calm(changes: np.ndarray) -> np.ndarray:
-    """Changes weighted against the unrest around them, so that bursts and shifts count little."""
+def normalize_variance(changes: np.ndarray) -> np.ndarray:
+    """Changes over their local variance, so that bursts and level shifts count little."""
     total = count = 0.0
     for change in changes[:: 1 + len(changes) // 256]:
         if abs(change) > 1e-9:
@@ -117,11 +117,11 @@ def calm(changes: np.ndarray) -> np.ndarray:
     usual = math.exp(2 * total / max(count, 1.0))
     weighted = np.empty(len(changes))
     for index in range(len(changes)):
-        unrest = usual
+        local_variance = usual
         for near in range(max(index - 1, 0), min(index + 2, len(changes))):
             if not np.isnan(changes[near]):
-                unrest += changes[near] ** 2 / 3
-        weighted[index] = changes[index] / unrest
+                local_variance += changes[near] ** 2 / 3
+        weighted[index] = changes[index] / local_variance
     return weighted
 
 

@@ -13,7 +13,7 @@ from slackwater.core.tables.inputs import MEASUREMENTS
 from slackwater.pipelines.measuring.processes import Race
 from slackwater.pipelines.measuring.spec import Spec
 from slackwater.predictors.completion.advice import advise
-from slackwater.predictors.completion.matrix import INTERFERENCE, MOST_SETTINGS, matrices
+from slackwater.predictors.completion.matrix import INTERFERENCE, MAX_SETTINGS, matrices
 
 REFERENCES = 4  # workloads that are measured in all their pairs, for advice to learn from
 
@@ -75,6 +75,6 @@ class Campaign:
         learned = set(so_far.filter(pl.col("value").is_finite())["workload"]) & {*self._alone_s}
         if len(learned) < REFERENCES:
             return [other for other in untried if other in {*learned, name}]
-        advice = advise(matrices(so_far, [name]), name, MOST_SETTINGS)["setting"]
+        advice = advise(matrices(so_far, [name]), name, MAX_SETTINGS)["setting"]
         wanted = max(self._spec.probes - len(paired), 0)
         return [other for other in advice if other in untried][:wanted]

@@ -23,15 +23,15 @@ def compute(context: Context) -> Output:
         workloads = with_ends(workloads, Silence.of(context.fleet(())))
     if context.info.has_cpu:
         workloads = with_labels(workloads, pl.concat(context.by_shard(usage_labels)))
-    replay, files, metadata = TrainingSetBuilder(workloads), {}, {}
-    for examples in track(replay, "Replaying arrivals"):
+    builder, files, metadata = TrainingSetBuilder(workloads), {}, {}
+    for examples in track(builder, "Replaying arrivals"):
         packed = io.BytesIO()
         np.savez(packed, allow_pickle=False, **examples.arrays())
         files[f"{examples.target.name}.npz"] = packed.getvalue()
         metadata[f"{examples.target.name} examples"] = len(examples)
     if not files:
         raise NotApplicable(NO_LABELS)
-    files[HISTORY_FILE] = pack_arrays(replay.tracker().arrays())
+    files[HISTORY_FILE] = pack_arrays(builder.tracker().arrays())
     return Output(metadata=metadata, files=files)
 
 

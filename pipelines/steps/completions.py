@@ -15,7 +15,7 @@ from slackwater.predictors.completion.models import check_name
 from slackwater.predictors.completion.performance import PerformanceModel
 
 PART = "matrices.npz"
-LOWEST_COVERAGE = 0.8
+MIN_COVERAGE = 0.8
 
 
 def compute(context: Context) -> Output:
@@ -42,7 +42,7 @@ def stored_model(result: Result) -> PerformanceModel:
 
 def _undercovered(result: Result) -> str | None:
     tested = result.table(COMPLETION_BACKTEST).filter(model=IN_USE, probes=PROBES)
-    low = tested.filter(pl.col("coverage") < LOWEST_COVERAGE)
+    low = tested.filter(pl.col("coverage") < MIN_COVERAGE)
     return (
         "; ".join(f"{a} covers {c:.0%}" for a, c in low.select("axis", "coverage").rows()) or None
     )

@@ -1,4 +1,4 @@
-"""Score a model on the latest workloads, of which it knows nothing, beside its rivals."""
+"""Score a model on the latest workloads, of which it knows nothing, beside the baselines."""
 
 from collections.abc import Iterator
 from typing import NamedTuple, cast
@@ -112,7 +112,7 @@ def _bucket_scores(model: str, predictions: pl.DataFrame, target: Target) -> Ite
 
 def _outlived(model: str, part: str, metric: str, bound: np.ndarray, cases: Examples) -> Score:
     """The share that exceeded a bound, of those watched for long enough to tell."""
-    over = (cases.value > bound)[cases.watched > bound]
+    over = (cases.value > bound)[cases.censoring_time > bound]
     return Score(model, part, metric, metrics.share(over), len(over))
 
 
@@ -149,7 +149,7 @@ def _limit_scores(lifetimes: list[Lifetime], test: Examples) -> Iterator[Score]:
 
 def _remaining_scores(lifetimes: list[Lifetime], test: Examples) -> Iterator[Score]:
     for age in AGES_S:
-        alive = np.flatnonzero(np.minimum(test.value, test.watched) > age)
+        alive = np.flatnonzero(np.minimum(test.value, test.censoring_time) > age)
         if not len(alive):
             return
         cases, part = test.take(alive), f"age {format_duration(age)}"

@@ -1,4 +1,4 @@
-"""What the arrival models are measured against, beside the last similar workload."""
+"""The arrival models' baselines, besides the last similar workload."""
 
 import numpy as np
 
@@ -11,7 +11,7 @@ PAPER_FEATURES = (
     *("nodes", "cpu_request", "memory_request", "gpu_request", "category"),
     *("day_sine", "day_cosine", "day_of_week"),
 )
-MOST_ROWS = 30_000
+MAX_ROWS = 30_000
 
 
 def majority(past: Examples) -> int:
@@ -22,7 +22,7 @@ def paper_model(past: Examples, cases: Examples) -> tuple[np.ndarray, np.ndarray
     """Buckets and confidences: from a random forest for CPU, and otherwise boosted trees."""
     from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 
-    past = past.sample(MOST_ROWS).settled()
+    past = past.sample(MAX_ROWS).settled()
     if len(np.unique(past.buckets)) < 2:
         return np.full(len(cases), majority(past)), np.ones(len(cases))
     learner = (

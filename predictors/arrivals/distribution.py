@@ -1,4 +1,4 @@
-"""A predicted quantity's whole distribution, known at cuts and interpolated between them."""
+"""A predicted survival function, known at cuts and interpolated between them."""
 
 import math
 from bisect import bisect_left, bisect_right
@@ -18,7 +18,7 @@ class Distribution(NamedTuple):
     over: Sequence[float]
     cap: float = math.inf
     whole: bool = False  # it takes only whole numbers
-    caution: float = 0.0  # how much longer than predicted the upper tail proved on unseen cases
+    tail_exponent: float = 0.0  # calibrates the upper quantiles; 0 leaves them as predicted
 
     def _span(self, cut: int) -> tuple[float, float, float, float]:
         low, before = (self.cuts[cut - 1], self.over[cut - 1]) if cut else (0.0, 1.0)
@@ -36,7 +36,8 @@ class Distribution(NamedTuple):
     def quantile(self, level: float, possible: float = 1.0) -> float:
         """A quantile of the upper part of the distribution, which has the chance `possible`."""
         chance = 1 - level
-        value = self._exceeded_with(possible * chance * min(2 * chance, 1.0) ** self.caution)
+        widening = min(2 * chance, 1.0) ** self.tail_exponent
+        value = self._exceeded_with(possible * chance * widening)
         return math.ceil(value) if self.whole else value
 
     def _exceeded_with(self, chance: float) -> float:

@@ -14,23 +14,25 @@ from slackwater.predictors.arrivals.model import ArrivalModel, rule_buckets
 from slackwater.predictors.arrivals.network import Network, fit_network
 from slackwater.predictors.arrivals.trees import fit_trees
 
-PROBES = 64
+CHECK_ROWS = 64
 EVEN_BLEND = np.array([0.5, 0.5])
 TAILS = np.array([0.1, 0.05, 0.02])
-LONGEST_GRACE_S = HOUR / 2
+MAX_GRACE_S = HOUR / 2
 
 
 def fit_model(examples: Examples) -> ArrivalModel:
     passed, tried = examples.outcomes(examples.target.cuts)
     with threadpool_limits(1):  # its matrices are too small to share out
         network = fit_network(examples.features, passed, tried)
-    probes = examples.sample(PROBES).features.copy()
+    check_inputs = examples.sample(CHECK_ROWS).features.copy()
     chunks = np.array_split(examples.features, len(examples) // 10_000 + 1)
-    guesses = np.exp(np.vstack([_log_passing(network.logits(c), examples.target) for c in chunks]))
-    trees, expected = fit_trees(
-        examples, _strongest_columns(network, len(examples)), guesses, probes
+    network_chances = np.exp(
+        np.vstack([_log_passing(network.logits(c), examples.target) for c in chunks])
     )
-    expected = np.hstack([expected, network.logits(probes)])
+    trees, check_outputs = fit_trees(
+        examples, _strongest_columns(network, len(examples)), network_chances, check_inputs
+    )
+    check_outputs = np.hstack([check_outputs, network.logits(check_inputs)])
     columns = rule_columns(examples)
     rule = _rule_chances(examples, columns)
     grace = _grace(examples) if examples.target == LIFETIME else math.inf
@@ -38,7 +40,16 @@ def fit_model(examples: Examples) -> ArrivalModel:
         examples.value, examples.value.round()
     )
     return ArrivalModel(
-        examples.target, trees, network, EVEN_BLEND, rule, columns, probes, expected, grace, whole
+        examples.target,
+        trees,
+        network,
+        EVEN_BLEND,
+        rule,
+        columns,
+        check_inputs,
+        check_outputs,
+        grace,
+        whole,
     )
 
 
@@ -47,13 +58,13 @@ def calibrated(model: ArrivalModel, unseen: Examples) -> ArrivalModel:
     model = replace(model, blend=_best_blend(model, unseen))
     if model.target.kind not in ("seconds", "share"):
         return model
-    return replace(model, caution=_caution(model, unseen))
+    return replace(model, tail_exponent=_tail_exponent(model, unseen))
 
 
-def _caution(model: ArrivalModel, unseen: Examples) -> float:
+def _tail_exponent(model: ArrivalModel, unseen: Examples) -> float:
     """The exponent that makes upper quantiles be exceeded no more often than they say."""
-    unseen = unseen.take(unseen.watched > 0)
-    seen = np.minimum(unseen.value, unseen.watched)
+    unseen = unseen.take(unseen.censoring_time > 0)
+    seen = np.minimum(unseen.value, unseen.censoring_time)
     cases = zip(unseen.features, seen.tolist(), strict=True)
     chances = np.array([model.estimate(row, -1).distribution.chance_over(at) for row, at in cases])
     chances[np.isinf(unseen.value)] /= 2  # still running, so it will go further into the tail
@@ -61,7 +72,7 @@ def _caution(model: ArrivalModel, unseen: Examples) -> float:
 
 
 def _best_blend(model: ArrivalModel, unseen: Examples) -> np.ndarray:
-    """The weights of the two learners that fit best, held near even."""
+    """Stacking weights of the two learners, by log loss with a penalty towards even."""
     from scipy.optimize import minimize
     from scipy.special import log_expit
 
@@ -76,9 +87,9 @@ def _best_blend(model: ArrivalModel, unseen: Examples) -> np.ndarray:
     signed *= np.where(passed[tried], 1, -1)[:, None]
 
     def loss(blend: np.ndarray) -> float:
-        # Runs of like jobs make cases far from independent, so the pull grows with their number.
-        pull = 20 * np.square(blend - EVEN_BLEND).sum() + 0.02 * len(signed) * np.var(blend)
-        return (pull - log_expit(signed @ blend).sum()) / max(len(signed), 1)
+        # Runs of like jobs make cases far from independent, so the penalty grows with their number.
+        penalty = 20 * np.square(blend - EVEN_BLEND).sum() + 0.02 * len(signed) * np.var(blend)
+        return (penalty - log_expit(signed @ blend).sum()) / max(len(signed), 1)
 
     return minimize(loss, EVEN_BLEND, bounds=[(0, 2)] * 2).x
 
@@ -105,12 +116,12 @@ def _rule_chances(examples: Examples, columns: np.ndarray) -> np.ndarray:
     buckets = len(examples.target.buckets)
     said = rule_buckets(examples.features[:, columns]) % (buckets + 1)
     passed, tried = examples.outcomes(examples.target.edges)
-    # Two imagined cases, spread over the buckets, keep a rule with little behind it modest.
-    imagined = 2 * np.arange(buckets, 0, -1) / buckets
+    # A uniform prior of two pseudo-counts smooths the answers that have few cases.
+    prior = 2 * np.arange(buckets, 0, -1) / buckets
     return np.array(
         [
-            ((passed & tried)[said == answer].sum(axis=0) + imagined[1:])
-            / (tried[said == answer].sum(axis=0) + imagined[:-1])
+            ((passed & tried)[said == answer].sum(axis=0) + prior[1:])
+            / (tried[said == answer].sum(axis=0) + prior[:-1])
             for answer in range(buckets + 1)
         ]
     )
@@ -119,6 +130,6 @@ def _rule_chances(examples: Examples, columns: np.ndarray) -> np.ndarray:
 def _grace(examples: Examples) -> float:
     """How far past its limit a job may run; infinite where limits are not seen to be enforced."""
     limited = examples.limit > 0
-    overrun = (np.minimum(examples.value, examples.watched) - examples.limit)[limited]
+    overrun = (np.minimum(examples.value, examples.censoring_time) - examples.limit)[limited]
     grace = max(np.quantile(overrun, 0.997, method="higher"), 0) if len(overrun) else math.inf
-    return float(grace) if grace <= LONGEST_GRACE_S else math.inf
+    return float(grace) if grace <= MAX_GRACE_S else math.inf

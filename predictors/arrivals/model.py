@@ -27,7 +27,8 @@ class ArrivalModel:
 
     If `use_rule`, the bucket is that of the last similar workload instead. `rule` has a row for
     each such bucket, and a last for none, with the chance of then passing each edge. `grace` is
-    how long a job may outrun its limit. The training libraries gave `expected` for `probes`.
+    how long a job may outrun its limit. `check_outputs` is what the training libraries gave for
+    `check_inputs`, as a self-test of the exported arrays.
     """
 
     target: Target
@@ -36,11 +37,11 @@ class ArrivalModel:
     blend: np.ndarray
     rule: np.ndarray
     rule_columns: np.ndarray
-    probes: np.ndarray
-    expected: np.ndarray
+    check_inputs: np.ndarray
+    check_outputs: np.ndarray
     grace: float = math.inf
     whole: bool = False
-    caution: float = 0.0
+    tail_exponent: float = 0.0
     use_rule: bool = False
     threshold: float = THRESHOLD
 
@@ -63,25 +64,27 @@ class ArrivalModel:
             fixed, chosen = self.rule[last], None if last < 0 or exceeds else last
         over = scoring.survival(self.log_odds(features), self._edge_cuts, self.blend, fixed)
         cap = limit + self.grace if limit > 0 else math.inf
-        distribution = Distribution(self.target.cuts, over.tolist(), cap, self.whole, self.caution)
+        distribution = Distribution(
+            self.target.cuts, over.tolist(), cap, self.whole, self.tail_exponent
+        )
         kind = Lifetime if self.target is LIFETIME else Estimate
         return kind(self.target, distribution, self.threshold, chosen, exceeds)
 
     def answers_as_trained(self) -> bool:
-        found = np.array([self.log_odds(probe) for probe in self.probes])
-        return np.allclose(found, self.expected, rtol=1e-3, atol=1e-3, equal_nan=True)
+        found = np.array([self.log_odds(row) for row in self.check_inputs])
+        return np.allclose(found, self.check_outputs, rtol=1e-3, atol=1e-3, equal_nan=True)
 
     def arrays(self) -> dict[str, np.ndarray]:
         return (
             add_prefix("trees", self.trees._asdict())
             | add_prefix("network", self.network._asdict())
-            | {name: np.asarray(getattr(self, name)) for name in (*_ARRAYS, *_SCALARS)}
+            | {_STORED_AS.get(n, n): np.asarray(getattr(self, n)) for n in (*_ARRAYS, *_SCALARS)}
         )
 
     @classmethod
     def restore(cls, target: Target, arrays: Mapping[str, np.ndarray]) -> "ArrivalModel":
-        plain: dict[str, Any] = {name: arrays[name] for name in _ARRAYS}
-        plain |= {name: arrays[name].item() for name in _SCALARS}
+        plain: dict[str, Any] = {name: arrays[_STORED_AS.get(name, name)] for name in _ARRAYS}
+        plain |= {name: arrays[_STORED_AS.get(name, name)].item() for name in _SCALARS}
         return cls(
             target,
             Trees(**strip_prefix(arrays, "trees")),
@@ -90,8 +93,10 @@ class ArrivalModel:
         )
 
 
-_ARRAYS = ("blend", "rule", "rule_columns", "probes", "expected")
-_SCALARS = ("grace", "whole", "caution", "use_rule", "threshold")
+_ARRAYS = ("blend", "rule", "rule_columns", "check_inputs", "check_outputs")
+_SCALARS = ("grace", "whole", "tail_exponent", "use_rule", "threshold")
+# The names that the bundle's format has for these.
+_STORED_AS = {"check_inputs": "probes", "check_outputs": "expected", "tail_exponent": "caution"}
 
 
 def rule_buckets(last_buckets: np.ndarray) -> np.ndarray:

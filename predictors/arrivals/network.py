@@ -12,7 +12,7 @@ from slackwater.core.adam import Adam
 
 HIDDEN = (96, 48)
 BATCH = 256
-EPOCHS, MOST_STEPS = 15, 5000
+EPOCHS, MAX_STEPS = 15, 5000
 RATE, DECAY, DROPOUT = 4e-3, 0.7, 0.15
 CLIP = 5.0  # standard deviations
 
@@ -41,7 +41,7 @@ def fit_network(features: np.ndarray, passed: np.ndarray, tried: np.ndarray) -> 
     used = np.flatnonzero(scale)
     inputs = _standardise(features.take(used, axis=1), centre[used], scale[used], in_place=True)
     layers = _initial_layers(len(used), passed, tried, random)
-    steps = min(EPOCHS * len(features) // BATCH + min(len(features) // 5, 50), MOST_STEPS)
+    steps = min(EPOCHS * len(features) // BATCH + min(len(features) // 5, 50), MAX_STEPS)
     weights = [part for layer in layers for part in (layer[:-1], layer[-1])]
     optimiser = Adam(weights, steps, RATE, warm_up=20, decay=DECAY, epsilon=1e-5)
     for _ in range(steps):

@@ -7,9 +7,9 @@ from threadpoolctl import threadpool_limits
 
 from slackwater.features.arrivals.examples import Examples
 
-MOST_ROWS = 70_000
-FEWEST_OF_A_KIND = 10  # with fewer cases on either side of an edge, it gets no trees
-FEWEST_ROWS_FOR_THREADS = 50_000
+MAX_ROWS = 70_000
+MIN_OF_A_KIND = 10  # with fewer cases on either side of an edge, it gets no trees
+MIN_ROWS_FOR_THREADS = 50_000
 LEAF = -1
 
 
@@ -27,25 +27,27 @@ class Trees(NamedTuple):
 
 
 def fit_trees(
-    examples: Examples, columns: np.ndarray, guesses: np.ndarray, probes: np.ndarray
+    examples: Examples, columns: np.ndarray, network_chances: np.ndarray, check_inputs: np.ndarray
 ) -> tuple[Trees, np.ndarray]:
-    """The trees on some columns, and the log-odds that scikit-learn itself gives the `probes`.
+    """The trees on some columns, and scikit-learn's own log-odds for `check_inputs`.
 
-    `guesses` are another learner's chances of passing each edge, which show what is easy.
+    `network_chances` of passing each edge show which rows are easy, for importance sampling.
     """
     passed, tried = examples.outcomes(examples.target.edges)
     edges = passed.shape[1]
-    base, expected = np.full(edges, np.nan), np.full((len(probes), edges), np.nan)
+    base, check_outputs = np.full(edges, np.nan), np.full((len(check_inputs), edges), np.nan)
     links, values, roots = [np.empty((0, 4))], [np.empty(0)], []
     nodes = 0
     for edge in range(edges):
-        rows, weights = _informative(tried[:, edge], abs(passed[:, edge] - guesses[:, edge]))
+        rows, weights = _informative(
+            tried[:, edge], abs(passed[:, edge] - network_chances[:, edge])
+        )
         labels, inputs = passed[rows, edge], examples.features[np.ix_(rows, columns)]
         varied = np.fmax.reduce(inputs, initial=-np.inf) > np.fmin.reduce(inputs, initial=np.inf)
-        if min(labels.sum(), (~labels).sum()) < FEWEST_OF_A_KIND or not varied.any():
+        if min(labels.sum(), (~labels).sum()) < MIN_OF_A_KIND or not varied.any():
             continue
         booster = fit_learner(_booster(len(rows)), inputs[:, varied], labels, weights)
-        expected[:, edge] = booster.decision_function(probes[:, columns[varied]])
+        check_outputs[:, edge] = booster.decision_function(check_inputs[:, columns[varied]])
         base[edge] = booster._baseline_prediction.item()
         for (tree,) in booster._predictors:
             links.append(_links(tree.nodes, columns[varied], nodes))
@@ -53,22 +55,22 @@ def fit_trees(
             roots.append((nodes, edge))
             nodes += len(tree.nodes)
     flat = np.vstack(links).astype(np.int32), np.concatenate(values)
-    return Trees(*flat, np.array(roots, np.int32).reshape(-1, 2), base), expected
+    return Trees(*flat, np.array(roots, np.int32).reshape(-1, 2), base), check_outputs
 
 
 def fit_learner(learner: Any, inputs: np.ndarray, *answers: np.ndarray | None) -> Any:
     """On few rows threads only wait for each other, which is ruinous on a busy machine."""
-    with threadpool_limits(1 if len(inputs) < FEWEST_ROWS_FOR_THREADS else None):
+    with threadpool_limits(1 if len(inputs) < MIN_ROWS_FOR_THREADS else None):
         return learner.fit(inputs, *answers)
 
 
 def _informative(tried: np.ndarray, error: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
-    """About `MOST_ROWS` rows, the hard ones before the easy, with weights that undo the bias."""
+    """About `MAX_ROWS` rows, the hard ones before the easy, with weights that undo the bias."""
     rows = np.flatnonzero(tried)
-    if len(rows) <= MOST_ROWS:
+    if len(rows) <= MAX_ROWS:
         return rows, None
     interest = np.minimum(error[rows], 0.2) + 0.02
-    chance = np.minimum(interest * MOST_ROWS / interest.sum(), 1)
+    chance = np.minimum(interest * MAX_ROWS / interest.sum(), 1)
     drawn = np.random.default_rng(0).random(len(rows)) < chance
     return rows[drawn], 1 / chance[drawn]
 

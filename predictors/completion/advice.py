@@ -51,22 +51,20 @@ def _advice(
     matrix: Matrix, workload: str | None, costs: Mapping[str, float] | None, by_time: bool
 ) -> Iterator[tuple]:
     rows = learnable(matrix)
-    references = TrainingMatrix.of(rows)
+    training = TrainingMatrix.of(rows)
     values = np.full(len(rows.settings), np.nan)
     if workload in rows.row_of:
         values = rows.values[rows.row_of[workload]]
-    options, names = single_options(references), rows.settings
+    options, names = single_options(training), rows.settings
     if matrix.axis == INTERFERENCE:
-        options, names = pair_options(references), co_runners(references)
+        options, names = pair_options(training), co_runners(training)
     prices = np.ones(len(names))
     if costs:
         usual = np.median(list(costs.values()))
         prices = np.array([costs.get(name, usual) for name in names])
     if by_time:
-        prices = prices * np.exp(references.moments.mean[options]).max(axis=1)
+        prices = prices * np.exp(training.moments.mean[options]).max(axis=1)
         if matrix.axis == "scale_out":
             prices *= [parse_setting(name)[1] for name in names]
-    for rank, probe in enumerate(
-        best_probes(references, values, options, prices, workload or ""), 1
-    ):
+    for rank, probe in enumerate(best_probes(training, values, options, prices, workload or ""), 1):
         yield matrix.axis, names[probe.option], rank, probe.gain, prices[probe.option], probe.fails

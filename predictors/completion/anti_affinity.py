@@ -1,4 +1,4 @@
-"""Which workloads must not share a host, given a limit on slowdown."""
+"""Anti-affinity pairs: workloads that must not share a host, given a limit on slowdown."""
 
 from collections.abc import Sequence
 

@@ -11,14 +11,14 @@ from slackwater.core.backtest.metrics.buckets import precision_recall
 from slackwater.core.backtest.metrics.quantiles import coverage
 from slackwater.core.backtest.selection import leave_one_out
 from slackwater.predictors.completion.allocation import cheapest
-from slackwater.predictors.completion.backtest import GAPS, MatrixFold, folds, trials
+from slackwater.predictors.completion.backtest import GAPS, MatrixFold, cross_validate, folds
 from slackwater.predictors.completion.completer import (
     Completer,
     best_model,
-    grades_from,
+    calibrate_by_probes,
+    mean_error,
     possible_counts,
     standard_errors,
-    trial_error,
 )
 from slackwater.predictors.completion.failures import failure_chances
 from slackwater.predictors.completion.matrix import INTERFERENCE, Matrix
@@ -44,18 +44,20 @@ class Assessment:
 
 def assess(matrix: Matrix, model: str = AUTO) -> Assessment:
     """Fit as `Completer.fit` does, and score every model on workloads and on families held out."""
-    references, models = TrainingMatrix.of(matrix), MODELS.names()
-    counts = possible_counts(references)
-    tried = trials(references, models, counts)
-    completer = Completer.from_trials(references, tried, model)
-    by_family = trials(references, models, [n for n in counts if 0 < n <= PROBES], by_family=True)
+    training, models = TrainingMatrix.of(matrix), MODELS.names()
+    counts = possible_counts(training)
+    tried = cross_validate(training, models, counts)
+    completer = Completer.from_backtest(training, tried, model)
+    by_family = cross_validate(
+        training, models, [n for n in counts if 0 < n <= PROBES], by_family=True
+    )
     tested = with_intervals(tried, tried)
     open_to = tested if model == AUTO else tested.filter(model=model)
     rows = [
         *_backtest_rows(completer, pl.concat([tested, cross_selected(open_to)]), "workloads"),
         *_backtest_rows(completer, with_intervals(by_family, tried), "families"),
     ]
-    hidden = list(folds(references))
+    hidden = list(folds(training))
     found = [*_failure_scores(hidden), *_allocation_scores(hidden, open_to.filter(probes=PROBES))]
     scores = [
         {"model": IN_USE, "slice": part, "metric": metric, "value": value, "count": count}
@@ -79,14 +81,14 @@ def _slice(row: dict) -> str:
     return f"new {row['held_out']}, {PROBES} {'advised' if row['advised'] else 'random'} probes"
 
 
-def with_intervals(tried: pl.DataFrame, calibration: pl.DataFrame) -> pl.DataFrame:
+def with_intervals(tried: pl.DataFrame, pooled: pl.DataFrame) -> pl.DataFrame:
     """With the `low` and `high` of 90% intervals. No fold is calibrated on its own errors."""
-    pools = calibration.partition_by("model", "probes", as_dict=True)
+    pools = pooled.partition_by("model", "probes", as_dict=True)
     ends = np.full((2, len(tried)), np.nan)
     groups = tried.with_row_index().partition_by("model", "probes", "fold", as_dict=True)
     for (model, count, fold), cells in groups.items():
         pool = pools.get((model, count), tried.clear())
-        if len(pool := pool.filter(pl.col("fold") != fold) if tried is calibration else pool):
+        if len(pool := pool.filter(pl.col("fold") != fold) if tried is pooled else pool):
             ends[:, cells["index"]] = conformal_quantiles(standard_errors(pool), _INTERVAL)
     low, high = tried["centre"].to_numpy() + tried["spread"].to_numpy() * ends
     return tried.with_columns(low=low, high=high)
@@ -105,18 +107,18 @@ def cross_selected(tried: pl.DataFrame) -> pl.DataFrame:
 def _backtest_rows(completer: Completer, tested: pl.DataFrame, held_out: str) -> Iterator[dict]:
     groups = tested.partition_by("model", "probes", "advised", as_dict=True)
     for (model, count, advised), cells in groups.items():
-        if model == IN_USE and count not in completer.grades:
+        if model == IN_USE and count not in completer.calibrations:
             continue
         low, high = cells["low"].to_numpy(), cells["high"].to_numpy()
         actual = np.where(np.isnan(low), np.nan, cells["actual"].to_numpy())
-        grade = completer.grades.get(count)
+        calibration = completer.calibrations.get(count)
         yield {
             "held_out": "cells" if count == GAPS else held_out,
             "probes": None if count == GAPS else count,
             "advised": advised,
             "model": model,
-            "chosen": grade is not None and grade.model == model,
-            "error": trial_error(cells),
+            "chosen": calibration is not None and calibration.model == model,
+            "error": mean_error(cells),
             "coverage": coverage(actual, high, low),
             "width": float(np.exp(np.median(high - low))),
             "cells": len(cells),
@@ -128,13 +130,15 @@ def _failure_scores(hidden: list[MatrixFold]) -> Iterator[Score]:
     random, happened, called = np.random.default_rng(0), [], []
     for fold in hidden if any(np.isinf(f.hidden.values).any() for f in hidden) else []:
         for name, values in zip(fold.hidden.workloads, fold.hidden.values, strict=True):
-            sides = len(fold.references.sides)
+            sides = len(fold.training.sides)
             for _ in range(DRAWS):
                 shown = np.tile(random.permutation(len(values) // sides) < PROBES, sides)
                 if len(shown) != len(values):  # a co-runner that was measured one way round only
                     shown = random.permutation(len(values)) < PROBES * sides
                 probes = np.where(shown, values, np.nan)
-                chances = failure_chances(fold.references, probes, fold.references.kin(name))
+                chances = failure_chances(
+                    fold.training, probes, fold.training.name_similarity(name)
+                )
                 scored = ~shown & ~np.isnan(values)
                 happened += np.isinf(values[scored]).tolist()
                 called += (chances[scored] > CANNOT_RUN).tolist()
@@ -148,11 +152,11 @@ def _allocation_scores(hidden: list[MatrixFold], tried: pl.DataFrame) -> Iterato
     """Each hidden workload asks for its own median, after two advised probes."""
     accepted, met = [], []
     for number, fold in enumerate(hidden):
-        grade = next(iter(grades_from(tried.filter(pl.col("fold") != number))), None)
-        if fold.hidden.axis == INTERFERENCE or grade is None:
+        calibration = next(iter(calibrate_by_probes(tried.filter(pl.col("fold") != number))), None)
+        if fold.hidden.axis == INTERFERENCE or calibration is None:
             continue
-        priors = {grade.model: MODELS.get(grade.model)(fold.references)}
-        unaware = Completer(fold.references, priors, {PROBES: grade})
+        priors = {calibration.model: MODELS.get(calibration.model)(fold.training)}
+        unaware = Completer(fold.training, priors, {PROBES: calibration})
         advice = unaware.advise(count=4 * PROBES)
         for name, values in zip(fold.hidden.workloads, fold.hidden.values, strict=True):
             truth = fold.hidden.measured(name)

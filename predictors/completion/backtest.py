@@ -1,4 +1,4 @@
-"""Hide workloads, reveal a few of their measurements, and see how each model does on the rest."""
+"""Cross-validation: hold out workloads, reveal a few of their cells, and score the rest."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -15,9 +15,9 @@ from slackwater.predictors.completion.training_matrix import TrainingMatrix
 
 PROBE_COUNTS = (0, 1, 2, 4, 8, 16, 64, 256)
 GAPS = -1  # in place of a count of probes: the gaps in the references' own rows
-FEWEST_WORKLOADS = 4
-MOST_HIDDEN = 96
-MOST_ADVISED = 8
+MIN_WORKLOADS = 4
+MAX_HIDDEN = 96
+MAX_ADVISED = 8
 GAP_FOLDS = 8
 GAP_CELLS = 400  # enough hidden cells to choose and calibrate by
 RANDOM_CASES = 100  # for each count of probes, over all folds
@@ -25,31 +25,31 @@ RANDOM_CASES = 100  # for each count of probes, over all folds
 
 @dataclass(frozen=True, eq=False)
 class MatrixFold:
-    """`hidden` has the same settings as `references`, which know nothing of its workloads."""
+    """`hidden` has the same settings as `training`, which know nothing of its workloads."""
 
-    references: TrainingMatrix
+    training: TrainingMatrix
     hidden: Matrix
 
 
-def folds(references: TrainingMatrix, by_family: bool = False) -> Iterator[MatrixFold]:
+def folds(training: TrainingMatrix, by_family: bool = False) -> Iterator[MatrixFold]:
     """Hide workloads, or whole program families, a few at a time. Large matrices are sampled."""
-    names = references.matrix.workloads
+    names = training.matrix.workloads
     labels, group = np.unique([family(n) if by_family else n for n in names], return_inverse=True)
-    if len(names) < FEWEST_WORKLOADS or len(labels) < 2:
+    if len(names) < MIN_WORKLOADS or len(labels) < 2:
         return
     count = min(len(labels), 9)
     fold_of = np.random.default_rng(0).permutation(len(labels))[group] % count
     for fold in range(count):
-        if not by_family and np.count_nonzero(fold_of < fold) >= MOST_HIDDEN * 0.8:
+        if not by_family and np.count_nonzero(fold_of < fold) >= MAX_HIDDEN * 0.8:
             return
-        rest, columns = references.without(fold_of == fold)
+        rest, columns = training.without(fold_of == fold)
         if np.isfinite(rest.matrix.values).any():
-            hidden = references.matrix.take(np.flatnonzero(fold_of == fold)[: MOST_HIDDEN // 2])
+            hidden = training.matrix.take(np.flatnonzero(fold_of == fold)[: MAX_HIDDEN // 2])
             yield MatrixFold(rest, hidden.take_settings(columns))
 
 
-def trials(
-    references: TrainingMatrix,
+def cross_validate(
+    training: TrainingMatrix,
     models: Sequence[str],
     counts: Sequence[int],
     by_family: bool = False,
@@ -58,19 +58,19 @@ def trials(
 
     Columns: model, fold, probes (how many), advised, actual, centre and spread.
     """
-    parts = list(_gap_trials(references, models)) if GAPS in counts else []
+    parts = list(_gap_predictions(training, models)) if GAPS in counts else []
     counts = [count for count in counts if count != GAPS]
-    random, draws = np.random.default_rng(0), -(-RANDOM_CASES // len(references.matrix.workloads))
-    splits = list(folds(references, by_family)) if counts else []
-    for number, fold in enumerate(track(splits, f"Backtesting {references.matrix.axis}")):
-        parts += _row_trials(fold, number, models, counts, draws, random)
-    numbers = np.hstack([np.empty((len(_TRIAL), 0)), *parts])
-    frame = pl.DataFrame(dict(zip(_TRIAL, numbers, strict=True)))
+    random, draws = np.random.default_rng(0), -(-RANDOM_CASES // len(training.matrix.workloads))
+    splits = list(folds(training, by_family)) if counts else []
+    for number, fold in enumerate(track(splits, f"Backtesting {training.matrix.axis}")):
+        parts += _row_predictions(fold, number, models, counts, draws, random)
+    numbers = np.hstack([np.empty((len(_PREDICTION), 0)), *parts])
+    frame = pl.DataFrame(dict(zip(_PREDICTION, numbers, strict=True)))
     names = pl.Series(models).gather(numbers[0].astype(int))
-    return frame.with_columns(model=names).cast(_TRIAL)
+    return frame.with_columns(model=names).cast(_PREDICTION)
 
 
-def _row_trials(
+def _row_predictions(
     fold: MatrixFold,
     number: int,
     models: Sequence[str],
@@ -78,9 +78,9 @@ def _row_trials(
     draws: int,
     random: np.random.Generator,
 ) -> Iterator[np.ndarray]:
-    priors = [MODELS.get(name)(fold.references) for name in models]
-    kin = np.array([fold.references.kin(name) for name in fold.hidden.workloads])
-    order = first_probes(fold.references, single_options(fold.references), 2 * MOST_ADVISED)
+    priors = [MODELS.get(name)(fold.training) for name in models]
+    similarity = np.array([fold.training.name_similarity(name) for name in fold.hidden.workloads])
+    order = first_probes(fold.training, single_options(fold.training), 2 * MAX_ADVISED)
     for count in counts:
         rows, columns, advised = _cases(fold.hidden.logs, count, order, draws, random)
         logs = fold.hidden.logs[rows]
@@ -88,41 +88,44 @@ def _row_trials(
         np.put_along_axis(scored, columns, False, axis=1)
         advised = advised[np.nonzero(scored)[0]]
         for model, prior in enumerate(priors if len(rows) else []):
-            centre, spread = prior.predict(columns, shown, kin[rows])
+            centre, spread = prior.predict(columns, shown, similarity[rows])
             yield _stack(
                 model, number, count, advised, logs[scored], centre[scored], spread[scored]
             )
 
 
 def _stack(*columns: int | np.ndarray) -> np.ndarray:
-    """The columns of `_TRIAL` as numbers; one frame at the end is far quicker than many."""
+    """The columns of `_PREDICTION` as numbers; one frame at the end is far quicker than many."""
     return np.array(np.broadcast_arrays(*columns), float)
 
 
-def _gap_trials(references: TrainingMatrix, models: Sequence[str]) -> Iterator[np.ndarray]:
+def _gap_predictions(training: TrainingMatrix, models: Sequence[str]) -> Iterator[np.ndarray]:
     """Hide cells, not rows. A row that a model learned from looks more certain than it is."""
-    matrix, random = references.matrix, np.random.default_rng(0)
-    sampled = random.permutation(len(matrix.values)) < MOST_HIDDEN // 2
+    matrix, random = training.matrix, np.random.default_rng(0)
+    sampled = random.permutation(len(matrix.values)) < MAX_HIDDEN // 2
     cells = random.permutation(np.flatnonzero(np.isfinite(matrix.values) & sampled[:, None]))
     done = 0
     for fold in range(GAP_FOLDS if len(cells) > GAP_FOLDS else 0):
         hidden = np.zeros(matrix.values.shape, bool)
         hidden.flat[cells[fold::GAP_FOLDS]] = True
-        hidden |= references.mirrored(hidden) & np.isfinite(matrix.values)
+        hidden |= training.mirrored(hidden) & np.isfinite(matrix.values)
         values = np.where(hidden, np.nan, matrix.values)
         if done >= GAP_CELLS or not np.isfinite(values).any():
             return
         done += hidden.sum()
-        rest = TrainingMatrix(replace(matrix, values=values), references.tuned)
+        rest = TrainingMatrix(replace(matrix, values=values), training.tuned)
         rows = np.flatnonzero(hidden.any(axis=1))
         for model, name in enumerate(models):
             prior = MODELS.get(name)(rest)
-            guesses = [prior.predict_row(rest.logs[r], rest.kin(matrix.workloads[r])) for r in rows]
-            centre, spread = np.stack(guesses, axis=1)[:, hidden[rows]]
-            yield _stack(model, fold, GAPS, False, references.logs[hidden], centre, spread)
+            estimates = [
+                prior.predict_row(rest.logs[r], rest.name_similarity(matrix.workloads[r]))
+                for r in rows
+            ]
+            centre, spread = np.stack(estimates, axis=1)[:, hidden[rows]]
+            yield _stack(model, fold, GAPS, False, training.logs[hidden], centre, spread)
 
 
-_TRIAL = pl.Schema(
+_PREDICTION = pl.Schema(
     {"model": pl.String(), "fold": pl.Int64(), "probes": pl.Int64(), "advised": pl.Boolean()}
     | dict.fromkeys(("actual", "centre", "spread"), pl.Float64())
 )
@@ -135,7 +138,7 @@ def _cases(
     rank = np.full(logs.shape[1], len(order), float)
     rank[order] = np.arange(len(order))
     able = np.flatnonzero((~np.isnan(logs)).sum(axis=1) > count)
-    kinds = [False] * (draws if count else 1) + [True] * (0 < count <= MOST_ADVISED)
+    kinds = [False] * (draws if count else 1) + [True] * (0 < count <= MAX_ADVISED)
     rows, advised = np.tile(able, len(kinds)), np.repeat(kinds, len(able))
     keys = random.random((len(rows), logs.shape[1])) + advised[:, None] * rank
     keys[np.isnan(logs[rows])] = np.inf

@@ -28,9 +28,9 @@ def complete(measurements: pl.DataFrame, model: str = AUTO) -> pl.DataFrame:
     parts = []
     for matrix in with_every_workload(measurements).values():
         rows = learnable(matrix)
-        references = TrainingMatrix.of(rows)
+        training = TrainingMatrix.of(rows)
         counts = {
-            probe_count(references, values, name)
+            probe_count(training, values, name)
             for values, name in zip(rows.values, rows.workloads, strict=True)
             if np.isnan(values).any()
         }
@@ -65,15 +65,15 @@ def cells_of(matrix: Matrix, completer: Completer, measurements: pl.DataFrame) -
         fallback = np.broadcast_to(
             np.isnan(matrix.values).all(axis=1)[:, None], matrix.values.shape
         )
-    grades = list(map(completer.grade, learnable(matrix).values, matrix.workloads))
+    calibrations = list(map(completer.calibration, learnable(matrix).values, matrix.workloads))
     repeats = combine_repeats(as_times(measurements.filter(axis=matrix.axis).drop_nulls("value")))
     measured, inferred = pl.col("measured"), pl.col("measured").not_()
     return (
         _frame(matrix, rows)
         .with_columns(
             fallback=fallback.ravel(),
-            model=_each(matrix, [grade.model for grade in grades]),
-            calibrated=_each(matrix, [grade.tested for grade in grades]),
+            model=_each(matrix, [calibration.model for calibration in calibrations]),
+            calibrated=_each(matrix, [calibration.tested for calibration in calibrations]),
             unit=_each(matrix, list(map(matrix.unit_of, matrix.workloads))).cast(pl.String),
             scale=_each(matrix, list(map(matrix.scale_of, matrix.workloads))).cast(pl.Float64),
         )

@@ -11,7 +11,7 @@ from slackwater.core.backtest.calibration import conformal_quantiles
 from slackwater.core.backtest.metrics.completion import relative_error
 from slackwater.core.backtest.selection import select
 from slackwater.core.errors import InputError
-from slackwater.predictors.completion.backtest import GAPS, PROBE_COUNTS, trials
+from slackwater.predictors.completion.backtest import GAPS, PROBE_COUNTS, cross_validate
 from slackwater.predictors.completion.failures import failure_chances
 from slackwater.predictors.completion.matrix import Matrix, finite_logs
 from slackwater.predictors.completion.models import AUTO, BASELINE, MODELS
@@ -20,7 +20,7 @@ from slackwater.predictors.completion.probes import first_probes, single_options
 from slackwater.predictors.completion.row import LEVELS, Row
 from slackwater.predictors.completion.training_matrix import TrainingMatrix
 
-FEWEST_CELLS = 20  # a backtest with fewer calibrates nothing
+MIN_CELLS = 20  # a backtest with fewer calibrates nothing
 # Student's t with two degrees of freedom: wide, for when nothing could be tested.
 _UNTESTED_ERRORS = (2 * LEVELS - 1) / np.sqrt(2 * LEVELS * (1 - LEVELS))
 
@@ -35,20 +35,20 @@ class ProbeCalibration:
     tested: bool = True
 
 
-def grades_from(tried: pl.DataFrame) -> list[ProbeCalibration]:
+def calibrate_by_probes(tried: pl.DataFrame) -> list[ProbeCalibration]:
     """For each count of probes in a backtest, the model with the least error, calibrated."""
-    grades = []
+    calibrations = []
     for (count,), cells in sorted(tried.partition_by("probes", as_dict=True).items()):
         best = cells.filter(model=best_model(cells))
-        if len(best) >= FEWEST_CELLS:
+        if len(best) >= MIN_CELLS:
             errors = conformal_quantiles(standard_errors(best), LEVELS)
-            grades.append(ProbeCalibration(count, best["model"][0], errors))
-    return grades
+            calibrations.append(ProbeCalibration(count, best["model"][0], errors))
+    return calibrations
 
 
 def best_model(cells: pl.DataFrame) -> str:
     by_model = cells.partition_by("model", maintain_order=True)
-    return select({part["model"][0]: trial_error(part) for part in by_model}, BASELINE)
+    return select({part["model"][0]: mean_error(part) for part in by_model}, BASELINE)
 
 
 def standard_errors(cells: pl.DataFrame) -> np.ndarray:
@@ -56,18 +56,18 @@ def standard_errors(cells: pl.DataFrame) -> np.ndarray:
     return (cells["actual"].to_numpy() - cells["centre"].to_numpy()) / cells["spread"].to_numpy()
 
 
-def trial_error(cells: pl.DataFrame) -> float:
+def mean_error(cells: pl.DataFrame) -> float:
     return relative_error(np.exp(cells["actual"].to_numpy()), np.exp(cells["centre"].to_numpy()))
 
 
-def possible_counts(references: TrainingMatrix) -> list[int]:
+def possible_counts(training: TrainingMatrix) -> list[int]:
     """The counts of probes that a backtest on these references can try."""
-    most = np.isfinite(references.logs).sum(axis=1).max()
+    most = np.isfinite(training.logs).sum(axis=1).max()
     return [GAPS, *(count for count in PROBE_COUNTS if count < most)]
 
 
-def probe_count(references: TrainingMatrix, values: np.ndarray, name: str) -> int:
-    return GAPS if name in references.matrix.row_of else int(np.isfinite(values).sum())
+def probe_count(training: TrainingMatrix, values: np.ndarray, name: str) -> int:
+    return GAPS if name in training.matrix.row_of else int(np.isfinite(values).sum())
 
 
 def _nearest(counts: Iterable[int], count: int) -> int:
@@ -81,38 +81,42 @@ def _nearest(counts: Iterable[int], count: int) -> int:
 
 @dataclass(frozen=True, eq=False)
 class Completer:
-    references: TrainingMatrix
+    training: TrainingMatrix
     priors: Mapping[str, Prior]
-    grades: Mapping[int, ProbeCalibration]
+    calibrations: Mapping[int, ProbeCalibration]
 
     @classmethod
     def fit(cls, matrix: Matrix, model: str = AUTO, probes: Iterable[int] = ()) -> "Completer":
         """Choose and calibrate by a backtest. Knowing rows' counts of `probes` shortens it."""
-        references = TrainingMatrix.of(matrix)
-        possible = possible_counts(references)
+        training = TrainingMatrix.of(matrix)
+        possible = possible_counts(training)
         counts = sorted({_nearest(possible, count) for count in probes}) or possible
         models = MODELS.names() if model == AUTO else [model]
-        return cls.from_trials(references, trials(references, models, counts), model)
+        return cls.from_backtest(training, cross_validate(training, models, counts), model)
 
     @classmethod
-    def from_trials(
-        cls, references: TrainingMatrix, tried: pl.DataFrame, model: str = AUTO
+    def from_backtest(
+        cls, training: TrainingMatrix, tried: pl.DataFrame, model: str = AUTO
     ) -> "Completer":
         if model != AUTO:
             tried = tried.filter(pl.col("model") == model)
         untested = ProbeCalibration(
             2, BASELINE if model == AUTO else model, _UNTESTED_ERRORS, tested=False
         )
-        grades = grades_from(tried) or [untested]
-        priors = {name: MODELS.get(name)(references) for name in sorted({g.model for g in grades})}
-        return cls(references, priors, {grade.probes: grade for grade in grades})
+        calibrations = calibrate_by_probes(tried) or [untested]
+        priors = {
+            name: MODELS.get(name)(training) for name in sorted({c.model for c in calibrations})
+        }
+        return cls(training, priors, {c.probes: c for c in calibrations})
 
     @property
     def settings(self) -> list[str]:
-        return self.references.matrix.settings
+        return self.training.matrix.settings
 
-    def grade(self, values: np.ndarray, name: str) -> ProbeCalibration:
-        return self.grades[_nearest(self.grades, probe_count(self.references, values, name))]
+    def calibration(self, values: np.ndarray, name: str) -> ProbeCalibration:
+        return self.calibrations[
+            _nearest(self.calibrations, probe_count(self.training, values, name))
+        ]
 
     def complete(self, known: Mapping[str, float], name: str = "") -> Row:
         """The row of a workload with these measurements, where inf means that it cannot run."""
@@ -121,23 +125,23 @@ class Completer:
     def complete_values(self, values: np.ndarray, name: str = "") -> Row:
         """The same from a value for each setting, NaN where it is unknown."""
         measured, ran, logs = ~np.isnan(values), np.isfinite(values), finite_logs(values)
-        grade = self.grade(values, name)
+        calibration = self.calibration(values, name)
         centre, spread, fails = np.zeros((3, len(values)))
         if not ran.all():
-            kin = self.references.kin(name)
-            centre, spread = self.priors[grade.model].predict_row(logs, kin)
-            fails = np.where(measured, ~ran, failure_chances(self.references, values, kin))
+            similarity = self.training.name_similarity(name)
+            centre, spread = self.priors[calibration.model].predict_row(logs, similarity)
+            fails = np.where(measured, ~ran, failure_chances(self.training, values, similarity))
         centre[ran], spread[ran] = logs[ran], 0
-        margins = np.outer(spread, grade.errors)
+        margins = np.outer(spread, calibration.errors)
         return Row(self.settings, centre, margins, fails, measured, not measured.any())
 
     def advise(self, count: int = 2) -> list[str]:
         """The settings in which to measure a new workload, best first."""
-        advised = first_probes(self.references, single_options(self.references), count)
+        advised = first_probes(self.training, single_options(self.training), count)
         return [self.settings[column] for column in advised]
 
     def values(self, known: Mapping[str, float]) -> np.ndarray:
-        matrix, values = self.references.matrix, np.full(len(self.settings), np.nan)
+        matrix, values = self.training.matrix, np.full(len(self.settings), np.nan)
         for setting, value in known.items():
             if setting not in matrix.column_of:
                 raise InputError(

@@ -11,7 +11,7 @@ from slackwater.core.errors import InputError
 from slackwater.predictors.completion.allocation import parse_setting
 from slackwater.predictors.completion.row import Row
 
-MOST_CONFIGURATIONS = 100_000
+MAX_CONFIGURATIONS = 100_000
 _LEADING_NUMBER = re.compile(r"(\d+(?:\.\d+)?)\s*[A-Za-z]*")
 
 
@@ -25,8 +25,8 @@ def configurations(rows: Mapping[str, Row]) -> Row:
     if out and any(parse_setting(setting)[0] for setting in out.settings):
         return out
     axes = [axis for axis in ("platform", "scale_up", "scale_out") if axis in rows]
-    if np.prod([len(rows[axis].settings) for axis in axes]) > MOST_CONFIGURATIONS:
-        raise InputError(f"the axes make over {MOST_CONFIGURATIONS:,} configurations; use fewer")
+    if np.prod([len(rows[axis].settings) for axis in axes]) > MAX_CONFIGURATIONS:
+        raise InputError(f"the axes make over {MAX_CONFIGURATIONS:,} configurations; use fewer")
     joined = rows[axes[0]]
     for axis in axes[1:]:
         row, mark = rows[axis], "/" if axis == "scale_up" else "*"

@@ -13,13 +13,15 @@ _FRAILTY = np.linspace(-4, 4, 9)
 _FRAILTY_PRIOR = -((_FRAILTY / 1.5) ** 2) / 2
 
 
-def failure_chances(references: TrainingMatrix, values: np.ndarray, kin: np.ndarray) -> np.ndarray:
+def failure_chances(
+    training: TrainingMatrix, values: np.ndarray, similarity: np.ndarray
+) -> np.ndarray:
     """By setting, for a row of values with NaN where unknown: a vote among similar workloads."""
-    failed, tried = references.failed, references.tried
+    failed, tried = training.failed, training.tried
     if not failed.any() and not np.isinf(values).any():
         return np.zeros(len(values))
-    weights = _likeness(references, values, kin)
-    votes = weights @ failed + DOUBT * references.failure_rates
+    weights = _likeness(training, values, similarity)
+    votes = weights @ failed + DOUBT * training.failure_rates
     chances = votes / (weights @ tried + DOUBT)
     chances = np.minimum(chances, 0.99)
     odds = chances / (1 - chances) * np.exp(_FRAILTY)[:, None]
@@ -29,13 +31,13 @@ def failure_chances(references: TrainingMatrix, values: np.ndarray, kin: np.ndar
     return softmax(fit) @ chances
 
 
-def _likeness(references: TrainingMatrix, values: np.ndarray, kin: np.ndarray) -> np.ndarray:
+def _likeness(training: TrainingMatrix, values: np.ndarray, similarity: np.ndarray) -> np.ndarray:
     """A weight for each reference, by its name, its values and where it failed. They sum to 1."""
     ran = np.isfinite(values)
-    differs = references.failed @ ran + (references.tried - references.failed) @ np.isinf(values)
-    scores = NAME_WEIGHT * np.maximum(kin, -1e9) - DISAGREEMENT * differs
+    differs = training.failed @ ran + (training.tried - training.failed) @ np.isinf(values)
+    scores = NAME_WEIGHT * np.maximum(similarity, -1e9) - DISAGREEMENT * differs
     if ran.any():
-        gaps = (references.moments.filled[:, ran] - np.log(values[ran])) ** 2
-        distance = (gaps / np.diag(references.moments.covariance)[ran]).mean(axis=1)
+        gaps = (training.moments.filled[:, ran] - np.log(values[ran])) ** 2
+        distance = (gaps / np.diag(training.moments.covariance)[ran]).mean(axis=1)
         scores -= np.log(distance + 0.05) * min(ran.sum(), 4) / 2
     return softmax(scores)

@@ -45,14 +45,14 @@ def _with_mutual_failures(values: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(values) & np.isinf(values.T), np.inf, values)
 
 
-def co_runners(references: TrainingMatrix) -> list[str]:
-    settings = references.matrix.settings
+def co_runners(training: TrainingMatrix) -> list[str]:
+    settings = training.matrix.settings
     return [name.removeprefix(SUFFERS) for name in settings[: len(settings) // 2]]
 
 
-def pair_options(references: TrainingMatrix) -> np.ndarray:
+def pair_options(training: TrainingMatrix) -> np.ndarray:
     """Co-runners x the two columns that one run beside each of them measures."""
-    return np.arange(len(references.matrix.settings)).reshape(2, -1).T
+    return np.arange(len(training.matrix.settings)).reshape(2, -1).T
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +75,7 @@ class Interference:
 
     @cached_property
     def co_runners(self) -> list[str]:
-        return co_runners(self.completer.references)
+        return co_runners(self.completer.training)
 
     def profile(
         self,
@@ -92,15 +92,13 @@ class Interference:
         sides = values.reshape(2, -1)
         sides[np.isnan(sides) & np.isinf(sides[::-1])] = np.inf
         row = self.completer.complete_values(values, name)
-        halves = pair_options(self.completer.references).T
+        halves = pair_options(self.completer.training).T
         return Profile(name, *(row.take(half, self.co_runners) for half in halves))
 
     def advise(self, count: int = 2) -> list[str]:
         """The co-runners beside which to measure a new workload, best first."""
-        references = self.completer.references
-        return [
-            self.co_runners[at] for at in first_probes(references, pair_options(references), count)
-        ]
+        training = self.completer.training
+        return [self.co_runners[at] for at in first_probes(training, pair_options(training), count)]
 
     def slowdown(
         self, victim: Profile, neighbour: Profile, confidence: float | None = None

@@ -14,8 +14,8 @@ from slackwater.predictors.completion.rates import as_times
 
 INTERFERENCE = "interference"
 CELL = ["workload", "axis", "setting"]
-MOST_SETTINGS = 1_000
-MOST_CELLS = 5_000_000
+MAX_SETTINGS = 1_000
+MAX_CELLS = 5_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,14 +138,14 @@ def _matrix(axis: str, measurements: pl.DataFrame, also: Sequence[str]) -> Matri
     if axis == INTERFERENCE:
         workloads = settings = sorted({*workloads, *settings})
         # Every workload is a column too, so the unmeasured are added only while there is room.
-        if len(everyone := sorted({*workloads, *also})) <= MOST_SETTINGS:
+        if len(everyone := sorted({*workloads, *also})) <= MAX_SETTINGS:
             workloads = settings = everyone
     else:
         workloads = sorted({*workloads, *also})
-    if len(settings) > MOST_SETTINGS or len(workloads) * len(settings) > MOST_CELLS:
+    if len(settings) > MAX_SETTINGS or len(workloads) * len(settings) > MAX_CELLS:
         raise InputError(
             f"the {axis} matrix has {len(workloads):,} workloads and {len(settings):,} settings; "
-            f"the limits are {MOST_SETTINGS:,} settings and {MOST_CELLS:,} cells"
+            f"the limits are {MAX_SETTINGS:,} settings and {MAX_CELLS:,} cells"
         )
     values = np.full((len(workloads), len(settings)), np.nan)
     rows = cells["workload"].cast(pl.Enum(workloads)).to_physical().to_numpy()

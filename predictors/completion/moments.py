@@ -12,12 +12,12 @@ NAME_SHARE = 0.8  # of the prior's variance, the part that settings with like na
 
 @dataclass(frozen=True, eq=False)
 class Moments:
-    """`filled` has each gap's expected value, and `doubt` is those guesses' mean variance."""
+    """`filled` has each gap's posterior mean, and `gap_variance` their mean posterior variance."""
 
     mean: np.ndarray
     covariance: np.ndarray
     filled: np.ndarray
-    doubt: float
+    gap_variance: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,21 +39,23 @@ def additive(logs: np.ndarray, resemblance: np.ndarray) -> Additive:
     level_variance = mean_variance = logs[known].var() + PRIOR_VARIANCE
     noise = level_variance / 50  # a few cells cannot tell noise from levels, so start with little
     for _ in range(6):
-        level_doubt = 1 / (known.sum(axis=1) / noise + 1 / level_variance)
+        level_posterior = 1 / (known.sum(axis=1) / noise + 1 / level_variance)
         # With the levels integrated out, the settings' means have a closed form.
-        shares = known * (level_doubt / noise)[:, None]
+        shares = known * (level_posterior / noise)[:, None]
         precision = (np.diag(known.sum(axis=0)) - known.T @ shares) / noise
-        doubt = np.linalg.inv(precision + similar / mean_variance)
-        mean = doubt @ (centred.sum(axis=0) - centred.sum(axis=1) @ shares) / noise
+        posterior_cov = np.linalg.inv(precision + similar / mean_variance)
+        mean = posterior_cov @ (centred.sum(axis=0) - centred.sum(axis=1) @ shares) / noise
         level = (shares * (centred - mean)).sum(axis=1)
-        linked = shares @ doubt
-        level_doubt = level_doubt + (linked * shares).sum(axis=1)
+        linked = shares @ posterior_cov
+        level_posterior = level_posterior + (linked * shares).sum(axis=1)
         errors = (centred - mean - level[:, None]) ** 2
-        errors += level_doubt[:, None] + np.diag(doubt) - 2 * linked
+        errors += level_posterior[:, None] + np.diag(posterior_cov) - 2 * linked
         noise = _variance(errors[known].sum(), known.sum() + SCALING_CELLS)
-        level_variance = _variance((level**2 + level_doubt).sum(), len(level))
-        mean_variance = _variance(mean @ similar @ mean + (similar * doubt).sum(), len(mean))
-    return Additive(mean + overall, doubt, level_variance, noise)
+        level_variance = _variance((level**2 + level_posterior).sum(), len(level))
+        mean_variance = _variance(
+            mean @ similar @ mean + (similar * posterior_cov).sum(), len(mean)
+        )
+    return Additive(mean + overall, posterior_cov, level_variance, noise)
 
 
 def moments(
@@ -65,13 +67,13 @@ def moments(
     weight = len(logs) + PRIOR_ROWS
     # The more is missing, the less each round moves.
     for _ in range(1 + round(30 * np.isnan(logs).mean())):
-        filled, doubt = _expect(logs, mean, covariance)
+        filled, posterior_cov = _expect(logs, mean, covariance)
         mean = (filled.sum(axis=0) + PRIOR_ROWS * start.mean) / weight
         deviations = filled - mean
-        covariance = (deviations.T @ deviations + doubt + PRIOR_ROWS * prior) / weight
+        covariance = (deviations.T @ deviations + posterior_cov + PRIOR_ROWS * prior) / weight
     unseen = np.isnan(logs).all(axis=0)
     covariance = covariance + start.mean_covariance * np.outer(unseen, unseen)
-    return Moments(mean, covariance, filled, float(np.trace(doubt)) / logs.size)
+    return Moments(mean, covariance, filled, float(np.trace(posterior_cov)) / logs.size)
 
 
 def _expect(
@@ -84,13 +86,13 @@ def _expect(
     gaps = np.isnan(logs)
     deviations = np.where(gaps, 0, logs - mean)
     precision = np.linalg.inv(covariance)
-    doubt, learned = np.zeros_like(covariance), np.zeros_like(covariance)
+    posterior_cov, learned = np.zeros_like(covariance), np.zeros_like(covariance)
     sparse = gaps.mean(axis=1) > 0.5
     for row in np.flatnonzero(gaps.any(axis=1) & ~sparse):
         block = np.ix_(gaps[row], gaps[row])
         inverse = np.linalg.inv(precision[block])
         deviations[row, gaps[row]] = -inverse @ (precision[gaps[row]] @ deviations[row])
-        doubt[block] += inverse
+        posterior_cov[block] += inverse
     for row in np.flatnonzero(sparse):
         seen = ~gaps[row]
         block = np.ix_(seen, seen)
@@ -98,8 +100,8 @@ def _expect(
         deviations[row] = inverse @ deviations[row, seen] @ covariance[seen]
         learned[block] += inverse
     if sparse.any():
-        doubt += sparse.sum() * covariance - covariance @ learned @ covariance
-    return mean + deviations, (doubt + doubt.T) / 2
+        posterior_cov += sparse.sum() * covariance - covariance @ learned @ covariance
+    return mean + deviations, (posterior_cov + posterior_cov.T) / 2
 
 
 def _blend(resemblance: np.ndarray) -> np.ndarray:

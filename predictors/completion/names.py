@@ -1,4 +1,4 @@
-"""What names say: `c4.large*8` resembles `c4.large*4`, and `lr/spark/huge` is kin to `lr/spark`."""
+"""Similarity of names by their words: `c4.large*8` resembles `c4.large*4`."""
 
 import re
 from collections import Counter
@@ -29,13 +29,13 @@ def resemblance(names: Sequence[str]) -> np.ndarray:
 
 
 class NameSimilarity:
-    """How much of a new name each known name shares, from 0 to 1. Rare words count most."""
+    """The IDF-weighted share of a new name's words that each known name has, from 0 to 1."""
 
     def __init__(self, known: Sequence[str]) -> None:
         words = [_words(name) for name in known]
         counts = Counter(word for found in words for word in found)
         self._size = len(known)
-        self._rarity = {w: np.log((len(known) + 1) / (n + 0.5)) for w, n in counts.items()}
+        self._idf = {w: np.log((len(known) + 1) / (n + 0.5)) for w, n in counts.items()}
         self._holders: dict[str, list[int]] = {word: [] for word in counts}
         for row, found in enumerate(words):
             for word in found:
@@ -43,7 +43,7 @@ class NameSimilarity:
 
     def __call__(self, name: str) -> np.ndarray:
         shared, total = np.zeros(self._size), 0.0
-        for word in sorted(_words(name) & self._rarity.keys()):
-            shared[self._holders[word]] += self._rarity[word]
-            total += self._rarity[word]
+        for word in sorted(_words(name) & self._idf.keys()):
+            shared[self._holders[word]] += self._idf[word]
+            total += self._idf[word]
         return shared / total if total else shared

@@ -20,6 +20,9 @@ from slackwater.predictors.completion.row import Row
 from slackwater.predictors.completion.training_matrix import TrainingMatrix
 
 Probes = Mapping[str, float]
+# The name that the bundle's format has for each field of a prior.
+_PRIOR_ARRAYS = {field.name: field.name for field in fields(Prior)}
+_PRIOR_ARRAYS |= {"component_means": "anchors", "covariance_scales": "layers"}
 
 
 @dataclass(frozen=True)
@@ -98,7 +101,7 @@ class PerformanceModel:
             [slowdown] = model.pairs([victim], [model.profile(name)])
             row = row.times(slowdown, row.settings)
         axes = [*rows, *[INTERFERENCE] * bool(beside)]
-        tested = all(g.tested for axis in axes for g in self.completers[axis].grades.values())
+        tested = all(c.tested for axis in axes for c in self.completers[axis].calibrations.values())
         matrix = self.matrices[leading]
         return Options(
             replace(row, scale=matrix.scale_of(workload)), matrix.unit_of(workload), tested
@@ -136,11 +139,15 @@ class PerformanceModel:
             completer = self.completers[axis]
             arrays[f"{axis}.values"] = matrix.values
             for model, prior in completer.priors.items():
-                arrays |= add_prefix(f"{axis}.{model}", vars(prior))
-            grades = [vars(g) | {"errors": g.errors.tolist()} for g in completer.grades.values()]
+                arrays |= add_prefix(
+                    f"{axis}.{model}", {_PRIOR_ARRAYS[name]: a for name, a in vars(prior).items()}
+                )
+            calibrations = [
+                vars(c) | {"errors": c.errors.tolist()} for c in completer.calibrations.values()
+            ]
             names = {"workloads": matrix.workloads, "settings": matrix.settings}
             units = {"unit": matrix.unit, "units": matrix.units, "rates": matrix.rates}
-            index[axis] = names | units | {"grades": grades}
+            index[axis] = names | units | {"grades": calibrations}
         return arrays | {"index": np.frombuffer(json.dumps(index).encode(), np.uint8)}
 
     @classmethod
@@ -148,15 +155,17 @@ class PerformanceModel:
         """From `to_arrays`, which is the bundle's part `matrices`."""
         matrices, completers = {}, {}
         for axis, about in json.loads(arrays["index"].tobytes()).items():
-            grades = [
-                ProbeCalibration(**g | {"errors": np.array(g["errors"])})
-                for g in about.pop("grades")
+            calibrations = [
+                ProbeCalibration(**c | {"errors": np.array(c["errors"])})
+                for c in about.pop("grades")
             ]
             matrices[axis] = Matrix(axis, values=arrays[f"{axis}.values"], **about)
             priors = {
-                model: Prior(*(arrays[f"{axis}.{model}.{f.name}"][()] for f in fields(Prior)))
-                for model in {grade.model for grade in grades}
+                model: Prior(
+                    *(arrays[f"{axis}.{model}.{name}"][()] for name in _PRIOR_ARRAYS.values())
+                )
+                for model in {calibration.model for calibration in calibrations}
             }
-            references = TrainingMatrix.of(learnable(matrices[axis]))
-            completers[axis] = Completer(references, priors, {g.probes: g for g in grades})
+            training = TrainingMatrix.of(learnable(matrices[axis]))
+            completers[axis] = Completer(training, priors, {c.probes: c for c in calibrations})
         return cls(matrices, completers)

@@ -1,4 +1,4 @@
-"""Which measurement tells most about the rest of a row."""
+"""Greedy experimental design: which measurement most reduces a row's posterior uncertainty."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ class Probe:
 
 
 def best_probes(
-    references: TrainingMatrix,
+    training: TrainingMatrix,
     values: np.ndarray,
     options: np.ndarray,
     costs: np.ndarray | None = None,
@@ -31,10 +31,10 @@ def best_probes(
     `values` is the row so far, and `options` is options x the columns that each one measures.
     Uncertainty is the sum of the standard deviations of the row's logs.
     """
-    covariance = references.moments.covariance.copy()
+    covariance = training.moments.covariance.copy()
     for column in np.flatnonzero(np.isfinite(values)).tolist():
         _learn(covariance, column)
-    fails = failure_chances(references, values, references.kin(name))[options].max(axis=1)
+    fails = failure_chances(training, values, training.name_similarity(name))[options].max(axis=1)
     worth = (1 - fails) / (1 if costs is None else costs)
     left = np.flatnonzero(np.isnan(values[options]).any(axis=1))
     start = _uncertainty(np.diag(covariance))
@@ -49,15 +49,15 @@ def best_probes(
         left = np.delete(left, best)
 
 
-def first_probes(references: TrainingMatrix, options: np.ndarray, count: int) -> list[int]:
+def first_probes(training: TrainingMatrix, options: np.ndarray, count: int) -> list[int]:
     """The options advised first for a workload of which nothing is known."""
-    unknown = np.full(len(references.matrix.settings), np.nan)
-    return [probe.option for probe in islice(best_probes(references, unknown, options), count)]
+    unknown = np.full(len(training.matrix.settings), np.nan)
+    return [probe.option for probe in islice(best_probes(training, unknown, options), count)]
 
 
-def single_options(references: TrainingMatrix) -> np.ndarray:
+def single_options(training: TrainingMatrix) -> np.ndarray:
     """Each setting as an option of its own."""
-    return np.arange(len(references.matrix.settings))[:, None]
+    return np.arange(len(training.matrix.settings))[:, None]
 
 
 def _uncertainty(variances: np.ndarray) -> np.ndarray:

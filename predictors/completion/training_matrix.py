@@ -1,4 +1,4 @@
-"""The well-measured workloads that models learn from."""
+"""The training rows: the best-measured workloads, which the manual calls the references."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -11,7 +11,7 @@ from slackwater.predictors.completion import moments
 from slackwater.predictors.completion.matrix import INTERFERENCE, Matrix
 from slackwater.predictors.completion.names import NameSimilarity, resemblance
 
-MOST_REFERENCES = 400
+MAX_REFERENCES = 400
 BORROWED_TRIES = 16
 # On the interference axis a row holds what a workload suffers, then what it causes.
 SUFFERS, CAUSES = "suffers:", "causes:"
@@ -23,7 +23,7 @@ def reference_rows(values: np.ndarray) -> np.ndarray:
     counts = known.sum(axis=1)
     best_first = np.argsort(-counts, kind="stable")
     typical = counts[best_first[min(4, (len(counts) - 1) // 2)]]
-    chosen = best_first[counts[best_first] > typical / 3][:MOST_REFERENCES]
+    chosen = best_first[counts[best_first] > typical / 3][:MAX_REFERENCES]
     runs = np.isfinite(values)
     uncovered = runs.any(axis=0) & ~runs[chosen].any(axis=0)
     return np.union1d(chosen, best_first[runs[best_first][:, uncovered].argmax(axis=0)])
@@ -112,12 +112,12 @@ class TrainingMatrix:
         return moments.moments(self.logs, self.additive, self.resemblance, same)
 
     @cached_property
-    def kinship(self) -> NameSimilarity:
+    def _similarity(self) -> NameSimilarity:
         return NameSimilarity(self.matrix.workloads)
 
-    def kin(self, name: str) -> np.ndarray:
+    def name_similarity(self, name: str) -> np.ndarray:
         """How alike each reference's name is. A workload is no evidence for itself: -inf."""
-        kin = self.kinship(name)
-        if name in self.matrix.row_of and len(kin) > 1:
-            kin[self.matrix.row_of[name]] = -np.inf
-        return kin
+        name_similarity = self._similarity(name)
+        if name in self.matrix.row_of and len(name_similarity) > 1:
+            name_similarity[self.matrix.row_of[name]] = -np.inf
+        return name_similarity

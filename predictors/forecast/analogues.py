@@ -1,4 +1,4 @@
-"""Moments in a series' past that looked like the present, and the peaks that followed them.
+"""Nearest-neighbour analogues: past stretches like the latest, and the peaks that followed them.
 
 Lags are whole readings, not whole hours. A job that runs every 62 minutes gives hourly peaks
 that rise and fall over many hours, and only its phase within the hour tells what comes next.
@@ -12,17 +12,17 @@ from slackwater.predictors.forecast.windows import Windows
 
 
 def analogues(
-    history: History, cases: Windows, *, window_hours: int, reach_hours: int, count: int
+    history: History, windows: Windows, *, window_hours: int, reach_hours: int, count: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """What followed the `count` closest matches of each case's last hours, and how close they were.
+    """What followed the `count` closest matches of the hours before each origin, and how close.
 
-    The peaks are cases x leads x count and the distances cases x count, closest first. Both are
+    The peaks are windows x leads x count and the distances windows x count, closest first. Both are
     NaN where the past holds too few matches. `window_hours` is a multiple of three.
     """
-    peaks = np.full((*cases.leads.shape, count), np.nan, np.float32)
-    distances = np.full((len(cases), count), np.nan, np.float32)
-    pasts, per_hour = cases.past_readings(history, reach_hours), history.per_hour
-    starts = np.ascontiguousarray(cases.leads * per_hour + history.unseen_steps)
+    peaks = np.full((*windows.leads.shape, count), np.nan, np.float32)
+    distances = np.full((len(windows), count), np.nan, np.float32)
+    pasts, per_hour = windows.past_readings(history, reach_hours), history.per_hour
+    starts = np.ascontiguousarray(windows.leads * per_hour + history.unseen_steps)
     _follow(pasts, starts, per_hour, window_hours * per_hour, peaks, distances)
     return peaks, distances
 
@@ -83,8 +83,8 @@ def _follow(
 ) -> None:
     """`starts` counts steps from the present. A match that runs into the present repeats."""
     scratch = np.empty(pasts.shape[1], np.float32)
-    for case in range(len(pasts)):
-        past = _fill_gaps(pasts[case])
+    for row in range(len(pasts)):
+        past = _fill_gaps(pasts[row])
         size = len(past)
         distance = scratch[: max(size - window - 2 * per_hour, 0)]
         if len(distance) == 0:
@@ -94,13 +94,13 @@ def _follow(
             best = _closest(distance)
             if distance[best] == np.inf:
                 break
-            distances[case, rank] = distance[best]
+            distances[row, rank] = distance[best]
             # Its neighbours are the same moment again.
             distance[max(best - per_hour // 2, 0) : best + per_hour // 2 + 1] = np.inf
             lag = size - window - best
             for lead in range(starts.shape[1]):
-                step, peak = size - lag + starts[case, lead] % lag, np.float32(0)
+                step, peak = size - lag + starts[row, lead] % lag, np.float32(0)
                 for _ in range(per_hour):
                     peak = max(peak, past[step])
                     step = step + 1 if step + 1 < size else size - lag
-                peaks[case, lead, rank] = peak
+                peaks[row, lead, rank] = peak

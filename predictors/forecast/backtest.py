@@ -1,4 +1,4 @@
-"""Models' forecasts from past origins, beside what happened."""
+"""The forecasters' rolling-origin backtest."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -40,12 +40,12 @@ class ForecastFold:
 def run_backtest(
     fleet: Fleet, resource: str, models: Sequence[str], hours: int, count: int
 ) -> list[ForecastFold]:
-    """Up to `count` folds, earliest first. Shared models learn once, before the first of them."""
+    """Up to `count` folds, earliest first. Global models are fitted once, before the first."""
     cuts = [(f.cut, f.fleet.steps - f.cut) for f in folds(fleet, hours * HOUR, count)]
     # Models that learnt from a scrap of the history would be judged unfairly.
     cuts = cuts[:1] + [cut for cut in cuts[1:] if 2 * cut[0] >= fleet.steps]
     fitted: dict[str, Forecaster] = {}
-    trials = []
+    results = []
     for origin, steps in track(cuts[::-1], f"Backtesting {resource} forecasts"):
         fold = split(fleet, origin, steps)
         if not fold.known.any():
@@ -56,5 +56,5 @@ def run_backtest(
         forecasts = {name: forecast_with(fitted[name], past, ahead) for name in models}
         actual = np.where(np.isnan(past.highest)[:, None], np.nan, actual)
         if not np.isnan(actual).all():
-            trials.append(ForecastFold(fold.past.names, past.hourly(), actual, forecasts))
-    return trials
+            results.append(ForecastFold(fold.past.names, past.hourly(), actual, forecasts))
+    return results

@@ -12,7 +12,7 @@ from slackwater.predictors.forecast.history import History
 class Forecaster(ABC):
     """A model of hourly peaks. Each file in `models/` names its class `FORECASTER`."""
 
-    #: It fits each series apart, so that it is backtested on a sample when run on a whole fleet.
+    #: It is fitted series by series, and so is backtested on a sample when run on a whole fleet.
     slow: ClassVar[bool] = False
 
     def fit(self, history: History, hours: int) -> Self:

@@ -1,4 +1,4 @@
-"""The default forecast: a blend of models chosen by backtest, then calibrated on its errors."""
+"""The default forecast: an ensemble selected by backtest, with split conformal calibration."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -20,65 +20,67 @@ PARTS = 5
 EVEN_BLEND_FORECASTS = 20
 # A model with more than this multiple of the best loss is worse, not unlucky.
 CLOSE_LOSS = 1.5
-MOST_HOURS_PER_TRIAL = 12_000
+MAX_HOURS_PER_TRIAL = 12_000
 # Misses come in runs, so this many hours of a backtest count as one independent case.
 HOURS_PER_CASE = 12
 
 
 @dataclass(frozen=True)
 class CalibratedEnsemble:
-    """Each model's weight, and how far each quantile is then moved, in units of `_gaps`."""
+    """Each model's weight, and each quantile's conformal offset in units of `_gaps`."""
 
     weights: Mapping[str, float]
-    shifts: np.ndarray = field(default_factory=lambda: np.zeros_like(LEVELS))
+    conformal_offsets: np.ndarray = field(default_factory=lambda: np.zeros_like(LEVELS))
 
     def apply(self, forecasts: Mapping[str, np.ndarray], history: History) -> np.ndarray:
         blend = _blend(self.weights, forecasts)
-        return complete(blend + self.shifts * _gaps(blend), history)
+        return complete(blend + self.conformal_offsets * _gaps(blend), history)
 
 
 def choose(
-    trials: Sequence[ForecastFold], models: Sequence[str]
+    folds: Sequence[ForecastFold], models: Sequence[str]
 ) -> tuple[CalibratedEnsemble, list[ForecastFold]]:
-    """The recipe for the future, and the trials with what choosing would have forecast in each.
+    """The ensemble for the future, and the folds with their walk-forward forecast as `AUTO`.
 
-    A trial's recipe comes from earlier trials only, so that its score is held out. The first
-    trial leans on the first model. If the rule beat that record, the recipe is the rule.
+    Each fold's ensemble is fitted on earlier folds only, and the first leans on the first model.
+    Unless that record beats the baseline, the ensemble is the baseline, calibrated.
     """
-    if not trials:
+    if not folds:
         return CalibratedEnsemble({BASELINE: 1.0}), []
-    start = CalibratedEnsemble(_hedged({models[0]: 1.0}, models, len(trials[0].names)))
-    chosen = walk_forward(trials, lambda earlier: _best(earlier, models) if earlier else start)
+    start = CalibratedEnsemble(_shrink_to_uniform({models[0]: 1.0}, models, len(folds[0].names)))
+    chosen = walk_forward(folds, lambda earlier: _fit(earlier, models) if earlier else start)
     scored = [
-        trial.adding(AUTO, ensemble.apply(trial.forecasts, trial.past))
-        for trial, ensemble in zip(trials, chosen, strict=True)
+        fold.adding(AUTO, ensemble.apply(fold.forecasts, fold.past))
+        for fold, ensemble in zip(folds, chosen, strict=True)
     ]
-    losses = {m: sum(np.nansum(t.loss(t.forecasts[m])) for t in scored) for m in (AUTO, BASELINE)}
-    return _best(trials, models if select(losses, BASELINE) == AUTO else [BASELINE]), scored
+    losses = {m: sum(np.nansum(f.loss(f.forecasts[m])) for f in scored) for m in (AUTO, BASELINE)}
+    return _fit(folds, models if select(losses, BASELINE) == AUTO else [BASELINE]), scored
 
 
-def _best(trials: Sequence[ForecastFold], models: Sequence[str]) -> CalibratedEnsemble:
-    actual, forecasts = _pooled(trials, models)
+def _fit(folds: Sequence[ForecastFold], models: Sequence[str]) -> CalibratedEnsemble:
+    actual, forecasts = _pooled(folds, models)
     losses = {name: pinball(actual, forecasts[name], LEVELS).sum() for name in models}
     close = [name for name in models if losses[name] <= CLOSE_LOSS * min(losses.values())]
-    weights = _hedged(_weights(actual, forecasts), close, sum(len(t.names) for t in trials))
-    return CalibratedEnsemble(weights, _shifts(actual, _blend(weights, forecasts)))
+    weights = _shrink_to_uniform(
+        _greedy_weights(actual, forecasts), close, sum(len(f.names) for f in folds)
+    )
+    return CalibratedEnsemble(weights, _offsets(actual, _blend(weights, forecasts)))
 
 
-def _pooled(trials: Sequence[ForecastFold], models: Sequence[str]) -> tuple[np.ndarray, dict]:
-    """The trials' known hours in one list, as shares of scale; a sample if there are very many."""
+def _pooled(folds: Sequence[ForecastFold], models: Sequence[str]) -> tuple[np.ndarray, dict]:
+    """The folds' known hours in one list, as shares of scale; a sample if there are very many."""
     actual, forecasts = [], []
-    for trial in trials:
-        known = np.argwhere(~np.isnan(trial.actual))
-        rows, hours = np.random.default_rng(0).permutation(known)[:MOST_HOURS_PER_TRIAL].T
-        scale = trial.past.scale[rows]
-        actual.append(trial.actual[rows, hours] / scale)
-        forecasts.append([trial.forecasts[name][rows, hours] / scale[:, None] for name in models])
+    for fold in folds:
+        known = np.argwhere(~np.isnan(fold.actual))
+        rows, hours = np.random.default_rng(0).permutation(known)[:MAX_HOURS_PER_TRIAL].T
+        scale = fold.past.scale[rows]
+        actual.append(fold.actual[rows, hours] / scale)
+        forecasts.append([fold.forecasts[name][rows, hours] / scale[:, None] for name in models])
     return np.concatenate(actual), dict(zip(models, np.concatenate(forecasts, axis=1), strict=True))
 
 
-def _weights(actual: np.ndarray, forecasts: Mapping[str, np.ndarray]) -> dict[str, float]:
-    """Add equal parts, each of the model that helps most. Coarse weights are hard to overfit."""
+def _greedy_weights(actual: np.ndarray, forecasts: Mapping[str, np.ndarray]) -> dict[str, float]:
+    """Greedy ensemble selection with replacement, in equal parts, which are hard to overfit."""
     chosen: list[str] = []
     total = np.zeros((len(actual), len(LEVELS)), np.float32)
     for parts in range(1, PARTS + 1):
@@ -91,25 +93,24 @@ def _weights(actual: np.ndarray, forecasts: Mapping[str, np.ndarray]) -> dict[st
     return {name: count / PARTS for name, count in Counter(chosen).most_common()}
 
 
-def _hedged(
+def _shrink_to_uniform(
     weights: Mapping[str, float], models: Sequence[str], forecasts: int
 ) -> dict[str, float]:
     """On few forecasts the winner is mostly luck, and the mean of `models` does better."""
-    doubt = EVEN_BLEND_FORECASTS / (EVEN_BLEND_FORECASTS + forecasts)
-    if doubt < 1 / PARTS:
+    shrinkage = EVEN_BLEND_FORECASTS / (EVEN_BLEND_FORECASTS + forecasts)
+    if shrinkage < 1 / PARTS:
         return dict(weights)
-    hedged = {name: (1 - doubt) * weight for name, weight in weights.items()}
-    hedged |= {name: hedged.get(name, 0) + doubt / len(models) for name in models}
-    return dict(sorted(hedged.items(), key=lambda item: -item[1]))
+    shrunk = {name: (1 - shrinkage) * weight for name, weight in weights.items()}
+    shrunk |= {name: shrunk.get(name, 0) + shrinkage / len(models) for name in models}
+    return dict(sorted(shrunk.items(), key=lambda item: -item[1]))
 
 
-def _shifts(actual: np.ndarray, forecast: np.ndarray) -> np.ndarray:
-    """The moves that would have given each quantile its promised coverage (split conformal)."""
+def _offsets(actual: np.ndarray, forecast: np.ndarray) -> np.ndarray:
+    """Conformal offsets, shrunk towards zero at levels that were seldom exceeded."""
     errors = (actual[:, None] - forecast) / (_gaps(forecast) + 1e-6)
-    shifts = conformal_offsets(errors, LEVELS, HOURS_PER_CASE)
-    # A handful of misses is weak evidence, so a rare level moves only part of the way.
+    offsets = conformal_offsets(errors, LEVELS, HOURS_PER_CASE)
     misses = len(actual) * (1 - LEVELS)
-    return (shifts.clip(-0.5, 3) * misses / (misses + 10)).astype(np.float32)
+    return (offsets.clip(-0.5, 3) * misses / (misses + 10)).astype(np.float32)
 
 
 def _blend(weights: Mapping[str, float], forecasts: Mapping[str, np.ndarray]) -> np.ndarray:

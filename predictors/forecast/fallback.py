@@ -1,4 +1,4 @@
-"""What is said when a model cannot speak, and the rules that hold for every model's answer."""
+"""Fallbacks for series with too little history, and the constraints on every forecast."""
 
 import numpy as np
 

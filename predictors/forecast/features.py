@@ -1,7 +1,8 @@
-"""What shared models know of a case: many simple guesses at the peak, and clues to which to trust.
+"""The global forecasters' inputs: base forecasts, and a scale-free feature matrix to weight them.
 
-Everything here is computed from readings before the case's origin. Arrays are cases x leads, or
-cases x 1 where the lead makes no difference.
+Base forecasts are seasonal quantiles, recent levels, trends and nearest-neighbour analogues. Only
+readings before a window's origin are used. Arrays are windows x leads, or windows x 1 where the
+lead makes no difference.
 """
 
 from dataclasses import dataclass
@@ -29,68 +30,68 @@ Columns = list[np.ndarray]
 
 @dataclass(frozen=True)
 class ForecastFeatures:
-    """A row for each lead of each case, in the series' units. Clues have no unit.
+    """A row for each lead of each window. All but `X` are in the series' units.
 
-    The first guesses are the last week's quantiles, one for each of `LEVELS`. `spread` is the
-    last week's typical deviation. `scale` is the whole history's, and only weighs the losses.
+    The first base forecasts are the last week's quantiles, one for each of `LEVELS`. `spread` is
+    the last week's mean absolute deviation. `scale` is the whole history's, and only weighs losses.
     """
 
-    guesses: np.ndarray
-    clues: np.ndarray
+    base_forecasts: np.ndarray
+    X: np.ndarray
     spread: np.ndarray
     scale: np.ndarray
 
 
 def build_features(batch: Batch) -> ForecastFeatures:
-    history, cases = batch
-    peaks = cases.past_peaks(history, LOOKBACK_H)
-    scale = cases.scale(history)[:, None]
+    history, windows = batch
+    peaks = windows.past_peaks(history, LOOKBACK_H)
+    scale = windows.scale(history)[:, None]
     week = quantiles(peaks[:, -WEEK_H:])
     median = or_else(week[:, :1], 0)
     spread = or_else(mean_size(peaks[:, -WEEK_H:] - median), 0) + 0.02 * median + 1e-4 * scale
     today = or_else(quantiles(peaks[:, -DAY_H:], [0.5]), median)
     ever = quantiles(peaks, [0, 0.1, 0.5, 0.75, 0.9, 0.95, 0.99, 1])
 
-    daily, daily_errors = _daily(peaks, cases, ever)
-    matched, match_errors = _matched(history, cases)
-    guesses = [*_columns(week), *_columns(ever), 1.5 * ever[:, -1:], scale]
-    guesses += [*_recent(history, cases, peaks), *daily, *_weekly(peaks, cases), *matched]
-    guesses += [*_day_kind(history, cases, peaks), *_trends(peaks, cases)]
-    guesses = [or_else(guess, median) for guess in guesses]
+    daily, daily_errors = _daily(peaks, windows, ever)
+    matched, match_errors = _matched(history, windows)
+    base = [*_columns(week), *_columns(ever), 1.5 * ever[:, -1:], scale]
+    base += [*_recent(history, windows, peaks), *daily, *_weekly(peaks, windows), *matched]
+    base += [*_day_kind(history, windows, peaks), *_trends(peaks, windows)]
+    base = [or_else(forecast, median) for forecast in base]
     errors = [*daily_errors, *match_errors, *_changes(peaks, today, ever)]
-    clues = [np.arcsinh((guess - today) / spread) for guess in guesses]
-    clues += [np.log(or_else(error, spread) / spread + 0.05) for error in errors]
-    clues += [np.log(spread / scale), np.log(median / scale + 1e-3), ever[:, -1:] / scale]
-    clues += [*_bursts(peaks, ever), *_clock(history, cases)]
+    X = [np.arcsinh((forecast - today) / spread) for forecast in base]
+    X += [np.log(or_else(error, spread) / spread + 0.05) for error in errors]
+    X += [np.log(spread / scale), np.log(median / scale + 1e-3), ever[:, -1:] / scale]
+    X += [*_bursts(peaks, ever), *_clock(history, windows)]
     return ForecastFeatures(
-        _table(guesses, cases),
-        np.nan_to_num(_table(clues, cases), copy=False),
-        *_table([spread, history.scale[cases.rows, None]], cases).T,
+        _table(base, windows),
+        np.nan_to_num(_table(X, windows), copy=False),
+        *_table([spread, history.scale[windows.rows, None]], windows).T,
     )
 
 
 def training_set(
     history: History, hours: int, count: int
 ) -> tuple[ForecastFeatures, np.ndarray] | None:
-    """Evidence for up to `count` past cases, and the peaks that came; None if there are none."""
-    cases = Windows.sample(history, hours, count)
-    actual = cases.outcomes(history).ravel()
+    """Features of up to `count` past windows, and their targets; None if there are none."""
+    windows = Windows.sample(history, hours, count)
+    actual = windows.outcomes(history).ravel()
     known = ~np.isnan(actual)
     if not known.any():
         return None
-    gathered = parallel.parallel_map(
-        build_features, cases.batches(history), "Learning from the past", threads=True
+    built = parallel.parallel_map(
+        build_features, windows.batches(history), "Learning from the past", threads=True
     )
-    parts = [vars(evidence).values() for evidence in gathered]
+    parts = [vars(features).values() for features in built]
     fields = (np.concatenate(field)[known] for field in zip(*parts, strict=True))
     return ForecastFeatures(*fields), actual[known]
 
 
-def training_weights(evidence: ForecastFeatures) -> np.ndarray:
-    """What makes losses comparable, so that a few wild series do not teach the model alone."""
-    share = evidence.spread / evidence.scale
-    weights = 1 / (evidence.scale * (share + 0.3 * share.mean()))
-    return weights / np.mean(weights * evidence.spread)
+def training_weights(features: ForecastFeatures) -> np.ndarray:
+    """Sample weights that normalise losses, so that a few volatile series do not dominate."""
+    share = features.spread / features.scale
+    weights = 1 / (features.scale * (share + 0.3 * share.mean()))
+    return weights / np.mean(weights * features.spread)
 
 
 def _columns(values: np.ndarray) -> Columns:
@@ -98,16 +99,16 @@ def _columns(values: np.ndarray) -> Columns:
     return [column.reshape(len(values), -1) for column in np.moveaxis(values, -1, 0)]
 
 
-def _table(columns: Columns, cases: Windows) -> np.ndarray:
-    table = np.empty((len(columns), *cases.leads.shape), np.float32)
+def _table(columns: Columns, windows: Windows) -> np.ndarray:
+    table = np.empty((len(columns), *windows.leads.shape), np.float32)
     for row, column in zip(table, columns, strict=True):
         row[:] = column
     return np.ascontiguousarray(table.reshape(len(columns), -1).T)
 
 
-def _recent(history: History, cases: Windows, peaks: np.ndarray) -> Columns:
-    """Guesses that the series stays as it has lately been."""
-    last_hour = cases.past_readings(history, 1)
+def _recent(history: History, windows: Windows, peaks: np.ndarray) -> Columns:
+    """Persistence forecasts: the latest readings, and quantiles of the latest hours."""
+    last_hour = windows.past_readings(history, 1)
     return [
         or_else(last_hour[:, -1:], peaks[:, -1:]),
         np.fmin.reduce(last_hour, axis=1, keepdims=True),
@@ -118,8 +119,8 @@ def _recent(history: History, cases: Windows, peaks: np.ndarray) -> Columns:
     ]
 
 
-def _daily(peaks: np.ndarray, cases: Windows, ever: np.ndarray) -> tuple[Columns, Columns]:
-    """Guesses from the same hour of earlier days, and how far off their median has been."""
+def _daily(peaks: np.ndarray, windows: Windows, ever: np.ndarray) -> tuple[Columns, Columns]:
+    """Seasonal quantiles by hour of day, and the recent errors of their median."""
     days = by_phase(peaks[:, -14 * DAY_H :], DAY_H)
     usual = or_else(quantiles(days, [0.25, 0.5, 0.75, 0.9, 1]), ever[:, None, [1, 2, 3, 4, 7]])
     neighbours = (np.roll(usual, 1, axis=1) + np.roll(usual, -1, axis=1))[..., [1, 3, 4]] / 2
@@ -127,56 +128,56 @@ def _daily(peaks: np.ndarray, cases: Windows, ever: np.ndarray) -> tuple[Columns
     shifts = [(6, [0.5]), (DAY_H, [0.5, 0.9]), (WEEK_H, [0.9, 0.97])]
     shift = np.hstack([quantiles(misses[:, -hours:], levels) for hours, levels in shifts])
     shifted = np.maximum(usual[..., 1:2] + shift[:, None], 0)
-    guesses = [usual, neighbours, shifted, quantiles(days[..., -5:], [0.5, 1]), days[..., -1:]]
+    base = [usual, neighbours, shifted, quantiles(days[..., -5:], [0.5, 1]), days[..., -1:]]
     errors = [mean_size(misses), mean_size(misses[:, -DAY_H:])]
-    return _columns(cases.at_leads(np.concatenate(guesses, axis=-1))), errors
+    return _columns(windows.at_leads(np.concatenate(base, axis=-1))), errors
 
 
-def _weekly(peaks: np.ndarray, cases: Windows) -> Columns:
-    weeks = cases.at_leads(by_phase(peaks, WEEK_H))
+def _weekly(peaks: np.ndarray, windows: Windows) -> Columns:
+    weeks = windows.at_leads(by_phase(peaks, WEEK_H))
     return [weeks[..., -1], *_columns(quantiles(weeks, [0, 0.5, 1]))]
 
 
-def _day_kind(history: History, cases: Windows, peaks: np.ndarray) -> Columns:
+def _day_kind(history: History, windows: Windows, peaks: np.ndarray) -> Columns:
     """The same hour of recent working days for a working day, and of weekends for a weekend."""
-    first = history.start_s // HOUR + cases.origins[:, None]
+    first = history.start_s // HOUR + windows.origins[:, None]
     recent, was_weekend = peaks[:, -2 * WEEK_H :], _weekend(first + np.arange(-2 * WEEK_H, 0))
     weekend, working = (
-        cases.at_leads(quantiles(by_phase(np.where(kind, recent, np.nan), DAY_H), [0.5, 0.9]))
+        windows.at_leads(quantiles(by_phase(np.where(kind, recent, np.nan), DAY_H), [0.5, 0.9]))
         for kind in (was_weekend, ~was_weekend)
     )
-    return _columns(np.where(_weekend(first + cases.leads)[..., None], weekend, working))
+    return _columns(np.where(_weekend(first + windows.leads)[..., None], weekend, working))
 
 
 def _weekend(epoch_hour: np.ndarray) -> np.ndarray:
     return (epoch_hour + 3 * DAY_H) % WEEK_H >= 5 * DAY_H  # 1970 began on a Thursday
 
 
-def _trends(peaks: np.ndarray, cases: Windows) -> Columns:
-    """The last day and the last week, repeated while they keep growing as they have."""
-    guesses = []
+def _trends(peaks: np.ndarray, windows: Windows) -> Columns:
+    """Seasonal naive forecasts with drift, by day and by week."""
+    base = []
     for period in (DAY_H, WEEK_H):
         growth = quantiles(peaks[:, -WEEK_H:] - peaks[:, -WEEK_H - period : -period], [0.5])
-        cycle = cases.at_leads(peaks[:, -period:])
-        guesses.append(np.maximum(cycle + growth * (cases.leads // period + 1), 0))
-    return guesses
+        cycle = windows.at_leads(peaks[:, -period:])
+        base.append(np.maximum(cycle + growth * (windows.leads // period + 1), 0))
+    return base
 
 
-def _matched(history: History, cases: Windows) -> tuple[Columns, Columns]:
-    """Guesses from what followed moments like the last 3 and 24 hours, and how alike those are."""
-    guesses, errors = [], []
+def _matched(history: History, windows: Windows) -> tuple[Columns, Columns]:
+    """Analogue forecasts from matches of the last 3 and 24 hours, and the matches' distances."""
+    base, errors = [], []
     for window, reach, count in ((3, 10 * DAY_H, 12), (DAY_H, 14 * DAY_H, 6)):
         followed, distance = analogues(
-            history, cases, window_hours=window, reach_hours=reach, count=count
+            history, windows, window_hours=window, reach_hours=reach, count=count
         )
         ranked = _columns(quantiles(followed, [0, 0.25, 0.5, 0.75, 1]))
-        guesses += [followed[..., :2].mean(axis=-1), *ranked]
+        base += [followed[..., :2].mean(axis=-1), *ranked]
         errors += [distance[:, :1], distance[:, -1:], ranked[3] - ranked[1]]
-    return guesses, errors
+    return base, errors
 
 
 def _changes(peaks: np.ndarray, today: np.ndarray, ever: np.ndarray) -> Columns:
-    """How wrong it has been to expect the usual level, or the peak of some hours before."""
+    """Mean absolute errors of the median, and of naive forecasts at several lags."""
     week = peaks[:, -WEEK_H:]
     return [
         mean_size(peaks - ever[:, 2:3]),
@@ -201,7 +202,7 @@ def _bursts(peaks: np.ndarray, ever: np.ndarray) -> Columns:
     return [np.log1p(count)[:, None] for count in counts]
 
 
-def _clock(history: History, cases: Windows) -> Columns:
-    hour = history.start_s // HOUR + cases.origins[:, None] + cases.leads
+def _clock(history: History, windows: Windows) -> Columns:
+    hour = history.start_s // HOUR + windows.origins[:, None] + windows.leads
     angle = hour % DAY_H * (2 * np.pi / DAY_H)
-    return [np.log1p(cases.leads), 1 / (1 + cases.leads), np.sin(angle), np.cos(angle)]
+    return [np.log1p(windows.leads), 1 / (1 + windows.leads), np.sin(angle), np.cos(angle)]

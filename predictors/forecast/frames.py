@@ -51,8 +51,8 @@ def score_frame(forecast: Forecast, task: str) -> pl.DataFrame:
     rows = [
         (name, "all", "weight", share, None) for name, share in forecast.ensemble.weights.items()
     ]
-    if forecast.trials:
-        rows += _scores(forecast.trials)
+    if forecast.folds:
+        rows += _scores(forecast.folds)
     frame = pl.DataFrame(rows, ["model", "slice", "metric", "value", "count"], orient="row")
     return SCORES.conform(frame.with_columns(task=pl.lit(task), target=pl.lit(forecast.resource)))
 
@@ -61,15 +61,15 @@ def error_frame(forecast: Forecast) -> pl.DataFrame:
     parts = [
         pl.DataFrame(
             {
-                "workload": trial.names.tolist(),
+                "workload": fold.names.tolist(),
                 "model": model,
-                "hours": np.count_nonzero(~np.isnan(trial.actual), axis=1),
-                "loss": np.nansum(trial.loss(values), axis=1),
-                "above_q95": (trial.actual > _lenient(trial, values)[..., 2]).sum(axis=1),
+                "hours": np.count_nonzero(~np.isnan(fold.actual), axis=1),
+                "loss": np.nansum(fold.loss(values), axis=1),
+                "above_q95": (fold.actual > _lenient(fold, values)[..., 2]).sum(axis=1),
             }
         )
-        for trial in forecast.trials
-        for model, values in trial.forecasts.items()
+        for fold in forecast.folds
+        for model, values in fold.forecasts.items()
     ]
     if not parts:
         return FORECAST_ERRORS.empty()
@@ -82,16 +82,16 @@ def error_frame(forecast: Forecast) -> pl.DataFrame:
 
 def miss_frame(forecast: Forecast) -> pl.DataFrame:
     parts = [FORECAST_MISSES.empty()]
-    for rank, (trial, row) in enumerate(_worst(forecast.trials, forecast.model), start=1):
-        actual = _lead_up(trial, row)
-        values = trial.forecasts[forecast.model][row]
+    for rank, (fold, row) in enumerate(_worst(forecast.folds, forecast.model), start=1):
+        actual = _lead_up(fold, row)
+        values = fold.forecasts[forecast.model][row]
         values = np.pad(values, ((HOURS_BEFORE_MISS, 0), (0, 0)), constant_values=np.nan)
-        times = _times(trial.past.end_s - HOURS_BEFORE_MISS * HOUR, len(actual))
+        times = _times(fold.past.end_s - HOURS_BEFORE_MISS * HOUR, len(actual))
         miss = pl.DataFrame(
             {
                 "resource": forecast.resource,
                 "rank": rank,
-                "workload": trial.names[row],
+                "workload": fold.names[row],
                 "origin": times[HOURS_BEFORE_MISS],
                 "time": times,
                 "actual": actual,
@@ -106,16 +106,16 @@ def _times(start_s: int, hours: int) -> pl.Series:
     return pl.Series((start_s + HOUR * np.arange(hours)) * 1_000_000).cast(TIME)
 
 
-def _lenient(trial: ForecastFold, values: np.ndarray) -> np.ndarray:
+def _lenient(fold: ForecastFold, values: np.ndarray) -> np.ndarray:
     """Quantiles raised by a rounding error, so that a peak equal to one counts as covered."""
-    return values + 1e-6 * trial.past.scale[:, None, None]
+    return values + 1e-6 * fold.past.scale[:, None, None]
 
 
-def _scores(trials: Sequence[ForecastFold]) -> Iterator[tuple]:
-    actual = np.concatenate([trial.actual for trial in trials])
-    for model in trials[0].forecasts:
-        loss = np.concatenate([trial.loss(trial.forecasts[model]) for trial in trials])
-        values = np.concatenate([_lenient(trial, trial.forecasts[model]) for trial in trials])
+def _scores(folds: Sequence[ForecastFold]) -> Iterator[tuple]:
+    actual = np.concatenate([fold.actual for fold in folds])
+    for model in folds[0].forecasts:
+        loss = np.concatenate([fold.loss(fold.forecasts[model]) for fold in folds])
+        values = np.concatenate([_lenient(fold, fold.forecasts[model]) for fold in folds])
         for band, (first, last) in ({"all": (1, None)} | LEAD_BANDS).items():
             leads = slice(first - 1, last)
             if count := np.count_nonzero(~np.isnan(actual[:, leads])):
@@ -123,33 +123,33 @@ def _scores(trials: Sequence[ForecastFold]) -> Iterator[tuple]:
                 for level, name in enumerate(QUANTILES):
                     covered = coverage(actual[:, leads], values[:, leads, level])
                     yield model, band, f"coverage_{name}", covered, count
-        yield model, "all", "horizon_s", float(actual.shape[1] * HOUR), len(trials)
+        yield model, "all", "horizon_s", float(actual.shape[1] * HOUR), len(folds)
 
 
-def _lead_up(trial: ForecastFold, row: int) -> np.ndarray:
-    return np.append(trial.past.take([row]).latest(HOURS_BEFORE_MISS), trial.actual[row])
+def _lead_up(fold: ForecastFold, row: int) -> np.ndarray:
+    return np.append(fold.past.take([row]).latest(HOURS_BEFORE_MISS), fold.actual[row])
 
 
-def _worst(trials: Sequence[ForecastFold], model: str) -> list[tuple[ForecastFold, int]]:
+def _worst(folds: Sequence[ForecastFold], model: str) -> list[tuple[ForecastFold, int]]:
     """The highest losses, but each workload once, and one of those that missed in the same way."""
     losses = [
-        (loss, trial, row)
-        for trial in trials
-        for row, loss in enumerate(np.nansum(trial.loss(trial.forecasts[model]), axis=1).tolist())
+        (loss, fold, row)
+        for fold in folds
+        for row, loss in enumerate(np.nansum(fold.loss(fold.forecasts[model]), axis=1).tolist())
         if loss > 0
     ]
     worst: list[tuple[ForecastFold, int]] = []
-    for _, trial, row in sorted(losses, key=lambda item: -item[0]):
-        if not any(_same_miss(trial, row, *other) for other in worst):
-            worst.append((trial, row))
+    for _, fold, row in sorted(losses, key=lambda item: -item[0]):
+        if not any(_same_miss(fold, row, *other) for other in worst):
+            worst.append((fold, row))
         if len(worst) == MISSES:
             break
     return worst
 
 
-def _same_miss(trial: ForecastFold, row: int, other: ForecastFold, other_row: int) -> bool:
-    if trial is not other:
-        return trial.names[row] == other.names[other_row]
-    pair = np.nan_to_num([_lead_up(trial, row), _lead_up(trial, other_row)])
+def _same_miss(fold: ForecastFold, row: int, other: ForecastFold, other_row: int) -> bool:
+    if fold is not other:
+        return fold.names[row] == other.names[other_row]
+    pair = np.nan_to_num([_lead_up(fold, row), _lead_up(fold, other_row)])
     with np.errstate(invalid="ignore", divide="ignore"):
         return np.corrcoef(pair)[0, 1] > SAME_MISS_CORRELATION

@@ -1,7 +1,8 @@
-"""A small network that weighs guesses by clues, trained on the pinball loss.
+"""The gating network of a mixture of experts, trained on the pinball loss.
 
-Each quantile is a weighted mean of the guesses, so it has the series' own size, and a clue that
-training never saw cannot send it out of the guesses' range.
+The experts are the base forecasts, and each quantile is a softmax-weighted mean of them. It
+therefore has the series' own scale, and stays within their range on features that training never
+saw.
 """
 
 from dataclasses import dataclass
@@ -25,60 +26,64 @@ class GatingNetwork:
 
     @classmethod
     def train(
-        cls, evidence: ForecastFeatures, actual: np.ndarray, seed: int = 0
+        cls, features: ForecastFeatures, actual: np.ndarray, seed: int = 0
     ) -> "GatingNetwork":
         rng = np.random.default_rng(seed)
-        guesses, weights = evidence.guesses, training_weights(evidence)
-        centre, width = evidence.clues.mean(axis=0), evidence.clues.std(axis=0) + 1e-2
-        gate = cls(centre, width, _first_layers(evidence, actual, weights, rng))
-        clues = gate._standardise(evidence.clues)
+        base_forecasts, weights = features.base_forecasts, training_weights(features)
+        centre, width = features.X.mean(axis=0), features.X.std(axis=0) + 1e-2
+        gate = cls(centre, width, _initial_layers(features, actual, weights, rng))
+        X = gate._standardise(features.X)
         steps = min(STEPS, 40 + 2 * len(actual) // BATCH)
         optimiser = Adam(gate.layers, steps, RATE, warm_up=30, decay=DECAY, epsilon=1e-8)
         for _ in range(steps):
             rows, others = rng.integers(len(actual), size=(2, BATCH))
-            # Workloads that move together repeat one story; noise keeps it from being memorised.
+            # Correlated workloads give near-duplicate rows; input noise limits overfitting to them.
             signs = rng.choice(np.array([-NOISE, NOISE], np.float32), len(centre))
-            noisy = clues[rows] + signs * clues[others]
-            optimiser.step(gate._slopes(noisy, guesses[rows], actual[rows], weights[rows]))
+            noisy = X[rows] + signs * X[others]
+            optimiser.step(
+                gate._gradients(noisy, base_forecasts[rows], actual[rows], weights[rows])
+            )
         return gate
 
-    def __call__(self, evidence: ForecastFeatures) -> np.ndarray:
-        return self._forward(self._standardise(evidence.clues), evidence.guesses)[2]
+    def __call__(self, features: ForecastFeatures) -> np.ndarray:
+        return self._forward(self._standardise(features.X), features.base_forecasts)[2]
 
-    def _standardise(self, clues: np.ndarray) -> np.ndarray:
-        return ((clues - self.centre) / self.width).clip(-5, 5)
+    def _standardise(self, X: np.ndarray) -> np.ndarray:
+        return ((X - self.centre) / self.width).clip(-5, 5)
 
-    def _forward(self, clues: np.ndarray, guesses: np.ndarray) -> tuple[np.ndarray, ...]:
+    def _forward(self, X: np.ndarray, base_forecasts: np.ndarray) -> tuple[np.ndarray, ...]:
         inner, inner_bias, outer, outer_bias = self.layers
-        hidden = np.maximum(clues @ inner + inner_bias, 0)
+        hidden = np.maximum(X @ inner + inner_bias, 0)
         shares = np.exp((hidden @ outer + outer_bias).clip(-30, 30))
-        shares = shares.reshape(len(clues), len(LEVELS), -1)
+        shares = shares.reshape(len(X), len(LEVELS), -1)
         shares /= np.einsum("rlg->rl", shares)[..., None]
-        return hidden, shares, np.einsum("rlg,rg->rl", shares, guesses)
+        return hidden, shares, np.einsum("rlg,rg->rl", shares, base_forecasts)
 
-    def _slopes(
-        self, clues: np.ndarray, guesses: np.ndarray, actual: np.ndarray, weights: np.ndarray
+    def _gradients(
+        self, X: np.ndarray, base_forecasts: np.ndarray, actual: np.ndarray, weights: np.ndarray
     ) -> list[np.ndarray]:
         """The gradient of the weighted pinball loss, for each of `layers`."""
-        hidden, shares, forecast = self._forward(clues, guesses)
+        hidden, shares, forecast = self._forward(X, base_forecasts)
         by_forecast = ((forecast > actual[:, None]) - LEVELS) * weights[:, None] / len(actual)
-        by_score = shares * (guesses[:, None] - forecast[..., None]) * by_forecast[..., None]
+        by_score = shares * (base_forecasts[:, None] - forecast[..., None]) * by_forecast[..., None]
         by_score = by_score.reshape(len(actual), -1)
         by_hidden = (by_score @ self.layers[2].T) * (hidden > 0)
-        return [clues.T @ by_hidden, by_hidden.sum(0), hidden.T @ by_score, by_score.sum(0)]
+        return [X.T @ by_hidden, by_hidden.sum(0), hidden.T @ by_score, by_score.sum(0)]
 
 
-def _first_layers(
-    evidence: ForecastFeatures, actual: np.ndarray, weights: np.ndarray, rng: np.random.Generator
+def _initial_layers(
+    features: ForecastFeatures, actual: np.ndarray, weights: np.ndarray, rng: np.random.Generator
 ) -> list[np.ndarray]:
-    """A start that ignores the clues and favours the guesses that do best alone."""
+    """Initial weights that ignore `X` and favour the base forecasts with the least loss."""
     rows = rng.integers(len(actual), size=4096)
-    guesses = evidence.guesses[rows, :, None]
-    losses = [weights[rows] @ pinball(actual[rows, None], guesses, level) for level in LEVELS]
+    base_forecasts = features.base_forecasts[rows, :, None]
+    losses = [
+        weights[rows] @ pinball(actual[rows, None], base_forecasts, level) for level in LEVELS
+    ]
     scores = -3 * np.log(np.array(losses) + 1e-6)
-    clues = evidence.clues.shape[1]
+    inputs = features.X.shape[1]
     layers = [
-        rng.normal(0, clues**-0.5, (clues, HIDDEN)),
+        rng.normal(0, inputs**-0.5, (inputs, HIDDEN)),
         np.zeros(HIDDEN),
         np.zeros((HIDDEN, scores.size)),
         (scores - scores.max(axis=1, keepdims=True)).ravel(),

@@ -31,17 +31,17 @@ class Forecast:
     values: np.ndarray
     basis: np.ndarray
     ensemble: CalibratedEnsemble
-    trials: list[ForecastFold]
+    folds: list[ForecastFold]
 
     def only(self, names: np.ndarray) -> "Forecast":
         rows = np.isin(self.names, names)
-        trials = [trial.take(np.isin(trial.names, names)) for trial in self.trials]
+        scored = [fold.take(np.isin(fold.names, names)) for fold in self.folds]
         return replace(
             self,
             names=self.names[rows],
             values=self.values[rows],
             basis=self.basis[rows],
-            trials=[trial for trial in trials if not np.isnan(trial.actual).all()],
+            folds=[fold for fold in scored if not np.isnan(fold.actual).all()],
         )
 
 
@@ -66,28 +66,28 @@ def forecast_fleet(
     check_model(model)
     fleet = fleet.only(f"{resource}_max")
     known = Silence.of(fleet).known
-    # Series that have ended still teach a shared model, for which a sample is enough.
+    # Series that have ended still train a global model, for which a sample is enough.
     kept = known.copy()
     kept[np.flatnonzero(~known)[_sample(fleet.take(~known), BACKTEST_SERIES)]] = True
     models = list(dict.fromkeys([*(candidates if model == AUTO else [model]), *BASELINES]))
     slow = any(FORECASTERS.get(name).slow for name in models)
     tested = _sample(fleet, SLOW_BACKTEST_SERIES if slow else BACKTEST_SERIES)
-    trials = run_backtest(fleet.take(tested), resource, models, hours, folds)
-    ensemble, trials = (
-        choose(trials, models) if model == AUTO else (CalibratedEnsemble({model: 1.0}), trials)
+    scored = run_backtest(fleet.take(tested), resource, models, hours, folds)
+    ensemble, scored = (
+        choose(scored, models) if model == AUTO else (CalibratedEnsemble({model: 1.0}), scored)
     )
 
     fleet = fleet.take(kept)
     everything = History.of(fleet, resource)
     wanted = known[kept] & ~np.isnan(np.fmax(everything.highest, everything.request))
     history = everything if wanted.all() else everything.take(wanted)
-    values = np.zeros((0, hours, len(ensemble.shifts)), np.float32)
+    values = np.zeros((0, hours, len(ensemble.conformal_offsets)), np.float32)
     if len(history):
         fitted = {name: FORECASTERS.get(name)().fit(everything, hours) for name in ensemble.weights}
         answers = {name: forecast_with(fitted[name], history, hours) for name in fitted}
         values = ensemble.apply(answers, history)
     names = fleet.names[wanted]
-    return Forecast(resource, model, names, history.end_s, values, basis(history), ensemble, trials)
+    return Forecast(resource, model, names, history.end_s, values, basis(history), ensemble, scored)
 
 
 def _sample(fleet: Fleet, count: int) -> np.ndarray:

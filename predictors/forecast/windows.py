@@ -1,4 +1,4 @@
-"""Questions put to a shared model: this series, from this origin, so many hours ahead."""
+"""Forecast windows for the global forecasters: a series, an origin and some leads."""
 
 from dataclasses import dataclass
 
@@ -8,13 +8,13 @@ from slackwater.core.units import HOUR
 from slackwater.predictors.forecast.history import History
 from slackwater.predictors.forecast.quantiles import DAY_H
 
-LEADS_PER_CASE = 8
-_CASES_AT_ONCE, _HOURS_AT_ONCE = 512, 8192
+LEADS_PER_WINDOW = 8
+_WINDOWS_AT_ONCE, _HOURS_AT_ONCE = 512, 8192
 
 
 @dataclass(frozen=True)
 class Windows:
-    """`rows` ascend and `origins` are hours. `leads` is cases x leads; 0 is the origin's hour."""
+    """`rows` ascend and `origins` are hours. `leads` is windows x leads; 0 is the origin's hour."""
 
     rows: np.ndarray
     origins: np.ndarray
@@ -36,11 +36,11 @@ class Windows:
         on_tick = (history.start_s // HOUR + origins) % history.tick == 0
         chance = (~np.isnan(history.peaks[:, :-1]) * (origins * on_tick)).ravel().cumsum()
         if not chance.size or not chance[-1]:
-            return cls(np.zeros(0, int), np.zeros(0, int), np.zeros((0, LEADS_PER_CASE), int))
+            return cls(np.zeros(0, int), np.zeros(0, int), np.zeros((0, LEADS_PER_WINDOW), int))
         draws = np.sort(rng.integers(chance[-1], size=min(count, chance.size)))
         rows, columns = np.divmod(np.searchsorted(chance, draws, side="right"), len(origins))
         # However long the horizon, the first day gets half of the leads: it is the most learnable.
-        reach = np.resize([hours, min(hours, DAY_H)], LEADS_PER_CASE)
+        reach = np.resize([hours, min(hours, DAY_H)], LEADS_PER_WINDOW)
         leads = rng.integers(np.minimum(reach, history.hours - origins[columns, None]))
         return cls(rows, origins[columns], leads)
 
@@ -49,20 +49,20 @@ class Windows:
 
     def batches(self, history: History) -> list["Batch"]:
         """Parts that fit the processor's cache, each with the series that it needs."""
-        size = int(np.clip(_HOURS_AT_ONCE // self.leads.shape[1], 1, _CASES_AT_ONCE))
+        size = int(np.clip(_HOURS_AT_ONCE // self.leads.shape[1], 1, _WINDOWS_AT_ONCE))
         batches = []
         for part in (slice(first, first + size) for first in range(0, len(self), size)):
             rows = self.rows[part]
-            cases = Windows(rows - rows[0], self.origins[part], self.leads[part])
-            batches.append((history.take(slice(rows[0], rows[-1] + 1)), cases))
+            windows = Windows(rows - rows[0], self.origins[part], self.leads[part])
+            batches.append((history.take(slice(rows[0], rows[-1] + 1)), windows))
         return batches
 
     def past_peaks(self, history: History, hours: int) -> np.ndarray:
-        """Cases x hours, ending at each origin; NaN before the history starts."""
+        """Windows x hours, ending at each origin; NaN before the history starts."""
         return self._before(history.peaks, self.origins, hours)
 
     def past_readings(self, history: History, hours: int) -> np.ndarray:
-        """Cases x steps, ending as far before each origin as the history's last reading does."""
+        """Windows x steps, ending as far before each origin as the history's last reading does."""
         ends = self.origins * history.per_hour - history.unseen_steps
         return self._before(history.readings, ends, hours * history.per_hour)
 
@@ -82,7 +82,7 @@ class Windows:
         return history.peaks[self.rows[:, None], self.origins[:, None] + self.leads]
 
     def at_leads(self, by_phase: np.ndarray) -> np.ndarray:
-        """Cases x leads x ..., from cases x phases x ... of a cycle that starts at the origin."""
+        """Windows x leads x ..., from windows x phases x ... of a cycle starting at the origin."""
         return by_phase[np.arange(len(self))[:, None], self.leads % by_phase.shape[1]]
 
 

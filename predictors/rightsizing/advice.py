@@ -17,7 +17,7 @@ from slackwater.core.units import DAY
 from slackwater.predictors.demand.sizing import peak
 from slackwater.predictors.rightsizing import rules
 from slackwater.predictors.rightsizing.backtest import candidates
-from slackwater.predictors.rightsizing.methods import least_memory
+from slackwater.predictors.rightsizing.methods import min_memory
 from slackwater.predictors.rightsizing.usage import RECENT_DAYS, FleetUsage
 
 _AFTER_A_KILL = 1.25
@@ -36,9 +36,9 @@ class SizingContext:
     largest_host: Mapping[str, Any] = field(default_factory=dict)
 
 
-def advise_fleet(usage: FleetUsage, method: str, given: SizingContext) -> pl.DataFrame:
+def advise_fleet(usage: FleetUsage, method: str, context: SizingContext) -> pl.DataFrame:
     """Rows of `advice` for one resource, with `reasons` and `warnings` in place of the text."""
-    history = _from_history(usage, candidates(usage)[method], given)
+    history = _from_history(usage, candidates(usage)[method], context)
     rows = []
     for row, today in enumerate(_today(usage.fleet, usage.alive).iter_rows(named=True)):
         if not usage.silence.known[row]:
@@ -49,14 +49,14 @@ def advise_fleet(usage: FleetUsage, method: str, given: SizingContext) -> pl.Dat
             today[f"{usage.resource}_limit"],
             autoscaled=usage.resource in (today["autoscaled"] or "").lower().split("|"),
             guaranteed=today["guaranteed"],
-            held=given.memory_held or usage.resource == "cpu",
+            held=context.memory_held or usage.resource == "cpu",
             limits_known=today["limits_known"],
-            largest_host=given.largest_host.get(usage.resource),
+            largest_host=context.largest_host.get(usage.resource),
             normalised=usage.normalised,
             **history[usage.unit[row]],
         )
-        override = _override(given.settings, today["workload"], today["owner"])
-        advice = rules.advise(case, override, given.settings.lower_limits)
+        override = _override(context.settings, today["workload"], today["owner"])
+        advice = rules.advise(case, override, context.settings.lower_limits)
         known = {"current": case.current, "current_limit": case.current_limit, "peak": case.peak}
         names = {"workload": today["workload"], "owner": today["owner"], "resource": case.resource}
         why = {name: [each._asdict() for each in getattr(advice, name)] for name in _WHY}
@@ -103,18 +103,18 @@ def _today(fleet: Fleet, alive: np.ndarray) -> pl.DataFrame:
 
 
 def _from_history(
-    usage: FleetUsage, sizes: np.ndarray, given: SizingContext
+    usage: FleetUsage, sizes: np.ndarray, context: SizingContext
 ) -> list[dict[str, Any]]:
     """For each unit, the fields of a `WorkloadUsage` that come from its history."""
     if usage.resource == "memory":
         peaks = usage.largest(peak(usage.days))
         killed_at = usage.largest(peak(_wanted_at_kills(usage)))
-        least = np.fmax(least_memory(usage), _AFTER_A_KILL * killed_at)
+        least = np.fmax(min_memory(usage), _AFTER_A_KILL * killed_at)
         more = {"killed_at": killed_at}
     else:
         peaks = usage.largest(peak(usage.recent))
         least = np.zeros(len(peaks))
-        shares = np.array([given.throttled.get(name, 0.0) for name in usage.fleet.names])
+        shares = np.array([context.throttled.get(name, 0.0) for name in usage.fleet.names])
         more = {"throttled": np.nan_to_num(usage.largest(shares))}
     least, peaks = usage.rounded(np.nan_to_num(least)), np.nan_to_num(peaks)
     sizes = np.maximum(usage.rounded(sizes), least)

@@ -18,7 +18,7 @@ AUTO = "auto"  # in each fold, the method that won the folds before it
 KRR, VPA, VPA_DAILY, CURRENT = "krr", "vpa", "vpa-daily", "current"
 AT_VPA = " at vpa's total"
 _FOLDS = 3
-_TRIALS = pl.Schema(
+_FOLD_SCORES = pl.Schema(
     {"model": pl.String()}
     | dict.fromkeys(("reserved", "days_above", "excess", "demand", "days"), pl.Float64())
 )
@@ -27,14 +27,14 @@ _TRIALS = pl.Schema(
 def candidates(usage: FleetUsage) -> dict[str, np.ndarray]:
     """Each unit's size by each method. Our own reserve no more in all than KRR does."""
     sizes = {KRR: baselines.krr(usage), VPA: baselines.vpa(usage)}
-    for name, dial in methods.dials(usage).items():
-        sizes[name] = methods.fit_to_budget(usage, dial, usage.total(sizes[KRR]))
+    for name, curve in methods.size_curves(usage).items():
+        sizes[name] = methods.fit_to_budget(usage, curve, usage.total(sizes[KRR]))
         if usage.resource == "cpu":
-            sizes[name + AT_VPA] = methods.fit_to_budget(usage, dial, usage.total(sizes[VPA]))
+            sizes[name + AT_VPA] = methods.fit_to_budget(usage, curve, usage.total(sizes[VPA]))
     return sizes
 
 
-def trial(usage: FleetUsage, fold: Fold) -> pl.DataFrame:
+def score_fold(usage: FleetUsage, fold: Fold) -> pl.DataFrame:
     """A row for each method, over the workloads that could be sized at the fold's origin."""
     past, future = (
         FleetUsage(part, usage.resource, usage.normalised) for part in (fold.past, fold.future)
@@ -42,7 +42,7 @@ def trial(usage: FleetUsage, fold: Fold) -> pl.DataFrame:
     past = replace(past, judged=fold.silence.take(fold.known))
     scored = past.known[past.unit]
     if not scored.any():
-        return _TRIALS.to_frame()
+        return _FOLD_SCORES.to_frame()
     sizes = {name: size[past.unit][:, None] for name, size in candidates(past).items()}
     if not np.isnan(current := past.fleet.request(usage.resource)[:, None])[scored].any():
         sizes[CURRENT] = current
@@ -57,7 +57,7 @@ def trial(usage: FleetUsage, fold: Fold) -> pl.DataFrame:
         excess = unserved(load, size) * demand
         reserved = size.mean(axis=1, dtype=float).sum()
         rows.append((name, reserved, np.count_nonzero(peaks > size), excess, demand, days))
-    return pl.DataFrame(rows, _TRIALS, orient="row")
+    return pl.DataFrame(rows, _FOLD_SCORES, orient="row")
 
 
 def _refreshed_vpa(usage: FleetUsage, fold: Fold, days: int) -> np.ndarray:
@@ -73,9 +73,9 @@ def _refreshed_vpa(usage: FleetUsage, fold: Fold, days: int) -> np.ndarray:
     return np.stack(targets, axis=1)
 
 
-def pooled(trials: Iterable[pl.DataFrame]) -> pl.DataFrame:
-    """The trials as one. `unserved` is demand above the request, as a share of all demand."""
-    rows = pl.concat([_TRIALS.to_frame(), *trials])
+def pooled(by_fold: Iterable[pl.DataFrame]) -> pl.DataFrame:
+    """The folds as one. `unserved` is demand above the request, as a share of all demand."""
+    rows = pl.concat([_FOLD_SCORES.to_frame(), *by_fold])
     totals = rows.group_by("model", maintain_order=True).agg(
         pl.mean("reserved"), pl.sum("days_above", "excess", "demand", "days"), folds=pl.len()
     )
@@ -83,20 +83,20 @@ def pooled(trials: Iterable[pl.DataFrame]) -> pl.DataFrame:
     return complete.with_columns(unserved=(pl.col("excess") / pl.col("demand")).fill_nan(0))
 
 
-def with_auto(trials: Sequence[pl.DataFrame], resource: str) -> list[pl.DataFrame]:
+def with_auto(by_fold: Sequence[pl.DataFrame], resource: str) -> list[pl.DataFrame]:
     """The folds, earliest first, each with a row `AUTO`. A single fold tests no choice."""
-    if len(trials) < 2:
-        return list(trials)
-    chosen = walk_forward(trials, lambda earlier: winner(pooled(earlier), resource))
+    if len(by_fold) < 2:
+        return list(by_fold)
+    chosen = walk_forward(by_fold, lambda earlier: winner(pooled(earlier), resource))
     return [
         pl.concat([rows, rows.filter(model=method).with_columns(model=pl.lit(AUTO))])
-        for rows, method in zip(trials, chosen, strict=True)
+        for rows, method in zip(by_fold, chosen, strict=True)
     ]
 
 
 def backtest(usage: FleetUsage) -> pl.DataFrame:
-    trials = [trial(usage, fold) for fold in folds(usage.fleet, WEEK, _FOLDS)]
-    return pooled(with_auto([rows for rows in reversed(trials) if len(rows)], usage.resource))
+    by_fold = [score_fold(usage, fold) for fold in folds(usage.fleet, WEEK, _FOLDS)]
+    return pooled(with_auto([rows for rows in reversed(by_fold) if len(rows)], usage.resource))
 
 
 def winner(scores: pl.DataFrame, resource: str) -> str:

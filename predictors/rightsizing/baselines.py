@@ -1,4 +1,4 @@
-"""The rules that people use today: Robusta's KRR (simple strategy) and Kubernetes' VPA."""
+"""The baselines: Robusta's KRR (simple strategy) and Kubernetes' VPA."""
 
 from collections import Counter
 

@@ -1,6 +1,7 @@
 """Slackwater's own sizes: a fleet-wide budget, spent where it prevents the most shortage.
 
-Each method is a dial. Turned from 0 to 1, it gives every unit more, and it stops at the budget.
+A method is a `SizeCurve`: a function from a level between 0 and 1 to every unit's size, which never
+falls as the level rises. `fit_to_budget` bisects for the highest level within the budget.
 """
 
 from collections.abc import Callable
@@ -12,41 +13,41 @@ from slackwater.predictors.demand.sizing import peak
 from slackwater.predictors.rightsizing.usage import RECENT_DAYS, FleetUsage
 
 SizeCurve = Callable[[float], np.ndarray]
-LEAST_MEMORY_MARGIN = 1.05
+MIN_MEMORY_MARGIN = 1.05
 _LEVELS = np.concatenate([np.linspace(0, 0.78, 27), 1 - np.geomspace(0.2, 2e-4, 230)])
 # The share of the weight on CPU readings that goes to each half-life, in days.
 _HALF_LIVES = {0.25: 0.25, 2.0: 0.75}
 
 
-def dials(usage: FleetUsage) -> dict[str, SizeCurve]:
-    return {"recent": _cpu_dial(usage)} if usage.resource == "cpu" else _memory_dials(usage)
+def size_curves(usage: FleetUsage) -> dict[str, SizeCurve]:
+    return {"recent": _cpu_curve(usage)} if usage.resource == "cpu" else _memory_curves(usage)
 
 
-def fit_to_budget(usage: FleetUsage, dial: SizeCurve, budget: float) -> np.ndarray:
+def fit_to_budget(usage: FleetUsage, curve: SizeCurve, budget: float) -> np.ndarray:
     """The largest sizes that reserve no more than the budget, or else the smallest."""
     low, high = 0.0, 1.0
     for _ in range(30):
         middle = (low + high) / 2
-        if usage.total(usage.rounded(dial(middle))) <= budget:
+        if usage.total(usage.rounded(curve(middle))) <= budget:
             low = middle
         else:
             high = middle
-    return usage.rounded(dial(low))
+    return usage.rounded(curve(low))
 
 
-def least_memory(usage: FleetUsage) -> np.ndarray:
+def min_memory(usage: FleetUsage) -> np.ndarray:
     """No advice goes below this: the highest peak ever seen, and a little."""
-    return LEAST_MEMORY_MARGIN * usage.largest(peak(usage.demand))
+    return MIN_MEMORY_MARGIN * usage.largest(peak(usage.demand))
 
 
-def _memory_dials(usage: FleetUsage) -> dict[str, SizeCurve]:
+def _memory_curves(usage: FleetUsage) -> dict[str, SizeCurve]:
     """A margin above the peak that grows more slowly than the workload does.
 
     Jumps in memory are not in proportion to size, so 15% is too little for a small workload and
     more than a large one needs.
     """
     days = usage.largest(usage.demand[:, -RECENT_DAYS:])
-    highest, least = peak(days), least_memory(usage)
+    highest, least = peak(days), min_memory(usage)
     lately = peak(days[:, -3:])
     lately = np.where(np.isnan(lately), highest, lately)
     moves = peak(np.abs(np.diff(days[:, -8:], axis=1)))
@@ -58,14 +59,14 @@ def _memory_dials(usage: FleetUsage) -> dict[str, SizeCurve]:
         "movement": (np.nan_to_num(moves) + 0.02 * highest) ** 0.5,
     }
 
-    def dial(share: np.ndarray) -> SizeCurve:
+    def curve(share: np.ndarray) -> SizeCurve:
         widest = usage.total(highest) / (usage.total(share) or 1) * share
-        return lambda turn: np.fmax(least, highest + turn * widest)
+        return lambda level: np.fmax(least, highest + level * widest)
 
-    return {name: dial(share) for name, share in shares.items()}
+    return {name: curve(share) for name, share in shares.items()}
 
 
-def _cpu_dial(usage: FleetUsage) -> SizeCurve:
+def _cpu_curve(usage: FleetUsage) -> SizeCurve:
     """One quantile for all, of a history in which recent readings weigh more.
 
     Unserved demand is least when every unit is equally likely to exceed its request.
@@ -78,11 +79,11 @@ def _cpu_dial(usage: FleetUsage) -> SizeCurve:
     quantiles[usage.readings < 0.1 * usage.largest(usage.readings)[usage.unit]] = np.nan
     table = usage.largest(quantiles)
 
-    def dial(turn: float) -> np.ndarray:
-        below, part = divmod(turn * (len(_LEVELS) - 1), 1)
+    def curve(level: float) -> np.ndarray:
+        below, part = divmod(level * (len(_LEVELS) - 1), 1)
         return (1 - part) * table[:, int(below)] + part * table[:, int(below) + 1]
 
-    return dial
+    return curve
 
 
 def _decay(age_days: np.ndarray, half_life: float) -> np.ndarray:

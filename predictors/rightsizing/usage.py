@@ -12,7 +12,7 @@ from slackwater.core.units import DAY, MIB
 from slackwater.predictors.demand.sizing import usage_column
 
 RECENT_DAYS = 14
-LEAST_READINGS = 100
+MIN_READINGS = 100
 # Amounts are rounded up to the first, and are at least the second. Both are KRR's.
 _GRAIN_AND_FLOOR = {"cpu": (0.001, 0.01), "memory": (MIB, 100 * MIB)}
 _NORMALISED_GRAIN = 1e-6
@@ -78,7 +78,7 @@ class FleetUsage:
     @cached_property
     def known(self) -> np.ndarray:
         """Mask of the units with enough history to be sized."""
-        least = min(LEAST_READINGS, TOO_NEW_S // self.fleet.step_s)
+        least = min(MIN_READINGS, TOO_NEW_S // self.fleet.step_s)
         return (self.age_s >= TOO_NEW_S) & (self.summed(self.readings) >= least)
 
     @cached_property

@@ -13,7 +13,7 @@ from slackwater.reports.data import RESOURCE_NAMES
 from slackwater.reports.text.advice import show
 
 BASELINES = "KRR and VPA are the usual open-source tools for sizing Kubernetes' requests."
-MOST_NAMED = 3
+MAX_NAMED = 3
 
 
 def savings(advice: pl.DataFrame, info: TraceInfo) -> str:
@@ -47,12 +47,12 @@ def _rises(memory: pl.DataFrame, normalised: bool) -> str:
     text = "Memory is never lowered here, as the readings may understate it."
     if not len(raised := memory.filter(pl.col("saving") < 0).sort("saving")):
         return text
-    more, largest = -float(raised["saving"].sum()), raised.head(MOST_NAMED)
+    more, largest = -float(raised["saving"].sum()), raised.head(MAX_NAMED)
     text += (
         f" Peaks near or above the request add {show(more, 'memory', normalised)} for "
         f"{counted(len(raised), 'workload')}"
     )
-    if len(raised) > MOST_NAMED and (share := -float(largest["saving"].sum()) / more) > 0.5:
+    if len(raised) > MAX_NAMED and (share := -float(largest["saving"].sum()) / more) > 0.5:
         names = ", ".join(largest["workload"])
         return f"{text}; check the peaks of {names}, which make up {format_share(share)} of that."
     return f"{text}."

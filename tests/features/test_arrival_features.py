@@ -43,7 +43,7 @@ def test_a_restored_client_sees_the_features_that_training_saw():
     whole, replay = examples_of(jobs), TrainingSetBuilder(workloads_before(jobs, moment))
     list(replay)
     tracker = Tracker.restore(replay.tracker().arrays())
-    assert tracker.flights and tracker.deployments
+    assert tracker.active_jobs and tracker.deployments
     compared = dict.fromkeys(whole, 0)
     for now, event, row, job in events_of(jobs):
         if now < moment:
@@ -125,12 +125,12 @@ def test_a_full_history_forgets_the_stalest_groups():
 
 
 def test_jobs_whose_ends_are_lost_do_not_pile_up(monkeypatch):
-    monkeypatch.setattr(tracking, "MOST_IN_FLIGHT", 10)
+    monkeypatch.setattr(tracking, "MAX_IN_FLIGHT", 10)
     history = FeatureStore.empty({"tenant": 1, "similar": 3}, LIFETIME.edges, True)
     tracker = Tracker({"lifetime": history})
     for now in range(50):
         tracker.submit(f"j{now}", encode({"submitted": now}))
-    assert list(tracker.flights) == [f"j{now}" for now in range(40, 50)]
+    assert list(tracker.active_jobs) == [f"j{now}" for now in range(40, 50)]
     waiting = history.describe(encode({"submitted": 50}))[
         history.feature_names.index("tenant.waiting")
     ]

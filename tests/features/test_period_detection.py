@@ -73,12 +73,12 @@ def test_strength_and_phase_are_on_the_clock_whenever_the_readings_start():
     assert 24 * period.phase == pytest.approx(6 + 2, abs=0.5)
 
 
-def test_skill_is_that_of_leaving_each_cycle_out():
+def test_loo_r2_is_that_of_leaving_each_cycle_out():
     series = (sine(HOUR) + 10 * NOISE)[:120]
     cycles = detrend(series, 12).reshape(10, 12)
     predicted = np.array([np.delete(cycles, held, 0).mean(axis=0) for held in range(10)])
     expected = (cycles * predicted).sum() ** 2 / (cycles**2).sum() / (predicted**2).sum()
-    assert repetition(series, 12.0).skill == pytest.approx(expected)
+    assert repetition(series, 12.0).loo_r2 == pytest.approx(expected)
 
 
 def test_coarse_steps():

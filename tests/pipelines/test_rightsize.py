@@ -24,7 +24,7 @@ def page(home):
     return [PAGE.summarise(data), *PAGE.build(data)]
 
 
-def test_fifteen_days_give_advice_and_a_backtest_beside_both_rivals(home_of, cli, tmp_path):
+def test_fifteen_days_give_advice_and_a_backtest_beside_both_baselines(home_of, cli, tmp_path):
     home = home_of(synthetic_fleet(0, 12, 15).readings, memory_kind="held")
     printed = cli("rightsize", "--home", home, "--set", 'rightsize.overrides={"typo"={skip=true}}')
     assert "CPU requests go from" in printed.out

@@ -14,7 +14,7 @@ from slackwater.core.errors import InputError, NotApplicable
 from slackwater.core.units import DAY, HOUR
 from slackwater.features.arrivals.targets import LIFETIME, TARGETS
 from slackwater.features.arrivals.training_set import TrainingSetBuilder
-from slackwater.predictors.arrivals import training
+from slackwater.predictors.arrivals import network, training
 from slackwater.predictors.arrivals.backtest import backtest
 from slackwater.predictors.arrivals.distribution import Distribution
 from slackwater.predictors.arrivals.estimate import Lifetime
@@ -124,7 +124,7 @@ def test_where_the_rule_wins_it_is_used():
         table([0, 0, 0], 0),
         table(np.arange(3), 100).drop("started"),
         table(np.zeros(200), 50),
-        table(np.arange(training.FEWEST_CASES * 8), 1),
+        table(np.arange(training.MIN_CASES * 8), 1),
     ],
     ids=["one", "instant", "no-starts", "all-at-once", "minutes-long"],
 )
@@ -139,6 +139,35 @@ def test_tiny_and_constant_tables_give_an_answer(jobs):
 def test_nothing_to_learn_from_is_said(jobs):
     with pytest.raises(NotApplicable, match="ingest a job log"):
         train(jobs)
+
+
+def test_the_networks_gradients_match_finite_differences():
+    rng, shape = np.random.default_rng(0), (network.BATCH, 4)
+    inputs = rng.normal(size=(network.BATCH, 6))
+    passed, tried = rng.random(shape) < 0.5, rng.random(shape) < 0.7
+    start = network._initial_layers(6, passed, tried, rng)
+    layers = [layer + rng.normal(0, 0.1, layer.shape) for layer in start]
+    gradients = network._gradients(layers, inputs, passed, tried, np.random.default_rng(1))
+    draws = np.random.default_rng(1).random((network.BATCH, network.HIDDEN[0]), np.float32)
+    kept = (draws > network.DROPOUT) / (1 - network.DROPOUT)
+
+    def loss():
+        """Cross-entropy at the cuts that were tried, under the same dropout."""
+        values = inputs
+        for layer, mask in zip(layers[:2], (kept, 1), strict=True):
+            values = np.maximum(values @ layer[:-1] + layer[-1], 0) * mask
+        logits = values @ layers[2][:-1] + layers[2][-1]
+        return np.logaddexp(0, np.where(passed, -logits, logits))[tried].sum() / len(inputs)
+
+    parts = [part for layer in layers for part in (layer[:-1], layer[-1])]
+    for part, gradient in zip(parts, gradients, strict=True):
+        step = 1e-7 * rng.normal(size=part.shape)
+        part += step
+        above = loss()
+        part -= 2 * step
+        below = loss()
+        part += step
+        assert (above - below) / 2 == pytest.approx((gradient * step).sum(), rel=1e-4, abs=0)
 
 
 def test_bucket_metrics_by_hand():

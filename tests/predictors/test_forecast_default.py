@@ -19,7 +19,7 @@ from slackwater.predictors.forecast.totals import forecast_totals, totals
 from slackwater.reports.text.forecast import figure, loss_ratio, verdict
 
 
-def uniform_trials(series=100, **models):
+def uniform_folds(series=100, **models):
     """Peaks are uniform on 0..1, and each model always gives the same quantiles."""
     rng = np.random.default_rng(0)
     past = History(np.ones((series, 100), np.float32), 1, 0, np.full(series, np.nan))
@@ -33,31 +33,31 @@ def uniform_trials(series=100, **models):
 
 
 def test_the_better_model_is_chosen():
-    ensemble, _ = choose(uniform_trials(good=LEVELS, by_hour=LEVELS + 1), ["good", "by-hour"])
+    ensemble, _ = choose(uniform_folds(good=LEVELS, by_hour=LEVELS + 1), ["good", "by-hour"])
     assert ensemble.weights == {"good": 1}
 
 
 def test_models_that_err_in_opposite_ways_are_blended():
-    trials = uniform_trials(low=LEVELS - 0.2, by_hour=LEVELS + 0.8)
-    assert choose(trials, ["low", "by-hour"])[0].weights == {"low": 0.8, "by-hour": 0.2}
+    folds = uniform_folds(low=LEVELS - 0.2, by_hour=LEVELS + 0.8)
+    assert choose(folds, ["low", "by-hour"])[0].weights == {"low": 0.8, "by-hour": 0.2}
 
 
 def test_the_rule_is_used_where_it_wins():
-    ensemble, _ = choose(uniform_trials(bad=LEVELS + 1, by_hour=LEVELS), ["bad", "by-hour"])
+    ensemble, _ = choose(uniform_folds(bad=LEVELS + 1, by_hour=LEVELS), ["bad", "by-hour"])
     assert ensemble.weights == {"by-hour": 1}
 
 
-def test_a_single_series_hedges_between_models_that_are_close():
-    trials = uniform_trials(1, good=LEVELS, fair=LEVELS + 0.1, by_hour=LEVELS + 1)
-    weights = choose(trials, ["good", "fair", "by-hour"])[0].weights
+def test_a_single_series_is_shrunk_to_the_mean_of_models_that_are_close():
+    folds = uniform_folds(1, good=LEVELS, fair=LEVELS + 0.1, by_hour=LEVELS + 1)
+    weights = choose(folds, ["good", "fair", "by-hour"])[0].weights
     assert weights == pytest.approx({"good": 0.55, "fair": 0.45}, abs=0.05)
 
 
 def test_calibration_restores_coverage_on_later_folds():
-    _, trials = choose(uniform_trials(low=LEVELS - 0.05, by_hour=LEVELS + 2), ["low", "by-hour"])
+    _, folds = choose(uniform_folds(low=LEVELS - 0.05, by_hour=LEVELS + 2), ["low", "by-hour"])
     first, last = (
-        (trial.actual[..., None] <= trial.forecasts["auto"]).mean(axis=(0, 1))
-        for trial in (trials[0], trials[-1])
+        (fold.actual[..., None] <= fold.forecasts["auto"]).mean(axis=(0, 1))
+        for fold in (folds[0], folds[-1])
     )
     assert first == pytest.approx(LEVELS - 0.05, abs=0.02)
     assert last == pytest.approx(LEVELS, abs=0.02)
@@ -65,12 +65,12 @@ def test_calibration_restores_coverage_on_later_folds():
 
 def test_a_narrow_model_is_widened_enough_on_one_series_whose_misses_come_in_runs():
     rng, above = np.random.default_rng(0), []
-    normal, trials = NormalDist(9), uniform_trials(1, by_hour=9 + np.array([0, 0.9, 1.15, 1.6]))
+    normal, folds = NormalDist(9), uniform_folds(1, by_hour=9 + np.array([0, 0.9, 1.15, 1.6]))
     for _ in range(100):
         noise = np.convolve(rng.normal(size=4 * 24 + 11), np.ones(12) / 12**0.5, "valid")
         days = 9 + noise.reshape(4, 1, 24)
-        seen = [replace(trial, actual=day) for trial, day in zip(trials, days, strict=True)]
-        forecast = choose(seen, ["by-hour"])[0].apply(trials[0].forecasts, trials[0].past)
+        seen = [replace(fold, actual=day) for fold, day in zip(folds, days, strict=True)]
+        forecast = choose(seen, ["by-hour"])[0].apply(folds[0].forecasts, folds[0].past)
         above.append(1 - normal.cdf(forecast[0, 0, 1]))
     assert 0.05 < np.mean(above) < 0.105  # of q90
 
@@ -82,9 +82,9 @@ def test_changing_the_last_day_changes_no_backtest_forecast():
     one, other = (
         forecast_fleet(Fleet.of({"cpu": v}, step_s=3600), "cpu", 24) for v in (values, changed)
     )
-    assert len(one.trials) == 3
-    for trial, same in zip(one.trials, other.trials, strict=True):
-        assert np.array_equal(trial.forecasts["auto"], same.forecasts["auto"])
+    assert len(one.folds) == 3
+    for fold, same in zip(one.folds, other.folds, strict=True):
+        assert np.array_equal(fold.forecasts["auto"], same.forecasts["auto"])
     assert not np.array_equal(one.values, other.values)
 
 

@@ -100,16 +100,18 @@ def test_analogues_follow_a_cycle_that_is_not_whole_hours(unseen):
 
 
 @pytest.mark.parametrize("cores", [None, 1, 9])
-def test_evidence_holds_nothing_from_after_its_origin(cores):
+def test_features_hold_nothing_from_after_their_origin(cores):
     values = np.random.default_rng(0).random((2, 200 * 12))
     values[:, 190 * 12] = 5
     changed = values.copy()
     changed[:, 180 * 12 :] = np.nan
-    cases = Windows(np.arange(2), np.array([180, 180]), np.tile(np.arange(20), (2, 1)))
+    windows = Windows(np.arange(2), np.array([180, 180]), np.tile(np.arange(20), (2, 1)))
     one, other = (
-        build_features((history_of(v, 300, cpu_request=cores), cases)) for v in (values, changed)
+        build_features((history_of(v, 300, cpu_request=cores), windows)) for v in (values, changed)
     )
-    assert np.array_equal(one.guesses, other.guesses) and np.array_equal(one.clues, other.clues)
+    assert np.array_equal(one.base_forecasts, other.base_forecasts) and np.array_equal(
+        one.X, other.X
+    )
 
 
 def test_training_never_starts_in_the_middle_of_a_daily_reading():
@@ -118,17 +120,17 @@ def test_training_never_starts_in_the_middle_of_a_daily_reading():
 
 
 def test_the_gates_gradient_matches_finite_differences():
-    evidence, actual = training_set(history_of([daily(100)]), 24, 20)
-    gate = GatingNetwork.train(evidence, actual)
+    features, actual = training_set(history_of([daily(100)]), 24, 20)
+    gate = GatingNetwork.train(features, actual)
     gate = replace(gate, layers=[layer.astype(float) for layer in gate.layers])
-    clues = gate._standardise(evidence.clues)
-    slopes = gate._slopes(clues, evidence.guesses, actual, np.ones(len(actual)))
-    for layer, slope in zip(gate.layers, slopes, strict=True):
-        steepest = np.abs(slope).argmax()
-        before = pinball(actual, gate(evidence), LEVELS).mean()
+    X = gate._standardise(features.X)
+    gradients = gate._gradients(X, features.base_forecasts, actual, np.ones(len(actual)))
+    for layer, gradient in zip(gate.layers, gradients, strict=True):
+        steepest = np.abs(gradient).argmax()
+        before = pinball(actual, gate(features), LEVELS).mean()
         layer.flat[steepest] += 1e-6
-        after = pinball(actual, gate(evidence), LEVELS).mean()
-        assert (after - before) / 1e-6 == pytest.approx(slope.flat[steepest], rel=0.01)
+        after = pinball(actual, gate(features), LEVELS).mean()
+        assert (after - before) / 1e-6 == pytest.approx(gradient.flat[steepest], rel=0.01)
 
 
 def test_thin_histories_are_marked_and_keep_their_reservation():

@@ -16,7 +16,7 @@ from slackwater.predictors.rightsizing.backtest import (
     backtest,
     candidates,
     pooled,
-    trial,
+    score_fold,
     winner,
     with_auto,
 )
@@ -214,7 +214,7 @@ def jumpy(resource, seed=0, days=15):
 
 
 @pytest.mark.parametrize("resource", ["cpu", "memory"])
-def test_our_methods_reserve_no_more_than_the_rival(resource):
+def test_our_methods_reserve_no_more_than_the_baseline(resource):
     used = jumpy(resource)
     totals = {name: used.total(sizes) for name, sizes in candidates(used).items()}
     for name in totals.keys() - {"krr", "vpa"}:
@@ -228,7 +228,7 @@ def test_sizes_in_a_backtest_do_not_depend_on_the_future(resource):
     changed = used.values.copy()
     changed[:, 240:] *= 5
     before, after = (
-        trial(u, split(u.fleet, 240, 120)).filter(pl.col("model") != "vpa-daily")
+        score_fold(u, split(u.fleet, 240, 120)).filter(pl.col("model") != "vpa-daily")
         for u in (used, usage(resource, changed, step_s=3600))
     )
     assert before["reserved"].equals(after["reserved"])
@@ -247,13 +247,13 @@ def test_a_reported_fold_has_no_say_in_the_method_scored_on_it():
     grown = used.values.copy()
     grown[:, 240:] = np.nanmax(grown[:, :240], axis=1, keepdims=True) * 1.14  # just within KRR's
     before, after = (
-        [trial(u, split(u.fleet, origin, 120)) for origin in (120, 240)]
+        [score_fold(u, split(u.fleet, origin, 120)) for origin in (120, 240)]
         for u in (used, usage("memory", grown, step_s=3600))
     )
     assert winner(pooled(after[1:]), "memory") == "krr" != winner(pooled(before[:1]), "memory")
-    for trials in (before, after):
+    for by_fold in (before, after):
         methods = ["krr", winner(pooled(before[:1]), "memory")]
-        for rows, method in zip(with_auto(trials, "memory"), methods, strict=True):
+        for rows, method in zip(with_auto(by_fold, "memory"), methods, strict=True):
             assert rows.filter(model="auto").row(0)[1:] == rows.filter(model=method).row(0)[1:]
     scores = backtest(usage("memory", grown, step_s=3600))
     assert scores.filter(model="auto")["excess"][0] > scores.filter(model="krr")["excess"][0]

@@ -1,4 +1,4 @@
-"""The features of a new workload, as read from its groups. docs/bundle.md defines each."""
+"""Reads from the feature store: a new workload's features. docs/bundle.md defines each."""
 
 import numpy as np
 

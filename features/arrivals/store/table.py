@@ -1,7 +1,7 @@
-"""The compiled table of groups: sets of workloads that agree on some fields.
+"""The feature store's table of groups: sets of workloads that agree on some fields.
 
-Each group has one row of `groups`, found through `index`, a hash table of fixed size that forgets
-the group unused for longest. Row 0 stays as a new group's row, for those not found.
+Each group has one row of `groups`, found through `index`, a set-associative hash table of fixed
+size that evicts the least recently used. Row 0 stays as a new group's row, for those not found.
 """
 
 import numpy as np

@@ -1,4 +1,4 @@
-"""How events change the groups that a workload belongs to."""
+"""Writes to the feature store: how each event updates the groups of its workload."""
 
 import numpy as np
 

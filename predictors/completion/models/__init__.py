@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 class CompletionModel(Protocol):
-    def __call__(self, references: "TrainingMatrix") -> "Prior": ...
+    def __call__(self, training: "TrainingMatrix") -> "Prior": ...
 
 
 MODELS: Registry[CompletionModel] = Registry(

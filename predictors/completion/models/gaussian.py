@@ -4,5 +4,5 @@ from slackwater.predictors.completion.prior import Prior
 from slackwater.predictors.completion.training_matrix import TrainingMatrix
 
 
-def learn(references: TrainingMatrix) -> Prior:
-    return Prior.single(references.moments.mean, references.moments.covariance)
+def learn(training: TrainingMatrix) -> Prior:
+    return Prior.single(training.moments.mean, training.moments.covariance)

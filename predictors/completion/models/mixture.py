@@ -1,4 +1,4 @@
-"""A new workload is a near twin of a known one, or else a looser variation on one."""
+"""A mixture with a narrow and a wide component around each training row."""
 
 import numpy as np
 
@@ -8,20 +8,20 @@ from slackwater.predictors.completion.training_matrix import TrainingMatrix
 
 NEIGHBOURS = 6
 # Shares of the common covariance, of the levels' variance and of the neighbours' spread.
-LAYERS = np.array([[0.02, 0.01, 0.1], [0.2, 0.3, 0.5]])
+COVARIANCE_SCALES = np.array([[0.02, 0.01, 0.1], [0.2, 0.3, 0.5]])
 
 
-def learn(references: TrainingMatrix) -> Prior:
-    fit, sides = references.moments, references.sides
-    anchors = fit.filled - fit.mean
-    levels = anchors @ sides.T / sides.sum(axis=1)
-    shapes = anchors - levels @ sides
+def learn(training: TrainingMatrix) -> Prior:
+    fit, sides = training.moments, training.sides
+    component_means = fit.filled - fit.mean
+    levels = component_means @ sides.T / sides.sum(axis=1)
+    shapes = component_means - levels @ sides
     neighbours = np.argsort(squared_distances(shapes, shapes), axis=1)[:, 1 : NEIGHBOURS + 1]
-    # An anchor that is mostly guessed cannot be followed as closely as a measured one.
-    guessed = fit.doubt / (fit.doubt + shapes.var() + 1e-12)
-    layers = LAYERS.copy()
-    layers[:, 0] += (1 - layers[:, 0]) * guessed / 2
-    if len(anchors) < NEIGHBOURS:  # so few workloads cannot be all the kinds that there are
-        layers = np.vstack([layers, [1, 0, 0]])
+    # A row that is mostly imputed cannot be followed as closely as a measured one.
+    imputed = fit.gap_variance / (fit.gap_variance + shapes.var() + 1e-12)
+    covariance_scales = COVARIANCE_SCALES.copy()
+    covariance_scales[:, 0] += (1 - covariance_scales[:, 0]) * imputed / 2
+    if len(component_means) < NEIGHBOURS:  # so few workloads cannot be all the kinds that there are
+        covariance_scales = np.vstack([covariance_scales, [1, 0, 0]])
     spread = levels.std(axis=0)[:, None] * sides
-    return Prior(fit.mean, fit.covariance, anchors, neighbours, spread, layers)
+    return Prior(fit.mean, fit.covariance, component_means, neighbours, spread, covariance_scales)

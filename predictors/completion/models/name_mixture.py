@@ -1,4 +1,4 @@
-"""The mixture, leaning towards known workloads whose names share words with the new one's."""
+"""The mixture, with more prior weight on training rows whose names resemble the new one's."""
 
 from dataclasses import replace
 
@@ -9,5 +9,5 @@ from slackwater.predictors.completion.training_matrix import TrainingMatrix
 NAME_WEIGHT = 4.0  # log odds for a name that shares every word, against one that shares none
 
 
-def learn(references: TrainingMatrix) -> Prior:
-    return replace(mixture.learn(references), name_weight=NAME_WEIGHT)
+def learn(training: TrainingMatrix) -> Prior:
+    return replace(mixture.learn(training), name_weight=NAME_WEIGHT)

@@ -71,19 +71,19 @@ def tune(logs: np.ndarray) -> tuple[Options, float]:
         shown = logs.copy()
         shown.flat[hidden] = np.nan
         for at, options in enumerate(GRID):
-            guesses = factorise(shown, options).fitted.flat[hidden]
-            errors[at, fold::FOLDS] = guesses - logs.flat[hidden]
+            estimates = factorise(shown, options).fitted.flat[hidden]
+            errors[at, fold::FOLDS] = estimates - logs.flat[hidden]
     best = np.nan_to_num(np.abs(errors).mean(axis=1), nan=np.inf).argmin()
     return GRID[best], float(np.mean(errors[best] ** 2))
 
 
-def learn(references: TrainingMatrix) -> Prior:
-    if "svd" not in references.tuned:
-        references.tuned["svd"] = tune(references.logs)
-    options, noise = references.tuned["svd"]
-    factors = factorise(references.logs, options)
+def learn(training: TrainingMatrix) -> Prior:
+    if "svd" not in training.tuned:
+        training.tuned["svd"] = tune(training.logs)
+    options, noise = training.tuned["svd"]
+    factors = factorise(training.logs, options)
     if not np.isfinite(factors.fitted).all():  # what suited a sample diverged on the whole
-        factors = factorise(references.logs, options | {"lr_all": options["lr_all"] / 10})
+        factors = factorise(training.logs, options | {"lr_all": options["lr_all"] / 10})
     fitted = factors.fitted
     deviations = fitted - fitted.mean(axis=0)
     covariance = deviations.T @ deviations / len(fitted) + (noise + 1e-6) * np.eye(len(fitted.T))

@@ -1,4 +1,4 @@
-"""The frame of a model that all series share."""
+"""Global forecasters: one model is fitted to all series."""
 
 from abc import abstractmethod
 from typing import ClassVar, Self
@@ -15,25 +15,25 @@ from slackwater.predictors.forecast.windows import Batch, Windows
 
 
 class GlobalForecaster(Forecaster):
-    """Learns from a sample of past cases, so that training costs the same for any fleet."""
+    """Trains on a sample of past windows, so that training costs the same for any fleet."""
 
-    cases: ClassVar[int] = 5000
+    max_windows: ClassVar[int] = 5000
     trained = False
 
     @abstractmethod
-    def learn(self, evidence: ForecastFeatures, actual: np.ndarray) -> None: ...
+    def _fit(self, features: ForecastFeatures, actual: np.ndarray) -> None: ...
 
     @abstractmethod
-    def answer(self, evidence: ForecastFeatures) -> np.ndarray:
-        """Rows of evidence x `LEVELS`."""
+    def _predict(self, features: ForecastFeatures) -> np.ndarray:
+        """Rows of `features` x `LEVELS`."""
 
     def fit(self, history: History, hours: int) -> Self:
-        examples = training_set(history, hours, self.cases)
+        examples = training_set(history, hours, self.max_windows)
         self.trained = examples is not None
         if examples:
             # Threads only contend over matrices this small.
             with threadpool_limits(1, "blas"):
-                self.learn(*examples)
+                self._fit(*examples)
         return self
 
     def predict(self, history: History, hours: int) -> np.ndarray:
@@ -42,8 +42,10 @@ class GlobalForecaster(Forecaster):
             return np.full(shape, np.nan, np.float32)
         batches = Windows.ahead(history, hours).batches(history)
         with threadpool_limits(1):
-            answers = list(parallel_map(self._answer_batch, batches, "Forecasting", threads=True))
-        return np.concatenate(answers).reshape(shape)
+            forecasts = list(
+                parallel_map(self._predict_batch, batches, "Forecasting", threads=True)
+            )
+        return np.concatenate(forecasts).reshape(shape)
 
-    def _answer_batch(self, batch: Batch) -> np.ndarray:
-        return self.answer(build_features(batch)).astype(np.float32)
+    def _predict_batch(self, batch: Batch) -> np.ndarray:
+        return self._predict(build_features(batch)).astype(np.float32)

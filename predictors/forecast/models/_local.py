@@ -1,4 +1,4 @@
-"""The frame of a model that is fitted to each series apart."""
+"""Local forecasters: one model is fitted to each series."""
 
 from abc import abstractmethod
 from functools import partial
@@ -12,7 +12,7 @@ from slackwater.predictors.forecast.base import Forecaster
 from slackwater.predictors.forecast.history import History
 from slackwater.predictors.forecast.quantiles import DAY_H, LEVELS, WEEK_H
 
-FEWEST_HOURS, MOST_HOURS = 3 * DAY_H, 8 * WEEK_H
+MIN_HOURS, MAX_HOURS = 3 * DAY_H, 8 * WEEK_H
 # Starting workers takes as long as fitting about this many series.
 SERIES_WORTH_WORKERS = 40
 
@@ -26,18 +26,18 @@ class LocalForecaster(Forecaster):
 
     def predict(self, history: History, hours: int) -> np.ndarray:
         work = partial(self._predict_row, end_s=history.end_s, hours=hours)
-        rows, label = list(history.peaks[:, -MOST_HOURS:]), f"Fitting {type(self).__name__}"
+        rows, label = list(history.peaks[:, -MAX_HOURS:]), f"Fitting {type(self).__name__}"
         if on_cluster() or len(rows) < SERIES_WORTH_WORKERS:
             return np.stack(list(parallel_map(work, rows, label)))
         from joblib import Parallel, delayed
 
         # These libraries hold the interpreter's lock, so threads would not help.
-        answers = Parallel(-1, return_as="generator")(map(delayed(work), rows))
-        return np.stack(list(track(answers, label, len(rows))))
+        forecasts = Parallel(-1, return_as="generator")(map(delayed(work), rows))
+        return np.stack(list(track(forecasts, label, len(rows))))
 
     def _predict_row(self, peaks: np.ndarray, end_s: int, hours: int) -> np.ndarray:
         known = np.flatnonzero(~np.isnan(peaks))
-        if len(known) < FEWEST_HOURS or np.ptp(peaks[known]) == 0:
+        if len(known) < MIN_HOURS or np.ptp(peaks[known]) == 0:
             return np.full((hours, len(LEVELS)), np.nan)
         filled = np.interp(np.arange(known[0], len(peaks)), known, peaks[known])
         size = filled.max()

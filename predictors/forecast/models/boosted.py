@@ -1,4 +1,4 @@
-"""Boosted trees shared by all series, one ensemble for each quantile."""
+"""Global gradient-boosted trees, one ensemble for each quantile."""
 
 import numpy as np
 
@@ -10,15 +10,15 @@ from slackwater.predictors.forecast.quantiles import LEVELS
 class Boosted(GlobalForecaster):
     """Predicts how many of its usual deviations a peak lies from last week's quantile."""
 
-    cases = 4000
+    max_windows = 4000
 
-    def learn(self, evidence: ForecastFeatures, actual: np.ndarray) -> None:
+    def _fit(self, features: ForecastFeatures, actual: np.ndarray) -> None:
         from sklearn.ensemble import HistGradientBoostingRegressor
 
         # Rows are drawn by weight, because weighted quantiles make the trees several times slower.
-        weights = (training_weights(evidence) * evidence.spread).astype(float)
+        weights = (training_weights(features) * features.spread).astype(float)
         rows = np.random.default_rng(0).choice(len(actual), len(actual), p=weights / weights.sum())
-        residuals = (actual[:, None] - _start(evidence)) / evidence.spread[:, None]
+        residuals = (actual[:, None] - _start(features)) / features.spread[:, None]
         self.trees = [
             HistGradientBoostingRegressor(
                 loss="quantile",
@@ -31,17 +31,17 @@ class Boosted(GlobalForecaster):
                 max_bins=63,
                 early_stopping=False,
                 random_state=0,
-            ).fit(evidence.clues[rows], residual[rows])
+            ).fit(features.X[rows], residual[rows])
             for level, residual in zip(LEVELS, residuals.T, strict=True)
         ]
 
-    def answer(self, evidence: ForecastFeatures) -> np.ndarray:
-        residuals = np.column_stack([trees.predict(evidence.clues) for trees in self.trees])
-        return _start(evidence) + residuals * evidence.spread[:, None]
+    def _predict(self, features: ForecastFeatures) -> np.ndarray:
+        residuals = np.column_stack([trees.predict(features.X) for trees in self.trees])
+        return _start(features) + residuals * features.spread[:, None]
 
 
-def _start(evidence: ForecastFeatures) -> np.ndarray:
-    return evidence.guesses[:, : len(LEVELS)]
+def _start(features: ForecastFeatures) -> np.ndarray:
+    return features.base_forecasts[:, : len(LEVELS)]
 
 
 FORECASTER = Boosted

@@ -1,4 +1,4 @@
-"""The rule to beat: quantiles of the same hour of day over the last two weeks."""
+"""The baseline: quantiles of the same hour of day over the last two weeks."""
 
 import numpy as np
 
@@ -6,14 +6,14 @@ from slackwater.predictors.forecast.base import Forecaster
 from slackwater.predictors.forecast.history import History
 from slackwater.predictors.forecast.quantiles import DAY_H, by_phase, quantiles
 
-DAYS, FEWEST_DAYS = 14, 3
+DAYS, MIN_DAYS = 14, 3
 
 
 class ByHour(Forecaster):
     def predict(self, history: History, hours: int) -> np.ndarray:
         days = by_phase(history.latest(DAYS * DAY_H), DAY_H)
         forecast = quantiles(days)
-        forecast[np.count_nonzero(~np.isnan(days), axis=-1) < FEWEST_DAYS] = np.nan
+        forecast[np.count_nonzero(~np.isnan(days), axis=-1) < MIN_DAYS] = np.nan
         return forecast[:, np.arange(hours) % DAY_H]
 
 

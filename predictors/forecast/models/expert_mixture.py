@@ -1,4 +1,4 @@
-"""Simple guesses, weighed for each series and hour by networks trained on the fleet's past."""
+"""A mixture of experts: base forecasts, weighted by gating networks trained on the whole fleet."""
 
 import numpy as np
 
@@ -10,11 +10,11 @@ NETWORKS = 2
 
 
 class ExpertMixture(GlobalForecaster):
-    def learn(self, evidence: ForecastFeatures, actual: np.ndarray) -> None:
-        self.gates = [GatingNetwork.train(evidence, actual, seed) for seed in range(NETWORKS)]
+    def _fit(self, features: ForecastFeatures, actual: np.ndarray) -> None:
+        self.gates = [GatingNetwork.train(features, actual, seed) for seed in range(NETWORKS)]
 
-    def answer(self, evidence: ForecastFeatures) -> np.ndarray:
-        return np.mean([gate(evidence) for gate in self.gates], axis=0)
+    def _predict(self, features: ForecastFeatures) -> np.ndarray:
+        return np.mean([gate(features) for gate in self.gates], axis=0)
 
 
 FORECASTER = ExpertMixture

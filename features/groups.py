@@ -10,13 +10,10 @@ from slackwater.core.aggregates import total_use
 from slackwater.core.backtest.splits import folds
 from slackwater.core.fleet import Fleet
 from slackwater.core.units import DAY, HOUR, WEEK
+from slackwater.features.parameters import GROUPING
 from slackwater.features.periods.folding import detrend, hourly
 
 NO_GROUP = -1
-MIN_CORRELATION = 0.7
-MIN_HOURS = 48
-# Residuals are winsorised at this many standard deviations, or one shared spike would make a group.
-CAP = 4.0
 BLOCK = 512
 
 
@@ -27,16 +24,16 @@ def _standardised_residuals(usage: np.ndarray, step_s: int) -> np.ndarray:
     as zero, so workloads that overlap little correlate little.
     """
     usage, step_s = hourly(usage, step_s)
-    window = max(2 * DAY // step_s, 7)
+    window = max(GROUPING.trend_days * DAY // step_s, 7)
     residuals = np.zeros(usage.shape, np.float32)
     for row, series in enumerate(usage):
         hours = series.astype(float)
         known = ~np.isnan(hours)
-        if known.sum() < min(MIN_HOURS, 4 * window):
+        if known.sum() < min(GROUPING.min_hours, 4 * window):
             continue
         rest = detrend(hours, window)[known]
         if rest.std() > 1e-6 * abs(hours[known].mean()):
-            rest = np.clip(rest / rest.std(), -CAP, CAP)
+            rest = np.clip(rest / rest.std(), -GROUPING.cap, GROUPING.cap)
             rest -= rest.mean()
             residuals[row, known] = rest / np.linalg.norm(rest)
     return residuals
@@ -51,7 +48,7 @@ def find_groups(usage: np.ndarray, step_s: int) -> np.ndarray:
     residuals = _standardised_residuals(usage, step_s)
     neighbours = np.zeros(len(residuals), int)
     for first in range(0, len(residuals), BLOCK):
-        close = residuals[first : first + BLOCK] @ residuals.T >= MIN_CORRELATION
+        close = residuals[first : first + BLOCK] @ residuals.T >= GROUPING.min_correlation
         neighbours[first : first + BLOCK] = close.sum(axis=1)
     groups = list(_stars(residuals, neighbours))
     groups.sort(key=lambda members: -np.nansum(usage[members]))
@@ -66,7 +63,8 @@ def _stars(residuals: np.ndarray, neighbours: np.ndarray) -> Iterator[np.ndarray
     free = free[np.argsort(-neighbours[free], kind="stable")]
     while len(free) > 1:
         left = np.ones(len(free), bool)
-        for hub, close in enumerate(residuals[free[:BLOCK]] @ residuals[free].T >= MIN_CORRELATION):
+        correlations = residuals[free[:BLOCK]] @ residuals[free].T
+        for hub, close in enumerate(correlations >= GROUPING.min_correlation):
             if left[hub]:
                 members = free[close & left]
                 left &= ~close

@@ -6,19 +6,10 @@ import polars as pl
 
 from slackwater.core.resources import RESOURCE_ORDER
 from slackwater.core.units import DAY
+from slackwater.features.parameters import LABELLING
 from slackwater.features.periods.shapes import FLAT
 
 NAMES = ("idle", "steady", "periodic", "bursty", "trending", "too new")
-IDLE_SHARE = 0.95
-# An idle workload's P99 stays under this share of its request.
-IDLE_P99 = 0.1
-# One whose cycle takes it this high is a scheduled job, however long it rests in between.
-SCHEDULED_PEAK = 0.5
-# A trend's whole change, against the mean and against the standard deviation. A pure ramp spans
-# 3.5 deviations, and a single level shift no more than about 2.
-TREND_CHANGE, TREND_DEVIATIONS = 0.2, 2.5
-# Standard deviation over mean. Under the first, even a clear cycle is too small to matter.
-FAINT_VARIATION, BURSTY_VARIATION = 0.05, 0.5
 
 
 def label_workloads(profiles: pl.DataFrame, shapes: pl.DataFrame) -> pl.DataFrame:
@@ -45,15 +36,16 @@ def _label(row: dict[str, Any]) -> tuple[str, float | None]:
     variation = (1 + row["burstiness"]) / (1 - row["burstiness"])
     days = row["readings"] / row["coverage"] * row["step_s"] / DAY
     change = (row["trend_per_day"] or 0) * days / row["mean"]
-    if abs(change) >= max(TREND_CHANGE, TREND_DEVIATIONS * variation):
+    if abs(change) >= max(LABELLING.trend_change, LABELLING.trend_deviations * variation):
         return "trending", change / days
-    if row["shape"] != FLAT and variation >= FAINT_VARIATION:
+    if row["shape"] != FLAT and variation >= LABELLING.faint_variation:
         return "periodic", row["strength"]
-    return "bursty" if variation >= BURSTY_VARIATION else "steady", variation
+    return "bursty" if variation >= LABELLING.bursty_variation else "steady", variation
 
 
 def _is_idle(row: dict[str, Any]) -> bool:
     """Only a request says what is little: against its own peak, one spike would make it idle."""
     request = row["request"] or 0
-    scheduled = row["shape"] != FLAT and row["peak"] >= SCHEDULED_PEAK * request
-    return row["idle_share"] >= IDLE_SHARE and row["p99"] < IDLE_P99 * request and not scheduled
+    scheduled = row["shape"] != FLAT and row["peak"] >= LABELLING.scheduled_peak * request
+    low = row["idle_share"] >= LABELLING.idle_share and row["p99"] < LABELLING.idle_p99 * request
+    return low and not scheduled

@@ -12,24 +12,14 @@ import numpy as np
 from slackwater.core.progress import track
 from slackwater.core.units import DAY, HOUR, WEEK
 from slackwater.features.periods.folding import block_means, detrend, mean_square
+from slackwater.features.periods.parameters import PARAMS
 from slackwater.features.periods.significance import (
     Repetition,
     normalize_variance,
     repetition,
     significance,
 )
-from slackwater.features.periods.spectrum import FEW_CYCLES, Spectrum
-
-MIN_READINGS = 12
-# Points that a spectrum needs for its background to be trusted.
-MIN_BACKGROUND = 60
-# Above this leave-one-out R^2, the fold itself measures a period better than the spectrum does.
-CLEAN_R2 = 0.7
-# The least share of the variance that a period must explain; for a week, of what the day leaves.
-MIN_STRENGTH = 0.02
-MAX_LINES, MAX_SLOW = 6, 2
-# What a unit of leave-one-out R^2 adds to a z-score. Few cycles cannot score high without it.
-R2_WORTH = 2.5
+from slackwater.features.periods.spectrum import Spectrum
 
 
 class Period(NamedTuple):
@@ -48,7 +38,7 @@ def find_periods(values: np.ndarray, start_s: int, step_s: int) -> list[list[Per
 
 def periods_of(series: np.ndarray, start_s: int, step_s: int) -> list[Period]:
     known = np.flatnonzero(~np.isnan(series))
-    if len(known) < MIN_READINGS:
+    if len(known) < PARAMS.min_readings:
         return []
     readings = series[known].astype(float)
     level, spread = readings.mean(), readings.std()
@@ -73,13 +63,13 @@ class _Search:
 
     def run(self) -> list[Period]:
         spectrum = Spectrum(self.series, padding=2, taper=0.1)
-        lines = spectrum.fundamentals(self.lowest, self.steps / 2.99, MAX_LINES)
+        lines = spectrum.fundamentals(self.lowest, self.steps / 2.99, PARAMS.max_lines)
         for frequency in _overtones_first(lines):
             if spectrum.is_harmonic(frequency, self.steps / self.day):
                 self._try(self.day)  # before its overtones take it apart
             self._try(self._rounded(self.steps / frequency))
         # Over a few days, a cycle of 22 hours would pass for a day, so the search goes first.
-        if self.steps >= FEW_CYCLES * self.day:
+        if self.steps >= PARAMS.few_cycles * self.day:
             self._try(self.day)
         self._search_slow_cycles()
         self._try(self.day)
@@ -91,8 +81,8 @@ class _Search:
         """Look among the changes, where a level shift is one outlier and not a mass of power."""
         size = max(min(self.steps // 500, HOUR // self.step_s), self.steps // 2000, 1)
         span = (self.steps // size - 1) * size
-        highest = min(4 * FEW_CYCLES, span / size / 3)
-        for _ in range(MAX_SLOW):
+        highest = min(4 * PARAMS.few_cycles, span / size / 3)
+        for _ in range(PARAMS.max_slow_cycles):
             changes = np.diff(block_means(self.rest, size))
             if highest <= self.lowest or np.isnan(changes).all():
                 return
@@ -103,16 +93,16 @@ class _Search:
             )
             combs = [view.best_comb(self.lowest, highest, taken) for view in (edges, waves)]
             for _, frequency in sorted(combs, reverse=True):
-                score = waves.score(frequency) if len(changes) >= MIN_BACKGROUND else 0
+                score = waves.score(frequency) if len(changes) >= PARAMS.min_background else 0
                 if self._try(self._rounded(self._polished(span / frequency)), score):
                     break
             else:
                 return
 
     def _polished(self, period: float) -> float:
-        if self._fit(period).loo_r2 < CLEAN_R2:
+        if self._fit(period).loo_r2 < PARAMS.clean_r2:
             return period
-        for drift in (0.1, 0.05, 0.02, 0.01, 0.005):
+        for drift in PARAMS.polishing_drifts:
             near = [self.steps / (self.steps / period + side) for side in (-drift, drift)]
             period = max(period, *near, key=lambda other: self._fit(other).loo_r2)
         return period
@@ -121,13 +111,14 @@ class _Search:
         """A whole week, day, hour or number of steps instead, if it repeats about as well."""
         period, cycles = max(period, 3.0), self.steps / period
         rounds = [self.week, self.day]
-        if cycles > 2 * FEW_CYCLES:
+        if cycles > 2 * PARAMS.few_cycles:
             hours = max(round(period * self.step_s / HOUR), 1)
             rounds += [hours * HOUR / self.step_s, float(round(period))]
         for other in rounds:
             drift = abs(self.steps / other - cycles)
-            if drift < 0.03 or (
-                drift < 0.5 and self._fit(other).variance > 0.97 * self._fit(period).variance
+            if drift < PARAMS.negligible_drift or (
+                drift < PARAMS.max_rounding_drift
+                and self._fit(other).variance > PARAMS.rounded_variance * self._fit(period).variance
             ):
                 return other
         return period
@@ -162,10 +153,13 @@ class _Search:
     def _score_needed(self, period: float, loo_r2: float) -> float:
         """The z-score to reach: higher after a wider search, and lower for a day or a week."""
         if period not in (self.day, self.week):
-            return min(3.2 + 0.65 * math.log(self.steps / period), 6.0) - R2_WORTH * loo_r2
+            log_cycles = math.log(self.steps / period)
+            needed = PARAMS.searched_z + PARAMS.searched_z_per_log_cycles * log_cycles
+            return min(needed, PARAMS.max_searched_z) - PARAMS.z_per_r2 * loo_r2
         # Without a search, a near-perfect repeat is no accident, even if there is only one.
-        needed = 2.8 if period == self.week and self.day in self.found else 3.8
-        return max(needed - R2_WORTH * math.atanh(min(loo_r2, 0.99)), 0.9)
+        after_day = period == self.week and self.day in self.found
+        needed = PARAMS.week_after_day_z if after_day else PARAMS.calendar_z
+        return max(needed - PARAMS.z_per_r2 * math.atanh(min(loo_r2, 0.99)), PARAMS.min_calendar_z)
 
     def _is_strong(self, period: float, fit: Repetition) -> bool:
         if fit.autocorrelation <= 0 or fit.variance <= 0:
@@ -173,14 +167,13 @@ class _Search:
         strength, cycles = self._strength(period, fit), self.steps / period
         if period == self.week and self.day in self.found:
             left = 1 - self._strength(self.day, self.found[self.day])
-            return strength >= MIN_STRENGTH * max(left, 0.25)
+            return strength >= PARAMS.min_strength * max(left, PARAMS.min_left_by_day)
         # A cycle that swells or fades has weak side bands, which are not periods.
         near = [
             other for other in self.found if abs(self.steps / other - cycles) < min(3, cycles / 5)
         ]
-        return strength >= max(
-            [MIN_STRENGTH, *(self._strength(p, self.found[p]) / 3 for p in near)]
-        )
+        strongest = max((self._strength(p, self.found[p]) for p in near), default=0)
+        return strength >= max(PARAMS.min_strength, strongest / PARAMS.side_band_ratio)
 
     def _keep(self, period: float) -> None:
         fit = self.found[period] = self._fit(period)

@@ -6,9 +6,7 @@ import numba
 import numpy as np
 
 from slackwater.features.periods.folding import detrend, fold, slot_count, slots_of
-
-MAX_HARMONICS = 24
-MAX_SEASONAL_SLOTS = 336
+from slackwater.features.periods.parameters import PARAMS
 
 
 class Cycles:
@@ -31,7 +29,7 @@ class Cycles:
     def _harmonics(self, count: np.ndarray, total: np.ndarray, squares: np.ndarray) -> np.ndarray:
         """As many harmonics as Mallows' Cp allows."""
         profile = total / np.maximum(count, 1)
-        most = min(MAX_HARMONICS, (int(self.period) - 1) // 2)
+        most = min(PARAMS.max_harmonics, (int(self.period) - 1) // 2)
         to_middle = np.exp(-1j * np.pi * np.arange(1, most + 1) / self.slots)
         amplitudes = 2 / self.slots * np.fft.rfft(profile)[1 : most + 1] * to_middle
         noise = (squares.sum() - total @ profile) / max(count.sum() - self.slots, 1)
@@ -43,7 +41,7 @@ class Cycles:
         """statsmodels' classical decomposition, which needs whole slots and no gaps."""
         from statsmodels.tsa.seasonal import seasonal_decompose
 
-        slots = min(int(self.period + 1e-9), MAX_SEASONAL_SLOTS)
+        slots = min(int(self.period + 1e-9), PARAMS.max_seasonal_slots)
         middles = np.arange(values.shape[1]) + self.offset + 0.5
         cells = (middles * (slots / self.period) + 1e-6).astype(np.int32)
         count = max(int(cells[-1]) // slots + 1, 2) * slots

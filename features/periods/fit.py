@@ -11,11 +11,9 @@ from slackwater.core.progress import track
 from slackwater.core.quantiles import nan_quantiles
 from slackwater.features.periods.detect import Period, find_periods
 from slackwater.features.periods.families import FITS, Cycles
+from slackwater.features.periods.parameters import PARAMS
 from slackwater.features.periods.shapes import LEVELS, Shapes, Wave
 
-# A workload is periodic if its periods together explain this share of its variance.
-PERIODIC_STRENGTH = 0.2
-HELD_OUT = 0.25
 BATCH_READINGS = 2_000_000
 
 
@@ -40,7 +38,9 @@ def fit_shapes(
         error=np.full(count, np.nan),
         flat_error=np.full(count, np.nan),
     )
-    strong = [row for row in range(count) if total_strength(periods[row]) >= PERIODIC_STRENGTH]
+    strong = [
+        row for row in range(count) if total_strength(periods[row]) >= PARAMS.periodic_strength
+    ]
     size = BATCH_READINGS // max(values.shape[1], 1) + 1
     for first in track(range(0, len(strong), size), "Fitting shapes"):
         rows = strong[first : first + size]
@@ -69,7 +69,8 @@ class _Batch:
         training = self.values.copy()
         for series, cycle in zip(training, self.longest, strict=True):
             known = np.flatnonzero(~np.isnan(series))
-            held = min(max(int(len(known) * HELD_OUT) // cycle, 1) * cycle, len(known) // 2)
+            cycles = max(int(len(known) * PARAMS.held_out_share) // cycle, 1)
+            held = min(cycles * cycle, len(known) // 2)
             series[known[-held] :] = np.nan
         return training
 

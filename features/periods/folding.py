@@ -4,9 +4,7 @@ import numba
 import numpy as np
 
 from slackwater.core.units import HOUR
-
-# Slots in a cycle that is not a whole number of steps, so that sharp edges stay sharp.
-FINE_SLOTS = 64
+from slackwater.features.periods.parameters import PARAMS
 
 
 def block_means(values: np.ndarray, size: int) -> np.ndarray:
@@ -27,7 +25,7 @@ def slot_count(period: float, steps: int) -> int:
     """A slot for each step of a cycle; more if the samples drift through it and can fill them."""
     if abs(period - round(period)) < 1e-9:
         return round(period)
-    return max(int(period), min(FINE_SLOTS, steps // 16))
+    return max(int(period), min(PARAMS.fine_slots, steps // 16))
 
 
 @numba.njit(cache=True)

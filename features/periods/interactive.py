@@ -7,11 +7,10 @@ from slackwater.core.progress import track
 from slackwater.core.units import DAY
 from slackwater.features.periods.detect import periods_of
 from slackwater.features.periods.folding import hourly
+from slackwater.features.periods.parameters import PARAMS
 from slackwater.features.periods.significance import repetition
 
 INTERACTIVE, DELAY_INSENSITIVE = "interactive", "delay-insensitive"
-# Share of the variance of hourly means that the daily cycle must explain.
-DAILY_STRENGTH = 0.1
 
 
 def workload_classes(cpu: np.ndarray, step_s: int) -> np.ndarray:
@@ -27,7 +26,9 @@ def workload_classes(cpu: np.ndarray, step_s: int) -> np.ndarray:
 
 def _is_daily(series: np.ndarray, step_s: int) -> bool:
     # Most workloads have no daily cycle, and one fold shows that without a search.
-    if repetition(series.astype(float), DAY / step_s).loo_r2 < DAILY_STRENGTH / 4:
+    if repetition(series.astype(float), DAY / step_s).loo_r2 < PARAMS.interactive_strength / 4:
         return False
     periods = periods_of(series, 0, step_s)
-    return any(found.period_s == DAY and found.strength >= DAILY_STRENGTH for found in periods)
+    return any(
+        found.period_s == DAY and found.strength >= PARAMS.interactive_strength for found in periods
+    )

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from slackwater.features.periods.parameters import PARAMS
+
 FLAT = "flat"
-FLAT_QUANTILE = 0.95
 # Quantiles of each fit's residuals that are kept; others are interpolated.
 LEVELS = (0.0, 0.05, 0.25, 0.5, 0.75, 0.9, 0.95, 0.99, 1.0)
 
@@ -84,7 +85,7 @@ class Shapes:
 
     def at(self, times_s: np.ndarray) -> np.ndarray:
         """Workloads x times: each shape in the steps that start then; P95 where it is flat."""
-        return self._raised(times_s, np.where(self.periodic, 0, self.margin(FLAT_QUANTILE)))
+        return self._raised(times_s, np.where(self.periodic, 0, self.margin(PARAMS.flat_quantile)))
 
     def quantile_at(self, times_s: np.ndarray, quantile: float) -> np.ndarray:
         """Workloads x times: each shape, raised until that share of its history lies under it."""

@@ -13,10 +13,7 @@ from slackwater.features.periods.folding import (
     slot_count,
     slots_of,
 )
-
-# Bins to a cycle: few suit a smooth wave in noise, and many suit sharp edges.
-RESOLUTIONS = (6, 24, 96, 384)
-MAX_NORMALIZED_BINS = 24
+from slackwater.features.periods.parameters import PARAMS
 
 
 class Repetition(NamedTuple):
@@ -82,11 +79,11 @@ def significance(series: np.ndarray, period: float, enough: float, parts: int = 
     """
     totals, best = running_totals(series), 0.0
     most = int(period / parts)
-    for bins in sorted({parts * min(math.ceil(bins / parts), most) for bins in RESOLUTIONS}):
+    for bins in sorted({parts * min(math.ceil(bins / parts), most) for bins in PARAMS.resolutions}):
         changes = _changes(totals, period / bins)
         best = max(best, _agreement(changes, bins, parts))
         # In finer bins, normalising would bring out faint short cycles that happen to fit.
-        if best < enough and (bins <= MAX_NORMALIZED_BINS or parts > 1):
+        if best < enough and (bins <= PARAMS.max_normalized_bins or parts > 1):
             best = max(best, _agreement(normalize_variance(changes), bins, parts))
         if best >= enough:
             break

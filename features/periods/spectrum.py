@@ -5,13 +5,13 @@ from functools import lru_cache
 import numba
 import numpy as np
 
+from slackwater.features.periods.parameters import PARAMS
+
+# These are compiled in, and were set as the tuned fields in `parameters.py` were.
 # Power over the background at which a peak is a line. Noise passes it in one bin of 20,000.
 LINE = 10.0
 # A harmonic with this many times its neighbours' power is a period in its own right.
 STANDS_OUT = 4.0
-MAX_PEAKS = 200
-# With fewer cycles than this, a line cannot be told from the slope of red noise around it.
-FEW_CYCLES = 12
 # What makes the sums of different numbers of harmonics comparable.
 COMB_WEIGHTS = np.arange(1, 34) ** -0.5
 
@@ -32,9 +32,9 @@ class Spectrum:
     def fundamentals(self, lowest: float, highest: float, count: int) -> list[float]:
         """The frequencies that account for the strongest lines, strongest first."""
         peaks = _peaks(self.power, self.ratio, round(3 * self.density))
-        peaks = peaks[peaks >= max(lowest, FEW_CYCLES) * self.density]
-        peaks = peaks[np.argsort(-self.power[peaks])[:MAX_PEAKS]]
-        peaks = peaks[self.power[peaks] > 0.01 * self.power[peaks[:1]].sum()]
+        peaks = peaks[peaks >= max(lowest, PARAMS.few_cycles) * self.density]
+        peaks = peaks[np.argsort(-self.power[peaks])[: PARAMS.max_peaks]]
+        peaks = peaks[self.power[peaks] > PARAMS.min_peak_power * self.power[peaks[:1]].sum()]
         scale = self.density
         found = _fundamentals(self.power, self.ratio, peaks, lowest * scale, scale)
         return [base / scale for base in found if base <= highest * scale][:count]
@@ -46,7 +46,7 @@ class Spectrum:
         """
         ratio, scale = self.ratio.copy(), self.density
         for base in taken:
-            if base > FEW_CYCLES:
+            if base > PARAMS.few_cycles:
                 teeth = np.arange(base * scale, len(ratio), base * scale)
                 near = np.add.outer(teeth, np.arange(-scale, scale + 1)).astype(int)
                 ratio[np.minimum(near, len(ratio) - 1)] = 1
@@ -55,7 +55,7 @@ class Spectrum:
 
     def score(self, frequency: float) -> float:
         """A line's height in standard errors, marked down as the background is a guess."""
-        return float(2 * self.ratio[round(frequency * self.density)]) ** 0.5 - 1.5
+        return float(2 * self.ratio[round(frequency * self.density)]) ** 0.5 - PARAMS.line_discount
 
     def is_harmonic(self, frequency: float, base: float) -> bool:
         """Whether a line is just one of the overtones that give `base` its shape."""

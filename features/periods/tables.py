@@ -9,9 +9,9 @@ from slackwater.core.fleet import Fleet
 from slackwater.core.tables.periods import PERIODS, SHAPES
 from slackwater.features.periods.detect import find_periods
 from slackwater.features.periods.fit import fit_shapes, total_strength
+from slackwater.features.periods.parameters import PARAMS
 from slackwater.features.periods.shapes import FLAT
 
-GOOD_ERROR = 0.3
 IS_PERIODIC = pl.col("shape") != FLAT
 
 
@@ -41,8 +41,8 @@ def summary(shapes: pl.DataFrame) -> dict[str, Any]:
         workloads=pl.len(),
         periodic=IS_PERIODIC.sum(),
         load_share=(use.filter(IS_PERIODIC).sum() / use.sum()).fill_nan(0),
-        well_fitted=(pl.col("error") < GOOD_ERROR).mean(),
-        flat_well_fitted=(pl.col("flat_error") < GOOD_ERROR).mean(),
+        well_fitted=(pl.col("error") < PARAMS.good_error).mean(),
+        flat_well_fitted=(pl.col("flat_error") < PARAMS.good_error).mean(),
     ).row(0, named=True)
 
 
@@ -53,7 +53,7 @@ def shape_scores(shapes: pl.DataFrame) -> pl.DataFrame:
     figures = errors.group_by("target", "model", maintain_order=True).agg(
         count=pl.len(),
         median_error=pl.median("error"),
-        share_under_30_percent=(pl.col("error") < GOOD_ERROR).mean(),
+        share_under_30_percent=(pl.col("error") < PARAMS.good_error).mean(),
     )
     scores = figures.unpivot(index=["target", "model", "count"], variable_name="metric")
     return scores.with_columns(task=pl.lit("shapes"), slice=pl.lit("all"))

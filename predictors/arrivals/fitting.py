@@ -7,17 +7,15 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from slackwater.core.backtest.calibration import tail_exponent
-from slackwater.core.units import HOUR
 from slackwater.features.arrivals.examples import Examples
 from slackwater.features.arrivals.targets import LIFETIME, Target
 from slackwater.predictors.arrivals.model import ArrivalModel, rule_buckets
 from slackwater.predictors.arrivals.network import Network, fit_network
+from slackwater.predictors.arrivals.parameters import PARAMS
 from slackwater.predictors.arrivals.trees import fit_trees
 
 CHECK_ROWS = 64
 EVEN_BLEND = np.array([0.5, 0.5])
-TAILS = np.array([0.1, 0.05, 0.02])
-MAX_GRACE_S = HOUR / 2
 
 
 def fit_model(examples: Examples) -> ArrivalModel:
@@ -68,7 +66,7 @@ def _tail_exponent(model: ArrivalModel, unseen: Examples) -> float:
     cases = zip(unseen.features, seen.tolist(), strict=True)
     chances = np.array([model.estimate(row, -1).distribution.chance_over(at) for row, at in cases])
     chances[np.isinf(unseen.value)] /= 2  # still running, so it will go further into the tail
-    return tail_exponent(chances, TAILS)
+    return tail_exponent(chances, np.array(PARAMS.tails))
 
 
 def _best_blend(model: ArrivalModel, unseen: Examples) -> np.ndarray:
@@ -88,10 +86,11 @@ def _best_blend(model: ArrivalModel, unseen: Examples) -> np.ndarray:
 
     def loss(blend: np.ndarray) -> float:
         # Runs of like jobs make cases far from independent, so the penalty grows with their number.
-        penalty = 20 * np.square(blend - EVEN_BLEND).sum() + 0.02 * len(signed) * np.var(blend)
+        penalty = PARAMS.blend_penalty * np.square(blend - EVEN_BLEND).sum()
+        penalty += PARAMS.blend_penalty_per_case * len(signed) * np.var(blend)
         return (penalty - log_expit(signed @ blend).sum()) / max(len(signed), 1)
 
-    return minimize(loss, EVEN_BLEND, bounds=[(0, 2)] * 2).x
+    return minimize(loss, EVEN_BLEND, bounds=[(0, PARAMS.max_blend_weight)] * 2).x
 
 
 def rule_columns(examples: Examples) -> np.ndarray:
@@ -108,7 +107,8 @@ def _log_passing(logits: np.ndarray, target: Target) -> np.ndarray:
 def _strongest_columns(network: Network, rows: int) -> np.ndarray:
     """The features that the network leans on most; trees on all would take far longer."""
     strength = np.linalg.norm(network.first[:-1], axis=1) * (network.scale > 0)
-    return np.sort(np.argsort(-strength, kind="stable")[: np.clip(rows // 150, 40, 100)])
+    count = np.clip(rows // PARAMS.rows_per_feature, *PARAMS.features)
+    return np.sort(np.argsort(-strength, kind="stable")[:count])
 
 
 def _rule_chances(examples: Examples, columns: np.ndarray) -> np.ndarray:
@@ -116,8 +116,8 @@ def _rule_chances(examples: Examples, columns: np.ndarray) -> np.ndarray:
     buckets = len(examples.target.buckets)
     said = rule_buckets(examples.features[:, columns]) % (buckets + 1)
     passed, tried = examples.outcomes(examples.target.edges)
-    # A uniform prior of two pseudo-counts smooths the answers that have few cases.
-    prior = 2 * np.arange(buckets, 0, -1) / buckets
+    # A uniform prior smooths the answers that have few cases.
+    prior = PARAMS.rule_prior_cases * np.arange(buckets, 0, -1) / buckets
     return np.array(
         [
             ((passed & tried)[said == answer].sum(axis=0) + prior[1:])
@@ -131,5 +131,7 @@ def _grace(examples: Examples) -> float:
     """How far past its limit a job may run; infinite where limits are not seen to be enforced."""
     limited = examples.limit > 0
     overrun = (np.minimum(examples.value, examples.censoring_time) - examples.limit)[limited]
-    grace = max(np.quantile(overrun, 0.997, method="higher"), 0) if len(overrun) else math.inf
-    return float(grace) if grace <= MAX_GRACE_S else math.inf
+    if not len(overrun):
+        return math.inf
+    grace = max(np.quantile(overrun, PARAMS.grace_quantile, method="higher"), 0)
+    return float(grace) if grace <= PARAMS.max_grace_s else math.inf

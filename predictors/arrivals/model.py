@@ -15,9 +15,10 @@ from slackwater.predictors.arrivals import scoring
 from slackwater.predictors.arrivals.distribution import Distribution
 from slackwater.predictors.arrivals.estimate import Estimate, Lifetime
 from slackwater.predictors.arrivals.network import Network
+from slackwater.predictors.arrivals.parameters import PARAMS
 from slackwater.predictors.arrivals.trees import Trees
 
-THRESHOLD = 0.6  # Resource Central's
+THRESHOLD = PARAMS.threshold
 _UNFIXED = np.empty(0)
 
 

@@ -9,11 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from slackwater.core.adam import Adam
+from slackwater.predictors.arrivals.parameters import PARAMS
 
-HIDDEN = (96, 48)
-BATCH = 256
-EPOCHS, MAX_STEPS = 15, 5000
-RATE, DECAY, DROPOUT = 4e-3, 0.7, 0.15
 CLIP = 5.0  # standard deviations
 
 
@@ -41,13 +38,21 @@ def fit_network(features: np.ndarray, passed: np.ndarray, tried: np.ndarray) -> 
     used = np.flatnonzero(scale)
     inputs = _standardise(features.take(used, axis=1), centre[used], scale[used], in_place=True)
     layers = _initial_layers(len(used), passed, tried, random)
-    steps = min(EPOCHS * len(features) // BATCH + min(len(features) // 5, 50), MAX_STEPS)
+    steps = PARAMS.epochs * len(features) // PARAMS.batch + min(len(features) // 5, 50)
+    steps = min(steps, PARAMS.max_steps)
     weights = [part for layer in layers for part in (layer[:-1], layer[-1])]
-    optimiser = Adam(weights, steps, RATE, warm_up=20, decay=DECAY, epsilon=1e-5)
+    optimiser = Adam(
+        weights,
+        steps,
+        PARAMS.learning_rate,
+        PARAMS.warm_up_steps,
+        PARAMS.weight_decay,
+        epsilon=1e-5,
+    )
     for _ in range(steps):
-        rows = random.integers(len(features), size=BATCH)
+        rows = random.integers(len(features), size=PARAMS.batch)
         optimiser.step(_gradients(layers, inputs[rows], passed[rows], tried[rows], random))
-    first = np.zeros((len(scale) + 1, HIDDEN[0]), np.float32)
+    first = np.zeros((len(scale) + 1, PARAMS.hidden[0]), np.float32)
     first[[*used, -1]] = layers[0]
     return Network(centre, scale, first, *layers[1:])
 
@@ -81,9 +86,9 @@ def _initial_layers(
     inputs: int, passed: np.ndarray, tried: np.ndarray, random: np.random.Generator
 ) -> tuple[np.ndarray, ...]:
     """Layers that give every row the overall rates, and even odds at cuts that nobody reached."""
-    first = random.normal(0, max(inputs, 1) ** -0.5, (inputs + 1, HIDDEN[0]))
-    second = random.normal(0, HIDDEN[0] ** -0.5, (HIDDEN[0] + 1, HIDDEN[1]))
-    third = np.zeros((HIDDEN[1] + 1, passed.shape[1]))
+    first = random.normal(0, max(inputs, 1) ** -0.5, (inputs + 1, PARAMS.hidden[0]))
+    second = random.normal(0, PARAMS.hidden[0] ** -0.5, (PARAMS.hidden[0] + 1, PARAMS.hidden[1]))
+    third = np.zeros((PARAMS.hidden[1] + 1, passed.shape[1]))
     third[-1] = np.log(((passed & tried).sum(axis=0) + 0.1) / ((~passed & tried).sum(axis=0) + 0.1))
     return tuple(layer.astype(np.float32) for layer in (first, second, third))
 
@@ -97,11 +102,12 @@ def _gradients(
 ) -> list[np.ndarray]:
     """For each layer, that of its matrix and then that of its bias."""
     first, second, third = layers
-    kept = (random.random((BATCH, HIDDEN[0]), np.float32) > DROPOUT) / np.float32(1 - DROPOUT)
+    draws = random.random((PARAMS.batch, PARAMS.hidden[0]), np.float32)
+    kept = (draws > PARAMS.dropout) / np.float32(1 - PARAMS.dropout)
     hidden = np.maximum(inputs @ first[:-1] + first[-1], 0) * kept
     deeper = np.maximum(hidden @ second[:-1] + second[-1], 0)
     chances = 0.5 + 0.5 * np.tanh(0.5 * (deeper @ third[:-1] + third[-1]))
-    at_third = (chances - passed) * tried / BATCH
+    at_third = (chances - passed) * tried / PARAMS.batch
     at_second = at_third @ third[:-1].T * (deeper > 0)
     at_first = at_second @ second[:-1].T * (hidden > 0) * kept
     pairs = (inputs, at_first), (hidden, at_second), (deeper, at_third)

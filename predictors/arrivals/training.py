@@ -13,11 +13,9 @@ from slackwater.features.arrivals.examples import Examples
 from slackwater.features.arrivals.training_set import NO_LABELS
 from slackwater.predictors.arrivals.fitting import calibrated, fit_model
 from slackwater.predictors.arrivals.model import THRESHOLD, ArrivalModel, rule_buckets
+from slackwater.predictors.arrivals.parameters import PARAMS
 
 LEARNED, BASELINE = "learned", "last-similar"
-TRAIN_SHARE, TEST_FROM = 0.7, 0.8  # of the cases, by submission; those between calibrate
-MIN_CASES = 30  # known to the model, and scored, for a backtest to mean anything
-MAX_UNSEEN = 40_000
 
 
 @dataclass(frozen=True)
@@ -43,7 +41,7 @@ def train_all(
 def train_target(examples: Examples, threshold: float = THRESHOLD) -> TrainedTarget:
     """Fit on everything. A fit on the earlier part calibrates, and must beat the usual rule."""
     past, middle, test = split(examples)
-    if min(np.isfinite(past.value).sum(), len(test)) < MIN_CASES:
+    if min(np.isfinite(past.value).sum(), len(test)) < PARAMS.min_cases:
         return TrainedTarget(replace(fit_model(examples), threshold=threshold, use_rule=True))
 
     held_out = calibrated(replace(fit_model(past), threshold=threshold), middle)
@@ -51,7 +49,7 @@ def train_target(examples: Examples, threshold: float = THRESHOLD) -> TrainedTar
     said = {LEARNED: ours, BASELINE: rule_answers(held_out, test)}
     # Only the exported model follows this choice; the scores are of each side on its own.
     chosen = select({name: (test.buckets != said[name]).sum() for name in said}, LEARNED)
-    tuned = calibrated(held_out, examples.since(past.now).sample(MAX_UNSEEN))
+    tuned = calibrated(held_out, examples.since(past.now).sample(PARAMS.max_held_out))
     final = replace(fit_model(examples), threshold=threshold, use_rule=chosen == BASELINE)
     final = replace(final, blend=tuned.blend, tail_exponent=tuned.tail_exponent)
     return TrainedTarget(final, held_out)
@@ -59,8 +57,8 @@ def train_target(examples: Examples, threshold: float = THRESHOLD) -> TrainedTar
 
 def split(examples: Examples) -> tuple[Examples, Examples, Examples]:
     """The cases to train, to calibrate and to test on. Each part knows nothing of the next."""
-    past, middle, test = train_calibration_test(examples, TRAIN_SHARE, TEST_FROM)
-    return past, middle.sample(MAX_UNSEEN), test.sample(MAX_UNSEEN).settled()
+    past, middle, test = train_calibration_test(examples, PARAMS.train_share, PARAMS.test_from)
+    return past, middle.sample(PARAMS.max_held_out), test.sample(PARAMS.max_held_out).settled()
 
 
 def rule_answers(model: ArrivalModel, cases: Examples) -> np.ndarray:

@@ -6,9 +6,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from slackwater.features.arrivals.examples import Examples
+from slackwater.predictors.arrivals.parameters import PARAMS
 
-MAX_ROWS = 70_000
-MIN_OF_A_KIND = 10  # with fewer cases on either side of an edge, it gets no trees
 MIN_ROWS_FOR_THREADS = 50_000
 LEAF = -1
 
@@ -44,7 +43,7 @@ def fit_trees(
         )
         labels, inputs = passed[rows, edge], examples.features[np.ix_(rows, columns)]
         varied = np.fmax.reduce(inputs, initial=-np.inf) > np.fmin.reduce(inputs, initial=np.inf)
-        if min(labels.sum(), (~labels).sum()) < MIN_OF_A_KIND or not varied.any():
+        if min(labels.sum(), (~labels).sum()) < PARAMS.min_on_each_side or not varied.any():
             continue
         booster = fit_learner(_booster(len(rows)), inputs[:, varied], labels, weights)
         check_outputs[:, edge] = booster.decision_function(check_inputs[:, columns[varied]])
@@ -65,12 +64,12 @@ def fit_learner(learner: Any, inputs: np.ndarray, *answers: np.ndarray | None) -
 
 
 def _informative(tried: np.ndarray, error: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
-    """About `MAX_ROWS` rows, the hard ones before the easy, with weights that undo the bias."""
+    """An importance sample that favours the hard rows, with weights that undo the bias."""
     rows = np.flatnonzero(tried)
-    if len(rows) <= MAX_ROWS:
+    if len(rows) <= PARAMS.max_tree_rows:
         return rows, None
-    interest = np.minimum(error[rows], 0.2) + 0.02
-    chance = np.minimum(interest * MAX_ROWS / interest.sum(), 1)
+    interest = np.minimum(error[rows], PARAMS.sampling_error_cap) + PARAMS.sampling_floor
+    chance = np.minimum(interest * PARAMS.max_tree_rows / interest.sum(), 1)
     drawn = np.random.default_rng(0).random(len(rows)) < chance
     return rows[drawn], 1 / chance[drawn]
 
@@ -78,14 +77,14 @@ def _informative(tried: np.ndarray, error: np.ndarray) -> tuple[np.ndarray, np.n
 def _booster(rows: int) -> Any:
     from sklearn.ensemble import HistGradientBoostingClassifier
 
-    rounds = int(np.clip(rows / 200, 20, 100))
+    rounds = int(np.clip(rows / PARAMS.rows_per_round, *PARAMS.rounds))
     return HistGradientBoostingClassifier(
         max_iter=rounds,
-        learning_rate=0.7 / rounds**0.5,
-        max_leaf_nodes=int(np.clip(rows**0.5 / 6, 4, 48)),
-        min_samples_leaf=int(np.clip(rows / 50, 5, 40)),
-        max_features=0.3,
-        l2_regularization=5,
+        learning_rate=PARAMS.tree_learning_rate / rounds**0.5,
+        max_leaf_nodes=int(np.clip(rows**0.5 / PARAMS.root_rows_per_leaf, *PARAMS.leaves)),
+        min_samples_leaf=int(np.clip(rows / PARAMS.rows_per_min_leaf_row, *PARAMS.min_leaf_rows)),
+        max_features=PARAMS.feature_share,
+        l2_regularization=PARAMS.l2,
         max_bins=127 if rows > 10_000 else 31,
         early_stopping=False,
         random_state=0,

@@ -23,10 +23,10 @@ from slackwater.predictors.completion.completer import (
 from slackwater.predictors.completion.failures import failure_chances
 from slackwater.predictors.completion.matrix import INTERFERENCE, Matrix
 from slackwater.predictors.completion.models import AUTO, MODELS
-from slackwater.predictors.completion.row import CANNOT_RUN
+from slackwater.predictors.completion.parameters import PARAMS
 from slackwater.predictors.completion.training_matrix import TrainingMatrix
 
-PROBES = 2  # what Quasar measures of a newcomer
+PROBES = PARAMS.probes
 DRAWS = 8
 IN_USE = "in use"  # in each fold, the model that the other folds chose
 _INTERVAL = np.array([[0.05], [0.95]])
@@ -141,7 +141,7 @@ def _failure_scores(hidden: list[MatrixFold]) -> Iterator[Score]:
                 )
                 scored = ~shown & ~np.isnan(values)
                 happened += np.isinf(values[scored]).tolist()
-                called += (chances[scored] > CANNOT_RUN).tolist()
+                called += (chances[scored] > PARAMS.cannot_run).tolist()
     if happened:
         [precision], [recall] = precision_recall(np.array(happened), np.array(called), [True])
         yield "cannot run", "precision", precision, sum(called)

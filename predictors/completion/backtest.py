@@ -10,17 +10,11 @@ from slackwater.core.progress import track
 from slackwater.predictors.completion.matrix import Matrix
 from slackwater.predictors.completion.models import MODELS
 from slackwater.predictors.completion.names import family
+from slackwater.predictors.completion.parameters import PARAMS
 from slackwater.predictors.completion.probes import first_probes, single_options
 from slackwater.predictors.completion.training_matrix import TrainingMatrix
 
-PROBE_COUNTS = (0, 1, 2, 4, 8, 16, 64, 256)
 GAPS = -1  # in place of a count of probes: the gaps in the references' own rows
-MIN_WORKLOADS = 4
-MAX_HIDDEN = 96
-MAX_ADVISED = 8
-GAP_FOLDS = 8
-GAP_CELLS = 400  # enough hidden cells to choose and calibrate by
-RANDOM_CASES = 100  # for each count of probes, over all folds
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,16 +29,16 @@ def folds(training: TrainingMatrix, by_family: bool = False) -> Iterator[MatrixF
     """Hide workloads, or whole program families, a few at a time. Large matrices are sampled."""
     names = training.matrix.workloads
     labels, group = np.unique([family(n) if by_family else n for n in names], return_inverse=True)
-    if len(names) < MIN_WORKLOADS or len(labels) < 2:
+    if len(names) < PARAMS.min_workloads or len(labels) < 2:
         return
-    count = min(len(labels), 9)
+    count = min(len(labels), PARAMS.folds)
     fold_of = np.random.default_rng(0).permutation(len(labels))[group] % count
     for fold in range(count):
-        if not by_family and np.count_nonzero(fold_of < fold) >= MAX_HIDDEN * 0.8:
+        if not by_family and np.count_nonzero(fold_of < fold) >= PARAMS.max_hidden * 0.8:
             return
         rest, columns = training.without(fold_of == fold)
         if np.isfinite(rest.matrix.values).any():
-            hidden = training.matrix.take(np.flatnonzero(fold_of == fold)[: MAX_HIDDEN // 2])
+            hidden = training.matrix.take(np.flatnonzero(fold_of == fold)[: PARAMS.max_hidden // 2])
             yield MatrixFold(rest, hidden.take_settings(columns))
 
 
@@ -60,7 +54,8 @@ def cross_validate(
     """
     parts = list(_gap_predictions(training, models)) if GAPS in counts else []
     counts = [count for count in counts if count != GAPS]
-    random, draws = np.random.default_rng(0), -(-RANDOM_CASES // len(training.matrix.workloads))
+    random = np.random.default_rng(0)
+    draws = -(-PARAMS.random_cases // len(training.matrix.workloads))
     splits = list(folds(training, by_family)) if counts else []
     for number, fold in enumerate(track(splits, f"Backtesting {training.matrix.axis}")):
         parts += _row_predictions(fold, number, models, counts, draws, random)
@@ -80,7 +75,7 @@ def _row_predictions(
 ) -> Iterator[np.ndarray]:
     priors = [MODELS.get(name)(fold.training) for name in models]
     similarity = np.array([fold.training.name_similarity(name) for name in fold.hidden.workloads])
-    order = first_probes(fold.training, single_options(fold.training), 2 * MAX_ADVISED)
+    order = first_probes(fold.training, single_options(fold.training), 2 * PARAMS.max_advised)
     for count in counts:
         rows, columns, advised = _cases(fold.hidden.logs, count, order, draws, random)
         logs = fold.hidden.logs[rows]
@@ -102,15 +97,15 @@ def _stack(*columns: int | np.ndarray) -> np.ndarray:
 def _gap_predictions(training: TrainingMatrix, models: Sequence[str]) -> Iterator[np.ndarray]:
     """Hide cells, not rows. A row that a model learned from looks more certain than it is."""
     matrix, random = training.matrix, np.random.default_rng(0)
-    sampled = random.permutation(len(matrix.values)) < MAX_HIDDEN // 2
+    sampled = random.permutation(len(matrix.values)) < PARAMS.max_hidden // 2
     cells = random.permutation(np.flatnonzero(np.isfinite(matrix.values) & sampled[:, None]))
     done = 0
-    for fold in range(GAP_FOLDS if len(cells) > GAP_FOLDS else 0):
+    for fold in range(PARAMS.gap_folds if len(cells) > PARAMS.gap_folds else 0):
         hidden = np.zeros(matrix.values.shape, bool)
-        hidden.flat[cells[fold::GAP_FOLDS]] = True
+        hidden.flat[cells[fold :: PARAMS.gap_folds]] = True
         hidden |= training.mirrored(hidden) & np.isfinite(matrix.values)
         values = np.where(hidden, np.nan, matrix.values)
-        if done >= GAP_CELLS or not np.isfinite(values).any():
+        if done >= PARAMS.gap_cells or not np.isfinite(values).any():
             return
         done += hidden.sum()
         rest = TrainingMatrix(replace(matrix, values=values), training.tuned)
@@ -138,7 +133,7 @@ def _cases(
     rank = np.full(logs.shape[1], len(order), float)
     rank[order] = np.arange(len(order))
     able = np.flatnonzero((~np.isnan(logs)).sum(axis=1) > count)
-    kinds = [False] * (draws if count else 1) + [True] * (0 < count <= MAX_ADVISED)
+    kinds = [False] * (draws if count else 1) + [True] * (0 < count <= PARAMS.max_advised)
     rows, advised = np.tile(able, len(kinds)), np.repeat(kinds, len(able))
     keys = random.random((len(rows), logs.shape[1])) + advised[:, None] * rank
     keys[np.isnan(logs[rows])] = np.inf

@@ -11,16 +11,16 @@ from slackwater.core.backtest.calibration import conformal_quantiles
 from slackwater.core.backtest.metrics.completion import relative_error
 from slackwater.core.backtest.selection import select
 from slackwater.core.errors import InputError
-from slackwater.predictors.completion.backtest import GAPS, PROBE_COUNTS, cross_validate
+from slackwater.predictors.completion.backtest import GAPS, cross_validate
 from slackwater.predictors.completion.failures import failure_chances
 from slackwater.predictors.completion.matrix import Matrix, finite_logs
 from slackwater.predictors.completion.models import AUTO, BASELINE, MODELS
+from slackwater.predictors.completion.parameters import PARAMS
 from slackwater.predictors.completion.prior import Prior
 from slackwater.predictors.completion.probes import first_probes, single_options
 from slackwater.predictors.completion.row import LEVELS, Row
 from slackwater.predictors.completion.training_matrix import TrainingMatrix
 
-MIN_CELLS = 20  # a backtest with fewer calibrates nothing
 # Student's t with two degrees of freedom: wide, for when nothing could be tested.
 _UNTESTED_ERRORS = (2 * LEVELS - 1) / np.sqrt(2 * LEVELS * (1 - LEVELS))
 
@@ -40,7 +40,7 @@ def calibrate_by_probes(tried: pl.DataFrame) -> list[ProbeCalibration]:
     calibrations = []
     for (count,), cells in sorted(tried.partition_by("probes", as_dict=True).items()):
         best = cells.filter(model=best_model(cells))
-        if len(best) >= MIN_CELLS:
+        if len(best) >= PARAMS.min_cells:
             errors = conformal_quantiles(standard_errors(best), LEVELS)
             calibrations.append(ProbeCalibration(count, best["model"][0], errors))
     return calibrations
@@ -63,7 +63,7 @@ def mean_error(cells: pl.DataFrame) -> float:
 def possible_counts(training: TrainingMatrix) -> list[int]:
     """The counts of probes that a backtest on these references can try."""
     most = np.isfinite(training.logs).sum(axis=1).max()
-    return [GAPS, *(count for count in PROBE_COUNTS if count < most)]
+    return [GAPS, *(count for count in PARAMS.probe_counts if count < most)]
 
 
 def probe_count(training: TrainingMatrix, values: np.ndarray, name: str) -> int:

@@ -3,14 +3,12 @@
 import numpy as np
 
 from slackwater.core.numerics import softmax
+from slackwater.predictors.completion.parameters import PARAMS
 from slackwater.predictors.completion.training_matrix import TrainingMatrix
 
-NAME_WEIGHT = 2.0
-DOUBT = 1.0  # weight of the setting's base rate, against 1 for the look-alikes' votes
-DISAGREEMENT = 1.0  # log odds against a reference that ran where the workload failed, or so
 # A workload may be frailer or sturdier than its look-alikes by any of these log odds.
 _FRAILTY = np.linspace(-4, 4, 9)
-_FRAILTY_PRIOR = -((_FRAILTY / 1.5) ** 2) / 2
+_FRAILTY_PRIOR = -((_FRAILTY / PARAMS.frailty_deviation) ** 2) / 2
 
 
 def failure_chances(
@@ -21,9 +19,9 @@ def failure_chances(
     if not failed.any() and not np.isinf(values).any():
         return np.zeros(len(values))
     weights = _likeness(training, values, similarity)
-    votes = weights @ failed + DOUBT * training.failure_rates
-    chances = votes / (weights @ tried + DOUBT)
-    chances = np.minimum(chances, 0.99)
+    votes = weights @ failed + PARAMS.base_rate_weight * training.failure_rates
+    chances = votes / (weights @ tried + PARAMS.base_rate_weight)
+    chances = np.minimum(chances, PARAMS.max_failure_chance)
     odds = chances / (1 - chances) * np.exp(_FRAILTY)[:, None]
     chances = odds / (1 + odds)
     fit = np.log(chances[:, np.isinf(values)]).sum(1)
@@ -35,9 +33,11 @@ def _likeness(training: TrainingMatrix, values: np.ndarray, similarity: np.ndarr
     """A weight for each reference, by its name, its values and where it failed. They sum to 1."""
     ran = np.isfinite(values)
     differs = training.failed @ ran + (training.tried - training.failed) @ np.isinf(values)
-    scores = NAME_WEIGHT * np.maximum(similarity, -1e9) - DISAGREEMENT * differs
+    scores = (
+        PARAMS.failure_name_weight * np.maximum(similarity, -1e9) - PARAMS.disagreement * differs
+    )
     if ran.any():
         gaps = (training.moments.filled[:, ran] - np.log(values[ran])) ** 2
         distance = (gaps / np.diag(training.moments.covariance)[ran]).mean(axis=1)
-        scores -= np.log(distance + 0.05) * min(ran.sum(), 4) / 2
+        scores -= np.log(distance + PARAMS.distance_floor) * min(ran.sum(), 4) / 2
     return softmax(scores)

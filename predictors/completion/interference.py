@@ -10,6 +10,7 @@ from slackwater.core.numerics import or_else, squared_distances
 from slackwater.predictors.completion.completer import Completer
 from slackwater.predictors.completion.matrix import INTERFERENCE, Matrix
 from slackwater.predictors.completion.models import AUTO
+from slackwater.predictors.completion.parameters import PARAMS
 from slackwater.predictors.completion.probes import first_probes
 from slackwater.predictors.completion.row import Row, add_margins
 from slackwater.predictors.completion.training_matrix import (
@@ -158,7 +159,8 @@ class _Blend:
     def __init__(self, caused: np.ndarray, references: np.ndarray) -> None:
         effects = caused[:, :, _CENTRE]
         distance = np.maximum(squared_distances(effects, references), 0)
-        weights = (distance + 0.01 * distance.mean(axis=1, keepdims=True) + 1e-12) ** -2.0
+        floor = PARAMS.blend_distance_floor * distance.mean(axis=1, keepdims=True)
+        weights = (distance + floor + 1e-12) ** -2.0
         self.weights = weights / weights.sum(axis=1, keepdims=True)
         self.shift = effects.mean(axis=1) - self.weights @ references.mean(axis=1)
         self.margins = caused[:, :, _MARGINS].mean(axis=1)
@@ -167,7 +169,7 @@ class _Blend:
         cells = self.weights @ suffered
         cells[:, _CENTRE] += self.shift
         cells[:, _MARGINS] = add_margins(cells[:, _MARGINS], self.margins)
-        cells[:, _FAILS] = np.minimum(cells[:, _FAILS], 0.99)
+        cells[:, _FAILS] = np.minimum(cells[:, _FAILS], PARAMS.max_failure_chance)
         cells[:, _MEASURED] = 0
         return cells
 

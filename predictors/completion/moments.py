@@ -4,10 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-PRIOR_ROWS = 2  # the additive model weighs as much as this many measured rows
-PRIOR_VARIANCE = 0.1  # one made-up squared error, so that tiny or constant data is not certain
-SCALING_CELLS = 4  # made-up cells without error, so that a handful is read as plain scaling
-NAME_SHARE = 0.8  # of the prior's variance, the part that settings with like names share
+from slackwater.predictors.completion.parameters import PARAMS
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,9 +33,9 @@ def additive(logs: np.ndarray, resemblance: np.ndarray) -> Additive:
     overall = logs[known].mean()
     centred = np.where(known, logs - overall, 0)
     similar = np.linalg.inv(_blend(resemblance))
-    level_variance = mean_variance = logs[known].var() + PRIOR_VARIANCE
+    level_variance = mean_variance = logs[known].var() + PARAMS.prior_variance
     noise = level_variance / 50  # a few cells cannot tell noise from levels, so start with little
-    for _ in range(6):
+    for _ in range(PARAMS.additive_rounds):
         level_posterior = 1 / (known.sum(axis=1) / noise + 1 / level_variance)
         # With the levels integrated out, the settings' means have a closed form.
         shares = known * (level_posterior / noise)[:, None]
@@ -50,7 +47,7 @@ def additive(logs: np.ndarray, resemblance: np.ndarray) -> Additive:
         level_posterior = level_posterior + (linked * shares).sum(axis=1)
         errors = (centred - mean - level[:, None]) ** 2
         errors += level_posterior[:, None] + np.diag(posterior_cov) - 2 * linked
-        noise = _variance(errors[known].sum(), known.sum() + SCALING_CELLS)
+        noise = _variance(errors[known].sum(), known.sum() + PARAMS.scaling_cells)
         level_variance = _variance((level**2 + level_posterior).sum(), len(level))
         mean_variance = _variance(
             mean @ similar @ mean + (similar * posterior_cov).sum(), len(mean)
@@ -64,13 +61,15 @@ def moments(
     """Expectation-maximisation, drawn towards `start`. Settings that are `same` share a level."""
     prior = start.level_variance * same + start.noise_variance * _blend(resemblance)
     mean, covariance = start.mean, prior
-    weight = len(logs) + PRIOR_ROWS
+    weight = len(logs) + PARAMS.prior_rows
     # The more is missing, the less each round moves.
-    for _ in range(1 + round(30 * np.isnan(logs).mean())):
+    for _ in range(1 + round(PARAMS.max_em_rounds * np.isnan(logs).mean())):
         filled, posterior_cov = _expect(logs, mean, covariance)
-        mean = (filled.sum(axis=0) + PRIOR_ROWS * start.mean) / weight
+        mean = (filled.sum(axis=0) + PARAMS.prior_rows * start.mean) / weight
         deviations = filled - mean
-        covariance = (deviations.T @ deviations + posterior_cov + PRIOR_ROWS * prior) / weight
+        covariance = (
+            deviations.T @ deviations + posterior_cov + PARAMS.prior_rows * prior
+        ) / weight
     unseen = np.isnan(logs).all(axis=0)
     covariance = covariance + start.mean_covariance * np.outer(unseen, unseen)
     return Moments(mean, covariance, filled, float(np.trace(posterior_cov)) / logs.size)
@@ -105,8 +104,8 @@ def _expect(
 
 
 def _blend(resemblance: np.ndarray) -> np.ndarray:
-    return NAME_SHARE * resemblance + (1 - NAME_SHARE) * np.eye(len(resemblance))
+    return PARAMS.name_share * resemblance + (1 - PARAMS.name_share) * np.eye(len(resemblance))
 
 
 def _variance(squares: float, count: int) -> float:
-    return float(squares + PRIOR_VARIANCE) / (count + 1)
+    return float(squares + PARAMS.prior_variance) / (count + 1)

@@ -11,9 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from slackwater.core.numerics import softmax
-
-TAILS = 4  # degrees of freedom of each component's Student t
-CANDIDATES = 12  # means for each scale that are looked at closely
+from slackwater.predictors.completion.parameters import PARAMS
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,12 +86,13 @@ class Prior:
         means = own[..., count:] + (posterior_mean.swapaxes(2, 3) @ unseen)[:, :, 0]
         variances = np.einsum("rcds,rcds->rcs", posterior_cov @ unseen, unseen)
         variances += common * probes.variance_left[:, None]
-        return scores, means, variances * ((TAILS + distance) / (TAILS + count))[..., None]
+        freedom = PARAMS.degrees_of_freedom
+        return scores, means, variances * ((freedom + distance) / (freedom + count))[..., None]
 
     def _shortlist(self, probes: "_Probes", log_prior: np.ndarray) -> np.ndarray:
         """Each scale's likeliest components by number, judged without their neighbours."""
         count, size, scales = probes.count, len(self.component_means), self.covariance_scales
-        if size <= CANDIDATES:
+        if size <= PARAMS.shortlist:
             return np.arange(size * len(scales))[None].repeat(len(log_prior), axis=0)
         common, level = scales[:, 0, None, None], scales[:, 1, None, None]
         levels = probes.levels[:, None, :, :count]
@@ -106,7 +105,7 @@ class Prior:
         scores = log_prior[:, None] + _log_density(np.maximum(distance, 0), count)
         # A fixed shuffle breaks ties, so that without probes the list is a fair sample.
         shuffle = 1e-6 * (np.arange(size) * 0.618034 % 1)
-        best = np.argpartition(shuffle - scores, CANDIDATES, axis=2)[..., :CANDIDATES]
+        best = np.argpartition(shuffle - scores, PARAMS.shortlist, axis=2)[..., : PARAMS.shortlist]
         return (best + size * np.arange(len(scales))[:, None]).reshape(len(log_prior), -1)
 
 
@@ -137,7 +136,7 @@ def _shrinkage(common: np.ndarray) -> np.ndarray:
 
 
 def _log_density(distance: np.ndarray, count: int) -> np.ndarray:
-    return -(TAILS + count) / 2 * np.log1p(distance / TAILS)
+    return -(PARAMS.degrees_of_freedom + count) / 2 * np.log1p(distance / PARAMS.degrees_of_freedom)
 
 
 def _summarise(

@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from slackwater.predictors.completion.parameters import PARAMS
+
 # The levels at which a backtest's standardised errors are kept.
 LEVELS = np.array([0.005, 0.025, 0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.95, 0.975, 0.995])
 _PLACES = np.arange(len(LEVELS))
-# Ruling a setting out hides its estimate, so that takes odds of two to one.
-CANNOT_RUN = 2 / 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,7 @@ class Row:
 
     @property
     def _value(self) -> np.ndarray:
-        return np.where(self.fails > CANNOT_RUN, np.inf, np.exp(self.centre))
+        return np.where(self.fails > PARAMS.cannot_run, np.inf, np.exp(self.centre))
 
     def _shown(self, values: np.ndarray) -> np.ndarray:
         return self.scale / values if self.scale else values

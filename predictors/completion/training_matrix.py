@@ -10,9 +10,8 @@ from slackwater.core.errors import NotApplicable
 from slackwater.predictors.completion import moments
 from slackwater.predictors.completion.matrix import INTERFERENCE, Matrix
 from slackwater.predictors.completion.names import NameSimilarity, resemblance
+from slackwater.predictors.completion.parameters import PARAMS
 
-MAX_REFERENCES = 400
-BORROWED_TRIES = 16
 # On the interference axis a row holds what a workload suffers, then what it causes.
 SUFFERS, CAUSES = "suffers:", "causes:"
 
@@ -23,7 +22,8 @@ def reference_rows(values: np.ndarray) -> np.ndarray:
     counts = known.sum(axis=1)
     best_first = np.argsort(-counts, kind="stable")
     typical = counts[best_first[min(4, (len(counts) - 1) // 2)]]
-    chosen = best_first[counts[best_first] > typical / 3][:MAX_REFERENCES]
+    chosen = best_first[counts[best_first] > typical / PARAMS.row_coverage_ratio]
+    chosen = chosen[: PARAMS.max_training_rows]
     runs = np.isfinite(values)
     uncovered = runs.any(axis=0) & ~runs[chosen].any(axis=0)
     return np.union1d(chosen, best_first[runs[best_first][:, uncovered].argmax(axis=0)])
@@ -84,7 +84,7 @@ class TrainingMatrix:
         failures, tries = self.failed.sum(axis=0), self.tried.sum(axis=0)
         like = self.resemblance**2
         usual = (like @ failures + 0.1) / (like @ tries + 1)
-        return (failures + BORROWED_TRIES * usual) / (tries + BORROWED_TRIES)
+        return (failures + PARAMS.borrowed_tries * usual) / (tries + PARAMS.borrowed_tries)
 
     @cached_property
     def sides(self) -> np.ndarray:

@@ -12,17 +12,10 @@ from slackwater.core.backtest.selection import select, walk_forward
 from slackwater.predictors.forecast.backtest import ForecastFold
 from slackwater.predictors.forecast.fallback import complete
 from slackwater.predictors.forecast.history import History
+from slackwater.predictors.forecast.parameters import PARAMS
 from slackwater.predictors.forecast.quantiles import LEVELS
 
 AUTO, BASELINE = "auto", "by-hour"
-PARTS = 5
-# A backtest of this many forecasts counts as much as the plain mean of the models does.
-EVEN_BLEND_FORECASTS = 20
-# A model with more than this multiple of the best loss is worse, not unlucky.
-CLOSE_LOSS = 1.5
-MAX_HOURS_PER_TRIAL = 12_000
-# Misses come in runs, so this many hours of a backtest count as one independent case.
-HOURS_PER_CASE = 12
 
 
 @dataclass(frozen=True)
@@ -60,7 +53,7 @@ def choose(
 def _fit(folds: Sequence[ForecastFold], models: Sequence[str]) -> CalibratedEnsemble:
     actual, forecasts = _pooled(folds, models)
     losses = {name: pinball(actual, forecasts[name], LEVELS).sum() for name in models}
-    close = [name for name in models if losses[name] <= CLOSE_LOSS * min(losses.values())]
+    close = [name for name in models if losses[name] <= PARAMS.close_loss * min(losses.values())]
     weights = _shrink_to_uniform(
         _greedy_weights(actual, forecasts), close, sum(len(f.names) for f in folds)
     )
@@ -72,7 +65,7 @@ def _pooled(folds: Sequence[ForecastFold], models: Sequence[str]) -> tuple[np.nd
     actual, forecasts = [], []
     for fold in folds:
         known = np.argwhere(~np.isnan(fold.actual))
-        rows, hours = np.random.default_rng(0).permutation(known)[:MAX_HOURS_PER_TRIAL].T
+        rows, hours = np.random.default_rng(0).permutation(known)[: PARAMS.max_hours_per_fold].T
         scale = fold.past.scale[rows]
         actual.append(fold.actual[rows, hours] / scale)
         forecasts.append([fold.forecasts[name][rows, hours] / scale[:, None] for name in models])
@@ -83,22 +76,22 @@ def _greedy_weights(actual: np.ndarray, forecasts: Mapping[str, np.ndarray]) -> 
     """Greedy ensemble selection with replacement, in equal parts, which are hard to overfit."""
     chosen: list[str] = []
     total = np.zeros((len(actual), len(LEVELS)), np.float32)
-    for parts in range(1, PARTS + 1):
+    for parts in range(1, PARAMS.ensemble_parts + 1):
         losses = {
             name: pinball(actual, (total + forecast) / parts, LEVELS).sum()
             for name, forecast in forecasts.items()
         }
         chosen.append(min(losses, key=losses.__getitem__))
         total += forecasts[chosen[-1]]
-    return {name: count / PARTS for name, count in Counter(chosen).most_common()}
+    return {name: count / PARAMS.ensemble_parts for name, count in Counter(chosen).most_common()}
 
 
 def _shrink_to_uniform(
     weights: Mapping[str, float], models: Sequence[str], forecasts: int
 ) -> dict[str, float]:
     """On few forecasts the winner is mostly luck, and the mean of `models` does better."""
-    shrinkage = EVEN_BLEND_FORECASTS / (EVEN_BLEND_FORECASTS + forecasts)
-    if shrinkage < 1 / PARTS:
+    shrinkage = PARAMS.uniform_prior_forecasts / (PARAMS.uniform_prior_forecasts + forecasts)
+    if shrinkage < 1 / PARAMS.ensemble_parts:
         return dict(weights)
     shrunk = {name: (1 - shrinkage) * weight for name, weight in weights.items()}
     shrunk |= {name: shrunk.get(name, 0) + shrinkage / len(models) for name in models}
@@ -108,9 +101,10 @@ def _shrink_to_uniform(
 def _offsets(actual: np.ndarray, forecast: np.ndarray) -> np.ndarray:
     """Conformal offsets, shrunk towards zero at levels that were seldom exceeded."""
     errors = (actual[:, None] - forecast) / (_gaps(forecast) + 1e-6)
-    offsets = conformal_offsets(errors, LEVELS, HOURS_PER_CASE)
+    offsets = conformal_offsets(errors, LEVELS, PARAMS.error_run_hours)
     misses = len(actual) * (1 - LEVELS)
-    return (offsets.clip(-0.5, 3) * misses / (misses + 10)).astype(np.float32)
+    offsets = offsets.clip(*PARAMS.offset_range) * misses / (misses + PARAMS.offset_prior_misses)
+    return offsets.astype(np.float32)
 
 
 def _blend(weights: Mapping[str, float], forecasts: Mapping[str, np.ndarray]) -> np.ndarray:

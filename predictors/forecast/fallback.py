@@ -7,17 +7,17 @@ from slackwater.core.numerics import or_else
 from slackwater.core.units import HOUR
 from slackwater.predictors.forecast.base import Forecaster
 from slackwater.predictors.forecast.history import History
-from slackwater.predictors.forecast.quantiles import DAY_H, quantiles, tidy
+from slackwater.predictors.forecast.parameters import PARAMS
+from slackwater.predictors.forecast.quantiles import quantiles, tidy
 
 HISTORY, TOO_NEW, SPARSE, NO_READINGS = "history", "too new", "sparse", "no readings"
-RECENT_HOURS = 14 * DAY_H
 
 
 def basis(history: History) -> np.ndarray:
     """What each series' forecast rests on."""
     known = ~np.isnan(history.peaks)
     age_s = (history.hours - known.argmax(axis=1)) * HOUR
-    sparse = known[:, -RECENT_HOURS:].sum(axis=1) < 24
+    sparse = known[:, -PARAMS.recent_hours :].sum(axis=1) < PARAMS.min_recent_hours
     return np.select(
         [~known.any(axis=1), age_s < TOO_NEW_S, sparse], [NO_READINGS, TOO_NEW, SPARSE], HISTORY
     )
@@ -33,14 +33,14 @@ def complete(forecast: np.ndarray, history: History) -> np.ndarray:
     It stays NaN only for a series that has neither a reading nor a request.
     """
     rests_on = basis(history)
-    usual = or_else(quantiles(history.latest(RECENT_HOURS)), history.highest[:, None])
+    usual = or_else(quantiles(history.latest(PARAMS.recent_hours)), history.highest[:, None])
     forecast = or_else(forecast, usual[:, None])
     unread = rests_on == NO_READINGS
     forecast[unread] = history.request[unread, None, None]
     forecast = tidy(np.minimum(forecast, _ceiling(history)[:, None, None]))
     # A few hours say little about rare peaks, so the top quantile keeps the whole reservation.
     thin = (rests_on == TOO_NEW) | (rests_on == SPARSE)
-    reserved = or_else(history.request, 2 * history.highest)
+    reserved = or_else(history.request, PARAMS.unrequested_factor * history.highest)
     forecast[thin, :, -1] = np.maximum(forecast[thin, :, -1], reserved[thin, None])
     return forecast
 
@@ -48,7 +48,8 @@ def complete(forecast: np.ndarray, history: History) -> np.ndarray:
 def _ceiling(history: History) -> np.ndarray:
     """The request, in a fleet whose series reach it and stop there, as VMs do; else infinity."""
     share = history.highest / history.request
-    exceeds = share > 1.001
-    stops = (share > 0.97) & ~exceeds
-    capped = stops.sum() >= 3 * max(exceeds.sum(), 1)
-    return np.where(capped & (share <= 1.001), history.scale, np.inf).astype(np.float32)
+    low, high = PARAMS.at_request
+    exceeds = share > high
+    stops = (share > low) & ~exceeds
+    capped = stops.sum() >= PARAMS.stops_per_excess * max(exceeds.sum(), 1)
+    return np.where(capped & (share <= high), history.scale, np.inf).astype(np.float32)

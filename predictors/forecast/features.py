@@ -14,6 +14,7 @@ from slackwater.core.numerics import or_else
 from slackwater.core.units import HOUR
 from slackwater.predictors.forecast.analogues import analogues
 from slackwater.predictors.forecast.history import History
+from slackwater.predictors.forecast.parameters import PARAMS
 from slackwater.predictors.forecast.quantiles import (
     DAY_H,
     LEVELS,
@@ -24,7 +25,6 @@ from slackwater.predictors.forecast.quantiles import (
 )
 from slackwater.predictors.forecast.windows import Batch, Windows
 
-LOOKBACK_H = 4 * WEEK_H
 Columns = list[np.ndarray]
 
 
@@ -44,23 +44,24 @@ class ForecastFeatures:
 
 def build_features(batch: Batch) -> ForecastFeatures:
     history, windows = batch
-    peaks = windows.past_peaks(history, LOOKBACK_H)
+    peaks = windows.past_peaks(history, PARAMS.lookback_hours)
     scale = windows.scale(history)[:, None]
     week = quantiles(peaks[:, -WEEK_H:])
     median = or_else(week[:, :1], 0)
-    spread = or_else(mean_size(peaks[:, -WEEK_H:] - median), 0) + 0.02 * median + 1e-4 * scale
+    spread = or_else(mean_size(peaks[:, -WEEK_H:] - median), 0)
+    spread = spread + PARAMS.spread_floor_of_median * median + PARAMS.spread_floor_of_scale * scale
     today = or_else(quantiles(peaks[:, -DAY_H:], [0.5]), median)
     ever = quantiles(peaks, [0, 0.1, 0.5, 0.75, 0.9, 0.95, 0.99, 1])
 
     daily, daily_errors = _daily(peaks, windows, ever)
     matched, match_errors = _matched(history, windows)
-    base = [*_columns(week), *_columns(ever), 1.5 * ever[:, -1:], scale]
+    base = [*_columns(week), *_columns(ever), PARAMS.record_factor * ever[:, -1:], scale]
     base += [*_recent(history, windows, peaks), *daily, *_weekly(peaks, windows), *matched]
     base += [*_day_kind(history, windows, peaks), *_trends(peaks, windows)]
     base = [or_else(forecast, median) for forecast in base]
     errors = [*daily_errors, *match_errors, *_changes(peaks, today, ever)]
     X = [np.arcsinh((forecast - today) / spread) for forecast in base]
-    X += [np.log(or_else(error, spread) / spread + 0.05) for error in errors]
+    X += [np.log(or_else(error, spread) / spread + PARAMS.error_floor) for error in errors]
     X += [np.log(spread / scale), np.log(median / scale + 1e-3), ever[:, -1:] / scale]
     X += [*_bursts(peaks, ever), *_clock(history, windows)]
     return ForecastFeatures(
@@ -90,7 +91,7 @@ def training_set(
 def training_weights(features: ForecastFeatures) -> np.ndarray:
     """Sample weights that normalise losses, so that a few volatile series do not dominate."""
     share = features.spread / features.scale
-    weights = 1 / (features.scale * (share + 0.3 * share.mean()))
+    weights = 1 / (features.scale * (share + PARAMS.weight_smoothing * share.mean()))
     return weights / np.mean(weights * features.spread)
 
 
@@ -166,7 +167,7 @@ def _trends(peaks: np.ndarray, windows: Windows) -> Columns:
 def _matched(history: History, windows: Windows) -> tuple[Columns, Columns]:
     """Analogue forecasts from matches of the last 3 and 24 hours, and the matches' distances."""
     base, errors = [], []
-    for window, reach, count in ((3, 10 * DAY_H, 12), (DAY_H, 14 * DAY_H, 6)):
+    for window, reach, count in PARAMS.analogues:
         followed, distance = analogues(
             history, windows, window_hours=window, reach_hours=reach, count=count
         )
@@ -190,11 +191,11 @@ def _changes(peaks: np.ndarray, today: np.ndarray, ever: np.ndarray) -> Columns:
 def _bursts(peaks: np.ndarray, ever: np.ndarray) -> Columns:
     """How fully the series is known, how long it has kept its level, and how it bursts."""
     back = peaks[:, ::-1]
-    moved = np.abs(back - back[:, :1]) > 0.4 * (ever[:, 6:7] - ever[:, :1])
+    moved = np.abs(back - back[:, :1]) > PARAMS.level_shift * (ever[:, 6:7] - ever[:, :1])
     burst = back >= (ever[:, 2:3] + ever[:, -1:]) / 2
     counts = [
         np.count_nonzero(~np.isnan(peaks[:, -3 * DAY_H :]), axis=1),
-        np.where(moved.any(axis=1), moved.argmax(axis=1), LOOKBACK_H),
+        np.where(moved.any(axis=1), moved.argmax(axis=1), PARAMS.lookback_hours),
         burst.argmax(axis=1),
         burst.sum(axis=1),
         burst[:, : 3 * DAY_H].sum(axis=1),

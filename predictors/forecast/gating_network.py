@@ -12,10 +12,8 @@ import numpy as np
 from slackwater.core.adam import Adam
 from slackwater.core.backtest.metrics.quantiles import pinball
 from slackwater.predictors.forecast.features import ForecastFeatures, training_weights
+from slackwater.predictors.forecast.parameters import PARAMS
 from slackwater.predictors.forecast.quantiles import LEVELS
-
-HIDDEN, BATCH, STEPS = 32, 256, 350
-RATE, DECAY, NOISE = 0.02, 0.3, 0.5
 
 
 @dataclass(frozen=True)
@@ -33,12 +31,21 @@ class GatingNetwork:
         centre, width = features.X.mean(axis=0), features.X.std(axis=0) + 1e-2
         gate = cls(centre, width, _initial_layers(features, actual, weights, rng))
         X = gate._standardise(features.X)
-        steps = min(STEPS, 40 + 2 * len(actual) // BATCH)
-        optimiser = Adam(gate.layers, steps, RATE, warm_up=30, decay=DECAY, epsilon=1e-8)
+        steps = min(
+            PARAMS.max_steps, PARAMS.min_steps + PARAMS.epochs * len(actual) // PARAMS.batch
+        )
+        optimiser = Adam(
+            gate.layers,
+            steps,
+            PARAMS.learning_rate,
+            PARAMS.warm_up_steps,
+            PARAMS.weight_decay,
+            epsilon=1e-8,
+        )
         for _ in range(steps):
-            rows, others = rng.integers(len(actual), size=(2, BATCH))
+            rows, others = rng.integers(len(actual), size=(2, PARAMS.batch))
             # Correlated workloads give near-duplicate rows; input noise limits overfitting to them.
-            signs = rng.choice(np.array([-NOISE, NOISE], np.float32), len(centre))
+            signs = rng.choice(np.array([-1, 1], np.float32) * PARAMS.input_noise, len(centre))
             noisy = X[rows] + signs * X[others]
             optimiser.step(
                 gate._gradients(noisy, base_forecasts[rows], actual[rows], weights[rows])
@@ -80,12 +87,12 @@ def _initial_layers(
     losses = [
         weights[rows] @ pinball(actual[rows, None], base_forecasts, level) for level in LEVELS
     ]
-    scores = -3 * np.log(np.array(losses) + 1e-6)
+    scores = -PARAMS.initial_sharpness * np.log(np.array(losses) + 1e-6)
     inputs = features.X.shape[1]
     layers = [
-        rng.normal(0, inputs**-0.5, (inputs, HIDDEN)),
-        np.zeros(HIDDEN),
-        np.zeros((HIDDEN, scores.size)),
+        rng.normal(0, inputs**-0.5, (inputs, PARAMS.hidden)),
+        np.zeros(PARAMS.hidden),
+        np.zeros((PARAMS.hidden, scores.size)),
         (scores - scores.max(axis=1, keepdims=True)).ravel(),
     ]
     return [layer.astype(np.float32) for layer in layers]

@@ -14,10 +14,9 @@ from slackwater.predictors.forecast.base import FORECASTERS
 from slackwater.predictors.forecast.ensemble import AUTO, BASELINE, CalibratedEnsemble, choose
 from slackwater.predictors.forecast.fallback import basis, forecast_with
 from slackwater.predictors.forecast.history import History
+from slackwater.predictors.forecast.parameters import PARAMS
 
 BASELINES = (BASELINE, "seasonal-naive")
-# The backtest of a larger fleet runs on a seeded sample of this size.
-BACKTEST_SERIES, SLOW_BACKTEST_SERIES = 2000, 20
 
 
 @dataclass(frozen=True)
@@ -68,10 +67,10 @@ def forecast_fleet(
     known = Silence.of(fleet).known
     # Series that have ended still train a global model, for which a sample is enough.
     kept = known.copy()
-    kept[np.flatnonzero(~known)[_sample(fleet.take(~known), BACKTEST_SERIES)]] = True
+    kept[np.flatnonzero(~known)[_sample(fleet.take(~known), PARAMS.backtest_series)]] = True
     models = list(dict.fromkeys([*(candidates if model == AUTO else [model]), *BASELINES]))
     slow = any(FORECASTERS.get(name).slow for name in models)
-    tested = _sample(fleet, SLOW_BACKTEST_SERIES if slow else BACKTEST_SERIES)
+    tested = _sample(fleet, PARAMS.slow_backtest_series if slow else PARAMS.backtest_series)
     scored = run_backtest(fleet.take(tested), resource, models, hours, folds)
     ensemble, scored = (
         choose(scored, models) if model == AUTO else (CalibratedEnsemble({model: 1.0}), scored)

@@ -13,10 +13,10 @@ from slackwater.core.aggregates import total_use
 from slackwater.core.fleet import Fleet
 from slackwater.core.settings.forecast import ForecastSettings
 from slackwater.core.silence import Silence
+from slackwater.predictors.forecast.parameters import PARAMS
 from slackwater.predictors.forecast.run import Forecast, forecast_fleet
 
 FLEET, LARGE_TENANTS, TENANTS = "fleet", "large tenants", "other tenants"
-SLOW_FOLDS = 4
 
 
 def totals(fleet: Fleet, resource: str) -> Fleet:
@@ -45,7 +45,9 @@ def forecast_totals(fleet: Fleet, resource: str, settings: ForecastSettings) -> 
     major[[0, *1 + np.argsort(-size, kind="stable")[: settings.large_tenants]]] = True
     run = partial(forecast_fleet, resource=resource, hours=settings.hours, model=settings.model)
     every_model = settings.candidates + settings.total_candidates
-    large = run(series.take(major), candidates=every_model, folds=min(settings.folds, SLOW_FOLDS))
+    large = run(
+        series.take(major), candidates=every_model, folds=min(settings.folds, PARAMS.slow_folds)
+    )
     groups = {FLEET: large.only(series.names[:1]), LARGE_TENANTS: large.only(series.names[1:])}
     if not major.all():
         others = series.take(~major)

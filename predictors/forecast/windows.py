@@ -6,9 +6,9 @@ import numpy as np
 
 from slackwater.core.units import HOUR
 from slackwater.predictors.forecast.history import History
+from slackwater.predictors.forecast.parameters import PARAMS
 from slackwater.predictors.forecast.quantiles import DAY_H
 
-LEADS_PER_WINDOW = 8
 _WINDOWS_AT_ONCE, _HOURS_AT_ONCE = 512, 8192
 
 
@@ -36,11 +36,13 @@ class Windows:
         on_tick = (history.start_s // HOUR + origins) % history.tick == 0
         chance = (~np.isnan(history.peaks[:, :-1]) * (origins * on_tick)).ravel().cumsum()
         if not chance.size or not chance[-1]:
-            return cls(np.zeros(0, int), np.zeros(0, int), np.zeros((0, LEADS_PER_WINDOW), int))
+            return cls(
+                np.zeros(0, int), np.zeros(0, int), np.zeros((0, PARAMS.leads_per_window), int)
+            )
         draws = np.sort(rng.integers(chance[-1], size=min(count, chance.size)))
         rows, columns = np.divmod(np.searchsorted(chance, draws, side="right"), len(origins))
         # However long the horizon, the first day gets half of the leads: it is the most learnable.
-        reach = np.resize([hours, min(hours, DAY_H)], LEADS_PER_WINDOW)
+        reach = np.resize([hours, min(hours, DAY_H)], PARAMS.leads_per_window)
         leads = rng.integers(np.minimum(reach, history.hours - origins[columns, None]))
         return cls(rows, origins[columns], leads)
 

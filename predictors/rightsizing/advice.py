@@ -18,9 +18,9 @@ from slackwater.predictors.demand.sizing import peak
 from slackwater.predictors.rightsizing import rules
 from slackwater.predictors.rightsizing.backtest import candidates
 from slackwater.predictors.rightsizing.methods import min_memory
-from slackwater.predictors.rightsizing.usage import RECENT_DAYS, FleetUsage
+from slackwater.predictors.rightsizing.parameters import PARAMS
+from slackwater.predictors.rightsizing.usage import FleetUsage
 
-_AFTER_A_KILL = 1.25
 _AMOUNTS = ["cpu_request", "cpu_limit", "memory_request", "memory_limit"]
 _REASON = pl.Struct(dict.fromkeys(rules.Reason._fields, pl.Float64()) | {"code": pl.String()})
 _WHY = dict.fromkeys(("reasons", "warnings"), pl.List(_REASON))
@@ -109,7 +109,7 @@ def _from_history(
     if usage.resource == "memory":
         peaks = usage.largest(peak(usage.days))
         killed_at = usage.largest(peak(_wanted_at_kills(usage)))
-        least = np.fmax(min_memory(usage), _AFTER_A_KILL * killed_at)
+        least = np.fmax(min_memory(usage), PARAMS.margin_after_kill * killed_at)
         more = {"killed_at": killed_at}
     else:
         peaks = usage.largest(peak(usage.recent))
@@ -144,7 +144,9 @@ def _bases(usage: FleetUsage, sizes: np.ndarray, peaks: np.ndarray) -> Iterator[
     covered = np.count_nonzero(usage.recent <= sizes[usage.unit, None].astype(np.float32), axis=1)
     shares = usage.summed(covered) / np.maximum(usage.summed(usage.readings), 1)
     for share, highest, age_s in zip(shares, peaks, usage.age_s, strict=True):
-        yield rules.Reason("covers", highest, share=share, span_s=min(age_s, RECENT_DAYS * DAY))
+        yield rules.Reason(
+            "covers", highest, share=share, span_s=min(age_s, PARAMS.recent_days * DAY)
+        )
 
 
 def _with_savings(rows: pl.DataFrame) -> pl.DataFrame:

@@ -12,12 +12,12 @@ from slackwater.core.backtest.splits import Fold, folds
 from slackwater.core.tables.scores import SCORES
 from slackwater.core.units import WEEK
 from slackwater.predictors.rightsizing import baselines, methods
+from slackwater.predictors.rightsizing.parameters import PARAMS
 from slackwater.predictors.rightsizing.usage import FleetUsage
 
 AUTO = "auto"  # in each fold, the method that won the folds before it
 KRR, VPA, VPA_DAILY, CURRENT = "krr", "vpa", "vpa-daily", "current"
 AT_VPA = " at vpa's total"
-_FOLDS = 3
 _FOLD_SCORES = pl.Schema(
     {"model": pl.String()}
     | dict.fromkeys(("reserved", "days_above", "excess", "demand", "days"), pl.Float64())
@@ -67,7 +67,7 @@ def _refreshed_vpa(usage: FleetUsage, fold: Fold, days: int) -> np.ndarray:
     targets = []
     for left in range(days, 0, -1):
         origin = max(end - left * fleet.steps_per_day, fold.past.steps)
-        recent = fleet.window(origin - 8 * fleet.steps_per_day, origin)
+        recent = fleet.window(origin - PARAMS.vpa_days * fleet.steps_per_day, origin)
         seen = FleetUsage(recent, usage.resource, usage.normalised)
         targets.append(baselines.vpa(seen)[seen.unit])
     return np.stack(targets, axis=1)
@@ -95,7 +95,7 @@ def with_auto(by_fold: Sequence[pl.DataFrame], resource: str) -> list[pl.DataFra
 
 
 def backtest(usage: FleetUsage) -> pl.DataFrame:
-    by_fold = [score_fold(usage, fold) for fold in folds(usage.fleet, WEEK, _FOLDS)]
+    by_fold = [score_fold(usage, fold) for fold in folds(usage.fleet, WEEK, PARAMS.folds)]
     return pooled(with_auto([rows for rows in reversed(by_fold) if len(rows)], usage.resource))
 
 

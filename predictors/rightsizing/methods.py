@@ -10,13 +10,11 @@ import numpy as np
 
 from slackwater.core.units import DAY
 from slackwater.predictors.demand.sizing import peak
-from slackwater.predictors.rightsizing.usage import RECENT_DAYS, FleetUsage
+from slackwater.predictors.rightsizing.parameters import PARAMS
+from slackwater.predictors.rightsizing.usage import FleetUsage
 
 SizeCurve = Callable[[float], np.ndarray]
-MIN_MEMORY_MARGIN = 1.05
 _LEVELS = np.concatenate([np.linspace(0, 0.78, 27), 1 - np.geomspace(0.2, 2e-4, 230)])
-# The share of the weight on CPU readings that goes to each half-life, in days.
-_HALF_LIVES = {0.25: 0.25, 2.0: 0.75}
 
 
 def size_curves(usage: FleetUsage) -> dict[str, SizeCurve]:
@@ -37,7 +35,7 @@ def fit_to_budget(usage: FleetUsage, curve: SizeCurve, budget: float) -> np.ndar
 
 def min_memory(usage: FleetUsage) -> np.ndarray:
     """No advice goes below this: the highest peak ever seen, and a little."""
-    return MIN_MEMORY_MARGIN * usage.largest(peak(usage.demand))
+    return PARAMS.min_memory_margin * usage.largest(peak(usage.demand))
 
 
 def _memory_curves(usage: FleetUsage) -> dict[str, SizeCurve]:
@@ -46,17 +44,18 @@ def _memory_curves(usage: FleetUsage) -> dict[str, SizeCurve]:
     Jumps in memory are not in proportion to size, so 15% is too little for a small workload and
     more than a large one needs.
     """
-    days = usage.largest(usage.demand[:, -RECENT_DAYS:])
+    days = usage.largest(usage.demand[:, -PARAMS.recent_days :])
     highest, least = peak(days), min_memory(usage)
-    lately = peak(days[:, -3:])
+    lately = peak(days[:, -PARAMS.size_days :])
     lately = np.where(np.isnan(lately), highest, lately)
-    moves = peak(np.abs(np.diff(days[:, -8:], axis=1)))
+    moves = peak(np.abs(np.diff(days[:, -PARAMS.movement_days :], axis=1)))
+    moves = np.nan_to_num(moves) + PARAMS.movement_floor * highest
     # What its owner left free above the peak says how far they think that it may go.
     room = usage.largest(usage.fleet.request("memory")) - highest
     shares = {
-        "size": lately**0.4,
-        "room": (lately * np.where(room > 0, room, lately)) ** 0.25,
-        "movement": (np.nan_to_num(moves) + 0.02 * highest) ** 0.5,
+        "size": lately**PARAMS.size_power,
+        "room": (lately * np.where(room > 0, room, lately)) ** PARAMS.room_power,
+        "movement": moves**PARAMS.movement_power,
     }
 
     def curve(share: np.ndarray) -> SizeCurve:
@@ -73,10 +72,11 @@ def _cpu_curve(usage: FleetUsage) -> SizeCurve:
     """
     recent = usage.recent
     age_days = np.arange(recent.shape[1])[::-1] * usage.fleet.step_s / DAY
-    weights = np.sum([share * _decay(age_days, days) for days, share in _HALF_LIVES.items()], 0)
+    weights = np.sum([share * _decay(age_days, days) for days, share in PARAMS.half_lives], 0)
     quantiles = _quantiles(recent, weights)
     # A replica that ran only briefly is mostly its start-up, and does not speak for the others.
-    quantiles[usage.readings < 0.1 * usage.largest(usage.readings)[usage.unit]] = np.nan
+    longest = usage.largest(usage.readings)[usage.unit]
+    quantiles[usage.readings < PARAMS.min_replica_share * longest] = np.nan
     table = usage.largest(quantiles)
 
     def curve(level: float) -> np.ndarray:

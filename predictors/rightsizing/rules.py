@@ -5,11 +5,9 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from slackwater.core.settings.rightsize import Override
+from slackwater.predictors.rightsizing.parameters import PARAMS
 
-THROTTLED = 0.1
-# A limit that we choose is this many times the peak. Five-minute means hide CPU's bursts.
-LIMIT_OVER_PEAK = {"cpu": 2.0, "memory": 1.25}
-_IDLE_CORES = 0.001
+LIMIT_OVER_PEAK = {"cpu": PARAMS.cpu_limit_over_peak, "memory": PARAMS.memory_limit_over_peak}
 
 
 class Reason(NamedTuple):
@@ -77,12 +75,12 @@ def advise(case: WorkloadUsage, override: Override, lower_limits: bool) -> Advic
 
 def _trusts_usage(case: WorkloadUsage) -> bool:
     """Whether the readings show all that the workload wants, over a long enough time."""
-    capped = case.killed_at is not None or case.throttled >= THROTTLED
+    capped = case.killed_at is not None or case.throttled >= PARAMS.throttled
     return case.size is not None and case.held and not capped and not case.autoscaled
 
 
 def _request(case: WorkloadUsage) -> Advice:
-    current = case.current
+    current, in_cores = case.current, case.resource == "cpu" and not case.normalised
     at_least = max(current or 0, case.size or 0, case.least)
     if case.autoscaled:
         request, reason = current, Reason("autoscaled")
@@ -92,11 +90,11 @@ def _request(case: WorkloadUsage) -> Advice:
         outgrown = case.resource == "memory" and current is not None and case.peak > current
         request = case.least if outgrown else current
         reason = Reason("outgrown" if outgrown else "too new", case.peak, span_s=case.age_s)
-    elif case.throttled >= THROTTLED:
+    elif case.throttled >= PARAMS.throttled:
         request, reason = at_least, Reason("throttled", share=case.throttled)
     elif not case.held and current is not None and case.size < current:
         request, reason = current, Reason("not held")
-    elif case.peak < (_IDLE_CORES if case.resource == "cpu" and not case.normalised else 1e-12):
+    elif case.peak < (PARAMS.idle_cores if in_cores else 1e-12):
         request, reason = case.size, Reason("idle")
     else:
         request, reason = max(case.size, case.least), case.basis

@@ -8,13 +8,11 @@ import polars as pl
 
 from slackwater.core.fleet import TOO_NEW_S, Fleet
 from slackwater.core.silence import Silence
-from slackwater.core.units import DAY, MIB
+from slackwater.core.units import DAY
 from slackwater.predictors.demand.sizing import usage_column
+from slackwater.predictors.rightsizing.parameters import PARAMS
 
-RECENT_DAYS = 14
-MIN_READINGS = 100
-# Amounts are rounded up to the first, and are at least the second. Both are KRR's.
-_GRAIN_AND_FLOOR = {"cpu": (0.001, 0.01), "memory": (MIB, 100 * MIB)}
+_GRAIN_AND_FLOOR = {"cpu": PARAMS.cpu_grain_and_floor, "memory": PARAMS.memory_grain_and_floor}
 _NORMALISED_GRAIN = 1e-6
 
 
@@ -44,7 +42,7 @@ class FleetUsage:
 
     @property
     def recent(self) -> np.ndarray:
-        return self.values[:, -RECENT_DAYS * self.fleet.steps_per_day :]
+        return self.values[:, -PARAMS.recent_days * self.fleet.steps_per_day :]
 
     @cached_property
     def days(self) -> np.ndarray:
@@ -78,7 +76,7 @@ class FleetUsage:
     @cached_property
     def known(self) -> np.ndarray:
         """Mask of the units with enough history to be sized."""
-        least = min(MIN_READINGS, TOO_NEW_S // self.fleet.step_s)
+        least = min(PARAMS.min_readings, TOO_NEW_S // self.fleet.step_s)
         return (self.age_s >= TOO_NEW_S) & (self.summed(self.readings) >= least)
 
     @cached_property

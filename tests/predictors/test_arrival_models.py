@@ -18,6 +18,7 @@ from slackwater.predictors.arrivals import network, training
 from slackwater.predictors.arrivals.backtest import backtest
 from slackwater.predictors.arrivals.distribution import Distribution
 from slackwater.predictors.arrivals.estimate import Lifetime
+from slackwater.predictors.arrivals.parameters import PARAMS
 from slackwater.predictors.arrivals.training import split, train_target
 
 LATER = synthetic()["submitted"].max()
@@ -124,7 +125,7 @@ def test_where_the_rule_wins_it_is_used():
         table([0, 0, 0], 0),
         table(np.arange(3), 100).drop("started"),
         table(np.zeros(200), 50),
-        table(np.arange(training.MIN_CASES * 8), 1),
+        table(np.arange(PARAMS.min_cases * 8), 1),
     ],
     ids=["one", "instant", "no-starts", "all-at-once", "minutes-long"],
 )
@@ -142,14 +143,14 @@ def test_nothing_to_learn_from_is_said(jobs):
 
 
 def test_the_networks_gradients_match_finite_differences():
-    rng, shape = np.random.default_rng(0), (network.BATCH, 4)
-    inputs = rng.normal(size=(network.BATCH, 6))
+    rng, shape = np.random.default_rng(0), (PARAMS.batch, 4)
+    inputs = rng.normal(size=(PARAMS.batch, 6))
     passed, tried = rng.random(shape) < 0.5, rng.random(shape) < 0.7
     start = network._initial_layers(6, passed, tried, rng)
     layers = [layer + rng.normal(0, 0.1, layer.shape) for layer in start]
     gradients = network._gradients(layers, inputs, passed, tried, np.random.default_rng(1))
-    draws = np.random.default_rng(1).random((network.BATCH, network.HIDDEN[0]), np.float32)
-    kept = (draws > network.DROPOUT) / (1 - network.DROPOUT)
+    draws = np.random.default_rng(1).random((PARAMS.batch, PARAMS.hidden[0]), np.float32)
+    kept = (draws > PARAMS.dropout) / (1 - PARAMS.dropout)
 
     def loss():
         """Cross-entropy at the cuts that were tried, under the same dropout."""

@@ -8,17 +8,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from slackwater.predictors.completion.parameters import PARAMS
 from slackwater.predictors.completion.prior import Prior
 from slackwater.predictors.completion.training_matrix import TrainingMatrix
 
 Options = dict[str, float]
 GRID: list[Options] = [
     {"n_factors": factors, "lr_all": rate, "reg_all": penalty}
-    for factors, rate, penalty in itertools.product((3, 12), (0.01, 0.03), (0.02, 0.2))
+    for factors, rate, penalty in itertools.product(
+        PARAMS.svd_factors, PARAMS.svd_learning_rates, PARAMS.svd_penalties
+    )
 ]
-FOLDS = 3
-TUNING_SIDE = 26  # tuning looks at no more than this many workloads and settings
-UPDATES = 50_000  # a large matrix needs fewer passes
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +47,7 @@ def factorise(logs: np.ndarray, options: Options, epochs: int | None = None) -> 
         by_row[row].append((column, rating))
         by_column[column].append((row, rating))
     train = Trainset(by_row, by_column, *logs.shape, len(rows), (-np.inf, np.inf), {}, {})
-    epochs = epochs or int(np.clip(UPDATES / len(rows), 20, 100))
+    epochs = epochs or int(np.clip(PARAMS.svd_updates / len(rows), 20, 100))
     model = SVD(n_epochs=epochs, reg_bu=0, reg_bi=0, random_state=0, **options).fit(train)
     return Factors(
         scale * (train.global_mean + model.bi),
@@ -59,20 +59,20 @@ def factorise(logs: np.ndarray, options: Options, epochs: int | None = None) -> 
 def tune(logs: np.ndarray) -> tuple[Options, float]:
     """The grid's best options on held-out cells, and their mean squared error there."""
     random = np.random.default_rng(0)
-    if np.count_nonzero(~np.isnan(logs)) > TUNING_SIDE**2:
-        side = round(TUNING_SIDE / np.sqrt(np.mean(~np.isnan(logs))))
+    if np.count_nonzero(~np.isnan(logs)) > PARAMS.svd_tuning_side**2:
+        side = round(PARAMS.svd_tuning_side / np.sqrt(np.mean(~np.isnan(logs))))
         logs = logs[np.ix_(*(random.permutation(size)[:side] for size in logs.shape))]
     cells = random.permutation(np.flatnonzero(~np.isnan(logs)))
-    if len(cells) < FOLDS:
+    if len(cells) < PARAMS.svd_folds:
         return GRID[0], 1.0
     errors = np.empty((len(GRID), len(cells)))
-    for fold in range(FOLDS):
-        hidden = cells[fold::FOLDS]
+    for fold in range(PARAMS.svd_folds):
+        hidden = cells[fold :: PARAMS.svd_folds]
         shown = logs.copy()
         shown.flat[hidden] = np.nan
         for at, options in enumerate(GRID):
             estimates = factorise(shown, options).fitted.flat[hidden]
-            errors[at, fold::FOLDS] = estimates - logs.flat[hidden]
+            errors[at, fold :: PARAMS.svd_folds] = estimates - logs.flat[hidden]
     best = np.nan_to_num(np.abs(errors).mean(axis=1), nan=np.inf).argmin()
     return GRID[best], float(np.mean(errors[best] ** 2))
 

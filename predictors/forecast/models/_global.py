@@ -10,6 +10,7 @@ from slackwater.core.parallel import parallel_map
 from slackwater.predictors.forecast.base import Forecaster
 from slackwater.predictors.forecast.features import ForecastFeatures, build_features, training_set
 from slackwater.predictors.forecast.history import History
+from slackwater.predictors.forecast.parameters import PARAMS
 from slackwater.predictors.forecast.quantiles import LEVELS
 from slackwater.predictors.forecast.windows import Batch, Windows
 
@@ -17,7 +18,7 @@ from slackwater.predictors.forecast.windows import Batch, Windows
 class GlobalForecaster(Forecaster):
     """Trains on a sample of past windows, so that training costs the same for any fleet."""
 
-    max_windows: ClassVar[int] = 5000
+    max_windows: ClassVar[int] = PARAMS.training_windows
     trained = False
 
     @abstractmethod

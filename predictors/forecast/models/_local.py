@@ -10,9 +10,9 @@ from slackwater.core.progress import track
 from slackwater.core.units import HOUR
 from slackwater.predictors.forecast.base import Forecaster
 from slackwater.predictors.forecast.history import History
-from slackwater.predictors.forecast.quantiles import DAY_H, LEVELS, WEEK_H
+from slackwater.predictors.forecast.parameters import PARAMS
+from slackwater.predictors.forecast.quantiles import LEVELS
 
-MIN_HOURS, MAX_HOURS = 3 * DAY_H, 8 * WEEK_H
 # Starting workers takes as long as fitting about this many series.
 SERIES_WORTH_WORKERS = 40
 
@@ -26,7 +26,8 @@ class LocalForecaster(Forecaster):
 
     def predict(self, history: History, hours: int) -> np.ndarray:
         work = partial(self._predict_row, end_s=history.end_s, hours=hours)
-        rows, label = list(history.peaks[:, -MAX_HOURS:]), f"Fitting {type(self).__name__}"
+        rows = list(history.peaks[:, -PARAMS.local_max_hours :])
+        label = f"Fitting {type(self).__name__}"
         if on_cluster() or len(rows) < SERIES_WORTH_WORKERS:
             return np.stack(list(parallel_map(work, rows, label)))
         from joblib import Parallel, delayed
@@ -37,7 +38,7 @@ class LocalForecaster(Forecaster):
 
     def _predict_row(self, peaks: np.ndarray, end_s: int, hours: int) -> np.ndarray:
         known = np.flatnonzero(~np.isnan(peaks))
-        if len(known) < MIN_HOURS or np.ptp(peaks[known]) == 0:
+        if len(known) < PARAMS.local_min_hours or np.ptp(peaks[known]) == 0:
             return np.full((hours, len(LEVELS)), np.nan)
         filled = np.interp(np.arange(known[0], len(peaks)), known, peaks[known])
         size = filled.max()

@@ -4,13 +4,14 @@ import numpy as np
 
 from slackwater.predictors.forecast.features import ForecastFeatures, training_weights
 from slackwater.predictors.forecast.models._global import GlobalForecaster
+from slackwater.predictors.forecast.parameters import PARAMS
 from slackwater.predictors.forecast.quantiles import LEVELS
 
 
 class Boosted(GlobalForecaster):
     """Predicts how many of its usual deviations a peak lies from last week's quantile."""
 
-    max_windows = 4000
+    max_windows = PARAMS.tree_windows
 
     def _fit(self, features: ForecastFeatures, actual: np.ndarray) -> None:
         from sklearn.ensemble import HistGradientBoostingRegressor
@@ -23,12 +24,12 @@ class Boosted(GlobalForecaster):
             HistGradientBoostingRegressor(
                 loss="quantile",
                 quantile=float(level),
-                max_iter=60,
-                learning_rate=0.12,
-                max_leaf_nodes=15,
-                min_samples_leaf=100,
-                max_features=0.3,
-                max_bins=63,
+                max_iter=PARAMS.tree_rounds,
+                learning_rate=PARAMS.tree_learning_rate,
+                max_leaf_nodes=PARAMS.tree_leaves,
+                min_samples_leaf=PARAMS.tree_min_leaf_rows,
+                max_features=PARAMS.tree_feature_share,
+                max_bins=PARAMS.tree_bins,
                 early_stopping=False,
                 random_state=0,
             ).fit(features.X[rows], residual[rows])

@@ -4,16 +4,15 @@ import numpy as np
 
 from slackwater.predictors.forecast.base import Forecaster
 from slackwater.predictors.forecast.history import History
+from slackwater.predictors.forecast.parameters import PARAMS
 from slackwater.predictors.forecast.quantiles import DAY_H, by_phase, quantiles
-
-DAYS, MIN_DAYS = 14, 3
 
 
 class ByHour(Forecaster):
     def predict(self, history: History, hours: int) -> np.ndarray:
-        days = by_phase(history.latest(DAYS * DAY_H), DAY_H)
+        days = by_phase(history.latest(PARAMS.by_hour_days * DAY_H), DAY_H)
         forecast = quantiles(days)
-        forecast[np.count_nonzero(~np.isnan(days), axis=-1) < MIN_DAYS] = np.nan
+        forecast[np.count_nonzero(~np.isnan(days), axis=-1) < PARAMS.by_hour_min_days] = np.nan
         return forecast[:, np.arange(hours) % DAY_H]
 
 

@@ -94,7 +94,7 @@ def arrival_origin_s(submitted_s: np.ndarray, train_share: float) -> float:
     return float(np.sort(submitted_s)[int(train_share * len(submitted_s))])
 
 
-class Arrivals(Protocol):
+class Submissions(Protocol):
     """Cases that have a time of submission, and whose outcomes become known later."""
 
     @property
@@ -106,7 +106,7 @@ class Arrivals(Protocol):
         """Those submitted before the moment, with the outcomes that were not yet known censored."""
 
 
-A = TypeVar("A", bound=Arrivals)
+A = TypeVar("A", bound=Submissions)
 
 
 def train_calibration_test(cases: A, train_share: float, test_from: float) -> tuple[A, A, A]:

@@ -19,7 +19,7 @@ def parse_setting(setting: str) -> tuple[str, int]:
 
 
 @dataclass(frozen=True)
-class Candidate:
+class Configuration:
     """`bound` is the value at the asked confidence, and `chance` that of meeting the target."""
 
     setting: str
@@ -39,7 +39,7 @@ def ranked(
     confidence: float = 0.9,
     *,
     timed: bool = True,
-) -> list[Candidate]:
+) -> list[Configuration]:
     """Every priced setting: those that meet the target by cost, then the others, nearest first.
 
     `prices` gives one node's price by machine type; without them every node costs 1. If values
@@ -60,7 +60,9 @@ def ranked(
         if prices is None or machine in prices:
             cost = (1 if prices is None else prices[machine]) * nodes * (value if timed else 1)
             meets = sign * (bound - target) <= target * 1e-9
-            choices.append(Candidate(setting, machine, nodes, value, bound, chance, cost, meets))
+            choices.append(
+                Configuration(setting, machine, nodes, value, bound, chance, cost, meets)
+            )
     if not choices:
         machines = sorted({parse_setting(setting)[0] for setting in row.settings})
         raise InputError(f"no price is given for any measured machine: {', '.join(machines[:8])}")
@@ -72,6 +74,6 @@ def ranked(
 
 def cheapest(
     row: Row, target: float, prices: Mapping[str, float] | None = None, confidence: float = 0.9
-) -> Candidate:
+) -> Configuration:
     """The cheapest setting that meets the target or, with `meets` false, the nearest."""
     return ranked(row, target, prices, confidence)[0]

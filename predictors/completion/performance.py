@@ -10,7 +10,7 @@ import numpy as np
 
 from slackwater.core.errors import InputError, NotApplicable
 from slackwater.core.named_arrays import add_prefix
-from slackwater.predictors.completion.allocation import Candidate, ranked
+from slackwater.predictors.completion.allocation import Configuration, ranked
 from slackwater.predictors.completion.completer import Completer, ProbeCalibration
 from slackwater.predictors.completion.configurations import configurations, node_prices
 from slackwater.predictors.completion.interference import Interference, learnable
@@ -29,7 +29,7 @@ _PRIOR_ARRAYS |= {"component_means": "anchors", "covariance_scales": "layers"}
 class Allocation:
     """`choices` that meet the target come first, by cost. `unpriced` machines were left out."""
 
-    choices: list[Candidate]
+    choices: list[Configuration]
     unit: str | None
     fallback: bool
     calibrated: bool

@@ -74,7 +74,7 @@ def verdict(scores: pl.DataFrame, resource: str, method: str) -> str:
     follows = f'{name} advice follows our method "{method}", which did best in the backtest.'
     if method in (KRR, VPA):
         rule = f"{method.upper()}'s rule"
-        follows = f"{name}: nothing beat {rule} in the backtest, so the advice follows it."
+        follows = f"{name}: within KRR's total nothing beat {rule}, so the advice follows it."
     if AUTO not in models:
         return f"{follows} There was only one fold, so that choice is untested."
     ours, krr = models[AUTO], models[KRR]

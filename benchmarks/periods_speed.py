@@ -1,4 +1,4 @@
-"""CPU time of profiles, periods and fits, against a loop of MSTL on the same series' hourly means.
+"""CPU time of periods and fits, against a loop of MSTL on the same series' hourly means.
 
 Usage: python benchmarks/periods_speed.py FLEET.parquet
 """
@@ -14,13 +14,11 @@ from threadpoolctl import threadpool_limits
 
 from slackwater.features.periods.folding import hourly
 from slackwater.features.periods.tables import periods_and_shapes, summary
-from slackwater.features.profiles import profile
 
 SAMPLE = 40
 
 
 def ours(fleet):
-    profile(fleet)
     return periods_and_shapes(fleet, "cpu")[1]
 
 

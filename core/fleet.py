@@ -94,12 +94,6 @@ class Fleet:
             self._arrays[column] = array
         return self._arrays[column]
 
-    def covered(self) -> np.ndarray | np.float32:
-        """The share of its step that each reading covers; it broadcasts to workloads x steps."""
-        if self.cover is None:
-            return np.float32(1)
-        return replace(self, values={COVERED: self.cover})[COVERED]
-
     @property
     def steps_per_day(self) -> int:
         return DAY // self.step_s

@@ -68,6 +68,12 @@ class Segments:
     def last_offset(self) -> np.ndarray:
         return self.offset + (self.length - 1) * ~self.held
 
+    def step_at(self, offsets: np.ndarray) -> np.ndarray:
+        """The steps at which the values at these offsets were read."""
+        stored = self[np.argsort(self.offset)]
+        which = np.searchsorted(stored.offset, offsets, "right") - 1
+        return stored.start[which] + offsets - stored.offset[which]
+
     def clipped(self, first: np.ndarray | int, stop: np.ndarray | int) -> "Segments":
         """The parts from step `first` up to `stop`, which may differ from segment to segment."""
         start = np.maximum(self.start, first)

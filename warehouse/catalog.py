@@ -8,6 +8,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import duckdb
 
@@ -49,20 +50,25 @@ def _text(value: object) -> str:
     return "'" + str(value).replace("'", "''") + "'"
 
 
+def scan(paths: Iterable[Path]) -> str:
+    """SQL that reads Parquet files as one table."""
+    listed = ", ".join(_text(glob.escape(str(path))) for path in paths)
+    return f"FROM read_parquet([{listed}], union_by_name = true, hive_partitioning = false)"
+
+
 def _selects(home: Home, manifest: Manifest, table: str) -> Iterator[str]:
-    def scan(files: list[StoredFile]) -> str:
-        paths = ", ".join(_text(glob.escape(str(home.path / file.path))) for file in files)
-        return f"* FROM read_parquet([{paths}], union_by_name = true, hive_partitioning = false)"
+    def rows(files: list[StoredFile]) -> str:
+        return f"* {scan(home.path / file.path for file in files)}"
 
     for name, trace in manifest.traces.items():
         if files := trace.tables.get(table):
-            yield f"SELECT {_text(name)} AS trace, {scan(files)}"
+            yield f"SELECT {_text(name)} AS trace, {rows(files)}"
         newest = {result.step: result.result_id for result in trace.results}
         for result in trace.results:
             if files := result.tables.get(table):
                 yield (
                     f"SELECT {_text(name)} AS trace, {_text(result.result_id)} AS result_id, "
-                    f"{newest[result.step] == result.result_id} AS latest, {scan(files)}"
+                    f"{newest[result.step] == result.result_id} AS latest, {rows(files)}"
                 )
 
 
@@ -109,15 +115,15 @@ def guards(gaps: Iterable[Gap], database: str = "warehouse") -> str:
     return "\n".join(views)
 
 
-def _session() -> duckdb.DuckDBPyConnection:
+def open_session(**config: Any) -> duckdb.DuckDBPyConnection:
     # Attaching to a private database keeps DuckDB from reusing a catalog that was replaced.
-    session = duckdb.connect(config={"autoinstall_known_extensions": False})
+    session = duckdb.connect(config={"autoinstall_known_extensions": False, **config})
     session.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
     return session
 
 
 def _stamps(catalog: Path) -> dict[str, str]:
-    with suppress(duckdb.Error), _session() as session:
+    with suppress(duckdb.Error), open_session() as session:
         session.execute(f"ATTACH {_text(catalog)} AS warehouse (READ_ONLY); USE warehouse")
         return dict(session.execute(f"FROM {_STAMPS}").fetchall())
     return {}
@@ -139,7 +145,7 @@ def _create(session: duckdb.DuckDBPyConnection, views: dict[str, str]) -> None:
 def _update(catalog: Path, views: dict[str, str], stamps: dict[str, str]) -> None:
     stamps = stamps | {name: fingerprint(sql) for name, sql in views.items()}
     rows = ", ".join(f"({_text(name)}, {_text(stamp)})" for name, stamp in stamps.items())
-    with _session() as session:
+    with open_session() as session:
         session.execute(f"ATTACH {_text(catalog)} AS warehouse (STORAGE_VERSION 'v1.0.0')")
         session.execute("USE warehouse; CREATE SCHEMA IF NOT EXISTS internal")
         _create(session, views)
@@ -179,7 +185,7 @@ def refreshing_once(home: Home) -> Iterator[None]:
 def connect(home: Home) -> duckdb.DuckDBPyConnection:
     """A read-only connection that sees the home as it is now."""
     home.traces()  # an empty home is most likely the wrong one
-    session = _session()
+    session = open_session()
     try:
         refresh_catalog(home)
         session.execute(

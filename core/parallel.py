@@ -48,17 +48,28 @@ def using_cluster(address: str | None) -> Iterator[None]:
 
 
 def parallel_map(
-    work: Callable[[T], R], pieces: Sequence[T], label: str, *, threads: bool = False
+    work: Callable[[T], R],
+    pieces: Sequence[T],
+    label: str,
+    *,
+    threads: bool = False,
+    processes: bool = False,
 ) -> Iterator[R]:
     """`work`'s answer for each piece, in order. It may run twice, if a worker is lost.
 
-    Without a cluster the pieces run one by one, or in `threads` if the work releases the GIL.
+    Without a cluster the pieces run one by one, or in `threads` if the work releases the GIL, or
+    in `processes` if it does not and is worth their start.
     """
     if client := _cluster.get():
         futures = deque(client.submit(work, piece, pure=False) for piece in pieces)
         answers = (futures.popleft().result() for _ in pieces)
     elif threads and len(pieces) > 1:
         answers = _in_threads(work, pieces)
+    elif processes:
+        # Unlike the standard library's pool, joblib's does not run the user's script again.
+        from joblib import Parallel, delayed
+
+        answers = Parallel(-1, return_as="generator")(map(delayed(work), pieces))
     else:
         answers = (work(piece) for piece in pieces)
     return iter(track(answers, label, len(pieces)))

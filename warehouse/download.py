@@ -1,7 +1,6 @@
 """Fetching a file so that an interruption loses nothing."""
 
 import math
-import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,9 +9,9 @@ import httpx
 from slackwater.core.errors import InputError
 from slackwater.core.progress import track
 from slackwater.core.units import MIB
+from slackwater.warehouse.retry import TRANSIENT_STATUSES, TransientError, with_retries
 
-ATTEMPTS = 4
-_PASSING_FAULTS = {429, 500, 502, 503, 504}
+RETRIES = 3
 
 
 def open_client() -> httpx.Client:
@@ -30,23 +29,27 @@ def fetch(client: httpx.Client, url: str, target: Path) -> None:
     """Write the file under a hidden name, which ingest passes over, until it is whole."""
     target.parent.mkdir(parents=True, exist_ok=True)
     partial, version = (target.with_name(f".{target.name}.{kind}") for kind in ("part", "version"))
-    for attempt in range(ATTEMPTS):
+
+    def attempt() -> None:
         try:
             _continue(client, url, partial, version)
         except httpx.HTTPStatusError as error:
-            fault = f"the server answered {error.response.status_code}"
-            if error.response.status_code == httpx.codes.REQUESTED_RANGE_NOT_SATISFIABLE:
+            code = error.response.status_code
+            if code == httpx.codes.REQUESTED_RANGE_NOT_SATISFIABLE:
                 partial.unlink()
-            elif error.response.status_code not in _PASSING_FAULTS:
-                raise InputError.at(url, fault) from None
+            elif code not in TRANSIENT_STATUSES:
+                raise InputError(f"the server answered {code}") from None
+            raise TransientError(f"the server answered {code}") from None
         except httpx.HTTPError as error:
-            fault = str(error) or type(error).__name__
-        else:
-            partial.replace(target)
-            version.unlink()
-            return
-        time.sleep(0.25 * 2**attempt)
-    raise InputError.at(url, f"{fault}; run the command again to resume")
+            raise TransientError(str(error) or type(error).__name__) from None
+
+    try:
+        with_retries(attempt, RETRIES)
+    except InputError as fault:
+        advice = "; run the command again to resume" * partial.exists()
+        raise InputError.at(url, f"{fault}{advice}") from None
+    partial.replace(target)
+    version.unlink()
 
 
 def _continue(client: httpx.Client, url: str, partial: Path, version: Path) -> None:

@@ -9,8 +9,6 @@ from contextlib import contextmanager
 from typing import Any
 
 import dagster as dg
-from dagster._core.errors import DagsterAssetCheckFailedError
-from dagster._core.instance.ref import InstanceRef
 
 from slackwater.core.errors import HomeError, SlackwaterError
 from slackwater.core.files import plain_path
@@ -26,6 +24,12 @@ concurrency:
   runs:
     max_concurrent_runs: 2
 """
+# Capturing each step's output would take the terminal from the progress bars. The module is named
+# as in the reference of dagster.yaml.
+_NO_CAPTURE = {
+    "module": "dagster.core.storage.noop_compute_log_manager",
+    "class": "NoOpComputeLogManager",
+}
 
 
 @contextmanager
@@ -33,7 +37,7 @@ def _storage_faults(home: Home) -> Iterator[None]:
     """A disk can fill under Dagster's own databases, whose errors it wraps in others."""
     try:
         yield
-    except SlackwaterError:
+    except (SlackwaterError, dg.Failure):
         raise
     except Exception as error:
         chain: list[BaseException] = [error]  # Dagster's chain of causes can lead back to itself
@@ -57,9 +61,8 @@ def open_instance(home: Home, **overrides: Any) -> dg.DagsterInstance:
             config.parent.mkdir(exist_ok=True)
             config.write_text(_CONFIG)
         overrides |= {"telemetry": {"enabled": False}}  # even if the file was emptied or edited
-        instance = dg.DagsterInstance.from_ref(
-            InstanceRef.from_dir(str(plain_path(home.dagster_path)), overrides=overrides)
-        )
+        # Given a folder, this makes an ordinary persistent instance, and it takes overrides.
+        instance = dg.DagsterInstance.local_temp(str(plain_path(home.dagster_path)), overrides)
         instance.add_dynamic_partitions(str(TRACE_PARTITIONS.name), list(home.manifest().traces))
     return instance
 
@@ -83,22 +86,17 @@ def materialize(home: Home, trace: str, settings: Mapping[str, Any]) -> None:
         "resources": {RESOURCE_KEY: {"config": {"home": str(home.path), **settings}}},
         "loggers": {"console": {"config": {"log_level": "CRITICAL"}}},
     }
-    # Capturing each step's output would take the terminal from the progress bars.
-    no_capture = {
-        "module": "dagster._core.storage.noop_compute_log_manager",
-        "class": "NoOpComputeLogManager",
-    }
-    with _storage_faults(home), open_instance(home, compute_logs=no_capture) as instance:
-        try:
+    try:
+        with _storage_faults(home), open_instance(home, compute_logs=_NO_CAPTURE) as instance:
             job = defs.resolve_job_def(everything.name)
             job.execute_in_process(config, instance=instance, partition_key=trace)
-        except dg.Failure as failure:
-            cause = failure.__cause__
-            raise (
-                cause if isinstance(cause, SlackwaterError) else HomeError(failure.description)
-            ) from None
-        except DagsterAssetCheckFailedError as error:
-            raise HomeError(f"{error}; `slackwater ui` shows the details") from None
+    except dg.Failure as failure:
+        cause = failure.__cause__
+        raise (
+            cause if isinstance(cause, SlackwaterError) else HomeError(failure.description)
+        ) from None
+    except dg.DagsterError as error:  # a blocking check failed
+        raise HomeError(f"{error}; `slackwater ui` shows the details") from None
 
 
 def ui_command(home: Home, port: int) -> tuple[list[str], dict[str, str]]:

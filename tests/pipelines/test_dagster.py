@@ -3,9 +3,11 @@ import polars as pl
 import pytest
 
 import slackwater
+from slackwater.core.errors import HomeError
 from slackwater.core.tables.inputs import SOURCES, WORKLOADS
 from slackwater.pipelines.definitions import defs, everything
-from slackwater.pipelines.orchestration.instance import open_instance, ui_command
+from slackwater.pipelines.orchestration.instance import materialize, open_instance, ui_command
+from slackwater.pipelines.runner import Runner
 from slackwater.pipelines.step import STEPS
 from slackwater.warehouse.home import Home
 from slackwater.warehouse.trace import Trace
@@ -67,10 +69,26 @@ def test_checks_can_fail_and_stop_the_run(job, read, table, damage, check):
     run = launch(job, home)
     assert [c.check_name for c in run.get_asset_check_evaluations() if not c.passed] == [check]
     assert not run.success and "report" not in materialized(run)
+    with pytest.raises(HomeError, match=check):
+        materialize(Home(home), "t", {})
 
 
-def test_the_instance_has_the_traces_and_no_telemetry(read):
-    with open_instance(Home(read("host,cpu\nh,4\n").home)) as instance:
+def test_dagster_is_told_the_code_and_the_fingerprint_of_each_result(job, read):
+    home = read("host,cpu\nh,4\n").home
+    events = launch(job, home).get_asset_materialization_events()
+    tags = {e.asset_key.path[-1]: e.step_materialization_data.materialization.tags for e in events}
+    step = STEPS.get("profiles")
+    assert tags["profiles"]["dagster/data_version"] == Runner(home).result_id(step)
+    assert tags["profiles"]["dagster/code_version"] == step.code_version
+
+
+@pytest.mark.parametrize("edited", [None, "", "telemetry:\n  enabled: true\n"])
+def test_the_instance_has_the_traces_and_no_telemetry(read, edited):
+    home = Home(read("host,cpu\nh,4\n").home)
+    if edited is not None:
+        home.dagster_path.mkdir()
+        (home.dagster_path / "dagster.yaml").write_text(edited)
+    with open_instance(home) as instance:
         assert instance.get_dynamic_partitions("slackwater_traces") == ["t"]
         assert not instance.telemetry_enabled
 

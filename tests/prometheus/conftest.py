@@ -12,7 +12,7 @@ import httpx
 import pytest
 from prometheus.made_up import as_openmetrics, shop
 
-from slackwater.warehouse.prometheus import client
+from slackwater.warehouse import retry
 
 
 @pytest.fixture(scope="session")
@@ -53,8 +53,7 @@ def _wait_until_ready(url, process):
 def proxy(server, monkeypatch):
     """Passes queries on and records them. `fault(request)` may return (code, body, headers)."""
     state = SimpleNamespace(requests=[], fault=lambda request: None, waits=[])
-    clock = SimpleNamespace(sleep=state.waits.append, monotonic=time.monotonic, time=time.time)
-    monkeypatch.setattr(client, "time", clock)
+    monkeypatch.setattr(retry, "time", SimpleNamespace(sleep=state.waits.append))
     upstream = httpx.Client(base_url=server)
 
     class Handler(BaseHTTPRequestHandler):

@@ -182,7 +182,7 @@ def test_a_range_that_is_too_heavy_is_split(proxy, tmp_path, last_hours, reply):
 
 
 def test_an_answer_that_is_too_large_to_hold_is_split(proxy, tmp_path, last_hours, monkeypatch):
-    monkeypatch.setattr(client, "MOST_BYTES", 4000)
+    monkeypatch.setattr(client, "MAX_BYTES", 4000)
     fetch(proxy.url, tmp_path)
     assert min(r.span_s for r in proxy.requests) <= HOUR
     assert_frame_equal(table(tmp_path), last_hours)

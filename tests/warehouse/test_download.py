@@ -37,7 +37,7 @@ class Archive(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def site(monkeypatch):
-    monkeypatch.setattr("slackwater.warehouse.download.time.sleep", lambda seconds: None)
+    monkeypatch.setattr("slackwater.warehouse.retry.time.sleep", lambda seconds: None)
     server = ThreadingHTTPServer(("127.0.0.1", 0), Archive)
     server.content, server.version = bytes(range(256)) * (6 * 4096), '"1"'
     server.hangups, server.status, server.requests = 0, None, []

@@ -11,13 +11,12 @@ import httpx
 
 from slackwater.core.errors import InputError
 from slackwater.core.settings.prometheus import PrometheusSettings
-from slackwater.core.units import MIB, MINUTE, format_duration
+from slackwater.core.units import MIB
 from slackwater.warehouse.prometheus.access import request_headers, tls_context
 from slackwater.warehouse.prometheus.responses import doubts, without_samples
+from slackwater.warehouse.retry import TRANSIENT_STATUSES, TransientError, with_retries
 
-MOST_BYTES = 256 * MIB
-FIRST_WAIT_S = 0.5
-LONGEST_WAIT_S = 5 * MINUTE
+MAX_BYTES = 256 * MIB
 _CONNECT_S = 10
 # Thanos and VictoriaMetrics would otherwise answer with what they could reach.
 _WHOLE_ANSWERS = {"partial_response": "false", "deny_partial_response": "1"}
@@ -35,14 +34,6 @@ _HINTS = {
 
 class TooLarge(InputError):
     """A shorter range may succeed."""
-
-
-class TransientError(InputError):
-    """The same query may succeed later."""
-
-    def __init__(self, message: str, wait_s: float = 0, *, timed_out: bool = False) -> None:
-        super().__init__(message)
-        self.wait_s, self.timed_out = wait_s, timed_out
 
 
 class Client:
@@ -66,21 +57,14 @@ class Client:
         form = {"query": query, "start": first_s, "end": last_s, "step": step_s, "dedup": "true"}
         form |= {"timeout": f"{self._settings.timeout}s"}
         form |= {} if self._settings.allow_partial else _WHOLE_ANSWERS
-        tries = 0
-        while True:
-            try:
-                return self._checked(*self._post(form))
-            except TransientError as fault:
-                tries += 1
-                if fault.wait_s > LONGEST_WAIT_S:
-                    wait = format_duration(fault.wait_s)
-                    raise InputError(f"{fault}; it asks for a wait of {wait}") from None
-                if fault.timed_out and may_shrink:
-                    time.sleep(fault.wait_s)
-                    raise TooLarge(str(fault)) from None
-                if tries > self._settings.retries:
-                    raise InputError(f"{fault} (tried {tries} times)") from None
-                time.sleep(max(fault.wait_s, min(FIRST_WAIT_S * 2 ** (tries - 1), MINUTE)))
+        try:
+            return with_retries(
+                lambda: self._checked(*self._post(form)),
+                self._settings.retries,
+                retry_timeouts=not may_shrink,
+            )
+        except TransientError as timeout:
+            raise TooLarge(str(timeout)) from None
 
     def _post(self, form: dict[str, Any]) -> tuple[httpx.Response, bytes]:
         deadline = time.monotonic() + self._settings.timeout + _CONNECT_S
@@ -90,8 +74,8 @@ class Client:
                 self._reached = True
                 for part in reply.iter_bytes():
                     body += part
-                    if len(body) > MOST_BYTES:
-                        raise TooLarge(f"the answer is over {MOST_BYTES // MIB} MiB")
+                    if len(body) > MAX_BYTES:
+                        raise TooLarge(f"the answer is over {MAX_BYTES // MIB} MiB")
                     if time.monotonic() > deadline:
                         raise httpx.ReadTimeout("")
                 return reply, bytes(body)
@@ -124,7 +108,7 @@ class Client:
         if code not in _HINTS and _OVER_A_LIMIT.search(str(detail)):
             raise TooLarge(cause)
         timed_out = code == 503 or answer.get("errorType") == "timeout"
-        if timed_out or code in (429, 500, 502, 504):
+        if timed_out or code in TRANSIENT_STATUSES:
             raise TransientError(cause, _retry_after_s(reply), timed_out=timed_out)
         raise InputError(cause)
 

@@ -5,8 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from slackwater.core.parallel import on_cluster, parallel_map
-from slackwater.core.progress import track
+from slackwater.core.parallel import parallel_map
 from slackwater.core.units import HOUR
 from slackwater.predictors.forecast.base import Forecaster
 from slackwater.predictors.forecast.history import History
@@ -28,13 +27,9 @@ class LocalForecaster(Forecaster):
         work = partial(self._predict_row, end_s=history.end_s, hours=hours)
         rows = list(history.peaks[:, -PARAMS.local_max_hours :])
         label = f"Fitting {type(self).__name__}"
-        if on_cluster() or len(rows) < SERIES_WORTH_WORKERS:
-            return np.stack(list(parallel_map(work, rows, label)))
-        from joblib import Parallel, delayed
-
         # These libraries hold the interpreter's lock, so threads would not help.
-        forecasts = Parallel(-1, return_as="generator")(map(delayed(work), rows))
-        return np.stack(list(track(forecasts, label, len(rows))))
+        forecasts = parallel_map(work, rows, label, processes=len(rows) >= SERIES_WORTH_WORKERS)
+        return np.stack(list(forecasts))
 
     def _predict_row(self, peaks: np.ndarray, end_s: int, hours: int) -> np.ndarray:
         known = np.flatnonzero(~np.isnan(peaks))

@@ -55,7 +55,7 @@ def test_a_cluster_gives_the_same_tables(cluster, source, tmp_path, cli):
     assert_frame_equal(profiles, here.result(STEP).table(PROFILES))
 
 
-@pytest.mark.parametrize("task", ["_read_group", "write_shard", "_work_on"])
+@pytest.mark.parametrize("task", ["_read_group", "write_shard", "_query_shard"])
 def test_a_worker_killed_midway_changes_no_table(cluster, source, tmp_path, task):
     class Killer(WorkerPlugin):
         """Kills the first worker that starts its second task of a kind."""

@@ -62,7 +62,7 @@ def test_every_signal_arrives_once_and_under_its_owner(whole):
     db = table(whole).filter(workload=f"{DB}#0")
     assert len(db) == 4 * 288
     assert db["time"].dt.epoch("s")[0] == START
-    assert db.tail(1).drop("workload", "time", "gpu", "disk", "network").row(0, named=True) == {
+    assert db.tail(1).drop("workload", "time", "^gpu.*$", "disk", "network").row(0, named=True) == {
         "covered_s": None,
         "cpu": pytest.approx(0.3),
         "cpu_max": pytest.approx(0.3),

@@ -103,9 +103,13 @@ class Runner:
             sections[name] = {key: value for key, value in given.items() if key not in ignored}
         return _Declared(sections)
 
-    def _settings(self, step: Step) -> dict[str, Any]:
+    def _settings(self, step: Step, *, round_trip: bool = False) -> dict[str, Any]:
+        """With `round_trip`, only what can be given again: no computed fields."""
         declared = self._declared(step)
-        return {section_name(s): json.loads(declared[s].model_dump_json()) for s in step.settings}
+        return {
+            section_name(s): json.loads(declared[s].model_dump_json(round_trip=round_trip))
+            for s in step.settings
+        }
 
     def _stored(self, result_id: str) -> StoredResult | None:
         """A result whose files are damaged counts as missing, and so is computed again."""
@@ -139,7 +143,7 @@ class Runner:
             "step": step.name,
             "created": datetime.now(UTC),
             "elapsed_s": time.perf_counter() - began,
-            "settings": json.dumps(self._settings(step)),
+            "settings": json.dumps(self._settings(step, round_trip=True)),
             "skipped": stored.skipped,
         }
         with self.home.draft() as draft:

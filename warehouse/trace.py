@@ -25,7 +25,7 @@ T = TypeVar("T")
 CHUNK_S = WEEK
 LONGEST_HISTORY_S = 13 * WEEK
 CPU = ("cpu", "cpu_max")
-_MOST_CELLS_AT_ONCE = 16_000_000
+_MAX_CELLS_AT_ONCE = 16_000_000
 _NAME = re.compile(r"\w(?:[\w-]|[ .](?=[\w-])){0,63}")
 
 
@@ -127,7 +127,7 @@ class Trace:
         task = partial(self._work_on, work, columns)
         span_s = self.end_s - self._spans["first_s"].to_numpy().min()
         steps = min(int(span_s), LONGEST_HISTORY_S) // (self.info.step_s or 1) + 1
-        size = max(_MOST_CELLS_AT_ONCE // steps, 1)
+        size = max(_MAX_CELLS_AT_ONCE // steps, 1)
         pieces = [
             names[first : first + size]
             for _, names in sorted(groups.items())

@@ -13,9 +13,9 @@ from slackwater.pipelines.steps import forecasts
 from slackwater.predictors.forecast.history import History
 
 # Fewer workload-hours than this say little.
-LEAST_HOURS = 200
-MOST_BELOW_MEDIAN = 0.85
-_MOST_RESULTS = 60
+MIN_HOURS = 200
+MAX_BELOW_MEDIAN = 0.85
+_MAX_RESULTS = 60
 
 
 def _issued(result: Result, since_s: int) -> pl.DataFrame:
@@ -25,7 +25,7 @@ def _issued(result: Result, since_s: int) -> pl.DataFrame:
     wanted = (pl.col("time").dt.epoch("s") >= since_s) & (pl.col("time") < trace.info.end_time)
     parts = (
         Result(trace, stored).table(FORECASTS).filter(wanted, model=model, basis="history")
-        for stored in kept[-_MOST_RESULTS:]
+        for stored in kept[-_MAX_RESULTS:]
     )
     return pl.concat(parts).sort("origin").unique(FORECASTS.key, keep="last")
 
@@ -55,9 +55,9 @@ def live_coverage(result: Result) -> dict[str, tuple[int, float, float]]:
 def drift(result: Result) -> str | None:
     for resource, (hours, covered, below) in sorted(live_coverage(result).items()):
         scored = f"of the last week's {hours:,} workload-hours"
-        if hours >= LEAST_HOURS and covered < forecasts.LOWEST_Q95_COVERAGE:
+        if hours >= MIN_HOURS and covered < forecasts.LOWEST_Q95_COVERAGE:
             return f"{resource}: q95 covered only {covered:.0%} {scored}"
-        if hours >= LEAST_HOURS and below > MOST_BELOW_MEDIAN:
+        if hours >= MIN_HOURS and below > MAX_BELOW_MEDIAN:
             return f"{resource}: q50 was too high in {below:.0%} {scored}"
     return None
 

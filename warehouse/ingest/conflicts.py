@@ -15,7 +15,7 @@ from slackwater.warehouse.parsing.files import SourceFile
 from slackwater.warehouse.parsing.identity import explain_twins
 
 # Published traces have a few rows that two of their files both hold.
-_MOST_OVERLAP = 0.01
+_MAX_OVERLAP = 0.01
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def require_agreement(layers: Layers, names: list[str], origins: Origins, total:
     origin, strict, new = rows["origin"].to_numpy(), origins.is_strict(rows), origins.is_new(rows)
     for name, earlier, later in layers.disagreements(names, origins.in_source(rows)):
         across = origin[earlier] != origin[later]
-        wrong = new[later] & (strict[later] | across & (across.sum() > _MOST_OVERLAP * total))
+        wrong = new[later] & (strict[later] | across & (across.sum() > _MAX_OVERLAP * total))
         for pair in np.flatnonzero(wrong)[:1]:
             raise Conflict(twins_at(rows, earlier[pair], later[pair], name))
 

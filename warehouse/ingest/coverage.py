@@ -9,7 +9,7 @@ from slackwater.warehouse.ingest.runs import run_starts
 from slackwater.warehouse.ingest.samples import NEVER, US, Ordered
 
 # A silence is scrapes that were lost, unless it is longer than both of these.
-_MOST_SILENT_SAMPLES = 5
+_MAX_SILENT_SAMPLES = 5
 _STALE_S = 5 * MINUTE
 # Samples show a part of a step only if two of them fit in it, give or take their jitter.
 FINE = 0.55
@@ -21,7 +21,7 @@ _UNSTEADY = 5
 
 def longest_silence_s(cadence_s: np.ndarray) -> np.ndarray:
     """After a longer one, the workload had stopped."""
-    return np.maximum(_MOST_SILENT_SAMPLES * cadence_s, _STALE_S) + cadence_s / 2
+    return np.maximum(_MAX_SILENT_SAMPLES * cadence_s, _STALE_S) + cadence_s / 2
 
 
 def coverage(samples: Ordered, grid: Grid) -> tuple[np.ndarray, np.ndarray] | None:

@@ -22,7 +22,7 @@ from slackwater.warehouse.parsing.rows import Batch
 from slackwater.warehouse.parsing.rules import TOO_LARGE
 from slackwater.warehouse.readers import READERS, consulted_files
 
-MOST_MALFORMED = 0.01
+MAX_MALFORMED = 0.01
 _GROUP_BYTES = 48 * MIB
 
 
@@ -88,7 +88,7 @@ class Intake:
         """Refuse a source that is too damaged to trust, or that gave nothing."""
         rejected = self.rejected()
         malformed = rejected.filter("malformed")
-        if len(malformed) > MOST_MALFORMED * self.read:
+        if len(malformed) > MAX_MALFORMED * self.read:
             first = malformed.row(0, named=True)
             count = f"{len(malformed):,} of {self.read:,} rows are malformed, and 1% is the most"
             cause = f"{first['reason']} ({count})"

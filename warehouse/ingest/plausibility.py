@@ -17,7 +17,7 @@ from slackwater.warehouse.ingest.samples import Ordered
 
 _ENOUGH_ROWS = 100_000
 _ENOUGH_WORKLOADS = 20
-_LEAST_CORES = 5e-4
+_MIN_CORES = 5e-4
 _SIZES = {"KiB": KIB, "MiB": MIB, "GiB": GIB}
 _MILLICORES = ("millicores",)
 _SCALED_CPU = ("millicores", "percent", "percent-of-core")
@@ -192,7 +192,7 @@ def _processor_numbers(rows: pl.DataFrame) -> Iterator[Doubt]:
 
 def _counter(workloads: pl.DataFrame, hosts: pl.DataFrame, heading: str) -> Iterator[Doubt]:
     # Demand that only grows does so far more slowly than the counter of an idle container.
-    rising = workloads.filter("counts", pl.col("rise") > _LEAST_CORES * pl.col("gap_s"))
+    rising = workloads.filter("counts", pl.col("rise") > _MIN_CORES * pl.col("gap_s"))
     peak, size = _usual(rising["peak"]), _usual(hosts["cpu"], 1)
     beyond = peak > 256 or peak > size or _usual(rising["peak"] / rising["cpu_request"]) > 8
     # One workload may well grow steadily for a while, but several do not for long.

@@ -25,15 +25,15 @@ OPENERS: dict[str, Callable[..., Any]] = {
     ".zstd": zstd.open,
 }
 DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, lzma.LZMAError, zstd.ZstdError)
-MOST_EXPANSION = 200
+MAX_EXPANSION = 200
 ALWAYS_UNPACKED = 128 * MIB
 
 
 def check_expansion(name: str, unpacked: int, packed: int) -> None:
-    if unpacked > max(ALWAYS_UNPACKED, MOST_EXPANSION * packed):
+    if unpacked > max(ALWAYS_UNPACKED, MAX_EXPANSION * packed):
         raise InputError.at(
             name,
-            f"it unpacks to over {format_bytes(ALWAYS_UNPACKED)} and {MOST_EXPANSION} times "
+            f"it unpacks to over {format_bytes(ALWAYS_UNPACKED)} and {MAX_EXPANSION} times "
             "its size; unpack it yourself if that is right",
         )
 

@@ -16,7 +16,7 @@ from slackwater.warehouse.parsing.rows import Rows, trimmed
 # Text is parsed a block at a time, so this is also the longest line.
 BLOCK_BYTES = 8 * MIB
 # A block with more lines of the wrong width than this is no table, and each is slow to set aside.
-MOST_UNREADABLE = 100_000
+MAX_UNREADABLE = 100_000
 _OPEN_QUOTE = "a quote opens here and swallows the rows after it; close or remove it"
 
 
@@ -50,9 +50,9 @@ class DelimitedText:
                     done += 1
                 break
             except pa.ArrowInvalid as error:
-                if self._unreadable > MOST_UNREADABLE:
+                if self._unreadable > MAX_UNREADABLE:
                     row = next(filter(self._has_content, self._ragged))
-                    cause = f"{self._fault(row)} (over {MOST_UNREADABLE:,} lines near it are wrong)"
+                    cause = f"{self._fault(row)} (over {MAX_UNREADABLE:,} lines near it are wrong)"
                     raise InputError.at(self.file.name, cause, row.number + self._wrapped) from None
                 if not attempt:
                     raise InputError.at(self.file.name, _explain(str(error))) from None
@@ -65,7 +65,7 @@ class DelimitedText:
         def skip(row: Any) -> str:
             self._ragged.append(row)
             self._unreadable += self._has_content(row)
-            return "skip" if self._unreadable <= MOST_UNREADABLE else "error"
+            return "skip" if self._unreadable <= MAX_UNREADABLE else "error"
 
         names = [self.kept.get(at, f"unused {at}") for at in range(len(self.header))]
         # Numbering skipped rows takes a single thread.

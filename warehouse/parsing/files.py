@@ -19,10 +19,10 @@ from slackwater.core.errors import InputError
 from slackwater.core.progress import track
 from slackwater.core.units import GIB, KIB, MIB, format_bytes
 from slackwater.warehouse.parsing import workbook
-from slackwater.warehouse.parsing.compression import DAMAGE, MOST_EXPANSION, OPENERS, Unpacking
+from slackwater.warehouse.parsing.compression import DAMAGE, MAX_EXPANSION, OPENERS, Unpacking
 
 HEAD_BYTES = 256 * KIB
-MOST_MEMBERS = 200_000
+MAX_MEMBERS = 200_000
 # Text files above this size are read from inside their archive, not copied out of it.
 LARGEST_UNPACKED = 256 * MIB
 _ARCHIVE = re.compile(r"\.(zip|tgz|tzst|tar(\.(gz|bz2|xz|zstd?))?)$", re.IGNORECASE)
@@ -144,14 +144,14 @@ def unpack(files: list[SourceFile], scratch: Path) -> list[SourceFile]:
         if not _ARCHIVE.search(file.name):
             found.append(file)
             continue
-        limit = room = max(GIB, MOST_EXPANSION * file.path.stat().st_size)
+        limit = room = max(GIB, MAX_EXPANSION * file.path.stat().st_size)
         with _blaming(file.name):
             for name, size, stream in track(
                 _members(file.path, file.name), f"Unpacking {file.name}"
             ):
                 room -= size
-                if room < 0 or len(found) >= MOST_MEMBERS:
-                    cause = f"it unpacks to over {format_bytes(limit)} or {MOST_MEMBERS:,} files"
+                if room < 0 or len(found) >= MAX_MEMBERS:
+                    cause = f"it unpacks to over {format_bytes(limit)} or {MAX_MEMBERS:,} files"
                     raise InputError.at(file.name, f"{cause}; unpack it yourself if that is right")
                 if size > LARGEST_UNPACKED and name.lower().endswith((".csv", ".json")):
                     found.append(SourceFile(f"{file.name}/{name}", file.path, name))

@@ -12,9 +12,9 @@ from slackwater.core.tables.inputs import AXES, HOSTS, MEASUREMENTS, READINGS, W
 Fault = tuple[pl.Expr, str | pl.Expr, bool]
 TOO_LARGE = "too large"
 # Beyond any machine. The largest requests are of whole supercomputers, and a limit may mean none.
-_MOST = {"cores": 1e8, "GPUs": 1e8, "bytes": 1e17, "bytes/s": 1e17, "s": 1e12}
-_MOST_COUNTED = 10**9
-_MOST_OF = {"cpu": 1e7, "cpu_max": 1e7, "memory_limit": 2.0**64, "cpu_counter": 1e30}
+_MAX = {"cores": 1e8, "GPUs": 1e8, "bytes": 1e17, "bytes/s": 1e17, "s": 1e12}
+_MAX_COUNTED = 10**9
+_MAX_OF = {"cpu": 1e7, "cpu_max": 1e7, "memory_limit": 2.0**64, "cpu_counter": 1e30}
 
 
 @cache
@@ -38,9 +38,9 @@ def _faults(table: Table, present: tuple[str, ...]) -> Iterator[Fault]:
         if column.kind in ("float", "int"):
             yield value < 0, f"{column.name} is negative", True
         if column.kind == "int":
-            yield value > _MOST_COUNTED, f"{column.name} is beyond any count", True
+            yield value > _MAX_COUNTED, f"{column.name} is beyond any count", True
         if column.kind == "float":
-            most = _MOST_OF.get(column.name, _MOST.get(column.unit, 1e30))
+            most = _MAX_OF.get(column.name, _MAX.get(column.unit, 1e30))
             large = pl.lit(f"{TOO_LARGE} to be in {column.unit or 'any unit'}")
             cause = pl.when(value.is_infinite()).then(pl.lit("infinite")).otherwise(large)
             yield value > most, f"{column.name} is " + cause, True

@@ -14,7 +14,7 @@ from slackwater.warehouse.parsing.files import SourceFile
 from slackwater.warehouse.parsing.rows import Rows, trimmed
 
 SEPARATORS = ",;\t|"
-MOST_TITLE_LINES = 50
+MAX_TITLE_LINES = 50
 PARQUET_CHUNK_ROWS = 1_000_000
 
 
@@ -79,7 +79,7 @@ class Sheet:
 def _first_lines(file: SourceFile) -> Iterator[str]:
     """The header is nearly always the first line, so the others are read only if it is not."""
     yield from file.first_lines(1)
-    yield from file.first_lines(MOST_TITLE_LINES)[1:]
+    yield from file.first_lines(MAX_TITLE_LINES)[1:]
 
 
 def _parquet(file: SourceFile, read: Callable[..., Any]) -> Any:

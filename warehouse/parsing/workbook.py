@@ -14,7 +14,7 @@ from slackwater.core.units import MIB
 from slackwater.warehouse.parsing.compression import check_expansion
 
 # A sheet is held as a rectangle from its first cell to its last, however few are filled.
-MOST_CELLS = 30_000_000
+MAX_CELLS = 30_000_000
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})(\d{1,9})"(?:[^<>]*? s="(\d+)")?[^<>/]*>')
 _PERCENT_FORMATS = ("9", "10")  # Excel's own 0% and 0.00%
 _CELLS = pl.Schema({"letters": pl.Binary(), "row": pl.Binary(), "style": pl.Binary()})
@@ -63,8 +63,8 @@ def _survey(path: Path, name: str) -> dict[str, pl.DataFrame]:
             with zipped.open(part) as stream:
                 cells = pl.concat(_filled_cells(stream))
             column, row = pl.col("column") - pl.min("column"), pl.col("row") - 1
-            if (cells.select((column.max() + 1) * (row.max() + 1)).item() or 0) > MOST_CELLS:
-                cause = f"the sheet {title!r} spans over {MOST_CELLS:,} cells"
+            if (cells.select((column.max() + 1) * (row.max() + 1)).item() or 0) > MAX_CELLS:
+                cause = f"the sheet {title!r} spans over {MAX_CELLS:,} cells"
                 raise InputError.at(name, f"{cause}; clear stray ones, or save it as CSV UTF-8")
             found[title] = cells.with_columns(column, row).filter(pl.col("style").is_in(styles))
     return found

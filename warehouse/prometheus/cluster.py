@@ -30,7 +30,7 @@ _OWNED = {
     "job_owners": ("Job", "job_name"),
 }
 _HOST_COLUMNS = {"cpu": "cpu", "memory": "memory", "nvidia_com_gpu": "gpu", "pods": "workloads"}
-_MOST_CORES = 512.0
+_MAX_CORES = 512.0
 # Rates are estimates, and allocatable CPU is a little less than a node has.
 _CORES_TOLERANCE = 1.25
 
@@ -125,7 +125,7 @@ class ClusterState:
     def most_cores(self, pod: Controller) -> float:
         """No container of the pod can use more."""
         own = [self._cores[host] for host in self.placements.get(pod, ()) if host in self._cores]
-        return _CORES_TOLERANCE * max(own or self._cores.values(), default=_MOST_CORES)
+        return _CORES_TOLERANCE * max(own or self._cores.values(), default=_MAX_CORES)
 
     def autoscaled(self, end_ms: int) -> dict[Controller, str]:
         """What each autoscaler that still exists scales on, by its target.

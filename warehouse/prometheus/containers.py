@@ -20,7 +20,7 @@ from slackwater.warehouse.prometheus.spool import Spool
 Whole = TypeVar("Whole", int, np.ndarray)
 SETTINGS = ("cpu_request", "memory_request", "cpu_limit", "memory_limit")
 # cAdvisor's shares for a container that requests nothing, and its limit for one without.
-_LEAST_SHARES = 2
+_MIN_SHARES = 2
 _UNLIMITED_BYTES = 2.0**60
 
 
@@ -126,7 +126,7 @@ class Containers:
 
     def _from_cgroups(self, name: str) -> Cells:
         if name == "cpu_request":
-            shares = self._highest("spec_shares").above(_LEAST_SHARES)
+            shares = self._highest("spec_shares").above(_MIN_SHARES)
             return Cells(shares.keys, np.ceil(shares.values / 1.024) / 1000)
         if name == "cpu_limit":
             return self._highest("spec_quota").above(0).over(self._highest("spec_period"))

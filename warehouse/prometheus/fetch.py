@@ -15,7 +15,7 @@ from slackwater.core.units import DAY, HOUR, MINUTE
 from slackwater.warehouse.prometheus.client import Client, TooLarge
 from slackwater.warehouse.prometheus.signals import CONTEXT_SUFFIX, SIGNALS, promql
 
-_MOST_POINTS = 11_000
+_MAX_POINTS = 11_000
 _CHUNKS_S = (DAY, 6 * HOUR, HOUR, 15 * MINUTE)
 _SAVED = re.compile(r"(\w+)\.(\d+)-(\d+)\.")
 
@@ -59,7 +59,7 @@ class Fetch:
                 pass
 
     def _chunks(self, name: str, start_s: int, end_s: int) -> Iterator[None]:
-        fitting = (s for s in _CHUNKS_S if s % self.step_s == 0 and s / self.step_s < _MOST_POINTS)
+        fitting = (s for s in _CHUNKS_S if s % self.step_s == 0 and s / self.step_s < _MAX_POINTS)
         sizes = sorted({*fitting, self.step_s})
         while start_s < end_s:
             stop_s, stride_s = self._extent(name, start_s, end_s, sizes[-1])

@@ -6,7 +6,7 @@ import polars as pl
 
 from slackwater.core.units import DAY, HOUR, MIB, MINUTE
 
-MOST_ARRAY_TASKS = 100_000
+MAX_ARRAY_TASKS = 100_000
 _POWERS = {letter: 1024.0 ** (power + 1) for power, letter in enumerate("KMGTP")}
 _PER_CPU_FLAG = 2**31 * MIB  # some releases leak this bit of the request into its number
 _RANGE = re.compile(r"(\d{1,9})(?:-(\d{1,9})(?::([1-9]\d{0,8}))?)?")
@@ -59,6 +59,6 @@ def array_tasks(job: str) -> list[range]:
         _RANGE.fullmatch(item) for item in listed.removesuffix("]").partition("%")[0].split(",")
     ]
     ranges = [range(int(m[1]), int(m[2] or m[1]) + 1, int(m[3] or 1)) for m in items if m]
-    if not job.endswith("]") or not all(items) or sum(map(len, ranges)) > MOST_ARRAY_TASKS:
+    if not job.endswith("]") or not all(items) or sum(map(len, ranges)) > MAX_ARRAY_TASKS:
         return []
     return [tasks for tasks in ranges if tasks]

@@ -11,7 +11,7 @@ from slackwater.warehouse.parsing.sheet import Sheet
 _FREE_TEXT = {"jobname", "constraints", "comment", "admincomment", "systemcomment", "extra"}
 _FREE_TEXT |= {"submitline", "workdir", "stdin", "stdout", "stderr", "container", "licenses"}
 _LABELS = ("cluster", "user", "group", "account", "partition", "qos")
-_MOST_LABELS = 2_000
+_MAX_LABELS = 2_000
 _DOUBTFUL = (
     "it is unclear which field holds its spare bars; leave the free text out of sacct's --format, "
     "or use sacct --json"
@@ -113,7 +113,7 @@ def _attempts(names: Sequence[str], plain: pl.DataFrame) -> Iterator[dict[str, s
     seen = {}
     for name in filter(names.__contains__, _LABELS):
         values = plain["cells"].list.get(names.index(name)).unique().str.escape_regex()
-        if 0 < len(values) <= _MOST_LABELS:
+        if 0 < len(values) <= _MAX_LABELS:
             seen[name] = "|".join(values)
     usual = dict.fromkeys(_FREE_TEXT, "(?:[^|](?:.*[^|])?)?") | {"workdir": "(?:/.*)?"}
     yield _SHAPES | usual | seen

@@ -18,7 +18,7 @@ from slackwater.warehouse.sources._gwa import AMOUNTS, to_readings
 
 _CREDIT = "Bitbrains IT Services Inc., GWA-T-12 (Shen, van Beek and Iosup, CCGrid 2015)"
 _COLUMNS = {"timestamp [ms]": "seconds"} | AMOUNTS  # as published, they are seconds
-_LEAST_MILLISECONDS = 1e11  # someone has made the numbers agree with their heading
+_MIN_MILLISECONDS = 1e11  # someone has made the numbers agree with their heading
 
 
 def _vm_name(file: SourceFile) -> str:
@@ -51,7 +51,7 @@ def read(files: Sequence[SourceFile], settings: IngestSettings) -> Iterator[Batc
     rows.frame = pl.DataFrame([*map(without_nan, rows.frame)])
     workload = pl.col("file").replace_strict({file.name: _vm_name(file) for file in files})
     stamp = pl.col("seconds")
-    time = from_epoch(pl.when(stamp < _LEAST_MILLISECONDS).then(stamp).otherwise(stamp / 1000))
+    time = from_epoch(pl.when(stamp < _MIN_MILLISECONDS).then(stamp).otherwise(stamp / 1000))
     yield to_readings(rows, _CREDIT, workload=workload, time=time)
 
 

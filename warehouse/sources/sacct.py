@@ -25,7 +25,7 @@ ADVISED = (
     "sacct -a -D --parsable2 --format=JobID,User,Account,Partition,QOS,Submit,Eligible,Start,End,"
     "Elapsed,Suspended,State,Timelimit,ReqTRES,AllocTRES,TotalCPU,JobName"
 )
-MOST_WAITING_TASKS = 10_000_000
+MAX_WAITING_TASKS = 10_000_000
 _TIMES = ("submit", "eligible", "start", "end")
 _DURATIONS = ("elapsed", "suspended", "timelimit", "totalcpu")
 _RAW = ("elapsedraw", "timelimitraw")
@@ -216,9 +216,9 @@ def _expand_arrays(jobs: pl.DataFrame) -> pl.DataFrame:
     """sacct folds an array's tasks that have not started into one row."""
     listed = {job: slurm.array_tasks(job) for job in _array_ranges(jobs["workload"])}
     counts = {job: sum(map(len, ranges)) for job, ranges in listed.items()}
-    if sum(counts.get(job, 0) for job in jobs["workload"] if counts) > MOST_WAITING_TASKS:
+    if sum(counts.get(job, 0) for job in jobs["workload"] if counts) > MAX_WAITING_TASKS:
         raise InputError(
-            f"the log's job arrays hold over {MOST_WAITING_TASKS:,} tasks that have not started; "
+            f"the log's job arrays hold over {MAX_WAITING_TASKS:,} tasks that have not started; "
             "leave the pending ones out with sacct's --state"
         )
     pairs = [

@@ -34,6 +34,8 @@ def asked_otherwise(runner: Runner) -> list[str]:
         answers = [r for r in runner.trace.stored.results if r.step == name and not r.skipped]
         if answers:
             stored = Result(runner.trace, answers[-1]).table(RESULTS)["settings"][0]
-            if json.loads(stored)[name] != runner.settings[section].model_dump(mode="json"):
+            given = runner.settings[section].model_dump(mode="json")
+            # An earlier release recorded fewer settings.
+            if any(given.get(key) != value for key, value in json.loads(stored)[name].items()):
                 names.append(name)
     return names

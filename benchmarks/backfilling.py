@@ -16,6 +16,7 @@ from slackwater.placement.evaluation.figures import waiting_figures
 from slackwater.placement.evaluation.trace_experiment import TraceExperiment
 from slackwater.placement.policies.policy import Policy
 from slackwater.placement.replay.engine import replay
+from slackwater.reports.text.replay import sentences
 from slackwater.warehouse.readers import read_source
 
 FIGURES = ("slowdown", "wait_max_s", "wide_wait_s", "wait_s")
@@ -45,7 +46,7 @@ def main() -> None:
     experiment = TraceExperiment(
         FittedBundle(TraceInputs(read_source(args.log, WORKLOADS))), settings, "jobs"
     )
-    print(*experiment.notes, sep="\n")
+    print(*sentences(experiment.notes), sep="\n")
     rows = [
         figures(experiment, name, seed)
         for name in ["easy", "sjbf", *args.policy]

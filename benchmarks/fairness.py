@@ -21,6 +21,7 @@ from slackwater.core.tables.inputs import HOSTS, WORKLOADS
 from slackwater.pipelines.fitting import FittedBundle
 from slackwater.placement.evaluation.default_suite import offered_load
 from slackwater.placement.evaluation.fair_orders import compare_fair_orders, contended
+from slackwater.reports.text.replay import sentences
 from slackwater.warehouse.readers import read_source
 
 POOLS, CONSTRAINED = 10, 0.8
@@ -60,7 +61,7 @@ def main() -> None:
     for column in args.by:
         recording = TraceInputs(tasks.with_columns(tenant=column), hosts=hosts)
         scenario, notes = contended(FittedBundle(recording), EvaluateSettings(train=0.0))
-        print(*notes, sep="\n")
+        print(*sentences(notes), sep="\n")
         print(f"{scenario.jobs['tenant'].n_unique()} tenants; load {offered_load(scenario):.2f}")
         with pl.Config(float_precision=3):
             print(compare_fair_orders(scenario)[0])

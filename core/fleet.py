@@ -227,18 +227,33 @@ def fleet_from_readings(
         stored += len(part)
     values = {name: _end_to_end(columns.pop(name), stored) for name in sorted(columns)}
     covered_s = values.pop(COVERED, None)
+    read = Segments.joined(*segments).clipped(0, count)
     log = pl.concat(changes, how="diagonal_relaxed").filter(pl.col("time_s") < end_s)
     return Fleet(
         np.array(names, object),
         start_s,
         step_s,
         count,
-        Segments.joined(*segments).clipped(0, count),
+        read,
         _with_peaks(values),
         log.sort("time_s", maintain_order=True),
         stated=np.zeros(len(names), bool),
-        cover=None if covered_s is None else np.fmin(covered_s / step_s, 1),
+        cover=None if covered_s is None else _cover(covered_s / step_s, read),
     )
+
+
+def _cover(shares: np.ndarray, segments: Segments) -> np.ndarray:
+    """The trace's own start and end cut a step short for every workload, which is no dip in demand.
+
+    That shows in those that were there for all of the step beside it.
+    """
+    shares, long = np.fmin(shares, 1), segments[segments.length > 1]
+    first = long.offset[long.start == segments.start.min(initial=np.iinfo(np.int64).max)]
+    last = long.last_offset[long.stop == segments.stop.max(initial=0)]
+    for edge, beside in ((first, first + 1), (last, last - 1)):
+        edge = edge[shares[beside] == 1]
+        shares[edge] /= max(shares[edge].max(initial=0), np.float32(1e-9))
+    return shares
 
 
 def _end_to_end(pieces: dict[int, np.ndarray], length: int) -> np.ndarray:

@@ -14,7 +14,8 @@ from slackwater.core.fleet import ATTRIBUTES, COVERED, Fleet, fleet_from_reading
 from slackwater.core.parallel import parallel_map, prefetch
 from slackwater.core.resources import GPU, RESOURCES
 from slackwater.core.schema import Table
-from slackwater.core.silence import STRAGGLERS, end_of_trace
+from slackwater.core.silence.parameters import SILENCE
+from slackwater.core.silence.trace_end import end_of_trace
 from slackwater.core.tables.inputs import READINGS, TRACES, WORKLOADS
 from slackwater.core.trace import TraceInfo
 from slackwater.core.units import HOUR, WEEK
@@ -92,7 +93,7 @@ class Trace:
         """Where the readings end, which a late export or a stray row does not move."""
         step_s, last_s = self.info.step_s or 0, self._spans["last_s"].to_numpy()
         end_s = int(last_s.max()) + step_s
-        if np.count_nonzero(last_s == last_s.max()) > max(STRAGGLERS * len(last_s), 1):
+        if np.count_nonzero(last_s == last_s.max()) > max(SILENCE.stragglers * len(last_s), 1):
             return end_s
         seen = self._fleet((), LONGEST_HISTORY_S, end_s)
         return seen.start_s + end_of_trace(seen) * step_s

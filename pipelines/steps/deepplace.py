@@ -12,6 +12,8 @@ from slackwater.core.tables.inputs import HOSTS, READINGS, WORKLOADS
 from slackwater.core.tables.learning import LEARNING_CURVE
 from slackwater.core.tables.scores import SCORES
 from slackwater.pipelines.step import Context, Output, Step
+from slackwater.placement.evaluation.notes import note
+from slackwater.reports.text.replay import sentences
 
 if TYPE_CHECKING:
     from slackwater.bundle.as_of import TraceInputs
@@ -71,8 +73,8 @@ def _backtest(inputs: "TraceInputs", settings: EvaluateSettings) -> tuple[pl.Dat
     )
     labels = {"task": "deepplace", "target": "cpu", "slice": "all"}
     scores = scores.with_columns(**{name: pl.lit(text) for name, text in labels.items()})
-    at_load = [] if load == 1 else [f"These figures are at load {load:g}."]
-    return scores, " ".join(experiment.notes + at_load)
+    at_load = [] if load == 1 else [note("load", load=load)]
+    return scores, " ".join(sentences(experiment.notes + at_load))
 
 
 STEP = Step(

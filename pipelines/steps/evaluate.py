@@ -12,6 +12,7 @@ from slackwater.core.tables.inputs import HOSTS, MEASUREMENTS, READINGS, WORKLOA
 from slackwater.pipelines.step import Context, Output, Step
 from slackwater.pipelines.steps.deepplace import STEP as DEEPPLACE
 from slackwater.pipelines.steps.deepplace import WEIGHTS_FILE
+from slackwater.reports.text.replay import sentences
 
 
 def compute(context: Context) -> Output:
@@ -39,11 +40,12 @@ def compute(context: Context) -> Output:
     )
     done = evaluate(FittedBundle(inputs), settings)
     summary = pl.concat(comparison.summary for comparison in done.comparisons)
+    notes = [(part, text) for part, found in done.notes.items() for text in sentences(found)]
     tables = {
         EVALUATIONS: summary,
         EVALUATION_SEEDS: pl.concat(comparison.seeds for comparison in done.comparisons),
         EVALUATION_TIMELINES: pl.concat(comparison.timelines for comparison in done.comparisons),
-        EVALUATION_NOTES: done.notes,
+        EVALUATION_NOTES: pl.DataFrame(notes, EVALUATION_NOTES.schema, orient="row"),
     }
     first = summary.filter(rank=1).group_by("part", maintain_order=True).agg("policy")
     figures = {f"best for {part}": ", ".join(dict.fromkeys(best)) for part, best in first.rows()}

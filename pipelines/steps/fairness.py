@@ -6,6 +6,7 @@ from slackwater.core.settings.share import ShareSettings
 from slackwater.core.tables.inputs import HOSTS, WORKLOADS
 from slackwater.core.tables.shares import FAIR_ORDERS, TENANT_SHARES
 from slackwater.pipelines.step import Context, Output, Step
+from slackwater.reports.text.replay import sentences
 
 
 def _queued_jobs(workloads: pl.DataFrame) -> pl.DataFrame:
@@ -29,7 +30,9 @@ def compute(context: Context) -> Output:
     except InputError as reason:  # jobs that fit nowhere must not stop a whole run
         raise NotApplicable(str(reason)) from None
     orders, shares = compare_fair_orders(scenario)
-    return Output({FAIR_ORDERS: orders, TENANT_SHARES: shares}, {"setup": " ".join(notes)})
+    return Output(
+        {FAIR_ORDERS: orders, TENANT_SHARES: shares}, {"setup": " ".join(sentences(notes))}
+    )
 
 
 STEP = Step(

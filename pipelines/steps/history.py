@@ -4,15 +4,15 @@ from slackwater.bundle.as_of import TraceInputs
 from slackwater.bundle.history import FILE, pack_history
 from slackwater.core.errors import NotApplicable
 from slackwater.core.resources import RESOURCES
+from slackwater.core.silence.parameters import SILENCE
 from slackwater.core.tables.inputs import HOSTS, MEASUREMENTS, READINGS, WORKLOADS
-from slackwater.core.units import WEEK
 from slackwater.features.stated import Stated
 from slackwater.pipelines.step import Context, Output, Step
 from slackwater.predictors.demand.sizes import with_kills_as_demand
 from slackwater.predictors.demand.sizing import usage_column
 
 INPUTS = (READINGS, WORKLOADS, HOSTS, MEASUREMENTS)
-HISTORY_S = 5 * WEEK  # takes in a month's end; older steps would weigh next to nothing
+HISTORY_S = SILENCE.history_s  # takes in a month's end; older steps would weigh next to nothing
 
 
 def _constraints(workloads: pl.DataFrame) -> pl.DataFrame:

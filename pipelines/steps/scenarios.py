@@ -3,8 +3,8 @@ import numpy as np
 from slackwater.bundle.format import pack_arrays
 from slackwater.core.aggregates import highest
 from slackwater.core.errors import NotApplicable
-from slackwater.core.silence import HISTORY_S as SILENCE_HISTORY_S
 from slackwater.core.silence import Silence
+from slackwater.core.silence.parameters import SILENCE
 from slackwater.core.tables.inputs import READINGS
 from slackwater.core.units import HOUR, WEEK
 from slackwater.pipelines.step import Context, Output, Step
@@ -16,7 +16,7 @@ HISTORY_S = 4 * WEEK  # older steps would weigh under a sixteenth of the latest
 
 def compute(context: Context) -> Output:
     column = usage_column("cpu", context.info.step_s or 0)
-    silence = Silence.of(context.fleet(history_s=SILENCE_HISTORY_S))
+    silence = Silence.of(context.fleet(history_s=SILENCE.history_s))
     fleet = silence.filled.take(silence.known & ~np.isnan(highest(silence.filled, "cpu")))
     if not len(fleet):
         raise NotApplicable("no workload that is still there has CPU readings")

@@ -14,6 +14,7 @@ from slackwater.core.settings.evaluate import MAX_HOSTS, EvaluateSettings
 from slackwater.core.silence import Silence
 from slackwater.core.trace import TraceInfo
 from slackwater.placement.cluster.hosts import Hosts
+from slackwater.placement.evaluation.notes import Note, note
 
 DEMAND_PERCENTILE = 0.99
 HARD_LIMIT_HEADROOM = 1.25  # memory and slots cannot be packed to the brim online
@@ -49,24 +50,25 @@ def no_capacity() -> NotApplicable:
 
 def just_enough_hosts(
     past: Fleet, services: pl.DataFrame, settings: EvaluateSettings, info: TraceInfo
-) -> tuple[Hosts, str]:
+) -> tuple[Hosts, Note]:
     """Hosts for the 99th percentile of the fleet's total past CPU demand, and why so many."""
     running = services.filter("carried_over")
     kind = settings.host_types[0] if settings.host else _assumed_host(past, services, info)
     demand = total_use(Silence.of(past).filled, "cpu")[0] if past.steps else [0.0]
     needs = {
-        "the 99th percentile of past CPU demand": np.quantile(demand, DEMAND_PERCENTILE) / kind.cpu,
+        "cpu": np.quantile(demand, DEMAND_PERCENTILE) / kind.cpu,
         "memory": HARD_LIMIT_HEADROOM
         * running["memory"].to_numpy().sum()
         / (kind.memory or np.inf),
-        "the number of workloads": HARD_LIMIT_HEADROOM * len(running) / (kind.workloads or np.inf),
+        "workloads": HARD_LIMIT_HEADROOM * len(running) / (kind.workloads or np.inf),
     }
     binding = max(needs, key=lambda name: needs[name])
     count = settings.hosts or max(math.ceil(needs[binding]), 1)
-    note = f"{count:,} hosts of {kind.describe(info.normalised)}"
-    note += "" if settings.host else " (an assumed size; set one with --host)"
-    note += "." if settings.hosts else f": just enough for {binding}."
-    return _hosts([kind], [count]), note
+    why = None if settings.hosts else binding
+    size, assumed = kind.describe(info.normalised), not settings.host
+    return _hosts([kind], [count]), note(
+        "enough hosts", count=count, size=size, assumed=assumed, binding=why
+    )
 
 
 def _assumed_host(past: Fleet, services: pl.DataFrame, info: TraceInfo) -> HostType:

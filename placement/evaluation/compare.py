@@ -21,6 +21,7 @@ from slackwater.core.tables.evaluations import (
 )
 from slackwater.placement.evaluation.experiment import Experiment
 from slackwater.placement.evaluation.figures import measure
+from slackwater.placement.evaluation.notes import Note
 from slackwater.placement.policies.policy import Policy
 from slackwater.placement.replay.engine import replay
 from slackwater.placement.replay.simulation_input import SimulationInput
@@ -60,9 +61,8 @@ def compare(
     ):
         rows += more_rows
         timelines += more_timelines
-        experiment.notes = list(
-            dict.fromkeys(experiment.notes + notes)
-        )  # a Dask worker has its own copy
+        # A Dask worker has its own copy.
+        experiment.notes = list(dict.fromkeys(experiment.notes + notes))
     by_seed = pl.DataFrame(rows, infer_schema_length=None)
     return Comparison(
         _summary(by_seed, experiment),
@@ -73,7 +73,7 @@ def compare(
 
 def _replays(
     experiment: Experiment, policies: list[str], piece: tuple[float, int]
-) -> tuple[list[dict], list[pl.DataFrame], list[str]]:
+) -> tuple[list[dict], list[pl.DataFrame], list[Note]]:
     load, seed = piece
     scenario, rows, timelines = experiment.scenario(seed, load), [], []
     for name in track(policies, "Policies"):

@@ -8,9 +8,9 @@ import polars as pl
 
 from slackwater.core.errors import NotApplicable
 from slackwater.core.settings.evaluate import Part
-from slackwater.core.units import format_share
 from slackwater.placement.evaluation.capacity import DEMAND_PERCENTILE
 from slackwater.placement.evaluation.experiment import Experiment
+from slackwater.placement.evaluation.notes import note
 from slackwater.placement.replay.simulation_input import SimulationInput
 from slackwater.placement.replay.speeds import MeasuredSpeeds
 
@@ -116,16 +116,10 @@ def loads_for(experiment: Experiment, scenario: SimulationInput) -> tuple[float,
         demand = np.nansum(scenario.replayed_readings()["cpu"], axis=0)
         full = scenario.hosts.cores / max(np.quantile(demand, DEMAND_PERCENTILE), 1e-9)
         if ROOMY[0] < full < ROOMY[1]:
-            experiment.notes.append(
-                f"CPU is not scarce on these hosts, so they are also replayed at {full:.1f} times "
-                "the load, where it is."
-            )
+            experiment.notes.append(note("roomy", load=full))
             return 1.0, round(full, 1)
     elif experiment.part == "jobs" and QUIET[0] < (offered := offered_load(scenario)) < QUIET[1]:
-        experiment.notes.append(
-            f"The jobs ask for only {format_share(offered)} of the cluster, too little to tell "
-            f"policies apart, so they arrive {BUSY / offered:.1f} times as fast as recorded."
-        )
+        experiment.notes.append(note("quiet", offered=offered, load=BUSY / offered))
         return (round(BUSY / offered, 1),)
     return (1.0,)
 

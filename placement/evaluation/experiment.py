@@ -11,6 +11,7 @@ from slackwater.core.settings.evaluate import EvaluateSettings, Part
 from slackwater.placement.cluster.performance import Performance
 from slackwater.placement.cluster.predictions import Predictions
 from slackwater.placement.evaluation.figures import Figures
+from slackwater.placement.evaluation.notes import Note
 from slackwater.placement.policies.base import Subject
 from slackwater.placement.policies.policy import PredictionSource
 from slackwater.placement.replay.completed import CompletedPerformance
@@ -22,14 +23,14 @@ from slackwater.predictors.demand.scenarios import DemandScenarios
 
 
 class Experiment(ABC):
-    """`notes` says in sentences how it was set up. Policies are ranked by the `headline` figure.
+    """`notes` says how it was set up. Policies are ranked by the `headline` figure.
 
     Each kind of prediction is prepared when a policy first uses it, and then shared.
     """
 
     part: Part
     headline: str
-    notes: list[str]
+    notes: list[Note]
     recorded: Figures
     policy_weights: Mapping[str, np.ndarray] | None = None
 

@@ -9,9 +9,9 @@ from slackwater.bundle.as_of import Bundle
 from slackwater.core.errors import InputError, NotApplicable
 from slackwater.core.progress import track
 from slackwater.core.settings.evaluate import EvaluateSettings
-from slackwater.core.units import format_share
 from slackwater.placement.cluster.job import MEMORY
 from slackwater.placement.evaluation.default_suite import offered_load
+from slackwater.placement.evaluation.notes import Note, note
 from slackwater.placement.evaluation.trace_experiment import TraceExperiment
 from slackwater.placement.replay.engine import replay
 from slackwater.placement.replay.outcome import Outcome
@@ -23,7 +23,7 @@ CONTENDED, MAX_DOUBLINGS, FEWER_HOSTS = 0.7, 12, 40
 SAME_S = 1e-3
 
 
-def contended(bundle: Bundle, settings: EvaluateSettings) -> tuple[SimulationInput, list[str]]:
+def contended(bundle: Bundle, settings: EvaluateSettings) -> tuple[SimulationInput, list[Note]]:
     """The jobs, with tenants, on a cluster busy enough for the order to matter; and how so."""
     experiment = TraceExperiment(bundle, settings, "jobs")
     scenario = _sped_up(experiment)
@@ -38,8 +38,7 @@ def contended(bundle: Bundle, settings: EvaluateSettings) -> tuple[SimulationInp
     if scenario.jobs.select(shape.n_unique()).item() < 2:
         raise NotApplicable("fair orders need jobs of two tenants or more")
     jobs = scenario.jobs.with_columns(tenant=pl.format("shape {}", shape.rank("dense")))
-    made_up = "Tenants are synthetic: jobs with equal requests and constraints form one."
-    return replace(scenario, jobs=jobs), [*experiment.notes, made_up]
+    return replace(scenario, jobs=jobs), [*experiment.notes, note("synthetic tenants")]
 
 
 def _on_fewer_hosts(bundle: Bundle, settings: EvaluateSettings) -> TraceExperiment | None:
@@ -53,9 +52,7 @@ def _on_fewer_hosts(bundle: Bundle, settings: EvaluateSettings) -> TraceExperime
         except InputError:
             hosts *= 2
         else:
-            experiment.notes.append(
-                f"The jobs could not fill all {len(bundle.inputs.hosts):,} hosts."
-            )
+            experiment.notes.append(note("fewer hosts", count=len(bundle.inputs.hosts)))
             return experiment
     return None
 
@@ -71,10 +68,7 @@ def _sped_up(experiment: TraceExperiment) -> SimulationInput | None:
         elif offered_load(scenario) < CONTENDED:
             continue
         if load > 1:
-            experiment.notes.append(
-                f"The jobs ask for only {format_share(recorded)} of the cluster, so they arrive "
-                f"{load:,} times as fast as recorded."
-            )
+            experiment.notes.append(note("sped up", offered=recorded, load=load))
         return scenario
     return None
 

@@ -10,6 +10,7 @@ from slackwater.core.settings.evaluate import EvaluateSettings
 from slackwater.placement.cluster.hosts import Hosts
 from slackwater.placement.cluster.performance import ANY_MACHINE, Curve, Performance
 from slackwater.placement.evaluation.experiment import Experiment
+from slackwater.placement.evaluation.notes import note
 from slackwater.placement.replay.simulation_input import SimulationInput
 from slackwater.placement.replay.speeds import MeasuredSpeeds
 from slackwater.predictors.completion.matrix import INTERFERENCE
@@ -42,11 +43,13 @@ class MeasuredExperiment(Experiment):
         self._speeds = MeasuredSpeeds(Performance(self.matrices, self._hosts.labels))
         self._count = settings.limit or JOBS
         self.notes += [
-            f"Arrivals and targets are synthetic; speeds are measured. {self._count:,} jobs run "
-            f"{len(self._asks)} programs that the models never saw, each known from "
-            f"{settings.probes} probes on each axis.",
-            f"{each} hosts of each machine type ({', '.join(machines) or 'only one'}), each with "
-            f"room for {room} job{'s' * (room > 1)}.",
+            note(
+                "synthetic arrivals",
+                jobs=self._count,
+                programs=len(self._asks),
+                probes=settings.probes,
+            ),
+            note("machines", each=each, types=tuple(machines), room=room),
         ]
 
     def _configurations(self) -> dict[str, list[tuple[str, int, float]]]:

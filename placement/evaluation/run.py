@@ -2,16 +2,14 @@
 
 from dataclasses import dataclass
 
-import polars as pl
-
 from slackwater.bundle.as_of import Bundle, TraceInputs
 from slackwater.core.errors import InputError, NotApplicable
 from slackwater.core.settings.evaluate import EvaluateSettings, Part
-from slackwater.core.tables.evaluations import EVALUATION_NOTES
 from slackwater.placement.evaluation import default_suite
 from slackwater.placement.evaluation.compare import Comparison, compare, with_bounds
 from slackwater.placement.evaluation.experiment import Experiment
 from slackwater.placement.evaluation.measured_experiment import MeasuredExperiment
+from slackwater.placement.evaluation.notes import Note, note
 from slackwater.placement.evaluation.trace_experiment import TraceExperiment
 from slackwater.placement.policies.policy import Policy
 from slackwater.placement.replay.simulation_input import SimulationInput
@@ -22,7 +20,7 @@ SEEDS = 5
 @dataclass(frozen=True)
 class Evaluation:
     comparisons: list[Comparison]
-    notes: pl.DataFrame
+    notes: dict[Part, list[Note]]
 
 
 def evaluate(bundle: Bundle, settings: EvaluateSettings) -> Evaluation:
@@ -31,7 +29,7 @@ def evaluate(bundle: Bundle, settings: EvaluateSettings) -> Evaluation:
     experiment = _experiment(bundle, settings, settings.part or _part_for(bundle.inputs, settings))
     policies = with_bounds(settings.policy) if settings.bounds else settings.policy
     comparison = compare(experiment, policies, settings.seeds or SEEDS, settings.load or (1.0,))
-    return Evaluation([comparison], _notes({experiment.part: experiment.notes}))
+    return Evaluation([comparison], {experiment.part: experiment.notes})
 
 
 def _experiment(bundle: Bundle, settings: EvaluateSettings, part: Part) -> Experiment:
@@ -65,6 +63,7 @@ def _survey(bundle: Bundle, settings: EvaluateSettings) -> Evaluation:
     inputs = bundle.inputs
     parts = [settings.part] if settings.part else _parts(inputs)
     comparisons, notes, shared = [], {}, len(parts) > 2
+    reasons: dict[str, None] = {}
     for part in parts:
         limit = (default_suite.SHARED_LIMITS if shared else default_suite.LIMITS)[part]
         limited = settings.model_copy(update={"limit": settings.limit or limit})
@@ -76,14 +75,14 @@ def _survey(bundle: Bundle, settings: EvaluateSettings) -> Evaluation:
             scenario = experiment.scenario()
             default_suite.refuse_too_large(scenario)
         except (NotApplicable, InputError) as reason:  # the other parts may still have an answer
-            notes[part] = [str(reason)]
+            notes[part] = [note("skipped", reason=str(reason))]
+            reasons[str(reason)] = None
             continue
         comparisons.append(_surveyed(experiment, scenario, settings, shared))
         notes[part] = experiment.notes
     if not comparisons:
-        reasons = dict.fromkeys(reason for found in notes.values() for reason in found)
         raise NotApplicable("; ".join(reasons) or "a replay needs readings, jobs or measurements")
-    return Evaluation(comparisons, _notes(notes))
+    return Evaluation(comparisons, notes)
 
 
 def _surveyed(
@@ -94,8 +93,3 @@ def _surveyed(
     loads = settings.load or default_suite.loads_for(experiment, scenario)
     policies = with_bounds(policies) if settings.bounds else policies
     return compare(experiment, policies, settings.seeds or seeds, loads)
-
-
-def _notes(notes: dict[Part, list[str]]) -> pl.DataFrame:
-    rows = [(part, note) for part, found in notes.items() for note in dict.fromkeys(found)]
-    return pl.DataFrame(rows, EVALUATION_NOTES.schema, orient="row")

@@ -4,16 +4,18 @@ import numpy as np
 import polars as pl
 
 from slackwater.bundle.as_of import TraceInputs
+from slackwater.core.backtest.splits import arrival_origin_s, holdout_origin
 from slackwater.core.errors import InputError, NotApplicable
-from slackwater.core.fleet import TOO_NEW_S, Fleet
+from slackwater.core.fleet import Fleet
 from slackwater.core.settings.evaluate import EvaluateSettings, Part
 from slackwater.core.silence import fill_around
 from slackwater.core.times import seconds
-from slackwater.core.units import HOUR, WEEK, format_duration
+from slackwater.core.units import WEEK
 from slackwater.features.stated import that_ran
 from slackwater.placement.cluster.hosts import Hosts
 from slackwater.placement.evaluation.capacity import given_hosts, just_enough_hosts, no_capacity
 from slackwater.placement.evaluation.jobs import jobs_from, that_fit
+from slackwater.placement.evaluation.notes import Note, note
 from slackwater.placement.evaluation.services import services_from, services_that_fit
 
 HISTORY_S, REPLAYED_S = 2 * WEEK, WEEK
@@ -28,7 +30,7 @@ class TrainTestSplit:
 
     def __init__(self, inputs: TraceInputs, settings: EvaluateSettings, part: Part) -> None:
         self._inputs, self._settings = inputs, settings
-        self.notes: list[str] = []
+        self.notes: list[Note] = []
         listed = inputs.jobs if part != "services" else inputs.jobs.clear()
         ran = that_ran(listed)
         readings = inputs.fleet if part != "jobs" else None
@@ -46,12 +48,9 @@ class TrainTestSplit:
         self.jobs = jobs_from(ran, self.start_s, inputs.end_s, bool(hosts and len(hosts) == 1))
         self.has_recorded_waits = bool(len(self.jobs) and listed["started"].is_not_null().any())
         if len(self.jobs) and not self.has_recorded_waits:
-            self.notes.append(
-                "The jobs have no `started`, so each is assumed to have run from its submission "
-                "to its end, and any wait that it had counts as run time."
-            )
+            self.notes.append(note("no starts"))
         if never_ran := len(listed) - len(that_ran(listed)):
-            self.notes.append(f"Jobs left out because they never ran: {never_ran:,}.")
+            self.notes.append(note("never ran", count=never_ran))
         self.hosts = self._hosts(hosts, readings)
         self._choose_services()
         self._choose_jobs()
@@ -60,12 +59,7 @@ class TrainTestSplit:
 
     def _split_readings(self, fleet: Fleet, listed: pl.DataFrame) -> None:
         """A listed workload that has readings and arrives during the replay queues as a job."""
-        span_s, train = fleet.steps * fleet.step_s, self._settings.train
-        replayed_s = min(REPLAYED_S, span_s / 3)
-        if span_s >= TOO_NEW_S + HOUR:
-            replayed_s = min(replayed_s, span_s - TOO_NEW_S)
-        trained_s = span_s - replayed_s if train is None else train * span_s
-        self._origin = min(int(trained_s // fleet.step_s), fleet.steps - 1)
+        self._origin = holdout_origin(fleet, REPLAYED_S, self._settings.train)
         self._first = max(self._origin - HISTORY_S // fleet.step_s, 0)
         self.start_s = float(fleet.start_s + self._origin * fleet.step_s)
         self.services_end_s = float(fleet.end_s)
@@ -77,39 +71,31 @@ class TrainTestSplit:
         self.services = services.join(queueing, on="workload", how="anti", maintain_order="left")
         self.services = self.services.join(allowed, "workload", "left", maintain_order="left")
         learned, replayed = origin * fleet.step_s, fleet.end_s - self.start_s
-        self.notes.append(
-            f"The last {format_duration(replayed)} are replayed, and policies learn from the "
-            f"{format_duration(learned)} of readings before."
-        )
+        self.notes.append(note("split readings", replayed_s=replayed, learned_s=learned))
         if ended := np.count_nonzero(self._kept.steps_read()) - len(services):
-            self.notes.append(f"Workloads left out because they ran only before that: {ended:,}.")
+            self.notes.append(note("ended before", count=ended))
 
     def _split_jobs(self, ran: pl.DataFrame) -> None:
         train = TRAIN_SHARE_OF_JOBS if self._settings.train is None else self._settings.train
-        submitted_s = np.sort(ran.select(seconds("submitted")).to_series().to_numpy())
-        self.start_s = float(submitted_s[int(train * len(submitted_s))])
-        if earlier := np.searchsorted(submitted_s, self.start_s):
-            self.notes.append(
-                f"The first {earlier:,} of {len(ran):,} jobs only train the predictor."
-            )
+        submitted_s = ran.select(seconds("submitted")).to_series().to_numpy()
+        self.start_s = arrival_origin_s(submitted_s, train)
+        if earlier := np.count_nonzero(submitted_s < self.start_s):
+            self.notes.append(note("split jobs", count=earlier, jobs=len(ran)))
 
     def _hosts(self, given: Hosts | None, readings: Fleet | None) -> Hosts:
         if given:
-            source = "as given" if self._settings.host else "from the trace"
-            pooled = (
-                "The cluster is one pooled machine"
-                if len(given) == 1
-                else f"The cluster has {len(given):,} hosts"
+            kind = "pooled" if len(given) == 1 else "hosts"
+            self.notes.append(
+                note(kind, count=len(given), cores=given.cores, given=bool(self._settings.host))
             )
-            self.notes.append(f"{pooled} with {given.cores:,.6g} cores, {source}.")
             return given
         if not readings or len(
             self.jobs.filter(~pl.col("workload").is_in(readings.names.tolist()))
         ):
             raise no_capacity()
         past = readings.window(self._first, self._origin)
-        hosts, note = just_enough_hosts(past, self.services, self._settings, self._inputs.info)
-        self.notes.append(note)
+        hosts, why = just_enough_hosts(past, self.services, self._settings, self._inputs.info)
+        self.notes.append(why)
         return hosts
 
     def _without_unknown_labels(self, workloads: pl.DataFrame) -> pl.DataFrame:
@@ -117,7 +103,7 @@ class TrainTestSplit:
         wanted = workloads["allowed"].drop_nulls().unique()
         labelled = any(len(labels) > 1 for labels in self.hosts.labels)  # its name is one
         if len(wanted) and not labelled and not any(self.hosts.mask(w).any() for w in wanted):
-            self.notes.append("The hosts have no labels, so `allowed` is ignored.")
+            self.notes.append(note("no labels"))
             return workloads.with_columns(allowed=pl.lit(None, pl.String))
         return workloads
 
@@ -127,16 +113,13 @@ class TrainTestSplit:
         services, limit = self._without_unknown_labels(self.services), self._settings.limit
         if limit and len(services) > limit and self.jobs.is_empty():
             count = max(round(len(self.hosts) * limit / len(services)), 1)
-            self.notes.append(f"A sample of {limit:,} services runs on {count:,} of those hosts.")
+            self.notes.append(note("sample", services=limit, hosts=count))
             services, self.hosts = services.sample(limit, seed=0), self.hosts.sample(count)
         self.services = services_that_fit(services, self.hosts)
-        running = self.services["carried_over"].sum()
-        self.notes.append(
-            f"{running:,} services arrive at the start in a seeded order, and "
-            f"{len(self.services) - running:,} later."
-        )
+        running = int(self.services["carried_over"].sum())
+        self.notes.append(note("services", running=running, later=len(self.services) - running))
         if misfits := len(services) - len(self.services):
-            self.notes.append(f"Services left out because they fit on no host: {misfits:,}.")
+            self.notes.append(note("services misfit", count=misfits))
 
     def _choose_jobs(self) -> None:
         jobs = self._without_unknown_labels(self.jobs)
@@ -150,11 +133,10 @@ class TrainTestSplit:
             raise InputError("no workload is left to replay; lower --train")
         if len(jobs):
             self.notes.append(
-                f"{len(fitting) - unscored:,} jobs are scored, after a warm-up of {unscored:,}, "
-                f"of which {carried:,} were already running or queued."
+                note("jobs", scored=len(fitting) - unscored, unscored=unscored, carried=carried)
             )
         if misfits := len(jobs) - len(fitting):
-            self.notes.append(f"Jobs left out because they fit nowhere: {misfits:,}.")
+            self.notes.append(note("jobs misfit", count=misfits))
 
     def _keep_readings(self) -> None:
         names = {*self.jobs["workload"], *self.services["workload"]}

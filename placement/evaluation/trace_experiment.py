@@ -14,6 +14,7 @@ from slackwater.placement.cluster.job import CPU, MEMORY
 from slackwater.placement.cluster.performance import SIZE_AXES, Performance
 from slackwater.placement.evaluation.experiment import Experiment
 from slackwater.placement.evaluation.figures import waiting_figures
+from slackwater.placement.evaluation.notes import note
 from slackwater.placement.evaluation.split import TrainTestSplit
 from slackwater.placement.policies.base import Subject
 from slackwater.placement.policies.policy import PredictionSource
@@ -39,9 +40,7 @@ class TraceExperiment(Experiment):
         self._use_measurements()
         self.policy_weights = self._bundle.inputs.policy_weights
         if bundle.inputs.policy_weights and not self.policy_weights:
-            self.notes.append(
-                "DeepPlace was trained on this period, so its shipped weights stand in."
-            )
+            self.notes.append(note("shipped weights"))
         if chosen.has_recorded_waits:
             waited = chosen.jobs.filter("scored").with_columns(wait_s="recorded_wait_s")
             turnaround_s = pl.col("wait_s") + pl.col("run_s")
@@ -120,7 +119,7 @@ class TraceExperiment(Experiment):
             else None
         )
         if not demand:
-            self.notes.append("No workload has three days of history, so all count in full.")
+            self.notes.append(note("too new"))
             return None
         return demand
 
@@ -145,5 +144,5 @@ class TraceExperiment(Experiment):
         try:
             return self._bundle.on(workloads=past).predictor(targets)
         except NotApplicable:
-            self.notes.append("No workload ended before the replay, so what users declare stands.")
+            self.notes.append(note("no labels to learn"))
             return None

@@ -11,12 +11,11 @@ from slackwater.core.progress import track
 from slackwater.placement.pack import risk, search
 from slackwater.placement.pack.by_engine import packer_for
 from slackwater.placement.pack.packing import Packer, Packing
+from slackwater.placement.pack.parameters import RISK
 from slackwater.placement.pack.problem import Problem
 from slackwater.placement.pack.realized_load import FoldOutcome, RealizedLoad
 from slackwater.placement.pack.spec import DEFAULT_POLICY, PlanSpec
 
-FOLDS = 4
-ORIGINS_IN_HISTORY = 7  # origins lie this share of the history apart
 RULES = ("request", "peak", "percentile")  # what people use today
 TRIAL_PRECISION = 0.1  # a trial measures a margin, for which any near count will do
 
@@ -58,14 +57,14 @@ def outcomes(bundle: Bundle, spec: PlanSpec) -> Iterator[FoldOutcome]:
         return FoldOutcome(problem, fold) if len(problem) else None
 
     fleet = bundle.fleet
-    stride_s = (fleet.end_s - fleet.start_s) // ORIGINS_IN_HISTORY
-    count = 1 if fleet.stated.all() else FOLDS  # stated sizes leave no margin to calibrate
+    stride_s = (fleet.end_s - fleet.start_s) // RISK.origins_in_history
+    count = 1 if fleet.stated.all() else RISK.folds  # stated sizes leave no margin to calibrate
     return filter(None, map(pose, folds(fleet, spec.horizon_s, count, stride_s=stride_s)))
 
 
 def run_folds(bundle: Bundle, spec: PlanSpec) -> list[FoldResult]:
     """The latest first, without those whose workloads the hosts could not have held."""
-    return list(filter(None, track(map(_run, outcomes(bundle, spec)), "Backtests", FOLDS)))
+    return list(filter(None, track(map(_run, outcomes(bundle, spec)), "Backtests", RISK.folds)))
 
 
 def _run(outcome: FoldOutcome) -> FoldResult | None:

@@ -16,7 +16,8 @@ from slackwater.placement.pack.problem import Problem
 from slackwater.placement.pack.spec import DEFAULT_POLICY, PlanSpec
 from slackwater.placement.policies.footprint import Footprint
 from slackwater.placement.policies.placements._predicted import Predicted
-from slackwater.predictors.demand.bootstrap import DRAWS, busy_steps
+from slackwater.predictors.demand.bootstrap import busy_steps
+from slackwater.predictors.demand.parameters import SCENARIOS
 from slackwater.predictors.demand.scenarios import DemandScenarios
 
 COMPARED = (
@@ -91,5 +92,5 @@ class _Oracle(Predicted):
 
     def footprint(self, demand: DemandScenarios) -> Footprint:
         even = np.full(self._usage.shape[1], 1 / self._usage.shape[1])
-        steps, weights = busy_steps(self._usage, even, 2 * DRAWS)
+        steps, weights = busy_steps(self._usage, even, 2 * SCENARIOS.draws)
         return Footprint(self._usage[:, steps], weights)

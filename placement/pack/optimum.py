@@ -9,8 +9,8 @@ import numba
 import numpy as np
 
 from slackwater.core.errors import InputError
+from slackwater.placement.pack.parameters import RISK
 from slackwater.placement.pack.problem import Problem
-from slackwater.placement.pack.risk import UNEVENNESS
 from slackwater.placement.policies.footprint import FULL
 
 MAX_WORKLOADS = 20
@@ -59,7 +59,7 @@ def _columns(problem: Problem) -> tuple[np.ndarray, np.ndarray]:
     masks, overloads = _patterns(
         np.ascontiguousarray(problem.scenarios / np.float32(problem.cpu[0])),
         problem.demand.weights,
-        UNEVENNESS * risk,
+        RISK.unevenness * risk,
         np.ascontiguousarray(problem.need(False) / np.maximum(problem.room[0], 1e-9)),
         avoided,
     )

@@ -8,6 +8,7 @@ import numpy as np
 from slackwater.placement.pack import kernel, risk
 from slackwater.placement.pack.inventory import homes
 from slackwater.placement.pack.kernel import NOWHERE, State
+from slackwater.placement.pack.parameters import RISK
 from slackwater.placement.pack.problem import Problem
 from slackwater.placement.policies.footprint import (
     FIRST_FIT,
@@ -20,7 +21,7 @@ from slackwater.placement.policies.footprint import (
 )
 from slackwater.placement.policies.placements._predicted import Predicted
 from slackwater.placement.policies.placements.requests import Requests
-from slackwater.predictors.demand.bootstrap import SMALL_FLEET
+from slackwater.predictors.demand.parameters import SCENARIOS
 
 PASSES = 2  # of swaps and moves; a small fleet gets twice as many
 # Swapping small workloads gains little: only the largest are tried, and all in a small fleet.
@@ -101,7 +102,7 @@ class Packer:
                 return None
             state = self._started(kinds, tight.host)
         if squeezed or not self.is_rule:
-            passes = 2 * PASSES if len(self.problem) <= SMALL_FLEET else PASSES
+            passes = 2 * PASSES if len(self.problem) <= SCENARIOS.small_fleet else PASSES
             for _ in range(passes + squeezed):
                 self._improve(state)
         return _complete(state)
@@ -114,7 +115,7 @@ class Packer:
         """
         problem, limit = self.problem, self.problem.spec.risk
         model = CostModel.of(problem.scenarios * (margin / FULL), problem.demand.weights, 0)
-        model = model._replace(max_overload=risk.UNEVENNESS * limit)
+        model = model._replace(max_overload=RISK.unevenness * limit)
         random, best, lowest = np.random.default_rng(0), packing, np.inf
         for shake in range(SHAKES):
             order = random.permutation(len(problem))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from slackwater.bundle.as_of import Bundle
+from slackwater.core.backtest.selection import ranked
 from slackwater.core.errors import NotApplicable
 from slackwater.core.units import WEEK
 from slackwater.placement.pack import infeasibility, inventory, risk, search
@@ -19,13 +20,12 @@ from slackwater.placement.pack.backtest import (
 )
 from slackwater.placement.pack.by_engine import packer_for
 from slackwater.placement.pack.packing import Packer, Packing
+from slackwater.placement.pack.parameters import RISK
 from slackwater.placement.pack.problem import HARD_RESOURCES, Problem, sizes_by_request
 from slackwater.placement.pack.realized_load import RealizedLoad, overload_attribution
 from slackwater.placement.pack.search import Candidate
 from slackwater.placement.pack.spec import DEFAULT_POLICY, PlanSpec
 
-# On a fixed count a rule must leave clearly less unserved, so that luck does not pick it.
-CLEARLY_LESS = 0.8
 # Sizes that a table states have no scenarios, and first fit decreasing packs them well.
 EXACT_POLICY = "peak"
 
@@ -150,6 +150,8 @@ def _choose(packers: dict[str, Packer], folds: list[FoldResult]) -> _Choice:
             rival, its_spares = _with_spares(packers[rule], rule_factor, own_count_only=True)
             if _better(rival, best, spec):
                 name, factor, best, spares = rule, rule_factor, rival, its_spares
+                if spec.hosts:  # the best comes first
+                    break
     if best is None or not (best.holds or spec.hosts):
         raise NotApplicable(infeasibility.why_not(packers[name], best))
     return _Choice(name, factor, best, spares)
@@ -187,15 +189,18 @@ def _rules_that_won(folds: list[FoldResult], spec: PlanSpec) -> list[str]:
         if not (real := fold.realized.get(rule)) or real.turned_away > spec.risk:
             return False
         if spec.hosts:
-            return real.unserved < CLEARLY_LESS * fold.realized[DEFAULT_POLICY].unserved
-        shallow = real.unserved <= risk.DEPTH * spec.risk
-        return shallow and risk.holds(real.by_host, spec.risk, risk.HOST_QUANTILE)
+            return real.unserved < RISK.clearly_less * fold.realized[DEFAULT_POLICY].unserved
+        shallow = real.unserved <= RISK.depth * spec.risk
+        return shallow and risk.holds(real.by_host, spec.risk, RISK.host_quantile)
 
     if spec.hosts and not folds:
         return []
-    winners = [rule for rule in RULES if all(won(rule, fold) for fold in folds)]
-    # The best comes last, where it replaces the others.
-    return sorted(winners, key=lambda rule: -sum(fold.realized[rule].unserved for fold in folds))
+    unserved = {
+        rule: sum(fold.realized[rule].unserved for fold in folds)
+        for rule in RULES
+        if all(won(rule, fold) for fold in folds)
+    }
+    return ranked(unserved)
 
 
 def _better(rival: Candidate | None, best: Candidate | None, spec: PlanSpec) -> bool:

@@ -12,8 +12,8 @@ from slackwater.core.backtest.splits import Fold
 from slackwater.core.silence import fill_around
 from slackwater.placement.pack.kernel import NOWHERE
 from slackwater.placement.pack.packing import Packing
+from slackwater.placement.pack.parameters import RISK
 from slackwater.placement.pack.problem import Problem
-from slackwater.placement.pack.risk import HOST_QUANTILE
 from slackwater.placement.pack.stays import stays_in
 from slackwater.placement.policies.footprint import FULL, SOFTNESS, soft_excess
 from slackwater.predictors.demand.demand import cpu_usage, reported
@@ -75,7 +75,7 @@ class RealizedLoad:
             "hosts": len(self.load),
             "overload": overload(self.fill, FULL),
             "unserved": self.unserved,
-            "p90_host_overload": float(np.quantile(self.by_host, HOST_QUANTILE)),
+            "p90_host_overload": float(np.quantile(self.by_host, RISK.host_quantile)),
             "worst_host_overload": float(self.by_host.max()),
             "longest_episode_s": longest_episode(self.fill > FULL) * self.step_s,
             "memory_overload": self.memory_overload,

@@ -7,23 +7,13 @@ import numpy as np
 
 from slackwater.core.backtest.metrics.capacity import overload, unserved
 from slackwater.core.units import DAY, WEEK
-
-# A risk is spread evenly when no host has more than this many times its share.
-UNEVENNESS = 3
-# On unseen days some host always has bad luck, so there the limit is for nine hosts in ten.
-HOST_QUANTILE = 0.9
-# Overload must also be shallow: demand unserved is at most this share of the risk.
-DEPTH = 0.15
-# The least margin while the trials cover under a day.
-UNTESTED_MARGIN = 1.1
-# The least share by which load is taken to stray in the time that the trials cover.
-DRIFT = 0.05
+from slackwater.placement.pack.parameters import RISK
 
 
 def holds(by_host: np.ndarray, risk: float, share_of_hosts: float = 1.0) -> bool:
     """Whether hosts with these overloads keep the risk, across the fleet and one by one."""
     return bool(
-        by_host.mean() <= risk and np.quantile(by_host, share_of_hosts) <= UNEVENNESS * risk
+        by_host.mean() <= risk and np.quantile(by_host, share_of_hosts) <= RISK.unevenness * risk
     )
 
 
@@ -34,7 +24,9 @@ def level(fill: np.ndarray, weights: np.ndarray, risk: float) -> float:
     """
     fill = fill.astype(np.float32)
     highest = float(fill.max())
-    return _least(lambda limit: holds((fill > limit) @ weights, risk, HOST_QUANTILE), 0, highest)
+    return _least(
+        lambda limit: holds((fill > limit) @ weights, risk, RISK.host_quantile), 0, highest
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,8 +46,8 @@ class CalibrationFold:
         """The share of a host by which the level was too low."""
 
         def kept(limit: float) -> bool:
-            shallow = unserved(self.fill, limit) <= DEPTH * risk
-            return shallow and holds((self.fill > limit).mean(axis=1), risk, HOST_QUANTILE)
+            shallow = unserved(self.fill, limit) <= RISK.depth * risk
+            return shallow and holds((self.fill > limit).mean(axis=1), risk, RISK.host_quantile)
 
         return _least(kept, self.level, float(self.fill.max())) - self.level
 
@@ -75,9 +67,9 @@ def margin(trials: Sequence[CalibrationFold], risk: float, step_s: int, horizon_
         found = max(found, shortfalls[0])
     tested_s = [step_s * len(trial.times_s) for trial in trials]
     if sum(tested_s) < DAY:
-        found = max(found, UNTESTED_MARGIN - 1)
+        found = max(found, RISK.untested_margin - 1)
     further = max(horizon_s / max([WEEK, *tested_s]), 1) ** 0.5
-    return 1 + found * further + DRIFT * (further - 1)
+    return 1 + found * further + RISK.drift * (further - 1)
 
 
 def _least(enough: Callable[[float], bool], low: float, high: float) -> float:

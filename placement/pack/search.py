@@ -8,6 +8,7 @@ import numpy as np
 
 from slackwater.placement.pack import inventory, risk
 from slackwater.placement.pack.packing import Packer, Packing
+from slackwater.placement.pack.parameters import RISK
 from slackwater.placement.pack.problem import Problem
 from slackwater.placement.policies.footprint import FULL
 
@@ -46,7 +47,7 @@ def judge(problem: Problem, packing: Packing, margin: float = 1.0) -> Candidate:
         lifted = np.stack([lift(rows) for rows in packing.rows()]) / capacity
     weights, limit = problem.demand.weights, problem.spec.risk
     kept = risk.holds((fill > FULL) @ weights, limit)
-    kept &= risk.holds((lifted > FULL) @ weights, limit, risk.HOST_QUANTILE)
+    kept &= risk.holds((lifted > FULL) @ weights, limit, RISK.host_quantile)
     return Candidate(packing, risk.level(lifted, weights, limit), kept)
 
 

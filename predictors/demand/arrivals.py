@@ -15,14 +15,9 @@ from slackwater.core.fleet import TOO_NEW_S
 from slackwater.core.quantiles import weighted_quantile
 from slackwater.core.silence import Silence
 from slackwater.core.units import DAY, WEEK
+from slackwater.predictors.demand.parameters import ARRIVALS
 from slackwater.predictors.demand.scenarios import scenario_weights
 
-MARGIN = 0.07  # of the whole fleet's demand, for a week; it grows as a random walk does
-# A few weeks show few independent peaks, so a risk r is read off the history at r to this power.
-TAIL_POWER = 1.5
-# The level is held for this many times the risk, which is more than any one host may be overloaded.
-PEAK_SHARE = 3.5
-BUSY_SHARE_OF_DAY = 0.05
 _WEEK_DAYS = WEEK // DAY
 
 
@@ -71,7 +66,7 @@ class Arrivals:
         members = total_size(fleet, sizes) - retired * total_size(fleet, sizes * self._gone)
         busy = self._daily(members)
         expected += self._growth(busy)
-        usual = MARGIN * busy[-_WEEK_DAYS:].max() * (self._days_ahead / _WEEK_DAYS) ** 0.5
+        usual = ARRIVALS.margin * busy[-_WEEK_DAYS:].max() * (self._days_ahead / _WEEK_DAYS) ** 0.5
         margin = min(usual, self._arriving(sizes))
         return _at_risk(expected + margin, margin, risk, fleet.step_s)
 
@@ -116,7 +111,9 @@ class Arrivals:
     def _daily(self, load: np.ndarray) -> np.ndarray:
         """The level of each day's busiest time, counting days back from the end."""
         day = min(self._fleet.steps_per_day, len(load))
-        return np.quantile(load[len(load) % day :].reshape(-1, day), 1 - BUSY_SHARE_OF_DAY, axis=1)
+        return np.quantile(
+            load[len(load) % day :].reshape(-1, day), 1 - ARRIVALS.busy_share_of_day, axis=1
+        )
 
     def _growth(self, busy: np.ndarray) -> float:
         """How far the busiest time of a week will rise within the horizon.
@@ -150,9 +147,9 @@ def _extrapolated(daily: np.ndarray, days: float) -> float:
 def _at_risk(load: np.ndarray, margin: float, risk: float, step_s: int) -> Room:
     """The load, with its busiest steps at the level to plan for, and too many of them to ignore."""
     weights = scenario_weights(len(load), step_s)
-    level = max(weighted_quantile(load, weights, 1 - risk**TAIL_POWER), float(load[-1]))
+    level = max(weighted_quantile(load, weights, 1 - risk**ARRIVALS.tail_power), float(load[-1]))
     busiest = np.argsort(-load, kind="stable")
-    busiest = busiest[: 1 + np.searchsorted(weights[busiest].cumsum(), PEAK_SHARE * risk)]
+    busiest = busiest[: 1 + np.searchsorted(weights[busiest].cumsum(), ARRIVALS.peak_share * risk)]
     load = np.minimum(load, level)
     load[busiest] = level
     return Room(load, level, margin)

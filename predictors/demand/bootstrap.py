@@ -2,23 +2,19 @@
 
 import numpy as np
 
-from slackwater.core.units import DAY, HOUR, MINUTE
+from slackwater.core.units import DAY, HOUR
+from slackwater.predictors.demand.parameters import SCENARIOS
 from slackwater.predictors.demand.scenarios import DemandScenarios, scenario_weights
-
-SMALL_FLEET = 400  # workloads; up to here a more thorough search costs little
-DRAWS = 1024  # of each half; a small fleet can afford twice as many
-RECENT_HALF_LIFE_S = 12 * HOUR  # a workload that has just changed level tends to stay there
-DRIFT_S = 10 * MINUTE  # short cycles slip against each other
-RELATED = 0.5  # correlation of hourly means
-MAX_GROUPS = 512
 
 
 def joint_sample(demand: DemandScenarios) -> tuple[np.ndarray, np.ndarray]:
     """Workloads x scenarios, and their weights: half real steps, and half a block bootstrap."""
     usage, step_s = demand.scenarios, demand.step_s
-    recent = scenario_weights(usage.shape[1], step_s, RECENT_HALF_LIFE_S) * (demand.weights > 0)
+    recent = scenario_weights(usage.shape[1], step_s, SCENARIOS.recent_half_life_s) * (
+        demand.weights > 0
+    )
     weights = (demand.weights + recent).astype(float)
-    draws = 2 * DRAWS if len(usage) <= SMALL_FLEET else DRAWS
+    draws = 2 * SCENARIOS.draws if len(usage) <= SCENARIOS.small_fleet else SCENARIOS.draws
     steps, step_weights = busy_steps(usage, weights / weights.sum(), draws)
     if usage.shape[1] * step_s < 2 * DAY:
         return usage[:, steps], step_weights
@@ -40,7 +36,7 @@ def busy_steps(usage: np.ndarray, weights: np.ndarray, draws: int) -> tuple[np.n
 
 def block_bootstrap(usage: np.ndarray, weights: np.ndarray, step_s: int, draws: int) -> np.ndarray:
     """Scenarios that keep the time of day, but take each group from another day."""
-    day, drift = DAY // step_s, DRIFT_S // step_s
+    day, drift = DAY // step_s, SCENARIOS.drift_s // step_s
     skipped = usage.shape[1] % day
     usage, weights = usage[:, skipped:], weights[skipped:]
     leaders, group = np.unique(_leaders(usage, step_s), return_inverse=True)
@@ -64,9 +60,9 @@ def _leaders(usage: np.ndarray, step_s: int) -> np.ndarray:
     hourly -= hourly.mean(axis=1, keepdims=True)
     swing = np.linalg.norm(hourly, axis=1)
     hourly /= np.maximum(swing, 1e-9)[:, None]
-    largest = np.argsort(-swing, kind="stable")[:MAX_GROUPS]
+    largest = np.argsort(-swing, kind="stable")[: SCENARIOS.max_groups]
     leader = np.full(len(usage), -1)
-    for row, related in zip(largest, hourly[largest] @ hourly.T > RELATED, strict=True):
+    for row, related in zip(largest, hourly[largest] @ hourly.T > SCENARIOS.related, strict=True):
         if leader[row] < 0:
             leader[related & (leader < 0)] = row
     return np.where(leader < 0, np.arange(len(usage)), leader)

@@ -6,8 +6,7 @@ import numpy as np
 
 from slackwater.core.fleet import TOO_NEW_S
 from slackwater.core.silence import Silence
-
-PRIOR_SURVIVORS = 2  # added at every age, so that a few short lives settle nothing
+from slackwater.predictors.demand.parameters import ARRIVALS
 
 
 def transient(silence: Silence) -> np.ndarray:
@@ -29,4 +28,4 @@ def _cumulative_hazard(age: np.ndarray, ended: np.ndarray) -> tuple[np.ndarray, 
     """Nelson and Aalen's estimate: the ages at which any ended, and the hazard before each."""
     ages, ends = np.unique(age[ended], return_counts=True)
     at_risk = len(age) - np.searchsorted(np.sort(age), ages)
-    return ages, np.r_[0, np.cumsum(ends / (at_risk + PRIOR_SURVIVORS))]
+    return ages, np.r_[0, np.cumsum(ends / (at_risk + ARRIVALS.prior_survivors))]

@@ -10,15 +10,13 @@ import numpy as np
 from slackwater.core.fleet import Fleet
 from slackwater.core.numerics import or_else, pair_slopes
 from slackwater.core.units import DAY, WEEK
+from slackwater.predictors.demand.parameters import SCENARIOS
 from slackwater.predictors.demand.sizing import peak
 
 if TYPE_CHECKING:
     from slackwater.features.periods.shapes import Shapes
 
 T = TypeVar("T")
-HALF_LIFE_S = 7 * DAY
-TREND_DAYS = 6
-TREND_AGREEMENT = 0.85
 
 
 class Models(Protocol):
@@ -89,7 +87,9 @@ class DemandScenarios:
         return self._computed[key]
 
 
-def scenario_weights(steps: int, step_s: int, half_life_s: float = HALF_LIFE_S) -> np.ndarray:
+def scenario_weights(
+    steps: int, step_s: int, half_life_s: float = SCENARIOS.half_life_s
+) -> np.ndarray:
     """How likely each step is to recur, the latest most. They sum to 1."""
     weights = 0.5 ** (np.arange(steps)[::-1] * step_s / half_life_s)
     return (weights / weights.sum()).astype(np.float32)
@@ -119,11 +119,11 @@ def daily_rise(usage: np.ndarray, step_s: int) -> np.ndarray:
     """
     day = DAY // step_s
     days = usage.shape[1] // day
-    if days < TREND_DAYS:
+    if days < SCENARIOS.min_trend_days:
         return np.zeros(len(usage), np.float32)
     means = usage[:, -days * day :].reshape(len(usage), days, day).mean(axis=2)
     slopes, early, late = pair_slopes(means)
-    steady = np.mean(slopes > 0, axis=1) >= TREND_AGREEMENT
+    steady = np.mean(slopes > 0, axis=1) >= SCENARIOS.trend_agreement
     halves = [np.median(slopes[:, half], axis=1) for half in (late < days / 2, early >= days // 2)]
     return np.where(steady, np.minimum(*halves).clip(0), 0).astype(np.float32)
 

@@ -60,6 +60,14 @@ def test_memory_follows_the_readings():
 
 def test_a_reading_counts_for_the_time_that_it_covers():
     frame = readings(["a", "a", "b"], [0, HOUR, 0], cpu=[4.0, 4, 2], covered_s=[1800, None, 900])
-    fleet = fleet_from_readings([frame], ["a", "b"], 0, 2 * HOUR, HOUR)
+    frame = pl.concat([frame, readings(["c"] * 2, [0, HOUR], cpu=0.0)], how="diagonal")
+    fleet = fleet_from_readings([frame], ["a", "b", "c"], 0, 2 * HOUR, HOUR)
     assert total_use(fleet, "cpu").tolist() == [[2.5, 4]]
-    assert total_size(fleet, np.array([8, 16])).tolist() == [8, 8]
+    assert total_size(fleet, np.array([8, 16, 0])).tolist() == [8, 8]
+
+
+def test_a_trace_that_ends_within_a_step_has_no_dip_there():
+    covered = {"covered_s": [None, 1800, None, 900]}
+    frame = readings(["a", "a", "b", "b"], [0, HOUR] * 2, cpu=4.0, **covered)
+    fleet = fleet_from_readings([frame], ["a", "b"], 0, 2 * HOUR, HOUR)
+    assert total_use(fleet, "cpu").tolist() == [[8, 6]]  # b stopped halfway through what was seen

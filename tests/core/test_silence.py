@@ -3,7 +3,8 @@ import pytest
 
 from slackwater.core.aggregates import total_use
 from slackwater.core.fleet import Fleet
-from slackwater.core.silence import Silence, end_of_trace, fill_around
+from slackwater.core.silence import Silence, fill_around
+from slackwater.core.silence.trace_end import end_of_trace
 
 HOUR, DAY = 12, 288
 STEPS = np.arange(15 * DAY)

@@ -13,6 +13,7 @@ from slackwater.placement.policies.orders._fair import Shapes
 from slackwater.placement.replay.engine import replay
 from slackwater.placement.replay.simulation_input import SimulationInput
 from slackwater.placement.shares.rules import RULES
+from slackwater.reports.text.replay import sentences
 
 
 def backlog(tenants, hosts, each=30):
@@ -108,7 +109,7 @@ def test_a_roomy_cluster_shrinks_only_as_far_as_its_wide_jobs_fit():
     )
     scenario, notes = contended(FittedBundle(recording), EvaluateSettings(train=0.0))
     assert (len(scenario.hosts), len(scenario.jobs)) == (160, 4)
-    assert "The jobs could not fill all 1,000 hosts." in notes
+    assert "The jobs could not fill all 1,000 hosts." in sentences(notes)
 
 
 def test_jobs_that_take_no_time_are_no_queue_to_study():

@@ -6,6 +6,7 @@ from slackwater.core.errors import NotApplicable
 from slackwater.core.units import DAY, HOUR
 from slackwater.placement.pack import frames, risk
 from slackwater.placement.pack.comparison import COMPARED
+from slackwater.placement.pack.parameters import RISK
 from slackwater.reports.text.plan import notes
 
 
@@ -72,7 +73,7 @@ def test_the_margin_grows_with_the_horizon():
     margins = [planned(fleet, "cpu=12", horizon_s=days * DAY).margin for days in (7, 30, 90)]
     assert margins[0] < margins[1] < margins[2]
     steady = planned(fleet_of(np.ones((8, 30 * 24))), "cpu=8", horizon_s=90 * DAY)
-    assert steady.margin == pytest.approx(1 + risk.DRIFT * (9**0.5 - 1))
+    assert steady.margin == pytest.approx(1 + RISK.drift * (9**0.5 - 1))
 
 
 def test_a_backtest_that_went_over_the_risk_raises_todays_margin():
@@ -92,7 +93,7 @@ def test_a_trial_counts_only_for_the_time_that_has_passed():
 
     assert margin(2 * DAY) == 1
     assert margin(4 * DAY) == pytest.approx(1.3, abs=0.01)
-    assert margin(HOUR) == pytest.approx(risk.UNTESTED_MARGIN)
+    assert margin(HOUR) == pytest.approx(RISK.untested_margin)
 
 
 def test_risk_may_not_be_piled_on_one_host():

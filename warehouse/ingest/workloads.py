@@ -9,7 +9,7 @@ from slackwater.core.errors import InputError
 from slackwater.core.fleet import workload_runs
 from slackwater.core.resources import REQUESTS
 from slackwater.core.schema import Column, Table
-from slackwater.core.silence import grace_s
+from slackwater.core.silence.parameters import grace_s
 from slackwater.core.tables.inputs import WORKLOADS
 
 _SPAN = ["first_reading", "last_reading"]

@@ -18,6 +18,7 @@ from slackwater.pipelines.steps import advice, forecasts, periods
 from slackwater.pipelines.steps.history import HISTORY_S, load_history
 from slackwater.predictors.demand.spec import Requests
 from slackwater.predictors.rightsizing.advice import SizingContext, advise_fleet
+from slackwater.predictors.rightsizing.backtest import backtest, winner
 from slackwater.predictors.rightsizing.usage import FleetUsage
 from slackwater.warehouse.trace import LONGEST_HISTORY_S
 
@@ -48,7 +49,7 @@ def load_plan_inputs(context: Context) -> PlanInputs:
 
 
 def _advised(context: Context, now_s: int) -> Requests:
-    """Today's stored advice; at an earlier origin, what its method would have advised then."""
+    """Today's stored advice; at an earlier origin, what would have been advised then."""
     result, info = context.result(advice.STEP), context.info
     given = SizingContext(context.settings[RightsizeSettings], info.memory_kind == "held")
 
@@ -56,8 +57,8 @@ def _advised(context: Context, now_s: int) -> Requests:
         if fleet.end_s == now_s:
             rows = result.table(ADVICE).filter(resource=resource)
         else:
-            usage = FleetUsage(fleet, resource, info.normalised).without_ended()
-            rows = advise_fleet(usage, result.metadata[f"{resource} method"], given)
+            usage = FleetUsage(fleet, resource, info.normalised)
+            rows = advise_fleet(usage.without_ended(), winner(backtest(usage), resource), given)
         request = dict(rows.select("workload", "request").drop_nulls().iter_rows())
         return np.array([request.get(name, np.nan) for name in fleet.names])
 

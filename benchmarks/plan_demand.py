@@ -35,8 +35,8 @@ def read(path: str, step_s: int) -> Fleet:
         fleet = read_fleet(path, step_s).only("cpu", "cpu_max")
     else:
         fleet = Stated.of(WORKLOADS.conform(pl.read_parquet(path))).fleet(WHOLE_TRACE_S)
-    without_memory = fleet.changes.with_columns(memory_request=pl.lit(None, pl.Float64))
-    return replace(fleet, changes=without_memory)
+    none = pl.lit(None, pl.Float64)
+    return replace(fleet, changes=fleet.changes.with_columns(memory_request=none, gpu_request=none))
 
 
 def nodes_in(path: str) -> dict[str, int]:

@@ -69,9 +69,9 @@ def test_the_repeated_hour_in_any_order(
     lines = ["workload,time,cpu"]
     for name, step in sorted(rows, key=lambda row: by_workload and row[0]):
         moment = start + timedelta(seconds=step * (step_s + drift_s))
-        lines.append(f"{name},{moment.astimezone(BERLIN):%F %T},{step}")
+        lines.append(f"{name},{moment.astimezone(BERLIN):%F %T},{step * 7 % 73}")
     readings = read("\n".join(lines), timezone="Europe/Berlin").readings.sort("workload", "time")
-    assert readings["cpu"].to_list() == [*steps] * 3
+    assert readings["cpu"].to_list() == [step * 7 % 73 for step in steps] * 3
 
 
 def test_jobs_in_the_repeated_hour_keep_their_events_in_order(read):

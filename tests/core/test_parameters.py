@@ -6,7 +6,7 @@ from typing import get_args
 import pytest
 
 ROOT = Path(__file__).parents[2]
-FOLDERS = ("core", "warehouse", "features", "predictors", "placement")
+FOLDERS = ("core", "warehouse", "features", "predictors", "placement", "pipelines")
 FILES = [
     path.relative_to(ROOT)
     for folder in FOLDERS

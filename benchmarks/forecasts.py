@@ -26,7 +26,7 @@ PROPHET_SAMPLE = 30
 
 
 def score(fold: Fold, model: str) -> Counter:
-    past, actual = History.of(fold.past, "cpu"), History.of(fold.future, "cpu").peaks
+    past, actual = History.of(fold.past, "cpu"), History.of(fold.future, "cpu").hourly
     hours = actual.shape[1]
 
     def loss(forecast: np.ndarray, rows: np.ndarray | slice = slice(None)) -> float:

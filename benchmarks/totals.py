@@ -33,7 +33,7 @@ def main() -> None:
     for fold in folds(totals(fleet, "cpu"), DAY, args.origins):
         groups = forecast_totals(fleet.window(0, fold.past.steps), "cpu", ForecastSettings())
         values = np.concatenate([forecast.values for forecast in groups.values()])
-        actual, scale = History.of(fold.future, "cpu").peaks, History.of(fold.past, "cpu").scale
+        actual, scale = History.of(fold.future, "cpu").hourly, History.of(fold.past, "cpu").scale
         above.append(actual[..., None] > values)
         losses.append(pinball(actual, values, LEVELS) / scale[:, None])
     for name, share in zip(QUANTILES, np.mean(above, axis=(0, 1, 2)), strict=True):

@@ -55,6 +55,8 @@ def pending(home: Home, names: Collection[str]) -> list[Pending]:
             continue  # the usual case, which need not load any step
         for step in _writers(tables):
             result = newest.get(step.name)
+            if step.on_demand and step.keep:
+                continue  # its table is the record of what was asked, and may be empty
             if result is None or _is_stale(trace, step, result):
                 found.append(Pending(trace, step, result))
     return found

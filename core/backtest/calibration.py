@@ -14,7 +14,7 @@ def conformal_offsets(errors: np.ndarray, levels: np.ndarray, run_length: float)
     Errors are serially correlated, so the finite-sample correction counts `run_length` cases as
     one.
     """
-    corrected = np.minimum(levels + (2 * levels - 1) * run_length / len(errors), 1)
+    corrected = np.clip(levels + (2 * levels - 1) * run_length / len(errors), 0, 1)
     return np.array([np.quantile(errors[:, i], level) for i, level in enumerate(corrected)])
 
 

@@ -55,18 +55,24 @@ def split(fleet: Fleet, origin: int, horizon_steps: int) -> Fold:
 
 
 def folds(
-    fleet: Fleet, horizon_s: int, count: int = 3, *, stride_s: int | None = None
+    fleet: Fleet,
+    horizon_s: int,
+    count: int = 3,
+    *,
+    stride_s: int | None = None,
+    period_s: int = HOUR,
 ) -> Iterator[Fold]:
     """Up to `count` rolling-origin folds that start on whole hours, the latest first.
 
     Origins lie `stride_s` apart, or a horizon if that is not given. Each fold has at least three
-    days of past, and the horizon shortens to a third of the history. There is no fold if not
-    even an hour fits.
+    days of past, and the horizon shortens to a third of the history. It is whole periods of
+    `period_s`, and there is no fold if not even one fits.
     """
     tick = max(HOUR, fleet.step_s)
     end_s = fleet.end_s // tick * tick
     history_s = end_s - fleet.start_s
-    horizon_s = min(horizon_s + tick - 1, history_s // 3, history_s - TOO_NEW_S) // tick * tick
+    unit = max(tick, period_s)
+    horizon_s = min(horizon_s + unit - 1, history_s // 3, history_s - TOO_NEW_S) // unit * unit
     if horizon_s <= 0:
         return
     stride_s = max((stride_s or horizon_s) // tick, 1) * tick

@@ -1,16 +1,35 @@
-"""The `[forecast]` section: how far ahead to look, and with which models."""
+"""The `[forecast]` section: what to forecast, how far ahead, and with which models."""
+
+from typing import Literal
+from zoneinfo import ZoneInfo
 
 from pydantic import Field, field_validator
 
 from slackwater.core.resources import RESOURCES
-from slackwater.core.settings.fields import Duration, Section
+from slackwater.core.settings.fields import Duration, Section, Share
+from slackwater.core.trace import TraceInfo
 from slackwater.core.units import DAY, HOUR, WEEK, format_duration
 
-LONGEST_HORIZON_S = 4 * WEEK
+SHORT_RANGE_S, LONGEST_HORIZON_S = 4 * WEEK, 731 * DAY
+DEFAULT_QUANTILES = (0.5, 0.9, 0.95, 0.99)
+MAX_QUANTILES, MIN_TAIL = 99, 0.001
+PERIOD_HOURS = {"hour": 1, "day": DAY // HOUR, "week": WEEK // HOUR}
+# Plans, policies and bundles read hourly peaks at the default quantiles, whatever these say.
+CUSTOM_FIELDS = frozenset({"quantiles", "per", "of"})
 
 
 class ForecastSettings(Section):
-    horizon: Duration = Field(DAY, description="How far ahead to forecast, from 1h to 4w")
+    horizon: Duration = Field(DAY, description="How far ahead to forecast, from 1h to 2y")
+    quantiles: tuple[Share, ...] = Field(
+        DEFAULT_QUANTILES, description="The quantiles to forecast, from 0.001 to 0.999"
+    )
+    per: Literal["hour", "day", "week"] = Field("hour", description="The period of each row")
+    of: Literal["peak", "mean"] = Field(
+        "peak", description="Forecast each period's highest reading, or its mean"
+    )
+    timezone: str | None = Field(
+        None, description="Zone of days, weekends and month ends; by default the trace's, or UTC"
+    )
     model: str = Field("auto", description="auto blends models by backtest; or name one")
     resource: str = Field("all", description=f"What to forecast: all, {', '.join(RESOURCES)}")
     candidates: tuple[str, ...] = Field(
@@ -24,8 +43,25 @@ class ForecastSettings(Section):
     folds: int = Field(7, ge=1, le=60, description="Past origins in the backtest, at most")
 
     @property
+    def period_hours(self) -> int:
+        return PERIOD_HOURS[self.per]
+
+    @property
     def hours(self) -> int:
-        return -(-self.horizon // HOUR)
+        """The horizon, rounded up to whole periods."""
+        return -(-self.horizon // (self.period_hours * HOUR)) * self.period_hours
+
+    @property
+    def is_long_range(self) -> bool:
+        return self.hours * HOUR > SHORT_RANGE_S
+
+    @property
+    def is_standard(self) -> bool:
+        """Whether it asks for hourly peaks at the default quantiles."""
+        return (self.quantiles, self.per, self.of) == (DEFAULT_QUANTILES, "hour", "peak")
+
+    def zone(self, info: TraceInfo) -> str:
+        return self.timezone or getattr(info, "timezone", None) or "UTC"
 
     @field_validator("resource")
     @classmethod
@@ -38,5 +74,31 @@ class ForecastSettings(Section):
     @classmethod
     def _within_reach(cls, horizon: int) -> int:
         if not HOUR <= horizon <= LONGEST_HORIZON_S:
-            raise ValueError(f"it must be from 1h to 4w, not {format_duration(horizon)}")
+            raise ValueError(f"it must be from 1h to 2y, not {format_duration(horizon)}")
         return horizon
+
+    @field_validator("quantiles", mode="before")
+    @classmethod
+    def _as_list(cls, given: object) -> object:
+        if isinstance(given, str):
+            return given.split(",")
+        return [given] if isinstance(given, int | float) else given
+
+    @field_validator("quantiles")
+    @classmethod
+    def _distinct_levels(cls, given: tuple[float, ...]) -> tuple[float, ...]:
+        levels = sorted({round(level, 6) for level in given})
+        if not 1 <= len(levels) <= MAX_QUANTILES:
+            raise ValueError(f"give from 1 to {MAX_QUANTILES} quantiles, not {len(levels)}")
+        for level in levels:
+            if not MIN_TAIL <= level <= 1 - MIN_TAIL:
+                raise ValueError(f"each must be from {MIN_TAIL} to {1 - MIN_TAIL}, not {level:g}")
+        return tuple(levels)
+
+    @field_validator("timezone")
+    @classmethod
+    def _is_a_zone(cls, name: str | None) -> str | None:
+        try:
+            return name and ZoneInfo(name).key
+        except (KeyError, ValueError, OSError):
+            raise ValueError(f"{name!r} is not a time zone; write one like Europe/Berlin") from None

@@ -1,4 +1,9 @@
-"""Forecasts of hourly peaks, and how they did in the backtest."""
+"""Forecasts, and how they did in the backtest."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
 
 from slackwater.core.schema import Column, Table
 from slackwater.core.tables.inputs import AMOUNT, RESOURCE, WORKLOAD
@@ -13,6 +18,14 @@ _QUANTILES = tuple(
     )
     for level in (50, 90, 95, 99)
 )
+_TENANT = Column("tenant", "text", "The tenant; empty for the whole fleet")
+_PERIOD = Column("time", "time", "Start of the period")
+ANY_QUANTILES = (
+    Column("per", "text", "The period: hour, day or week"),
+    Column("statistic", "text", "What is forecast of each period: its peak or its mean"),
+    Column("levels", "floats", "The chances that were asked for, in rising order", "share"),
+    Column("quantiles", "floats", "What it stays at or below, for each of `levels`", AMOUNT),
+)
 
 FORECASTS = Table(
     "forecasts",
@@ -25,10 +38,21 @@ TOTAL_FORECASTS = Table(
     "total_forecasts",
     "Quantiles of each coming hour's highest total use, for the fleet and for each tenant.",
     ("tenant", "time", "resource"),
-    (
-        Column("tenant", "text", "The tenant; empty for the whole fleet"),
-        *(_TIME, RESOURCE, *_QUANTILES, _BASIS, _ORIGIN, _MODEL),
-    ),
+    (_TENANT, _TIME, RESOURCE, *_QUANTILES, _BASIS, _ORIGIN, _MODEL),
+)
+
+CUSTOM_FORECASTS = Table(
+    "custom_forecasts",
+    "Workloads' forecasts of other quantiles, of means, or by day or week. Past ones are kept.",
+    ("workload", "time", "resource"),
+    (WORKLOAD, _PERIOD, RESOURCE, *ANY_QUANTILES, _BASIS, _ORIGIN, _MODEL),
+)
+
+CUSTOM_TOTAL_FORECASTS = Table(
+    "custom_total_forecasts",
+    "The fleet's and each tenant's forecasts of other quantiles, of means, or by day or week.",
+    ("tenant", "time", "resource"),
+    (_TENANT, _PERIOD, RESOURCE, *ANY_QUANTILES, _BASIS, _ORIGIN, _MODEL),
 )
 
 FORECAST_ERRORS = Table(
@@ -59,3 +83,34 @@ FORECAST_MISSES = Table(
         *_QUANTILES,
     ),
 )
+
+
+def quantile_name(level: float) -> str:
+    """`q5`, `q50`, `q99.9`."""
+    return f"q{100 * level:g}"
+
+
+def any_quantile_columns(
+    values: np.ndarray, levels: Sequence[float], per: str, of: str
+) -> pl.DataFrame:
+    """The columns `ANY_QUANTILES`, from rows x levels."""
+    rows = {"levels": np.tile(levels, (len(values), 1)), "quantiles": values}
+    lists = pl.DataFrame([pl.Series(name, array) for name, array in rows.items()])
+    return lists.select(
+        pl.repeat(per, pl.len()).alias("per"),
+        pl.repeat(of, pl.len()).alias("statistic"),
+        pl.all().cast(pl.List(pl.Float64)),
+    )
+
+
+def with_quantile_columns(forecasts: pl.DataFrame, levels: Sequence[float]) -> pl.DataFrame:
+    """One result's rows, with a column for each of its levels in place of `ANY_QUANTILES`."""
+    if "quantiles" not in forecasts:
+        return forecasts
+    named = [
+        pl.col("quantiles").list.get(place).alias(quantile_name(level))
+        for place, level in enumerate(levels)
+    ]
+    others = forecasts.drop(column.name for column in ANY_QUANTILES).columns
+    first = forecasts.get_column_index(ANY_QUANTILES[0].name)
+    return forecasts.select(*others[:first], *named, *others[first:])

@@ -45,7 +45,7 @@ def live_coverage(result: Result) -> dict[str, tuple[int, float, float]]:
             row=pl.col("workload").replace_strict(list(fleet.names), range(len(fleet)), default=-1),
             hour=(pl.col("time").dt.epoch("s") - history.start_s) // HOUR,
         ).filter(pl.col("row") >= 0, pl.col("hour") < (fleet.end_s - history.start_s) // HOUR)
-        actual = history.peaks[rows["row"].to_numpy(), rows["hour"].to_numpy()]
+        actual = history.hourly[rows["row"].to_numpy(), rows["hour"].to_numpy()]
         q50, q95 = (rows[name].to_numpy().astype(np.float32) for name in ("q50", "q95"))
         below = 1 - coverage(actual, np.array(np.inf), q50)
         found[str(resource)] = (int(np.isfinite(actual).sum()), coverage(actual, q95), below)

@@ -9,7 +9,7 @@ from slackwater.core.errors import NotApplicable
 from slackwater.core.fleet import Fleet
 from slackwater.core.schema import Table
 from slackwater.core.settings.forecast import ForecastSettings
-from slackwater.core.units import WEEK
+from slackwater.core.units import WEEK, format_duration
 from slackwater.pipelines.step import Check, Context, Result
 from slackwater.predictors.forecast.base import FORECASTERS
 from slackwater.predictors.forecast.quantiles import QUANTILES
@@ -24,6 +24,9 @@ def load(context: Context, suffixes: Iterable[str]) -> tuple[Fleet, list[str]]:
     check_model(settings.model)
     for name in settings.candidates + settings.total_candidates:
         FORECASTERS.get(name)
+    if settings.is_long_range:
+        horizon = format_duration(settings.horizon)
+        raise NotApplicable(f"these forecasts reach four weeks, and the horizon is {horizon}")
     wanted = [r for r in context.info.resources if settings.resource in ("all", r)]
     columns = [resource + suffix for resource in wanted for suffix in suffixes]
     fleet = context.fleet(columns, history_s=HISTORY_S)

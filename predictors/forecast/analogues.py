@@ -22,8 +22,11 @@ def analogues(
     peaks = np.full((*windows.leads.shape, count), np.nan, np.float32)
     distances = np.full((len(windows), count), np.nan, np.float32)
     pasts, per_hour = windows.past_readings(history, reach_hours), history.per_hour
-    starts = np.ascontiguousarray(windows.leads * per_hour + history.unseen_steps)
-    _follow(pasts, starts, per_hour, window_hours * per_hour, peaks, distances)
+    period, mean = history.target.period, history.target.of == "mean"
+    starts = np.ascontiguousarray((windows.leads + 1 - period) * per_hour + history.unseen_steps)
+    _follow(
+        pasts, starts, per_hour, window_hours * per_hour, period * per_hour, mean, peaks, distances
+    )
     return peaks, distances
 
 
@@ -78,6 +81,8 @@ def _follow(
     starts: np.ndarray,
     per_hour: int,
     window: int,
+    length: int,
+    mean: bool,
     peaks: np.ndarray,
     distances: np.ndarray,
 ) -> None:
@@ -100,7 +105,7 @@ def _follow(
             lag = size - window - best
             for lead in range(starts.shape[1]):
                 step, peak = size - lag + starts[row, lead] % lag, np.float32(0)
-                for _ in range(per_hour):
-                    peak = max(peak, past[step])
+                for _ in range(length):
+                    peak = peak + past[step] if mean else max(peak, past[step])
                     step = step + 1 if step + 1 < size else size - lag
-                peaks[row, lead, rank] = peak
+                peaks[row, lead, rank] = peak / length if mean else peak

@@ -10,7 +10,7 @@ from slackwater.predictors.forecast.history import History
 
 
 class Forecaster(ABC):
-    """A model of hourly peaks. Each file in `models/` names its class `FORECASTER`."""
+    """A model of a history's target. Each file in `models/` names its class `FORECASTER`."""
 
     #: It is fitted series by series, and so is backtested on a sample when run on a whole fleet.
     slow: ClassVar[bool] = False
@@ -21,9 +21,10 @@ class Forecaster(ABC):
 
     @abstractmethod
     def predict(self, history: History, hours: int) -> np.ndarray:
-        """Series x hours x `LEVELS`. The history may be longer than the one that was fitted.
+        """Series x periods x `history.levels`, of `history.trailing` at the target's leads.
 
-        NaN means "cannot say", and is replaced by a fallback. Quantiles are sorted afterwards.
+        The history may be longer than the one that was fitted. NaN means "cannot say", and is
+        replaced by a fallback. Quantiles are sorted afterwards.
         """
 
 

@@ -2,18 +2,19 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
 from slackwater.core.backtest.calibration import conformal_offsets
 from slackwater.core.backtest.metrics.quantiles import pinball
 from slackwater.core.backtest.selection import select, walk_forward
+from slackwater.core.settings.forecast import DEFAULT_QUANTILES
 from slackwater.predictors.forecast.backtest import ForecastFold
 from slackwater.predictors.forecast.fallback import complete
 from slackwater.predictors.forecast.history import History
 from slackwater.predictors.forecast.parameters import PARAMS
-from slackwater.predictors.forecast.quantiles import LEVELS
+from slackwater.predictors.forecast.target import Target
 
 AUTO, BASELINE = "auto", "by-hour"
 
@@ -23,11 +24,11 @@ class CalibratedEnsemble:
     """Each model's weight, and each quantile's conformal offset in units of `_gaps`."""
 
     weights: Mapping[str, float]
-    conformal_offsets: np.ndarray = field(default_factory=lambda: np.zeros_like(LEVELS))
+    conformal_offsets: np.ndarray | float = 0
 
     def apply(self, forecasts: Mapping[str, np.ndarray], history: History) -> np.ndarray:
         blend = _blend(self.weights, forecasts)
-        return complete(blend + self.conformal_offsets * _gaps(blend), history)
+        return complete(blend + self.conformal_offsets * _gaps(blend, history.target), history)
 
 
 def choose(
@@ -52,12 +53,13 @@ def choose(
 
 def _fit(folds: Sequence[ForecastFold], models: Sequence[str]) -> CalibratedEnsemble:
     actual, forecasts = _pooled(folds, models)
-    losses = {name: pinball(actual, forecasts[name], LEVELS).sum() for name in models}
+    target = folds[0].past.target
+    losses = {name: pinball(actual, forecasts[name], target.levels).sum() for name in models}
     close = [name for name in models if losses[name] <= PARAMS.close_loss * min(losses.values())]
     weights = _shrink_to_uniform(
-        _greedy_weights(actual, forecasts), close, sum(len(f.names) for f in folds)
+        _greedy_weights(actual, forecasts, target.levels), close, sum(len(f.names) for f in folds)
     )
-    return CalibratedEnsemble(weights, _offsets(actual, _blend(weights, forecasts)))
+    return CalibratedEnsemble(weights, _offsets(actual, _blend(weights, forecasts), target))
 
 
 def _pooled(folds: Sequence[ForecastFold], models: Sequence[str]) -> tuple[np.ndarray, dict]:
@@ -72,13 +74,15 @@ def _pooled(folds: Sequence[ForecastFold], models: Sequence[str]) -> tuple[np.nd
     return np.concatenate(actual), dict(zip(models, np.concatenate(forecasts, axis=1), strict=True))
 
 
-def _greedy_weights(actual: np.ndarray, forecasts: Mapping[str, np.ndarray]) -> dict[str, float]:
+def _greedy_weights(
+    actual: np.ndarray, forecasts: Mapping[str, np.ndarray], levels: np.ndarray
+) -> dict[str, float]:
     """Greedy ensemble selection with replacement, in equal parts, which are hard to overfit."""
     chosen: list[str] = []
-    total = np.zeros((len(actual), len(LEVELS)), np.float32)
+    total = np.zeros((len(actual), len(levels)), np.float32)
     for parts in range(1, PARAMS.ensemble_parts + 1):
         losses = {
-            name: pinball(actual, (total + forecast) / parts, LEVELS).sum()
+            name: pinball(actual, (total + forecast) / parts, levels).sum()
             for name, forecast in forecasts.items()
         }
         chosen.append(min(losses, key=losses.__getitem__))
@@ -98,11 +102,13 @@ def _shrink_to_uniform(
     return dict(sorted(shrunk.items(), key=lambda item: -item[1]))
 
 
-def _offsets(actual: np.ndarray, forecast: np.ndarray) -> np.ndarray:
+def _offsets(actual: np.ndarray, forecast: np.ndarray, target: Target) -> np.ndarray:
     """Conformal offsets, shrunk towards zero at levels that were seldom exceeded."""
-    errors = (actual[:, None] - forecast) / (_gaps(forecast) + 1e-6)
-    offsets = conformal_offsets(errors, LEVELS, PARAMS.error_run_hours)
-    misses = len(actual) * (1 - LEVELS)
+    errors = (actual[:, None] - forecast) / (_gaps(forecast, target) + 1e-6)
+    offsets = conformal_offsets(
+        errors, target.levels, max(PARAMS.error_run_hours / target.period, 1)
+    )
+    misses = len(actual) * np.minimum(target.levels, 1 - target.levels)
     offsets = offsets.clip(*PARAMS.offset_range) * misses / (misses + PARAMS.offset_prior_misses)
     return offsets.astype(np.float32)
 
@@ -111,6 +117,8 @@ def _blend(weights: Mapping[str, float], forecasts: Mapping[str, np.ndarray]) ->
     return np.sum([weight * forecasts[name] for name, weight in weights.items()], axis=0)
 
 
-def _gaps(forecast: np.ndarray) -> np.ndarray:
-    """The distance between each quantile's neighbours: how unsure the forecast is there."""
-    return np.gradient(forecast, axis=-1)
+def _gaps(forecast: np.ndarray, target: Target) -> np.ndarray:
+    """How unsure the forecast is at each level: the distance between the default ones around it."""
+    gaps = np.gradient(forecast[..., target.positions(DEFAULT_QUANTILES)], axis=-1)
+    shares = [np.interp(target.levels, DEFAULT_QUANTILES, one) for one in np.eye(gaps.shape[-1])]
+    return gaps @ np.array(shares, np.float32)

@@ -5,8 +5,9 @@ import numpy as np
 from slackwater.core.fleet import TOO_NEW_S
 from slackwater.core.numerics import or_else
 from slackwater.core.units import HOUR
-from slackwater.predictors.forecast.base import Forecaster
-from slackwater.predictors.forecast.history import History
+from slackwater.predictors.forecast.base import FORECASTERS, Forecaster
+from slackwater.predictors.forecast.clock import on_wall_clock, wall_leads
+from slackwater.predictors.forecast.history import History, trailing
 from slackwater.predictors.forecast.parameters import PARAMS
 from slackwater.predictors.forecast.quantiles import quantiles, tidy
 
@@ -15,7 +16,7 @@ HISTORY, TOO_NEW, SPARSE, NO_READINGS = "history", "too new", "sparse", "no read
 
 def basis(history: History) -> np.ndarray:
     """What each series' forecast rests on."""
-    known = ~np.isnan(history.peaks)
+    known = ~np.isnan(history.hourly)
     age_s = (history.hours - known.argmax(axis=1)) * HOUR
     sparse = known[:, -PARAMS.recent_hours :].sum(axis=1) < PARAMS.min_recent_hours
     return np.select(
@@ -23,8 +24,14 @@ def basis(history: History) -> np.ndarray:
     )
 
 
+def fitted(name: str, history: History, hours: int) -> Forecaster:
+    return FORECASTERS.get(name)().fit(on_wall_clock(history), hours)
+
+
 def forecast_with(model: Forecaster, history: History, hours: int) -> np.ndarray:
-    return complete(model.predict(history, hours), history)
+    leads = wall_leads(history, hours)
+    forecast = model.predict(on_wall_clock(history), (leads[-1] + 1) * history.target.period)
+    return complete(forecast[:, leads], history)
 
 
 def complete(forecast: np.ndarray, history: History) -> np.ndarray:
@@ -33,16 +40,25 @@ def complete(forecast: np.ndarray, history: History) -> np.ndarray:
     It stays NaN only for a series that has neither a reading nor a request.
     """
     rests_on = basis(history)
-    usual = or_else(quantiles(history.latest(PARAMS.recent_hours)), history.highest[:, None])
-    forecast = or_else(forecast, usual[:, None])
+    if len(blank := np.flatnonzero(np.isnan(forecast).any(axis=(1, 2)))):
+        forecast = forecast.copy()
+        forecast[blank] = or_else(forecast[blank], _usual(history.take(blank))[:, None])
+    forecast = tidy(np.minimum(forecast, _ceiling(history)[:, None, None]))
     unread = rests_on == NO_READINGS
     forecast[unread] = history.request[unread, None, None]
-    forecast = tidy(np.minimum(forecast, _ceiling(history)[:, None, None]))
-    # A few hours say little about rare peaks, so the top quantile keeps the whole reservation.
+    # A few hours say little about rare peaks, so the top quantiles keep the whole reservation.
     thin = (rests_on == TOO_NEW) | (rests_on == SPARSE)
     reserved = or_else(history.request, PARAMS.unrequested_factor * history.highest)
-    forecast[thin, :, -1] = np.maximum(forecast[thin, :, -1], reserved[thin, None])
+    top = forecast[..., history.target.positions((PARAMS.reserved_level,))[0] :]
+    top[thin] = np.maximum(top[thin], reserved[thin, None, None])
     return forecast
+
+
+def _usual(history: History) -> np.ndarray:
+    """Series x levels, of the recent periods; failing those, of what there is of one."""
+    whole = quantiles(history.latest(PARAMS.recent_hours), history.levels)
+    part = trailing(history.hourly, history.target)[:, -1:]
+    return or_else(or_else(whole, part), history.highest[:, None])
 
 
 def _ceiling(history: History) -> np.ndarray:

@@ -32,7 +32,7 @@ Columns = list[np.ndarray]
 class ForecastFeatures:
     """A row for each lead of each window. All but `X` are in the series' units.
 
-    The first base forecasts are the last week's quantiles, one for each of `LEVELS`. `spread` is
+    The first base forecasts are the last week's quantiles, one for each level. `spread` is
     the last week's mean absolute deviation. `scale` is the whole history's, and only weighs losses.
     """
 
@@ -46,8 +46,8 @@ def build_features(batch: Batch) -> ForecastFeatures:
     history, windows = batch
     peaks = windows.past_peaks(history, PARAMS.lookback_hours)
     scale = windows.scale(history)[:, None]
-    week = quantiles(peaks[:, -WEEK_H:])
-    median = or_else(week[:, :1], 0)
+    week = quantiles(peaks[:, -WEEK_H:], history.levels)
+    median = or_else(quantiles(peaks[:, -WEEK_H:], [0.5]), 0)
     spread = or_else(mean_size(peaks[:, -WEEK_H:] - median), 0)
     spread = spread + PARAMS.spread_floor_of_median * median + PARAMS.spread_floor_of_scale * scale
     today = or_else(quantiles(peaks[:, -DAY_H:], [0.5]), median)

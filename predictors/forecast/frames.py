@@ -6,8 +6,9 @@ import numpy as np
 import polars as pl
 
 from slackwater.core.backtest.metrics.quantiles import coverage
-from slackwater.core.schema import TIME
-from slackwater.core.tables.forecasts import FORECAST_ERRORS, FORECAST_MISSES
+from slackwater.core.schema import TIME, Table
+from slackwater.core.settings.forecast import PERIOD_HOURS
+from slackwater.core.tables.forecasts import FORECAST_ERRORS, FORECAST_MISSES, any_quantile_columns
 from slackwater.core.tables.scores import SCORES
 from slackwater.core.units import HOUR
 from slackwater.predictors.forecast.backtest import ForecastFold
@@ -30,20 +31,27 @@ MISSES, HOURS_BEFORE_MISS = 4, 96
 SAME_MISS_CORRELATION = 0.8
 
 
-def forecast_frame(forecast: Forecast, name: str = "workload") -> pl.DataFrame:
-    count, hours, _ = forecast.values.shape
-    rows = np.repeat(np.arange(count), hours)
-    times = _times(forecast.start_s, hours)
-    return pl.DataFrame(
-        {
-            name: pl.Series(forecast.names.tolist(), dtype=pl.String).gather(rows),
-            "time": times.gather(np.tile(np.arange(hours), count)),
-            **dict(zip(QUANTILES, forecast.values.reshape(-1, len(QUANTILES)).T, strict=True)),
-            "basis": pl.Series(forecast.basis.tolist(), dtype=pl.String).gather(rows),
-        }
-    ).with_columns(
-        resource=pl.lit(forecast.resource), origin=times.first(), model=pl.lit(forecast.model)
+def forecast_frame(forecast: Forecast, table: Table) -> pl.DataFrame:
+    """Rows of one of the tables of forecasts, whose first column names the series."""
+    target, (count, periods, _) = forecast.target, forecast.values.shape
+    rows = np.repeat(np.arange(count), periods)
+    times = _times(forecast.start_s, periods * target.period).gather_every(target.period)
+    values = forecast.values[..., target.positions(target.asked)].reshape(-1, len(target.asked))
+    if "quantiles" in table.schema:
+        per = next(name for name, hours in PERIOD_HOURS.items() if hours == target.period)
+        quantiles = any_quantile_columns(values, target.asked, per, target.of)
+    else:
+        quantiles = pl.DataFrame(dict(zip(QUANTILES, values.T, strict=True)))
+    names = pl.Series(forecast.names.tolist(), dtype=pl.String).replace("", None)
+    frame = quantiles.with_columns(
+        names.gather(rows).alias(table.key[0]),
+        time=times.gather(np.tile(np.arange(periods), count)),
+        basis=pl.Series(forecast.basis.tolist(), dtype=pl.String).gather(rows),
+        resource=pl.lit(forecast.resource),
+        origin=times.first(),
+        model=pl.lit(forecast.model),
     )
+    return table.conform(frame)
 
 
 def score_frame(forecast: Forecast, task: str) -> pl.DataFrame:
@@ -113,17 +121,20 @@ def _lenient(fold: ForecastFold, values: np.ndarray) -> np.ndarray:
 
 def _scores(folds: Sequence[ForecastFold]) -> Iterator[tuple]:
     actual = np.concatenate([fold.actual for fold in folds])
+    target = folds[0].past.target
+    hours = actual.shape[1] * target.period
+    ends = target.leads(hours) + 1
     for model in folds[0].forecasts:
         loss = np.concatenate([fold.loss(fold.forecasts[model]) for fold in folds])
         values = np.concatenate([_lenient(fold, fold.forecasts[model]) for fold in folds])
-        for band, (first, last) in ({"all": (1, None)} | LEAD_BANDS).items():
-            leads = slice(first - 1, last)
+        for band, (first, last) in ({"all": (1, hours)} | LEAD_BANDS).items():
+            leads = (ends >= first) & (ends <= last)
             if count := np.count_nonzero(~np.isnan(actual[:, leads])):
                 yield model, band, "loss", float(np.nanmean(loss[:, leads])), count
-                for level, name in enumerate(QUANTILES):
+                for level, name in enumerate(target.names):
                     covered = coverage(actual[:, leads], values[:, leads, level])
                     yield model, band, f"coverage_{name}", covered, count
-        yield model, "all", "horizon_s", float(actual.shape[1] * HOUR), len(folds)
+        yield model, "all", "horizon_s", float(hours * HOUR), len(folds)
 
 
 def _lead_up(fold: ForecastFold, row: int) -> np.ndarray:

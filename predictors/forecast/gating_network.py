@@ -13,23 +13,23 @@ from slackwater.core.adam import Adam
 from slackwater.core.backtest.metrics.quantiles import pinball
 from slackwater.predictors.forecast.features import ForecastFeatures, training_weights
 from slackwater.predictors.forecast.parameters import PARAMS
-from slackwater.predictors.forecast.quantiles import LEVELS
 
 
 @dataclass(frozen=True)
 class GatingNetwork:
+    levels: np.ndarray
     centre: np.ndarray
     width: np.ndarray
     layers: list[np.ndarray]
 
     @classmethod
     def train(
-        cls, features: ForecastFeatures, actual: np.ndarray, seed: int = 0
+        cls, features: ForecastFeatures, actual: np.ndarray, levels: np.ndarray, seed: int = 0
     ) -> "GatingNetwork":
         rng = np.random.default_rng(seed)
         base_forecasts, weights = features.base_forecasts, training_weights(features)
         centre, width = features.X.mean(axis=0), features.X.std(axis=0) + 1e-2
-        gate = cls(centre, width, _initial_layers(features, actual, weights, rng))
+        gate = cls(levels, centre, width, _initial_layers(features, actual, weights, levels, rng))
         X = gate._standardise(features.X)
         steps = min(
             PARAMS.max_steps, PARAMS.min_steps + PARAMS.epochs * len(actual) // PARAMS.batch
@@ -62,7 +62,7 @@ class GatingNetwork:
         inner, inner_bias, outer, outer_bias = self.layers
         hidden = np.maximum(X @ inner + inner_bias, 0)
         shares = np.exp((hidden @ outer + outer_bias).clip(-30, 30))
-        shares = shares.reshape(len(X), len(LEVELS), -1)
+        shares = shares.reshape(len(X), len(self.levels), -1)
         shares /= np.einsum("rlg->rl", shares)[..., None]
         return hidden, shares, np.einsum("rlg,rg->rl", shares, base_forecasts)
 
@@ -71,7 +71,7 @@ class GatingNetwork:
     ) -> list[np.ndarray]:
         """The gradient of the weighted pinball loss, for each of `layers`."""
         hidden, shares, forecast = self._forward(X, base_forecasts)
-        by_forecast = ((forecast > actual[:, None]) - LEVELS) * weights[:, None] / len(actual)
+        by_forecast = ((forecast > actual[:, None]) - self.levels) * weights[:, None] / len(actual)
         by_score = shares * (base_forecasts[:, None] - forecast[..., None]) * by_forecast[..., None]
         by_score = by_score.reshape(len(actual), -1)
         by_hidden = (by_score @ self.layers[2].T) * (hidden > 0)
@@ -79,13 +79,17 @@ class GatingNetwork:
 
 
 def _initial_layers(
-    features: ForecastFeatures, actual: np.ndarray, weights: np.ndarray, rng: np.random.Generator
+    features: ForecastFeatures,
+    actual: np.ndarray,
+    weights: np.ndarray,
+    levels: np.ndarray,
+    rng: np.random.Generator,
 ) -> list[np.ndarray]:
     """Initial weights that ignore `X` and favour the base forecasts with the least loss."""
     rows = rng.integers(len(actual), size=4096)
     base_forecasts = features.base_forecasts[rows, :, None]
     losses = [
-        weights[rows] @ pinball(actual[rows, None], base_forecasts, level) for level in LEVELS
+        weights[rows] @ pinball(actual[rows, None], base_forecasts, level) for level in levels
     ]
     scores = -PARAMS.initial_sharpness * np.log(np.array(losses) + 1e-6)
     inputs = features.X.shape[1]

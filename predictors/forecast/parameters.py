@@ -69,6 +69,7 @@ class ForecastParameters:
     # Fallbacks, and the ceiling at the request
     recent_hours: Judged[int] = 14 * 24
     min_recent_hours: Judged[int] = 24
+    reserved_level: Judged[float] = 0.99  # from this level up, a thin history keeps its request
     unrequested_factor: Judged[int] = 2  # a thin history's q99, over its highest reading
     at_request: Judged[tuple[float, float]] = (0.97, 1.001)  # a peak that stops there, as a share
     stops_per_excess: Judged[int] = 3  # series that must stop at it, for each that exceeds it

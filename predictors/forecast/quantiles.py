@@ -1,18 +1,20 @@
-"""The levels that are forecast, and statistics of hourly peaks that have gaps."""
+"""The default levels, and statistics of hourly values that have gaps."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from slackwater.core.quantiles import nan_quantiles
+from slackwater.core.settings.forecast import DEFAULT_QUANTILES
+from slackwater.core.tables.forecasts import quantile_name
 
-QUANTILES = {"q50": 0.5, "q90": 0.9, "q95": 0.95, "q99": 0.99}
+QUANTILES = {quantile_name(level): level for level in DEFAULT_QUANTILES}
 LEVELS = np.array(list(QUANTILES.values()), np.float32)
 DAY_H, WEEK_H = 24, 168  # in hours, which is how forecasts count time
 
 
 def quantiles(samples: np.ndarray, levels: Sequence[float] | np.ndarray = LEVELS) -> np.ndarray:
-    """By default at the levels that are forecast, which replace the last axis."""
+    """The levels replace the last axis."""
     return nan_quantiles(samples, np.asarray(levels, np.float32))
 
 

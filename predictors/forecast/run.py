@@ -12,18 +12,20 @@ from slackwater.core.units import DAY
 from slackwater.predictors.forecast.backtest import ForecastFold, run_backtest
 from slackwater.predictors.forecast.base import FORECASTERS
 from slackwater.predictors.forecast.ensemble import AUTO, BASELINE, CalibratedEnsemble, choose
-from slackwater.predictors.forecast.fallback import basis, forecast_with
+from slackwater.predictors.forecast.fallback import basis, fitted, forecast_with
 from slackwater.predictors.forecast.history import History
 from slackwater.predictors.forecast.parameters import PARAMS
+from slackwater.predictors.forecast.target import STANDARD, Target
 
 BASELINES = (BASELINE, "seasonal-naive")
 
 
 @dataclass(frozen=True)
 class Forecast:
-    """`values` is series x hours x levels, from `start_s` on."""
+    """`values` is series x periods x levels, from `start_s` on."""
 
     resource: str
+    target: Target
     model: str
     names: np.ndarray
     start_s: int
@@ -57,13 +59,14 @@ def forecast_fleet(
     *,
     candidates: Sequence[str] = ("mixture",),
     folds: int = 7,
+    target: Target = STANDARD,
 ) -> Forecast:
-    """Quantiles of each coming hour's peak, for every series that has not ended.
+    """Quantiles of each period's peak or mean, for every series that has not ended.
 
     `auto` blends `candidates` and the baselines. Any other model is used as it is.
     """
     check_model(model)
-    fleet = fleet.only(f"{resource}_max")
+    fleet = fleet.only(target.column(resource))
     known = Silence.of(fleet).known
     # Series that have ended still train a global model, for which a sample is enough.
     kept = known.copy()
@@ -71,22 +74,26 @@ def forecast_fleet(
     models = list(dict.fromkeys([*(candidates if model == AUTO else [model]), *BASELINES]))
     slow = any(FORECASTERS.get(name).slow for name in models)
     tested = _sample(fleet, PARAMS.slow_backtest_series if slow else PARAMS.backtest_series)
-    scored = run_backtest(fleet.take(tested), resource, models, hours, folds)
+    scored = run_backtest(fleet.take(tested), resource, target, models, hours, folds)
     ensemble, scored = (
         choose(scored, models) if model == AUTO else (CalibratedEnsemble({model: 1.0}), scored)
     )
 
     fleet = fleet.take(kept)
-    everything = History.of(fleet, resource)
+    everything = History.of(fleet, resource, target)
     wanted = known[kept] & ~np.isnan(np.fmax(everything.highest, everything.request))
     history = everything if wanted.all() else everything.take(wanted)
-    values = np.zeros((0, hours, len(ensemble.conformal_offsets)), np.float32)
+    values = np.zeros((0, hours // target.period, len(target.levels)), np.float32)
     if len(history):
-        fitted = {name: FORECASTERS.get(name)().fit(everything, hours) for name in ensemble.weights}
-        answers = {name: forecast_with(fitted[name], history, hours) for name in fitted}
+        answers = {
+            name: forecast_with(fitted(name, everything, hours), history, hours)
+            for name in ensemble.weights
+        }
         values = ensemble.apply(answers, history)
     names = fleet.names[wanted]
-    return Forecast(resource, model, names, history.end_s, values, basis(history), ensemble, scored)
+    return Forecast(
+        resource, target, model, names, history.end_s, values, basis(history), ensemble, scored
+    )
 
 
 def _sample(fleet: Fleet, count: int) -> np.ndarray:

@@ -15,6 +15,7 @@ from slackwater.core.settings.forecast import ForecastSettings
 from slackwater.core.silence import Silence
 from slackwater.predictors.forecast.parameters import PARAMS
 from slackwater.predictors.forecast.run import Forecast, forecast_fleet
+from slackwater.predictors.forecast.target import STANDARD, Target
 
 FLEET, LARGE_TENANTS, TENANTS = "fleet", "large tenants", "other tenants"
 
@@ -33,7 +34,9 @@ def totals(fleet: Fleet, resource: str) -> Fleet:
     return Fleet.of(series, start_s=fleet.start_s, step_s=fleet.step_s, names=names)
 
 
-def forecast_totals(fleet: Fleet, resource: str, settings: ForecastSettings) -> dict[str, Forecast]:
+def forecast_totals(
+    fleet: Fleet, resource: str, settings: ForecastSettings, target: Target = STANDARD
+) -> dict[str, Forecast]:
     """The forecasts of those groups of totals that have not ended.
 
     The fleet and the largest tenants are worth the slow models. They choose their blend together,
@@ -43,7 +46,9 @@ def forecast_totals(fleet: Fleet, resource: str, settings: ForecastSettings) -> 
     size = np.nansum(series[resource][1:], axis=1) * Silence.of(series).known[1:]
     major = np.zeros(len(series), bool)
     major[[0, *1 + np.argsort(-size, kind="stable")[: settings.large_tenants]]] = True
-    run = partial(forecast_fleet, resource=resource, hours=settings.hours, model=settings.model)
+    run = partial(
+        forecast_fleet, resource=resource, hours=settings.hours, model=settings.model, target=target
+    )
     every_model = settings.candidates + settings.total_candidates
     large = run(
         series.take(major), candidates=every_model, folds=min(settings.folds, PARAMS.slow_folds)

@@ -22,9 +22,9 @@ class Windows:
 
     @classmethod
     def ahead(cls, history: History, hours: int) -> "Windows":
-        """Every coming hour of every series."""
-        count = len(history)
-        leads = np.broadcast_to(np.arange(hours), (count, hours))
+        """Every coming period of every series."""
+        count, leads = len(history), history.target.leads(hours)
+        leads = np.broadcast_to(leads, (count, len(leads)))
         return cls(np.arange(count), np.full(count, history.hours), leads)
 
     @classmethod
@@ -34,7 +34,9 @@ class Windows:
         origins = np.arange(1, history.hours)
         # From the middle of a coarse reading, the rest of that reading would be known.
         on_tick = (history.start_s // HOUR + origins) % history.tick == 0
-        chance = (~np.isnan(history.peaks[:, :-1]) * (origins * on_tick)).ravel().cumsum()
+        period = history.target.period
+        usable = on_tick & (origins + period <= history.hours)
+        chance = (~np.isnan(history.trailing[:, :-1]) * (origins * usable)).ravel().cumsum()
         if not chance.size or not chance[-1]:
             return cls(
                 np.zeros(0, int), np.zeros(0, int), np.zeros((0, PARAMS.leads_per_window), int)
@@ -42,9 +44,9 @@ class Windows:
         draws = np.sort(rng.integers(chance[-1], size=min(count, chance.size)))
         rows, columns = np.divmod(np.searchsorted(chance, draws, side="right"), len(origins))
         # However long the horizon, the first day gets half of the leads: it is the most learnable.
-        reach = np.resize([hours, min(hours, DAY_H)], PARAMS.leads_per_window)
-        leads = rng.integers(np.minimum(reach, history.hours - origins[columns, None]))
-        return cls(rows, origins[columns], leads)
+        reach = np.resize([hours, min(hours, max(DAY_H, period))], PARAMS.leads_per_window)
+        leads = rng.integers(np.minimum(reach, history.hours - origins[columns, None]) // period)
+        return cls(rows, origins[columns], (leads + 1) * period - 1)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -61,7 +63,7 @@ class Windows:
 
     def past_peaks(self, history: History, hours: int) -> np.ndarray:
         """Windows x hours, ending at each origin; NaN before the history starts."""
-        return self._before(history.peaks, self.origins, hours)
+        return self._before(history.trailing, self.origins, hours)
 
     def past_readings(self, history: History, hours: int) -> np.ndarray:
         """Windows x steps, ending as far before each origin as the history's last reading does."""
@@ -70,7 +72,7 @@ class Windows:
 
     def scale(self, history: History) -> np.ndarray:
         """`History.scale` as it stood at each origin. The final one would betray a record ahead."""
-        highest = np.fmax.accumulate(history.peaks, axis=1)[self.rows, self.origins - 1]
+        highest = np.fmax.accumulate(history.hourly, axis=1)[self.rows, self.origins - 1]
         size = np.fmax(history.request[self.rows], highest)
         return np.where(size > 0, size, 1)
 
@@ -81,7 +83,7 @@ class Windows:
         return past
 
     def outcomes(self, history: History) -> np.ndarray:
-        return history.peaks[self.rows[:, None], self.origins[:, None] + self.leads]
+        return history.trailing[self.rows[:, None], self.origins[:, None] + self.leads]
 
     def at_leads(self, by_phase: np.ndarray) -> np.ndarray:
         """Windows x leads x ..., from windows x phases x ... of a cycle starting at the origin."""

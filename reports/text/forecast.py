@@ -2,7 +2,9 @@
 
 import polars as pl
 
-from slackwater.core.units import format_duration, format_share
+from slackwater.core.settings.forecast import ForecastSettings
+from slackwater.core.tables.forecasts import quantile_name
+from slackwater.core.units import counted, format_duration, format_share
 from slackwater.predictors.forecast.ensemble import AUTO, BASELINE
 from slackwater.predictors.forecast.fallback import NO_READINGS, SPARSE, TOO_NEW
 
@@ -44,18 +46,21 @@ def blend_in_words(scores: pl.DataFrame) -> str:
     return ", ".join(f"{format_share(share)} {model}" for model, share in weights)
 
 
-def verdict(scores: pl.DataFrame, model: str, horizon_s: int) -> str:
-    """From the scores of one task and resource."""
-    covered = figure(scores, model, "coverage_q95")
+def verdict(scores: pl.DataFrame, settings: ForecastSettings) -> str:
+    """From the scores of one task and resource. It reports the quantile that is nearest to q95."""
+    model, per = settings.model, settings.per
+    name = quantile_name(min(settings.quantiles, key=lambda level: abs(level - 0.95)))
+    covered = figure(scores, model, f"coverage_{name}")
     if covered is None:
         return f"Untested ({blend_in_words(scores)}): the history is too short for a backtest."
     tested_s, folds = scores.filter(model=model, metric="horizon_s").select("value", "count").row(0)
     tested = format_duration(tested_s)
     sentences = [
-        f"In {folds} backtest{'s' * (folds > 1)} of {tested}, {format_share(1 - covered)} of hours "
-        "were above q95.",
+        f"In {counted(folds, 'backtest')} of {tested}, {format_share(1 - covered)} of {per}s "
+        f"were above {name}.",
         _against_rule(scores, model),
-        f"Hours beyond the first {tested} are untested." * (tested_s < horizon_s),
+        f"{per.capitalize()}s beyond the first {tested} are untested."
+        * (tested_s < settings.horizon),
     ]
     return " ".join(filter(None, sentences))
 

@@ -44,6 +44,42 @@ def test_the_command_forecasts_alive_workloads_from_the_next_whole_hour(cli, hom
     assert steps.to_list() == ["forecasts"]
 
 
+def test_any_quantiles_of_daily_means(cli, home, tmp_path):
+    options = ["--quantiles", "0.9,2.5%,0.5", "--per", "day", "--of", "mean", "--horizon", "25h"]
+    done = cli("forecast", *options, "--home", home, "--out", tmp_path / "out.parquet")
+    web = pl.read_parquet(tmp_path / "out.parquet").filter(workload="web")
+    assert web.columns == ["workload", "time", "resource", "q2.5", "q50", "q90", "basis"]
+    assert web["time"].to_list() == [START + timedelta(hours=121 + 24 * day) for day in (0, 1)]
+    assert web.select("q2.5", "q50", "q90").to_numpy() == pytest.approx(2.05, abs=0.05)
+    assert "of days were above q90" in done.out
+
+
+@pytest.mark.parametrize("by", ["workload", "tenant", "fleet"])
+def test_a_weeks_peak_is_one_row_at_the_top_of_the_daily_cycle(home_of, by):
+    home = home_of(readings("web", 0, 24 * 22, tenant="shop"))
+    week = slackwater.forecast(per="week", quantiles=0.5, by=by, home=home, settings=QUICK)
+    assert week["q50"].to_list() == pytest.approx([3.1], abs=0.02)
+
+
+def test_other_questions_leave_the_hourly_peaks_that_plans_and_bundles_read(home):
+    peaks = slackwater.forecast(home=home, settings=QUICK)
+    assert slackwater.sql("FROM custom_forecasts", home=home).is_empty()
+    asked = {"forecast": QUICK["forecast"] | {"per": "day", "of": "mean", "quantiles": [0.1]}}
+    assert slackwater.forecast(home=home, settings=asked).columns[3:] == ["q10", "basis"]
+    assert Runner(home, settings=asked).is_fresh(STEPS.get("forecasts"))
+    latest = slackwater.sql("SELECT q95 FROM forecasts WHERE latest", home=home)
+    assert latest["q95"].to_list() == peaks["q95"].to_list()
+    custom = slackwater.sql(
+        "SELECT DISTINCT per, statistic, levels FROM custom_forecasts", home=home
+    )
+    assert custom.rows() == [("day", "mean", [0.1])]
+
+
+def test_hourly_forecasts_are_skipped_beyond_four_weeks(home):
+    runner = Runner(home, settings={"forecast": {"horizon": "29d"}})
+    assert "reach four weeks" in runner.result(STEPS.get("forecasts")).skipped
+
+
 def test_past_forecasts_are_kept_by_origin_and_model(home, tmp_path):
     slackwater.forecast("2h", model="by-hour", home=home)
     slackwater.forecast("2h", model="seasonal-naive", home=home)
@@ -65,7 +101,13 @@ def test_totals_by_tenant_and_fleet(home):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        (["--horizon", "5w"], "from 1h to 4w"),
+        (["--horizon", "200w"], "from 1h to 2y"),
+        (["--quantiles", "50,90"], "write 50% for a percentage"),
+        (["--quantiles", "0,0.5"], "from 0.001 to 0.999, not 0"),
+        (["--quantiles", "0.5,"], "is not a share"),
+        (["--per", "month"], "'hour', 'day' or 'week'"),
+        (["--of", "sum"], "'peak' or 'mean'"),
+        (["--timezone", "Mars"], "not a time zone"),
         (["--horizon", "24"], "not a duration"),
         (["--model", "arima"], "choose from auto, boosted, by-hour"),
         (["--by", "host"], "workload, tenant, fleet"),

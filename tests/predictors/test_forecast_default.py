@@ -97,7 +97,7 @@ def test_short_and_coarse_histories_get_four_weeks(steps, step_s):
     assert forecast.values.shape == (2, 672, 4)
     assert ((forecast.values[..., 0] > 0.5) & (forecast.values[..., 0] < 2.5)).all()
     scores = frames.score_frame(forecast, "forecast")
-    assert "untested" in verdict(scores, "auto", 672 * 3600).lower()
+    assert "untested" in verdict(scores, ForecastSettings(horizon="4w")).lower()
 
 
 def test_growth_is_carried_into_next_week():

@@ -67,13 +67,13 @@ def test_peaks_are_the_highest_reading_that_overlaps_each_hour(step_s, first_ste
     history = history_of([values], step_s, start_s=first_step * step_s)
     starts = (first_step + np.arange(steps)) * step_s
     assert 0 <= history.end_s - (starts[-1] + step_s) < 3600
-    for hour, peak in enumerate(history.peaks[0, : -1 if history.unseen_steps else None]):
+    for hour, peak in enumerate(history.hourly[0, : -1 if history.unseen_steps else None]):
         start_s = history.start_s + hour * 3600
         assert peak == values[(starts < start_s + 3600) & (starts + step_s > start_s)].max()
 
 
 def test_an_incomplete_last_hour_has_the_peak_of_the_last_sixty_minutes():
-    assert history_of([[9, 1, 5, 1, 2]], step_s=900).peaks.tolist() == [[9, 5]]
+    assert history_of([[9, 1, 5, 1, 2]], step_s=900).hourly.tolist() == [[9, 5]]
 
 
 def test_by_hour_gives_each_hour_its_own_quantiles_over_two_weeks():
@@ -121,7 +121,7 @@ def test_training_never_starts_in_the_middle_of_a_daily_reading():
 
 def test_the_gates_gradient_matches_finite_differences():
     features, actual = training_set(history_of([daily(100)]), 24, 20)
-    gate = GatingNetwork.train(features, actual)
+    gate = GatingNetwork.train(features, actual, LEVELS)
     gate = replace(gate, layers=[layer.astype(float) for layer in gate.layers])
     X = gate._standardise(features.X)
     gradients = gate._gradients(X, features.base_forecasts, actual, np.ones(len(actual)))

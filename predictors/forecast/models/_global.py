@@ -11,7 +11,6 @@ from slackwater.predictors.forecast.base import Forecaster
 from slackwater.predictors.forecast.features import ForecastFeatures, build_features, training_set
 from slackwater.predictors.forecast.history import History
 from slackwater.predictors.forecast.parameters import PARAMS
-from slackwater.predictors.forecast.quantiles import LEVELS
 from slackwater.predictors.forecast.windows import Batch, Windows
 
 
@@ -26,10 +25,11 @@ class GlobalForecaster(Forecaster):
 
     @abstractmethod
     def _predict(self, features: ForecastFeatures) -> np.ndarray:
-        """Rows of `features` x `LEVELS`."""
+        """Rows of `features` x `levels`."""
 
     def fit(self, history: History, hours: int) -> Self:
         examples = training_set(history, hours, self.max_windows)
+        self.levels = history.levels
         self.trained = examples is not None
         if examples:
             # Threads only contend over matrices this small.
@@ -38,7 +38,7 @@ class GlobalForecaster(Forecaster):
         return self
 
     def predict(self, history: History, hours: int) -> np.ndarray:
-        shape = (len(history), hours, len(LEVELS))
+        shape = (len(history), hours // history.target.period, len(history.levels))
         if not self.trained:
             return np.full(shape, np.nan, np.float32)
         batches = Windows.ahead(history, hours).batches(history)

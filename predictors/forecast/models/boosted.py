@@ -5,7 +5,6 @@ import numpy as np
 from slackwater.predictors.forecast.features import ForecastFeatures, training_weights
 from slackwater.predictors.forecast.models._global import GlobalForecaster
 from slackwater.predictors.forecast.parameters import PARAMS
-from slackwater.predictors.forecast.quantiles import LEVELS
 
 
 class Boosted(GlobalForecaster):
@@ -19,7 +18,7 @@ class Boosted(GlobalForecaster):
         # Rows are drawn by weight, because weighted quantiles make the trees several times slower.
         weights = (training_weights(features) * features.spread).astype(float)
         rows = np.random.default_rng(0).choice(len(actual), len(actual), p=weights / weights.sum())
-        residuals = (actual[:, None] - _start(features)) / features.spread[:, None]
+        residuals = (actual[:, None] - self._start(features)) / features.spread[:, None]
         self.trees = [
             HistGradientBoostingRegressor(
                 loss="quantile",
@@ -33,16 +32,15 @@ class Boosted(GlobalForecaster):
                 early_stopping=False,
                 random_state=0,
             ).fit(features.X[rows], residual[rows])
-            for level, residual in zip(LEVELS, residuals.T, strict=True)
+            for level, residual in zip(self.levels, residuals.T, strict=True)
         ]
 
     def _predict(self, features: ForecastFeatures) -> np.ndarray:
         residuals = np.column_stack([trees.predict(features.X) for trees in self.trees])
-        return _start(features) + residuals * features.spread[:, None]
+        return self._start(features) + residuals * features.spread[:, None]
 
-
-def _start(features: ForecastFeatures) -> np.ndarray:
-    return features.base_forecasts[:, : len(LEVELS)]
+    def _start(self, features: ForecastFeatures) -> np.ndarray:
+        return features.base_forecasts[:, : len(self.levels)]
 
 
 FORECASTER = Boosted

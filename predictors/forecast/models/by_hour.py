@@ -11,9 +11,9 @@ from slackwater.predictors.forecast.quantiles import DAY_H, by_phase, quantiles
 class ByHour(Forecaster):
     def predict(self, history: History, hours: int) -> np.ndarray:
         days = by_phase(history.latest(PARAMS.by_hour_days * DAY_H), DAY_H)
-        forecast = quantiles(days)
+        forecast = quantiles(days, history.levels)
         forecast[np.count_nonzero(~np.isnan(days), axis=-1) < PARAMS.by_hour_min_days] = np.nan
-        return forecast[:, np.arange(hours) % DAY_H]
+        return forecast[:, history.target.leads(hours) % DAY_H]
 
 
 FORECASTER = ByHour

@@ -11,7 +11,8 @@ from slackwater.predictors.forecast.parameters import PARAMS
 class ExpertMixture(GlobalForecaster):
     def _fit(self, features: ForecastFeatures, actual: np.ndarray) -> None:
         self.gates = [
-            GatingNetwork.train(features, actual, seed) for seed in range(PARAMS.networks)
+            GatingNetwork.train(features, actual, self.levels, seed)
+            for seed in range(PARAMS.networks)
         ]
 
     def _predict(self, features: ForecastFeatures) -> np.ndarray:

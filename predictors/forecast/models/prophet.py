@@ -10,7 +10,9 @@ from slackwater.predictors.forecast.quantiles import quantiles
 
 
 class Prophet(LocalForecaster):
-    def predict_one(self, peaks: np.ndarray, start_s: int, hours: int) -> np.ndarray:
+    def predict_one(
+        self, peaks: np.ndarray, start_s: int, hours: int, levels: np.ndarray
+    ) -> np.ndarray:
         for name in ("cmdstanpy", "prophet", "prophet.plot"):
             logging.getLogger(name).disabled = True
         import pandas as pd
@@ -22,7 +24,8 @@ class Prophet(LocalForecaster):
         state = np.random.get_state()
         np.random.seed(0)
         try:
-            return quantiles(model.predictive_samples(pd.DataFrame({"ds": times[-hours:]}))["yhat"])
+            samples = model.predictive_samples(pd.DataFrame({"ds": times[-hours:]}))
+            return quantiles(samples["yhat"], levels)
         finally:
             np.random.set_state(state)
 

@@ -9,7 +9,9 @@ from slackwater.predictors.forecast.quantiles import DAY_H, WEEK_H, quantiles
 
 
 class Statsmodels(LocalForecaster):
-    def predict_one(self, peaks: np.ndarray, start_s: int, hours: int) -> np.ndarray:
+    def predict_one(
+        self, peaks: np.ndarray, start_s: int, hours: int, levels: np.ndarray
+    ) -> np.ndarray:
         from statsmodels.tsa.holtwinters import SimpleExpSmoothing
         from statsmodels.tsa.seasonal import seasonal_decompose
 
@@ -23,7 +25,7 @@ class Statsmodels(LocalForecaster):
             level = SimpleExpSmoothing(rest, initialization_method="estimated").fit().level
         # Smoothing's own intervals assume a random walk with normal steps; usage is neither.
         leads = np.minimum(np.arange(1, hours + 1), len(peaks) // 2)
-        errors = np.array([quantiles(rest[lead:] - level[:-lead]) for lead in leads])
+        errors = np.array([quantiles(rest[lead:] - level[:-lead], levels) for lead in leads])
         return (level[-1] + season[-hours:])[:, None] + errors
 
 

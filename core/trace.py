@@ -24,6 +24,7 @@ class TraceInfo:
     real_dates: bool = True
     synthetic: bool = False
     credit: str | None = None
+    timezone: str | None = None
 
     @property
     def resources(self) -> tuple[str, ...]:

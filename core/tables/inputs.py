@@ -165,6 +165,7 @@ TRACES = Table(
         Column("real_dates", "bool", "Times are real, so that weekdays can be named"),
         Column("synthetic", "bool", "The data was generated"),
         Column("credit", "text", "Whom published figures must acknowledge"),
+        Column("timezone", "text", "The zone given at ingest, whose clock forecasts follow"),
     ),
 )
 

@@ -88,6 +88,8 @@ class Arrival:
         intake.facts |= facts
         if settings.memory_kind:
             intake.facts["memory_kind"] = settings.memory_kind
+        if "timezone" in settings.model_fields_set:
+            intake.facts["timezone"] = settings.timezone
         check_units(intake, self._old.table(HOSTS), {n: name for name, n in self._numbers.items()})
         return intake
 

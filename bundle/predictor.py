@@ -1,5 +1,6 @@
 """The client: a whole bundle in memory, answering and learning as workloads come and go."""
 
+import math
 import os
 import threading
 from collections.abc import Iterable, Mapping
@@ -19,7 +20,16 @@ from slackwater.bundle.format import (
 )
 from slackwater.core.errors import InputError, NotApplicable
 from slackwater.core.named_arrays import add_prefix, strip_prefix
-from slackwater.features.arrivals.jobs import ABSENT, DEPLOYMENT, LIMIT, Moment, encode, seconds
+from slackwater.features.arrivals.jobs import (
+    ABSENT,
+    DEPLOYMENT,
+    LIMIT,
+    STARTED,
+    SUBMITTED,
+    Moment,
+    encode,
+    seconds,
+)
 from slackwater.features.arrivals.targets import LIFETIME, TARGETS
 from slackwater.features.arrivals.tracker import Tracker
 from slackwater.predictors.arrivals.answer import Answer
@@ -63,7 +73,7 @@ class Predictor:
             if not model.answers_as_trained():
                 raise InputError.at(source, f"the {name} model does not answer as it was trained")
             model.estimate(model.check_inputs[0], -1.0)
-            tracker.histories[name].warm_up()
+            tracker.sources[name].warm_up()
         return cls(models, tracker, parts, about)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
@@ -126,6 +136,20 @@ class Predictor:
         age_s = seconds(now) - self._tracker.began(active)
         return cast(Lifetime, whole).remaining(age_s if age_s > 0 else 0.0)
 
+    @property
+    def workloads_in_flight(self) -> list[str]:
+        """Those that were submitted and have not ended, the oldest first."""
+        with self._lock:
+            return list(self._tracker.active_jobs)
+
+    def in_flight(self, workload: str) -> tuple[float, float | None] | None:
+        """The epoch seconds of its submission and, if any, its start; None if not in flight."""
+        with self._lock:
+            if (active := self._tracker.active_jobs.get(str(workload))) is None:
+                return None
+            submitted, started = active.job[[SUBMITTED, STARTED]].tolist()
+        return submitted, None if math.isnan(started) else started
+
     def submitted(self, **job: Any) -> None:
         """Take note of a new workload. A repeat for one in flight is ignored."""
         if job.get("workload") is None:
@@ -133,6 +157,11 @@ class Predictor:
         encoded = encode(job)
         with self._lock:
             self._tracker.submit(str(job["workload"]), encoded, bool(job.get("censored_start")))
+
+    def eligible(self, workload: str, since: Moment | None) -> None:
+        """Say from when a job that has not started may run. None holds it out of the queue."""
+        with self._lock:
+            self._tracker.set_eligible(str(workload), math.inf if since is None else seconds(since))
 
     def started(self, workload: str, now: Moment) -> None:
         with self._lock:
@@ -152,11 +181,15 @@ class Predictor:
         with self._lock:
             self._tracker.end(str(workload), seconds(now), labels)
 
+    def forget(self, workload: str, now: Moment) -> None:
+        """Drop a workload in flight whose end was lost, and learn nothing from it."""
+        with self._lock:
+            self._tracker.forget(str(workload), seconds(now))
+
     def _answer(self, job: np.ndarray) -> Answer:
-        histories = self._tracker.histories
-        features = {name: histories[name].describe(job) for name in self._models}
+        features = self._tracker.describe(job)
         exceeds = self._tracker.deployments.exceeded(job) if job[DEPLOYMENT] != ABSENT else {}
-        return Answer(self._models, histories, features, float(job[LIMIT]), exceeds)
+        return Answer(self._models, self._tracker.sources, features, float(job[LIMIT]), exceeds)
 
 
 def model_arrays(models: Mapping[str, ArrivalModel]) -> dict[str, np.ndarray]:

@@ -6,14 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from slackwater.features.arrivals.targets import LIFETIME, Target
+from slackwater.features.arrivals.targets import Target
 
 
 @dataclass(frozen=True, eq=False)
 class Examples:
     """One target's cases, in order of submission, as they stood at `now`. Times are seconds.
 
-    `rows` point into the workloads table. A `value` is infinite while it is unknown.
+    `rows` point into the workloads table. A `value` is infinite while it is unknown. A duration
+    counts from `started`, which for a wait is when the job became eligible.
     """
 
     target: Target
@@ -62,8 +63,10 @@ class Examples:
     @property
     def censoring_time(self) -> np.ndarray:
         """Counted from its start: the largest value that each case could have shown by now."""
-        if self.target == LIFETIME:
-            return self.now - self.started
+        if self.target.kind == "seconds":
+            # A job that was cancelled in the queue was watched only until then.
+            until = np.where(np.isinf(self.value), np.minimum(self.known, self.now), self.now)
+            return until - self.started
         return np.where(np.isfinite(self.value), np.inf, -np.inf)
 
     def outcomes(self, cuts: tuple[float, ...]) -> tuple[np.ndarray, np.ndarray]:

@@ -58,6 +58,11 @@ def groupings_for(jobs: np.ndarray) -> dict[str, int]:
     return chosen
 
 
+def event_order(times: np.ndarray) -> np.ndarray:
+    """The cells of `times` (events x jobs) that are not NaN, in the order of their happening."""
+    return np.argsort(times, axis=None, kind="stable")[: np.count_nonzero(~np.isnan(times))]
+
+
 @dataclass(frozen=True, eq=False)
 class FeatureStore:
     """One label's recent values in every group of similar workloads, and their siblings in flight.
@@ -123,7 +128,7 @@ class FeatureStore:
         `times` holds each job's submission, start and end, with NaN for what has not happened.
         Within one instant, submissions come first, so they see nothing of that instant's ends.
         """
-        order = np.argsort(times, axis=None, kind="stable")[: np.count_nonzero(~np.isnan(times))]
+        order = event_order(times)
         places = np.full(len(jobs), -1)
         places[wanted] = np.arange(len(wanted))
         out = np.empty((len(wanted), len(self.feature_names)), np.float32)

@@ -18,9 +18,12 @@ TEXTS = ("tenant", "name", "stem", "category", "deployment")
 AMOUNTS = ("nodes", "cpu_request", "memory_request", "gpu_request", "time_limit_s")
 # Filled in at submission: what the tenant submitted last, what ended last, and the hour.
 CONTEXT = ("previous", "finished", "hour")
-FIELDS = (*TEXTS, *AMOUNTS, *CONTEXT, "submitted", "started", "expected")
+# For the queue. The partition is `allowed`, or else `category`; the queue gives the ticket.
+QUEUEING = ("partition", "qos", "eligible", "ticket")
+FIELDS = (*TEXTS, *AMOUNTS, *CONTEXT, "submitted", "started", "expected", *QUEUEING)
 TENANT, NAME, STEM, CATEGORY, DEPLOYMENT, NODES, CPU, MEMORY, GPU, LIMIT = range(10)
 PREVIOUS, FINISHED, HOUR_OF_DAY, SUBMITTED, STARTED, EXPECTED = range(10, 16)
+PARTITION, QOS, ELIGIBLE, TICKET = range(16, 20)
 ABSENT = -1.0
 
 Moment = datetime | float
@@ -69,7 +72,10 @@ def encode(job: Mapping[str, Any]) -> np.ndarray:
             row.append(amount if amount is not None and 0 < amount < math.inf else ABSENT)
         except TypeError:
             raise InputError(f"{column} must be a number, not {amount!r}") from None
-    row += ABSENT, ABSENT, ABSENT, seconds(job["submitted"]), math.nan, math.nan
+    now = seconds(job["submitted"])
+    eligible = now if get("eligible") is None else max(seconds(job["eligible"]), now)
+    row += ABSENT, ABSENT, ABSENT, now, math.nan, math.nan
+    row += code(get("allowed") or get("category")), code(get("qos")), eligible, ABSENT
     return np.array(row, np.float64)
 
 
@@ -82,7 +88,10 @@ def encode_all(workloads: pl.DataFrame) -> np.ndarray:
     """What `encode` gives for each row of a `workloads` table."""
     jobs = np.full((len(workloads), len(FIELDS)), ABSENT)
     name = pl.coalesce("name", "owner")
-    texts = workloads.select("tenant", "category", "deployment", name=name, stem=name)
+    partition = pl.coalesce(pl.col("allowed").replace("", None), "category")
+    texts = workloads.select(
+        "tenant", "category", "deployment", "qos", name=name, stem=name, partition=partition
+    )
     for texts_column in texts:
         distinct = texts_column.drop_nulls().unique()
         hashed = stem_code if texts_column.name == "stem" else code
@@ -94,5 +103,6 @@ def encode_all(workloads: pl.DataFrame) -> np.ndarray:
         usable = (amounts > 0) & (amounts < np.inf)
         jobs[:, FIELDS.index(column)] = np.where(usable, amounts, ABSENT)
     jobs[:, SUBMITTED] = epoch_seconds(workloads["submitted"])
+    jobs[:, ELIGIBLE] = np.fmax(epoch_seconds(workloads["eligible"]), jobs[:, SUBMITTED])
     jobs[:, [STARTED, EXPECTED]] = np.nan
     return jobs

@@ -1,6 +1,6 @@
-"""The six things that are predicted about a new workload, with Resource Central's buckets."""
+"""What is predicted about a new workload: Resource Central's six targets, and the queue wait."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -50,6 +50,7 @@ LIFETIME = Target(
         *(days * DAY for days in (1.5, 2.5, 4, 8, 16, 32)),
     ),
 )
+WAIT = replace(LIFETIME, name="wait", title="Queue wait")
 CPU_MEAN = Target("cpu_mean", "Mean CPU", "share", *_SHARES)
 CPU_P95 = Target("cpu_p95", "P95 CPU", "share", *_SHARES)
 DEPLOYMENT_VMS = Target("deployment_vms", "Deployment size in VMs", "size", *_SIZES)
@@ -65,4 +66,4 @@ WORKLOAD_CLASS = Target(
 
 OF_WORKLOADS = (LIFETIME, CPU_MEAN, CPU_P95, WORKLOAD_CLASS)
 OF_DEPLOYMENTS = (DEPLOYMENT_VMS, DEPLOYMENT_CORES)
-TARGETS = {target.name: target for target in (*OF_WORKLOADS, *OF_DEPLOYMENTS)}
+TARGETS = {target.name: target for target in (LIFETIME, WAIT, *OF_WORKLOADS, *OF_DEPLOYMENTS)}

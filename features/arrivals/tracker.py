@@ -13,12 +13,14 @@ from slackwater.core.errors import InputError
 from slackwater.core.named_arrays import add_prefix, strip_prefix
 from slackwater.features.arrivals.deployments import Deployment, Deployments
 from slackwater.features.arrivals.history import FeatureStore
-from slackwater.features.arrivals.jobs import CPU, FIELDS, STARTED, SUBMITTED
+from slackwater.features.arrivals.jobs import ABSENT, CPU, FIELDS, STARTED, SUBMITTED
+from slackwater.features.arrivals.queue.state import Queue
 from slackwater.features.arrivals.store.update import END, START, SUBMIT
 from slackwater.features.arrivals.targets import (
     LIFETIME,
     OF_DEPLOYMENTS,
     OF_WORKLOADS,
+    WAIT,
     WORKLOAD_CLASS,
 )
 
@@ -40,9 +42,13 @@ class Tracker:
     instant: bool = False
     active_jobs: OrderedDict[str, ActiveJob] = field(default_factory=OrderedDict)
     deployments: Deployments = field(default_factory=Deployments)
+    queue: Queue | None = None  # if the trace had waits
 
     def __post_init__(self) -> None:
         self._most = max(MAX_IN_FLIGHT, 2 * len(self.active_jobs))
+        self.sources: dict[str, FeatureStore | Queue] = dict(self.histories)
+        if self.queue:
+            self.sources[WAIT.name] = self.queue
         self._of_workloads = {
             t.name: self.histories[t.name] for t in OF_WORKLOADS if t.name in self.histories
         }
@@ -51,6 +57,10 @@ class Tracker:
             for size, t in enumerate(OF_DEPLOYMENTS)
             if t.name in self.histories
         ]
+
+    def describe(self, job: np.ndarray) -> dict[str, np.ndarray]:
+        """Each target's features for a workload that is being submitted."""
+        return {name: source.describe(job) for name, source in self.sources.items()}
 
     def submit(self, workload: str, job: np.ndarray, censored: bool = False) -> None:
         if workload in self.active_jobs:
@@ -61,16 +71,26 @@ class Tracker:
         self.active_jobs[workload] = ActiveJob(job, features, censored)
         for history in self._of_workloads.values():
             history.record(job, SUBMIT, now)
+        if self.queue:
+            self.queue.record(job, SUBMIT, now)
         if self._of_deployments and not censored:
             self._deploy(job, now)
         if len(self.active_jobs) > self._most:  # its end was surely lost
-            self._record_end(self.active_jobs.popitem(last=False)[1].job, now, {})
+            self.forget(next(iter(self.active_jobs)), now)
 
     def start(self, workload: str, now: float) -> None:
         active = self.active_jobs.get(workload)
         if active and math.isnan(active.job[STARTED]):
             for history in self._of_workloads.values():
                 history.record(active.job, START, now)
+            if self.queue:
+                self.queue.record(active.job, START, now, not active.censored)
+                active.job[STARTED] = now
+
+    def set_eligible(self, workload: str, since: float) -> None:
+        active = self.active_jobs.get(workload)
+        if self.queue and active and math.isnan(active.job[STARTED]):
+            self.queue.set_eligible(active.job, max(since, active.job[SUBMITTED]))
 
     def end(self, workload: str, now: float, labels: Mapping[str, Any]) -> None:
         if not (active := self.active_jobs.get(workload)):
@@ -83,6 +103,11 @@ class Tracker:
         del self.active_jobs[workload]
         self._record_end(active.job, now, values)
 
+    def forget(self, workload: str, now: float) -> None:
+        """Drop a workload whose end was lost. Nothing is learned from it."""
+        if active := self.active_jobs.pop(workload, None):
+            self._record_end(active.job, now, {})
+
     def began(self, active: ActiveJob) -> float:
         """When a workload in flight started; NaN while it waits."""
         unannounced = self.instant and math.isnan(active.job[STARTED])
@@ -91,6 +116,8 @@ class Tracker:
     def _record_end(self, job: np.ndarray, now: float, values: Mapping[str, float]) -> None:
         for name, history in self._of_workloads.items():
             history.record(job, END, now, values.get(name, math.nan))
+        if self.queue:
+            self.queue.record(job, END, now)
 
     def _deploy(self, job: np.ndarray, now: float) -> None:
         closed = list(self.deployments.close(now))
@@ -117,7 +144,7 @@ class Tracker:
         }
         for target, history in self.histories.items():
             arrays |= add_prefix(target, history.arrays())
-        return arrays
+        return arrays | (add_prefix("queue", self.queue.arrays()) if self.queue else {})
 
     @classmethod
     def restore(cls, arrays: Mapping[str, np.ndarray]) -> "Tracker":
@@ -130,13 +157,20 @@ class Tracker:
         text, ends = saved["names"].tobytes(), saved["name_ends"].tolist()
         names = [text[first:end].decode() for first, end in zip([0, *ends], ends, strict=False)]
         active_jobs = map(
-            ActiveJob, saved["jobs"].copy(), saved["features"], saved["censored"].tolist()
+            ActiveJob, _widened(saved["jobs"]), saved["features"], saved["censored"].tolist()
         )
         deployments = Deployments()
-        for first, sizes in zip(*strip_prefix(arrays, "deployments").values(), strict=True):
-            deployments.keep(Deployment(first.copy(), sizes.tolist()))
+        firsts = _widened(arrays["deployments.jobs"])
+        for first, sizes in zip(firsts, arrays["deployments.sizes"].tolist(), strict=True):
+            deployments.keep(Deployment(first, sizes))
         by_name = OrderedDict(zip(names, active_jobs, strict=True))
-        return cls(histories, bool(arrays["instant"]), by_name, deployments)
+        queue = Queue.restore(own) if (own := strip_prefix(arrays, "queue")) else None
+        return cls(histories, bool(arrays["instant"]), by_name, deployments, queue)
+
+
+def _widened(jobs: np.ndarray) -> np.ndarray:
+    """A copy with every field; the first bundles had none for the queue."""
+    return np.pad(jobs, [(0, 0), (0, len(FIELDS) - jobs.shape[1])], constant_values=ABSENT)
 
 
 def _label_values(job: np.ndarray, labels: Mapping[str, Any]) -> dict[str, float]:

@@ -15,12 +15,14 @@ from slackwater.features.arrivals.jobs import (
     ABSENT,
     CPU,
     DEPLOYMENT,
+    ELIGIBLE,
     LIMIT,
     STARTED,
     SUBMITTED,
     encode_all,
     epoch_seconds,
 )
+from slackwater.features.arrivals.queue.state import Queue
 from slackwater.features.arrivals.store.update import END, OBSERVE, START, SUBMIT
 from slackwater.features.arrivals.targets import (
     CPU_MEAN,
@@ -28,6 +30,7 @@ from slackwater.features.arrivals.targets import (
     LIFETIME,
     OF_DEPLOYMENTS,
     TARGETS,
+    WAIT,
     WORKLOAD_CLASS,
     Target,
 )
@@ -65,11 +68,14 @@ class TrainingSetBuilder:
         self._active_features = np.empty((len(self._active), 0), np.float32)
         self._histories: dict[str, FeatureStore] = {}
         self._deployments = Deployments()
+        self._queue: Queue | None = None
 
     def __iter__(self) -> Iterator[Examples]:
         for target, cases, values in self._labels():
             if target.name in self._targets and not np.isnan(values).all():
                 yield self._examples(target, cases, values)
+            if target == LIFETIME and WAIT.name in self._targets:
+                yield from self._waits()  # which use the run times expected at each submission
 
     def tracker(self) -> Tracker:
         names = self._table["workload"].gather(self._all.rows[self._active])
@@ -77,7 +83,7 @@ class TrainingSetBuilder:
         active_jobs = map(ActiveJob, jobs, self._active_features, censored.tolist())
         instant = np.array_equal(self._all.times[SUBMIT], self._all.times[START])
         by_name = OrderedDict(zip(names, active_jobs, strict=True))
-        return Tracker(self._histories, instant, by_name, self._deployments)
+        return Tracker(self._histories, instant, by_name, self._deployments, self._queue)
 
     def _labels(self) -> Iterator[tuple[Target, _Cases, np.ndarray]]:
         cases = self._all
@@ -117,6 +123,35 @@ class TrainingSetBuilder:
         for deployment in self._deployments.values():
             deployment.first = cases.jobs[deployment.row]  # replay fills in its context
         return cases, sizes
+
+    def _waits(self) -> Iterator[Examples]:
+        """The waits, if any job had one. Each counts from when its job became eligible."""
+        jobs, (submitted, started, ended) = self._all.jobs, self._all.times
+        stated = self._table["eligible"].is_not_null().to_numpy()[self._all.rows]
+        since = np.fmin(jobs[:, ELIGIBLE], started)
+        held = np.isnan(started) & ((~stated & stated.any()) | (since > ended))
+        usable = ~held & ~self._censored & (since <= self._now)
+        if not (started > since)[usable].any():
+            return
+        jobs[:, ELIGIBLE] = np.where(held, np.inf, since)
+        times = np.array([np.where(held, submitted, since), started, ended])
+        chosen = np.flatnonzero(usable)[sample_positions(usable.sum(), MAX_OTHERS)]
+        chosen = chosen[np.argsort(since[chosen], kind="stable")]
+        self._queue = Queue.empty()
+        features = self._queue.replay(jobs, times, ~self._censored, chosen)
+        jobs[:, STARTED] = started
+        yield Examples(
+            WAIT,
+            np.array(Queue.feature_names),
+            self._now,
+            self._all.rows[chosen],
+            features,
+            since[chosen],
+            since[chosen],
+            np.nan_to_num(np.fmin(started, ended)[chosen], nan=self._now),
+            np.nan_to_num((started - since)[chosen], nan=np.inf),
+            np.full(len(chosen), ABSENT),
+        )
 
     def _examples(self, target: Target, cases: _Cases, values: np.ndarray) -> Examples:
         timed, times = target == LIFETIME, cases.times

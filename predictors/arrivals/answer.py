@@ -8,8 +8,9 @@ import numpy as np
 
 from slackwater.core.errors import InputError
 from slackwater.features.arrivals.history import FeatureStore
+from slackwater.features.arrivals.queue.state import Queue
 from slackwater.predictors.arrivals.drivers import Driver, drivers
-from slackwater.predictors.arrivals.estimate import Estimate, Lifetime
+from slackwater.predictors.arrivals.estimate import Duration, Estimate, Lifetime
 from slackwater.predictors.arrivals.model import ArrivalModel
 
 
@@ -21,7 +22,7 @@ class Answer:
     """
 
     _models: Mapping[str, ArrivalModel]
-    _histories: Mapping[str, FeatureStore]
+    _histories: Mapping[str, FeatureStore | Queue]
     _features: Mapping[str, np.ndarray]
     _limit: float
     _exceeds: Mapping[str, float]
@@ -36,6 +37,11 @@ class Answer:
     @property
     def lifetime(self) -> Lifetime | None:
         return cast("Lifetime | None", self.get("lifetime"))
+
+    @property
+    def wait(self) -> Duration | None:
+        """Seconds from when it is eligible until it starts."""
+        return cast("Duration | None", self.get("wait"))
 
     @property
     def cpu_mean(self) -> Estimate | None:

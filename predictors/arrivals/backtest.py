@@ -10,7 +10,7 @@ from slackwater.core.backtest.metrics import buckets as metrics
 from slackwater.core.numerics import or_else
 from slackwater.core.units import HOUR, MINUTE, format_duration, format_share
 from slackwater.features.arrivals.examples import Examples
-from slackwater.features.arrivals.targets import LIFETIME, Target
+from slackwater.features.arrivals.targets import LIFETIME, WAIT, Target
 from slackwater.predictors.arrivals import baselines
 from slackwater.predictors.arrivals.estimate import Estimate, Lifetime
 from slackwater.predictors.arrivals.model import ArrivalModel
@@ -60,7 +60,8 @@ def backtest(
 def _answers(
     model: ArrivalModel, estimates: list[Estimate], past: Examples, test: Examples
 ) -> pl.DataFrame:
-    paper_bucket, paper_confidence = baselines.paper_model(past, test)
+    unanswered = np.full(len(test), np.nan)
+    paper = (unanswered,) * 2 if test.target == WAIT else baselines.paper_model(past, test)
     columns = {
         name: np.array([getattr(estimate, name) for estimate in estimates])
         for name in ("bucket", "confidence", "reliable", "q50", "q90")
@@ -75,8 +76,8 @@ def _answers(
         "user_estimate_bucket": np.where(
             limited, np.searchsorted(LIFETIME.edges, test.limit), np.nan
         ),
-        "paper_bucket": paper_bucket,
-        "paper_confidence": paper_confidence,
+        "paper_bucket": paper[0],
+        "paper_confidence": paper[1],
     }
     return pl.DataFrame(columns).fill_nan(None)
 

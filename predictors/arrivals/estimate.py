@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
+from typing import Self
 
 from slackwater.core.errors import InputError, NotApplicable
 from slackwater.core.units import MINUTE
@@ -83,13 +84,13 @@ class Estimate:
         )
 
 
-class Lifetime(Estimate):
-    """An estimate of run time, from start to end."""
+class Duration(Estimate):
+    """An estimate of a time in seconds, such as the wait in the queue."""
 
     __slots__ = ()
 
-    def remaining(self, age_s: float) -> "Lifetime":
-        """The run time that is left to a workload that has run for `age_s` and not ended."""
+    def remaining(self, age_s: float) -> Self:
+        """The time that is left once `age_s` of it has passed."""
         if not 0 <= age_s < math.inf:
             raise InputError(f"an age is 0 or more seconds, and {age_s!r} is not")
         age_s += self.spent
@@ -98,6 +99,12 @@ class Lifetime(Estimate):
             whole = whole._replace(cap=math.inf)
         chosen = None if age_s else self.chosen
         return replace(self, distribution=whole, chosen=chosen, exceeds=age_s, spent=age_s)
+
+
+class Lifetime(Duration):
+    """An estimate of run time, from start to end."""
+
+    __slots__ = ()
 
     def time_limit(self, risk: float = 0.01) -> float:
         """The seconds to ask for, in whole minutes, so as to be killed with this chance."""

@@ -10,16 +10,17 @@ import numpy as np
 
 from slackwater.core.named_arrays import add_prefix, strip_prefix
 from slackwater.core.numerics import or_else
-from slackwater.features.arrivals.targets import LIFETIME, Target
+from slackwater.features.arrivals.targets import LIFETIME, WAIT, Target
 from slackwater.predictors.arrivals import scoring
 from slackwater.predictors.arrivals.distribution import Distribution
-from slackwater.predictors.arrivals.estimate import Estimate, Lifetime
+from slackwater.predictors.arrivals.estimate import Duration, Estimate, Lifetime
 from slackwater.predictors.arrivals.network import Network
 from slackwater.predictors.arrivals.parameters import PARAMS
 from slackwater.predictors.arrivals.trees import Trees
 
 THRESHOLD = PARAMS.threshold
 _UNFIXED = np.empty(0)
+_KINDS = {LIFETIME.name: Lifetime, WAIT.name: Duration}
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +69,7 @@ class ArrivalModel:
         distribution = Distribution(
             self.target.cuts, over.tolist(), cap, self.whole, self.tail_exponent
         )
-        kind = Lifetime if self.target is LIFETIME else Estimate
+        kind = _KINDS.get(self.target.name, Estimate)
         return kind(self.target, distribution, self.threshold, chosen, exceeds)
 
     def answers_as_trained(self) -> bool:

@@ -180,6 +180,8 @@ def _confidence_charts(predictions: pl.DataFrame, target: Target) -> Iterator[Ch
     trade = [line([5, 100], [100 * right(BASELINE).mean()] * 2, MODELS[BASELINE], GREY, dash="dot")]
     for model, colour in (("paper", ORANGE), (LEARNED, BLUE)):
         confidence = predictions[f"{PREFIXES[model]}confidence"].to_numpy()
+        if np.isnan(confidence).all():
+            continue
         said, found, cases = reliability_curve(right(model), confidence)
         shown = cases >= FEWEST_IN_A_POINT
         curve = line(100 * said[shown], 100 * found[shown], MODELS[model], colour)

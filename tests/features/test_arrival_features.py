@@ -51,7 +51,7 @@ def test_a_restored_client_sees_the_features_that_training_saw():
         if event == "submitted":
             for name, examples in whole.items():
                 for trained_on in examples.features[examples.rows == row]:
-                    assert_array_equal(tracker.histories[name].describe(encode(job)), trained_on)
+                    assert_array_equal(tracker.describe(encode(job))[name], trained_on)
                     compared[name] += 1
             tracker.submit(job["workload"], encode(job))
         elif event == "started":

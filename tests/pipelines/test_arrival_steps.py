@@ -16,7 +16,7 @@ from slackwater.warehouse.synthetic.readings import synthetic_fleet
 def test_from_a_job_table_to_a_bundle_views_and_a_page(cli, home_of, tmp_path):
     home = home_of(synthetic(600).drop("cpu_mean", "cpu_p95", "deployment"))
     done = cli("export", "--home", home, "--out", tmp_path / "b", "--threshold", "100%")
-    assert done.code == 0 and "lifetime, workload_class" in done.out
+    assert done.code == 0 and "lifetime, wait, workload_class" in done.out
     predictor = slackwater.Predictor.load(tmp_path / "b")
     assert predictor.about["trace"] == "t"
     assert not predictor.predict(submitted=synthetic()["submitted"].max()).lifetime.reliable

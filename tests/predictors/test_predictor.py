@@ -12,6 +12,7 @@ from bundles import train
 from slackwater.bundle.predictor import MODELS_FILE, Predictor
 from slackwater.core.errors import InputError, NotApplicable
 from slackwater.core.units import HOUR
+from slackwater.features.arrivals.jobs import encode
 from slackwater.features.arrivals.targets import TARGETS
 
 NOW = synthetic()["ended"].max() + timedelta(hours=1)
@@ -63,6 +64,19 @@ def test_it_knows_the_jobs_in_flight_at_export(bundle):
     assert predictor.remaining(synthetic().filter(~censored)["workload"][0], NOW) is None
     predictor.ended(running, NOW)
     assert predictor.remaining(running, NOW) is None
+
+
+def test_a_forgotten_job_leaves_the_flight_and_teaches_nothing():
+    predictor, at = trained(), NOW.timestamp()
+    predictor.submitted(workload="a", **JOB)
+    assert predictor.in_flight("a") == (at, None) and predictor.workloads_in_flight[-1] == "a"
+    predictor.started("a", at + 5)
+    assert predictor.in_flight("a") == (at, at + 5)
+    predictor.forget("a", at + HOUR)
+    assert predictor.in_flight("a") is None
+    store = predictor._tracker.histories["lifetime"]
+    seen = dict(zip(store.feature_names, store.describe(encode(JOB)), strict=True))
+    assert seen["tenant.count"] == seen["tenant.running"] == 0
 
 
 def test_unknown_and_repeated_events_change_nothing():

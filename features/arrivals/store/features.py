@@ -5,6 +5,7 @@ import numpy as np
 from slackwater.features.arrivals.jobs import (
     CATEGORY,
     CPU,
+    EXPECTED,
     LIMIT,
     NODES,
     PREVIOUS,
@@ -122,6 +123,8 @@ def describe(
 ) -> None:
     """Write the features of a workload that is being submitted."""
     add_context(index, groups, keys[0], job)
+    if timed:
+        job[EXPECTED] = groups[find(index, key_of(job, keys[1])), MEAN]
     for amount in range(5):
         out[amount] = np.log(job[NODES + amount]) if job[NODES + amount] > 0 else np.nan
     for edge in range(3):

@@ -33,7 +33,7 @@ def key_of(job: np.ndarray, fields: int) -> int:
     """A positive hash of the fields whose bits are set."""
     bits = job.view(np.uint64)
     key = np.uint64(fields)
-    for field in range(SUBMITTED):
+    for field in range(len(job)):
         if fields >> field & 1:
             key = (key ^ bits[field]) * np.uint64(0x9E3779B97F4A7C15)
             key ^= key >> np.uint64(32)
@@ -64,7 +64,7 @@ def claim(index: np.ndarray, groups: np.ndarray, key: int) -> int:
         if groups[index[place, 1], USED] < groups[index[oldest, 1], USED]:
             oldest = place
     index[oldest, 0] = key
-    for column in range(WIDTH):
+    for column in range(groups.shape[1]):
         groups[index[oldest, 1], column] = groups[0, column]
     return index[oldest, 1]
 

@@ -53,7 +53,7 @@ KIND = sum(1 << field for field in (NAME, CATEGORY, CPU, LIMIT))
 
 
 @compiled
-def _blend(group: np.ndarray, column: int, value: float, weight: float) -> None:
+def blend(group: np.ndarray, column: int, value: float, weight: float) -> None:
     old = group[column]
     group[column] = value if np.isnan(old) else old + weight * (value - old)
 
@@ -65,18 +65,18 @@ def _learn(
     group[COUNT] += 1
     group[BEFORE_LAST], group[LAST], group[LAST_CPU] = group[LAST], value, log1p(job[CPU])
     if timed and not np.isnan(job[EXPECTED]):
-        _blend(group, SURPRISE, min(max(log1p(value) - job[EXPECTED], -0.7), 0.7), FAST / 2)
+        blend(group, SURPRISE, min(max(log1p(value) - job[EXPECTED], -0.7), 0.7), FAST / 2)
     even = 1 / group[COUNT]
-    _blend(group, MEAN, log1p(value), max(even, FAST / 2))
-    _blend(group, SQUARE, log1p(value) ** 2, max(even, FAST / 2))
+    blend(group, MEAN, log1p(value), max(even, FAST / 2))
+    blend(group, SQUARE, log1p(value) ** 2, max(even, FAST / 2))
     if timed and job[LIMIT] > 0:
         group[LAST_SHARE] = min(value / job[LIMIT], 2.0)
-        _blend(group, SHARE_USED, group[LAST_SHARE], max(even, FAST / 2))
+        blend(group, SHARE_USED, group[LAST_SHARE], max(even, FAST / 2))
     for edge in range(3):
         over = 1.0 if value > edges[edge] else 0.0
-        _blend(group, FAST_OVER + edge, over, max(even, FAST))
-        _blend(group, SLOW_OVER + edge, over, max(even, SLOW))
-        _blend(group, TOTAL_OVER + edge, over, even)
+        blend(group, FAST_OVER + edge, over, max(even, FAST))
+        blend(group, SLOW_OVER + edge, over, max(even, SLOW))
+        blend(group, TOTAL_OVER + edge, over, even)
 
 
 @compiled

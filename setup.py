@@ -10,6 +10,7 @@ FOLDERS = [
     "bundle",
     "placement",
     "reports",
+    "serving",
     "pipelines",
     "cli",
 ]

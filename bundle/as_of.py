@@ -73,9 +73,13 @@ class Bundle(ABC):
     @classmethod
     def load(cls, folder: Path) -> Self:
         """An exported bundle, as of the end of its trace."""
+        return cls.from_files(*read_bundle(folder), folder)
+
+    @classmethod
+    def from_files(cls, files: Mapping[str, bytes], about: Mapping[str, Any], folder: Path) -> Self:
+        """The same from files that were read already. `folder` names them in errors."""
         from slackwater.bundle.history import FILE, unpack_history  # which needs TraceInputs
 
-        files, about = read_bundle(folder)
         if FILE not in files:
             cause = "holds no history to plan from; export it again from readings or sized jobs"
             raise InputError.at(folder, cause)

@@ -16,7 +16,7 @@ import polars as pl
 from slackwater.core.errors import InputError
 from slackwater.core.files import flush
 
-FORMAT, VERSION = "slackwater-bundle", 1
+FORMAT, VERSION = "slackwater-bundle", 2  # version 1 is still read
 MANIFEST = "manifest.json"
 
 
@@ -142,9 +142,13 @@ def _manifest(folder: Path) -> dict[str, Any]:
     except ValueError:
         raise InputError.at(path, "is damaged (not JSON)") from None
     match manifest:
-        case {"format": "slackwater-bundle", "version": int(version)} if version != VERSION:
+        case {"format": "slackwater-bundle", "version": int(version)} if (
+            not 1 <= version <= VERSION
+        ):
             advice = "upgrade Slackwater" if version > VERSION else "export to a new folder"
-            cause = f"has format version {version}, and this release reads {VERSION}; {advice}"
+            cause = (
+                f"has format version {version}, and this release reads up to {VERSION}; {advice}"
+            )
             raise InputError.at(path, cause)
         case {"format": "slackwater-bundle", "version": int(), "about": {}, "files": {**files}} if (
             all(name == Path(str(name)).name for name in files)

@@ -13,6 +13,9 @@ def command(
     threshold: Annotated[
         str | None, options.text_option("Confidence that makes an answer reliable. Default: 60%.")
     ] = None,
+    events: Annotated[
+        Path | None, options.text_option("The service's journal, if it is not beside DIR.", "FILE")
+    ] = None,
     assignments: options.SetOption = None,
     dask: options.DaskOption = None,
 ) -> None:
@@ -23,7 +26,9 @@ def command(
     from slackwater.reports.text.arrivals import baseline_in_use
 
     settings = options.settings_from(assignments)
-    slackwater.export(out, home=home, trace=trace, threshold=threshold, settings=settings)
+    slackwater.export(
+        out, home=home, trace=trace, threshold=threshold, events=events, settings=settings
+    )
     predictor = slackwater.Predictor.load(out)
     say(f"Wrote {out}, which holds {', '.join([*predictor.targets, *predictor.parts])}.")
     if predictor.rules:

@@ -6,6 +6,7 @@ from typing import Any
 from slackwater.core.progress import progress_bars
 from slackwater.core.settings import Settings
 from slackwater.pipelines.api.ingest import ingest
+from slackwater.pipelines.events import take_in_events
 from slackwater.pipelines.runner import HomePath, Runner
 from slackwater.pipelines.step import STEPS
 from slackwater.pipelines.steps.export import STEP as EXPORT
@@ -40,6 +41,7 @@ def run(
     """
     given = Settings.read(Home(home).path).merge(settings or {}).given  # Dagster records them all
     ingested = ingest(source, home=home, trace=trace, replace=replace, settings=settings)
+    take_in_events(Home(home), ingested.trace)
     return finish_run(ingested, home, given)
 
 

@@ -10,6 +10,7 @@ from slackwater.core.errors import SlackwaterError
 from slackwater.core.fingerprint import fingerprint
 from slackwater.core.tables.inputs import REJECTED, SOURCES, TRACES, USER_TABLES
 from slackwater.pipelines.api.ingest import ingest
+from slackwater.pipelines.events import take_in_events
 from slackwater.pipelines.orchestration.metadata import (
     asset_key,
     check_result,
@@ -106,6 +107,7 @@ def input_tables(context: dg.AssetExecutionContext) -> Iterator[Any]:
                 replace=config["replace"],
                 settings=space.settings,
             )
+            take_in_events(space.home, name)
         elif name not in space.home.manifest().traces:
             raise dg.Failure(f"{name} has no data yet; give a source in the launchpad")
         trace = Trace.open(space.home, name)

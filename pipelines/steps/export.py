@@ -1,3 +1,4 @@
+import io
 import json
 from contextlib import suppress
 from dataclasses import asdict
@@ -6,16 +7,24 @@ from pathlib import Path
 from slackwater.bundle.format import MANIFEST, clear_swaps, manifest_of, write_bundle
 from slackwater.bundle.predictor import HISTORY_FILE, MODELS_FILE, Predictor
 from slackwater.core.errors import NotApplicable
+from slackwater.core.tables.advice import ADVICE
+from slackwater.core.tables.forecasts import TOTAL_FORECASTS
 from slackwater.core.tables.inputs import WORKLOADS
 from slackwater.pipelines.step import Context, Output, Result, Step, steps_except
-from slackwater.pipelines.steps import arrival_features, arrival_models
+from slackwater.pipelines.steps import advice, arrival_features, arrival_models, total_forecasts
 
 _EXPORTED = tuple(step for step in steps_except("report", "export") if step.exported)
+# Tables that go into the bundle as they are, for the service to show.
+_TABLES = {advice.STEP: ADVICE, total_forecasts.STEP: TOTAL_FORECASTS}
 
 
 def compute(context: Context) -> Output:
     results = [context.result(step) for step in _EXPORTED]
     parts = {name: result.file(name) for result in results for name in result.file_names}
+    for step, table in _TABLES.items():
+        if not (result := context.result(step)).skipped:
+            result.table(table).write_parquet(packed := io.BytesIO())
+            parts[f"{table.name}.parquet"] = packed.getvalue()
     models = context.result(arrival_models.STEP)
     if not models.skipped:
         parts[MODELS_FILE] = models.file(MODELS_FILE)
@@ -60,6 +69,6 @@ STEP = Step(
     "predictors",
     compute,
     reads=(WORKLOADS,),
-    optional_deps=(arrival_features.STEP, arrival_models.STEP, *_EXPORTED),
+    optional_deps=(arrival_features.STEP, arrival_models.STEP, *_EXPORTED, *_TABLES),
     publish=publish,
 )

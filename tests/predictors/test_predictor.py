@@ -141,7 +141,7 @@ def edit_manifest(bundle, **changes):
         (lambda b: (b / MODELS_FILE).unlink(), "export it again"),
         (lambda b: (b / "manifest.json").unlink(), "not a bundle"),
         (lambda b: (b / "manifest.json").write_text("{"), "not JSON"),
-        (lambda b: edit_manifest(b, version=2), "version 2.*upgrade"),
+        (lambda b: edit_manifest(b, version=3), "version 3.*upgrade"),
         (lambda b: edit_manifest(b, files=[]), "is damaged"),
         (lambda b: edit_manifest(b, files={"../other.npz": {}}), "is damaged"),
     ],

@@ -23,7 +23,7 @@ from slackwater.pipelines.step import STEPS
 from slackwater.warehouse.synthetic import hosts, jobs, measurements, readings
 
 # These need the internet or start a server, or have a test of their own; here they are parsed.
-PARSED_ONLY = {"download", "ui", "demo"}
+PARSED_ONLY = {"download", "ui", "demo", "serve"}
 QUICK = """
 forecast = {candidates = ["by-hour"], total_candidates = [], folds = 1, large_tenants = 0}
 evaluate = {policy = "fifo", seeds = 1, limit = 12, bounds = false}

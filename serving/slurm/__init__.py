@@ -1,0 +1,1 @@
+"""Slurm: advice for the hook at submission, and a feed of events."""

@@ -98,7 +98,8 @@ def _event(kind: str, columns: Iterable[str]) -> Any:
 
 _EVENTS = _event("submitted", AT_SUBMISSION) | _event("started", ()) | _event("ended", AT_END)
 JOB: TypeAdapter[Any] = TypeAdapter(_body("Job", WORKLOADS.schema.names()))
-EVENT: TypeAdapter[Any] = TypeAdapter(Annotated[_EVENTS, Field(discriminator="event")])
+_TAGGED: Any = Annotated[_EVENTS, Field(discriminator="event")]
+EVENT: TypeAdapter[Any] = TypeAdapter(_TAGGED)
 
 
 def parse_json(body: bytes) -> Any:

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from servers.programs import require
-from serving.made_up import END_S, life_of
+from service.made_up import END_S, life_of
 
 import slackwater
 from slackwater.serving.bodies import AT_END, AT_SUBMISSION

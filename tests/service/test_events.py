@@ -11,7 +11,7 @@ import polars as pl
 import pytest
 from arrival_cases import table
 from servers.programs import wait_until
-from serving.made_up import DAY, END_S, command, life_of
+from service.made_up import DAY, END_S, command, life_of
 
 import slackwater
 from slackwater.bundle.format import MANIFEST, manifest_of, read_bundle, write_bundle

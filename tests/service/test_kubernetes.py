@@ -7,7 +7,7 @@ import pytest
 import yaml
 from servers.kubernetes import control_plane
 from servers.programs import free_port, wait_until
-from serving.made_up import command
+from service.made_up import command
 
 from slackwater.serving.config_files import config_files
 

@@ -10,7 +10,7 @@ import pytest
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 from servers.programs import require
-from serving.made_up import DAY, END_S, life_of
+from service.made_up import DAY, END_S, life_of
 
 from slackwater.serving.bundle_metrics import gauges
 

@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 from servers.programs import free_port, require, wait_until
 from servers.slurm import slurm_cluster
-from serving.made_up import END_S, life_of
+from service.made_up import END_S, life_of
 
 import slackwater
 from slackwater.serving.config_files import config_files

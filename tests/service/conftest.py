@@ -3,7 +3,7 @@ from contextlib import ExitStack
 
 import httpx
 import pytest
-from serving import made_up
+from service import made_up
 
 import slackwater
 

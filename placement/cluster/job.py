@@ -32,6 +32,8 @@ class Job:
     category: str | None
     time_limit_s: float | None
     target: float | None
+    qos: str | None = None
+    account: str | None = None
 
     waiting: bool = True
     started_s: float | None = None
@@ -39,7 +41,7 @@ class Job:
     placed_s: list[float] = field(default_factory=list)  # when each component was placed
     speed: float = 0.0  # 1 is the pace at which its run time was recorded
     done_s: float = 0.0  # progress when its speed last changed, at `changed_s`
-    changed_s: float = 0.0
+    changed_s: float = 0.0  # lies ahead while a resize or a move holds it up
 
     @property
     def size(self) -> int:
@@ -48,4 +50,4 @@ class Job:
 
     def progress_s(self, now_s: float) -> float:
         """Work done so far, in seconds at speed 1."""
-        return self.done_s + self.speed * (now_s - self.changed_s)
+        return self.done_s + self.speed * max(now_s - self.changed_s, 0)

@@ -81,6 +81,18 @@ def _room(
     return total
 
 
+@numba.njit(cache=True)
+def free_on(limits: np.ndarray, used: np.ndarray, hosts: np.ndarray) -> tuple[float, float, float]:
+    """The cores, memory and GPUs that are not requested on a mask of hosts."""
+    cpu = memory = gpu = 0.0
+    for host in range(len(hosts)):
+        if hosts[host]:
+            cpu += limits[host, CPU] * ROUNDING - used[host, CPU]
+            memory += limits[host, MEMORY] * ROUNDING - used[host, MEMORY]
+            gpu += limits[host, GPU] * ROUNDING - used[host, GPU]
+    return cpu, memory, gpu
+
+
 def components_in(room: np.ndarray, demand: np.ndarray) -> np.ndarray:
     """How many components fit in each row of `room`, which is hosts x resources."""
     needed = demand > 0
@@ -158,6 +170,10 @@ class Cluster:
             residents[job] = left
         if _book(self.used, host, job.demand, -1):
             self._return_gpus(job, host)
+
+    def free_gpus(self, host: int) -> tuple[float, list[float]]:
+        """A host's unused GPUs, and what is left of each shared one."""
+        return self._whole_gpus[host], [*map(_share_left, self._shared_gpus[host])]
 
     def _take_gpus(self, job: Job, host: int) -> None:
         wanted, shared = job.demand[GPU], self._shared_gpus[host]

@@ -4,6 +4,7 @@ import heapq
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,13 @@ from slackwater.placement.cluster.job import Job
 from slackwater.placement.cluster.predictions import Predictions
 from slackwater.placement.cluster.readings import Readings
 from slackwater.placement.cluster.state import Cluster
+
+
+class Costs(NamedTuple):
+    """How long a running job stands still when it gains or loses components, and when it moves."""
+
+    resize_s: float = 0.0
+    move_s: float = 0.0
 
 
 @dataclass(slots=True, eq=False)
@@ -25,6 +33,7 @@ class View:
     random: np.random.Generator
     _usage: Readings | None = None
     cpu_ratio: float = 1.0
+    costs: Costs = field(default_factory=Costs)
     now_s: float = -math.inf
     running: dict[int, Job] = field(default_factory=dict)
     queued: int = 0

@@ -77,13 +77,14 @@ class Resize(NamedTuple):
 class Sizing(Plugin, ABC):
     """How much it gets. `usual_placement` goes with it unless the policy names another."""
 
-    usual_placement: ClassVar[str] = "requests"
+    usual_placement: ClassVar[str] = "consolidate"
 
     @abstractmethod
     def resizes(self, order: Order) -> Iterator[Resize]:
         """Called whenever something has happened. Each is carried out before the next is asked for.
 
         `len(job.hosts)` tells what it got. No time passes, so trying and undoing costs nothing.
+        A running job that ends up changed stands still for one of `view.costs`.
         """
 
 

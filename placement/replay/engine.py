@@ -59,12 +59,13 @@ class Engine:
         self._cluster = Cluster(scenario.hosts)
         random = np.random.default_rng(seed)
         ratio = float(policy.placement.cpu_ratio)
-        self.view = View(self._cluster, predictions, random, scenario.usage, ratio)
+        self.view = View(self._cluster, predictions, random, scenario.usage, ratio, scenario.costs)
         self._log = Log(len(scenario.jobs))
         self._run_s = array("d", scenario.jobs["run_s"].to_numpy().tobytes())
         self._ends: list[tuple[float, int]] = []  # a heap; an entry is stale unless in `_due_s`
         self._due_s = array("d", [math.inf]) * len(scenario.jobs)
         self._changed: dict[int, Job] = {}
+        self._before: dict[Job, list[int]] = {}  # the hosts of running jobs that are being resized
         self._stuck: Job | None = None  # no host has room for it, until something leaves
         self._neighbours_matter = scenario.speeds.depends_on_neighbours
         for choice in policy.plugins:
@@ -104,10 +105,14 @@ class Engine:
                         listener(job)
                 job = next(arrivals, None)
             for resized, least, most, named in resizes(order):
+                if not (resized.waiting or resized.started_s == now_s or resized in self._before):
+                    self._before[resized] = list(resized.hosts)
                 if most < len(resized.hosts):
                     self._shrink(resized, most, named)
                 elif resized is not self._stuck:
                     yield from self._grow(resized, least, most, named)
+            if self._before:
+                self._charge_for_changes()
             if self._changed:
                 self._update_speeds()
 
@@ -217,15 +222,28 @@ class Engine:
         for listener in self._on_ended:
             listener(job)
 
+    def _charge_for_changes(self) -> None:
+        """Only the net change of a moment counts. It is a move if a core component left a host."""
+        now_s, costs = self.view.now_s, self.view.costs
+        for job, before in self._before.items():
+            if len(job.hosts) < job.core or sorted(job.hosts) == sorted(before):
+                continue
+            moved = len(before) < job.core or not set(before[: job.core]) <= set(job.hosts)
+            (self._log.moves if moved else self._log.resizes)[job.index] += 1
+            job.done_s, job.speed = job.progress_s(now_s), 0.0
+            job.changed_s = max(job.changed_s, now_s + (costs.move_s if moved else costs.resize_s))
+        self._before.clear()
+
     def _update_speeds(self) -> None:
         now_s, speed_of = self.view.now_s, self._scenario.speeds.of
         for index, job in self._changed.items():
             speed = speed_of(job, self._cluster) if len(job.hosts) >= job.core else 0.0
             if speed == job.speed:
                 continue
-            job.done_s += job.speed * (now_s - job.changed_s)
-            job.changed_s, job.speed = now_s, speed
-            due_s = now_s + (self._run_s[index] - job.done_s) / speed if speed else math.inf
+            if job.changed_s < now_s:
+                job.done_s, job.changed_s = job.progress_s(now_s), now_s
+            job.speed, left_s = speed, self._run_s[index] - job.done_s
+            due_s = job.changed_s + left_s / speed if speed else math.inf
             self._due_s[index] = due_s = due_s if due_s > now_s else now_s
             heappush(self._ends, (due_s, index))
         self._changed.clear()

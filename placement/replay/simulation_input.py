@@ -13,6 +13,7 @@ from slackwater.core.fleet import Fleet
 from slackwater.placement.cluster.hosts import Hosts
 from slackwater.placement.cluster.job import Job
 from slackwater.placement.cluster.readings import Readings
+from slackwater.placement.cluster.view import Costs
 from slackwater.placement.replay.speeds import Speeds
 
 AUDITS = 25
@@ -34,9 +35,12 @@ _DEFAULTS: dict[str, tuple[Any, type[pl.DataType]]] = {
     "allowed": (None, pl.String),
     "time_limit_s": (None, pl.Float64),
     "target": (None, pl.Float64),
+    "qos": (None, pl.String),
+    "account": (None, pl.String),
     "cpu_use": (None, pl.Float64),  # where there are no readings; the request by default
     "recorded_s": (None, pl.Float64),  # see Readings
     "scored": (True, pl.Boolean),  # false in the warm-up
+    "stretch": (None, pl.Int64),  # the part of the trace in which it is compared
 }
 _SHOWN = [
     "workload",
@@ -50,6 +54,8 @@ _SHOWN = [
     "category",
     "time_limit_s",
     "target",
+    "qos",
+    "account",
 ]
 
 
@@ -66,6 +72,7 @@ class SimulationInput:
     speeds: Speeds = field(default_factory=Speeds)
     fleet: Fleet | None = None
     window_s: tuple[float, float] | None = None
+    costs: Costs = field(default_factory=Costs)
 
     @classmethod
     def of(

@@ -4,16 +4,21 @@ from typing import Annotated
 
 from pydantic import Field
 
-from slackwater.placement.cluster.job import CPU, MEMORY, Job
-from slackwater.placement.policies.base import Order
+from slackwater.placement.cluster.job import CPU, GPU, MEMORY, Job
+from slackwater.placement.policies.orders._queues import Queued
 
 Dimensions = Annotated[int, Field(ge=1, le=3)]
 
 
-class Sized(Order):
+def devices(job: Job) -> float:
+    """All of a job's GPUs, or its cores if it has none."""
+    return job.size * float(job.demand[GPU] or job.demand[CPU] or 1)
+
+
+class Sized(Queued):
     """Size is predicted run time; in 2 `dims` times components; in 3 times CPU and memory too.
 
-    As in FIFO, a first job that does not fit holds up the rest.
+    As in FIFO, a first job that does not fit holds up the rest of its queue.
     """
 
     uses = ("run_time",)

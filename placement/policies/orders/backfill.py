@@ -11,6 +11,7 @@ from slackwater.core.backtest.metrics.scheduling import SHORTEST_RUN_S
 from slackwater.core.settings.fields import Duration
 from slackwater.core.units import DAY, MINUTE
 from slackwater.placement.cluster.job import CPU, Job
+from slackwater.placement.policies.orders._queues import Queue
 from slackwater.placement.policies.orders.sjbf import Sjbf
 
 WIDTH_POWER, USUAL_WIDTH = 0.15, 0.01  # a job that is this wide ages by the clock
@@ -79,10 +80,11 @@ class Backfill(Sjbf):
         run_times = self._guesses[job].run_times
         return (job.time_limit_s if len(run_times) > 1 else None) or run_times[-1]
 
-    def first(self) -> Job:
-        candidates: Iterable[Job] = self.queue
-        if len(self.queue) > self.depth:  # the oldest and the smallest
-            candidates = chain(*(islice(jobs, self.depth) for jobs in (self.queue, self._sorted)))
+    def first(self, queue: Queue) -> Job:
+        candidates: Iterable[Job] = queue.jobs
+        if len(queue.jobs) > self.depth:  # the oldest and the smallest
+            ends = queue.jobs, self.followers(queue)
+            candidates = chain(*(islice(jobs, self.depth) for jobs in ends))
         return max(candidates, key=self._age_s)
 
     def _age_s(self, job: Job) -> float:

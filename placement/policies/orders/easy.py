@@ -1,22 +1,24 @@
 """EASY backfilling."""
 
-from collections import OrderedDict
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
+import numpy as np
 from pydantic import PositiveInt
 
 from slackwater.placement.cluster.job import CPU, SLOTS, Job
 from slackwater.placement.cluster.predictions import Predictions
-from slackwater.placement.cluster.state import ROUNDING
-from slackwater.placement.policies.base import Order
+from slackwater.placement.cluster.state import free_on
+from slackwater.placement.policies.orders._queues import Queue, Queued
 from slackwater.placement.policies.orders._reservation import Endings, Reservation, reserve
 
 DECLARED = Predictions()
+# The first jobs that must wait, each with its reservation once that has been needed.
+Blocked = dict[Job, Reservation | None]
 
 
-class Easy(Order):
-    """FIFO, but later jobs may start if, by users' time limits, they cannot delay the first.
+class Easy(Queued):
+    """FIFO, but later jobs may start if, by users' time limits, they cannot delay a queue's first.
 
     Such a job ends before the first one's reservation, or fits beside it. Only `depth` jobs are
     looked at in one pass. Variants change who is `first`, the `followers` and what is `in_time`.
@@ -26,17 +28,18 @@ class Easy(Order):
         self.depth = depth
 
     def begin(self) -> None:
-        self.queue: OrderedDict[Job, list[float]] = OrderedDict()  # with what its cores need
-        self._capacity = self.view.limits.sum(axis=0)
+        super().begin()
+        self.needs: dict[Job, list[float]] = {}  # of each waiting job's cores
+        self._limits = self.view.limits
         self._endings = Endings()
         self._resized: dict[Job, None] = {}
-        self._kept: tuple[Job, Reservation] | None = None  # holds until a host's load changes
+        self._kept: dict[Job, Reservation] = {}  # they hold until a host's load changes
 
-    def first(self) -> Job:
-        return next(iter(self.queue))
+    def first(self, queue: Queue) -> Job:
+        return next(iter(queue.jobs))
 
-    def followers(self) -> Iterable[Job]:
-        return self.queue
+    def followers(self, queue: Queue) -> Iterable[Job]:
+        return queue.jobs
 
     def limit_s(self, job: Job) -> float:
         return DECLARED.run_time(job).q90
@@ -46,58 +49,84 @@ class Easy(Order):
         return self.view.now_s + stretch * self.limit_s(job) <= start_s
 
     def submitted(self, job: Job) -> None:
-        self.queue[job] = (job.core * job.demand[:SLOTS]).tolist()
+        super().submitted(job)
+        self.needs[job] = (job.core * job.demand[:SLOTS]).tolist()
 
     def started(self, job: Job) -> None:
-        self.queue.pop(job, None)
+        super().started(job)
+        self.needs.pop(job, None)
 
     def placed(self, job: Job, host: int) -> None:
-        self._resized[job], self._kept = None, None
+        self._resized[job] = None
+        self._kept.clear()
 
-    removed = placed
+    def removed(self, job: Job, host: int) -> None:
+        super().removed(job, host)
+        self._resized[job] = None
+        self._kept.clear()
 
     def ended(self, job: Job) -> None:
         self._endings.forget(job)
         self._resized.pop(job, None)
 
-    def candidates(self) -> Iterator[Job]:
-        while self.queue:
-            first = self.first()
-            yield first
+    def serve(self, queues: list[Queue]) -> Iterator[Job]:
+        blocked: Blocked = {}
+        while queues := [queue for queue in queues if queue.jobs]:
+            queue, first = self.next_of(queues)
+            if not blocked:
+                yield first
+            elif self._may_fit(first, free := self.free(queue)):
+                yield from self._offer(first, blocked, free[CPU])
             if first.waiting:
-                yield from self._backfill(first)
+                blocked[first] = None
+                queues.remove(queue)
+        for first in list(blocked):
+            yield from self._backfill(first, blocked)
+
+    def free(self, queue: Queue) -> tuple[float, float, float]:
+        return free_on(self._limits, self.view.cluster.used, queue.allowed)
+
+    def _may_fit(self, job: Job, free: tuple[float, float, float]) -> bool:
+        needs = self.needs[job]
+        return needs[0] <= free[0] and needs[1] <= free[1] and needs[2] <= free[2]
+
+    def _backfill(self, first: Job, blocked: Blocked) -> Iterator[Job]:
+        queue, needs = self.queue_of(first), self.needs
+        if len(queue.jobs) == 1:
+            return
+        cpu, _, gpu = free = self.free(queue)
+        looked_at = islice(self.followers(queue), self.depth)
+        for job in [job for job in looked_at if needs[job][0] <= cpu and needs[job][2] <= gpu]:
+            if job is not first and self._may_fit(job, free):
+                yield from self._offer(job, blocked, free[CPU])
+                if not job.waiting:
+                    free = self.free(queue)
+
+    def _offer(self, job: Job, blocked: Blocked, cpu: float) -> Iterator[Job]:
+        """Offer a job the room that it can take without delaying any of the blocked ones."""
+        cramped = job.elastic and cpu < job.size * job.demand[CPU]
+        gets = cpu // job.demand[CPU] if cramped else job.size
+        stretch = job.size / max(gets, job.core)
+        held: np.ndarray | None = None
+        counted_on = {}
+        for first, known in blocked.items():
+            blocked[first] = reservation = known or self._reserve(first)
+            if self.in_time(job, stretch, first, reservation.start_s):
+                counted_on[first] = reservation
+            elif first.allowed is job.allowed and self.needs[job][CPU] > cpu - reservation.cores:
                 return
+            else:
+                held = reservation.held if held is None else held + reservation.held
+        cluster = self.view.cluster
+        try:
+            cluster.reserved = held
+            yield job
+        finally:
+            cluster.reserved = None
+        if not job.waiting:
+            blocked |= {first: kept.counting_on(job) for first, kept in counted_on.items()}
 
-    def _backfill(self, first: Job) -> Iterator[Job]:
-        cluster, queue, reservation = self.view.cluster, self.queue, None
-        cpu, memory, gpu, _ = self._free()
-        small = [job for job in islice(self.followers(), self.depth) if queue[job][CPU] <= cpu]
-        for job in small:
-            needs = queue[job]
-            if job is first or needs[0] > cpu or needs[1] > memory or needs[2] > gpu:
-                continue
-            reservation = reservation or self._reserve(first)
-            cramped = job.elastic and cpu < job.size * job.demand[CPU]
-            gets = cpu // job.demand[CPU] if cramped else job.size
-            in_time = self.in_time(job, job.size / max(gets, job.core), first, reservation.start_s)
-            if not in_time and needs[CPU] > cpu - reservation.cores:
-                continue
-            try:
-                cluster.reserved = None if in_time else reservation.held
-                yield job
-            finally:
-                cluster.reserved = None
-            if not job.waiting:
-                cpu, memory, gpu, _ = self._free()
-                if in_time:
-                    reservation = reservation.counting_on(job)
-
-    def _free(self) -> list[float]:
-        return (self._capacity * ROUNDING - self.view.cluster.used.sum(axis=0)).tolist()
-
-    def _reserve(self, first: Job) -> Reservation:
-        if self._kept and self._kept[0] is first:
-            return self._kept[1]
+    def endings(self) -> Endings:
         now_s = self.view.now_s
         for job in self._resized:
             self._endings.forget(job)
@@ -105,8 +134,12 @@ class Easy(Order):
                 left_s = (self.limit_s(job) - job.progress_s(now_s)) * job.size / len(job.hosts)
                 self._endings.add(job, now_s + left_s)
         self._resized.clear()
-        self._kept = first, reserve(first, self._endings, self.view)
-        return self._kept[1]
+        return self._endings
+
+    def _reserve(self, first: Job) -> Reservation:
+        if first not in self._kept:
+            self._kept[first] = reserve(first, self.endings(), self.view)
+        return self._kept[first]
 
 
 POLICY = Easy

@@ -1,8 +1,8 @@
 """Backfilling in the order of decayed fair-share priority, as many Slurm sites run it."""
 
-from collections import OrderedDict
+from collections import OrderedDict, defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from heapq import merge
 from typing import Annotated
 
@@ -11,6 +11,7 @@ from pydantic import Field, PositiveInt
 from slackwater.core.settings.fields import Duration
 from slackwater.core.units import WEEK
 from slackwater.placement.cluster.job import CPU, Job
+from slackwater.placement.policies.orders._queues import Queue
 from slackwater.placement.policies.orders._weights import parse_weights
 from slackwater.placement.policies.orders.easy import Easy
 
@@ -25,7 +26,6 @@ class Account:
     held: float = 0.0
     usage: float = 0.0
     factor: float = 1.0
-    queue: OrderedDict[Job, None] = field(default_factory=OrderedDict)
 
 
 class FairShare(Easy):
@@ -47,6 +47,7 @@ class FairShare(Easy):
     def begin(self) -> None:
         super().begin()
         self._accounts: dict[str, Account] = {}
+        self._by_tenant: dict[Queue, dict[str, OrderedDict[Job, None]]] = defaultdict(dict)
         self._settled_s: float | None = None
 
     def _account(self, job: Job) -> Account:
@@ -68,11 +69,16 @@ class FairShare(Easy):
 
     def submitted(self, job: Job) -> None:
         super().submitted(job)
-        self._account(job).queue[job] = None
+        self._account(job)
+        self._by_tenant[self.queue_of(job)].setdefault(job.tenant, OrderedDict())[job] = None
 
     def started(self, job: Job) -> None:
         super().started(job)
-        self._account(job).queue.pop(job, None)
+        if not job.service:
+            tenants = self._by_tenant[self.queue_of(job)]
+            del tenants[job.tenant][job]
+            if not tenants[job.tenant]:
+                del tenants[job.tenant]
 
     def placed(self, job: Job, host: int) -> None:
         super().placed(job, host)
@@ -86,12 +92,12 @@ class FairShare(Easy):
         age = min((self.view.now_s - job.submitted_s) / OLDEST_S, 1)
         return -self._accounts[job.tenant].factor - self.age * age, job.index
 
-    def first(self) -> Job:
+    def first(self, queue: Queue) -> Job:
         self._settle()
-        return min((next(iter(a.queue)) for a in self._accounts.values() if a.queue), key=self.rank)
+        return min((next(iter(jobs)) for jobs in self._by_tenant[queue].values()), key=self.rank)
 
-    def followers(self) -> Iterable[Job]:
-        return merge(*(a.queue for a in self._accounts.values() if a.queue), key=self.rank)
+    def followers(self, queue: Queue) -> Iterable[Job]:
+        return merge(*self._by_tenant[queue].values(), key=self.rank)
 
 
 POLICY = FairShare

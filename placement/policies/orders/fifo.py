@@ -1,29 +1,14 @@
 """First in, first out."""
 
-from collections import deque
-from collections.abc import Iterator
-
 from slackwater.placement.cluster.job import Job
-from slackwater.placement.policies.base import Order
+from slackwater.placement.policies.orders._queues import Queue, Queued
 
 
-class Fifo(Order):
-    """Jobs start in order of arrival, and one that does not fit holds up the rest."""
+class Fifo(Queued):
+    """Jobs start in order of arrival, and one that does not fit holds up the rest of its queue."""
 
-    def begin(self) -> None:
-        self._queue: deque[Job] = deque()
-
-    def submitted(self, job: Job) -> None:
-        self._queue.append(job)
-
-    def candidates(self) -> Iterator[Job]:
-        queue = self._queue
-        while queue:
-            if queue[0].waiting:
-                yield queue[0]
-            if queue[0].waiting:
-                return
-            queue.popleft()
+    def first(self, queue: Queue) -> Job:
+        return next(iter(queue.jobs))
 
 
 POLICY = Fifo

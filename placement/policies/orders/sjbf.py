@@ -1,9 +1,11 @@
 """Shortest job backfilled first."""
 
 from bisect import bisect_left, insort
+from collections import defaultdict
 from collections.abc import Iterable
 
 from slackwater.placement.cluster.job import Job
+from slackwater.placement.policies.orders._queues import Queue
 from slackwater.placement.policies.orders.easy import Easy
 
 
@@ -12,7 +14,7 @@ class Sjbf(Easy):
 
     def begin(self) -> None:
         super().begin()
-        self._sorted: list[Job] = []
+        self._sorted: dict[Queue, list[Job]] = defaultdict(list)
         self._keys: dict[Job, tuple[float, int]] = {}
 
     def size(self, job: Job) -> float:
@@ -21,16 +23,17 @@ class Sjbf(Easy):
     def submitted(self, job: Job) -> None:
         super().submitted(job)
         self._keys[job] = self.size(job), job.index
-        insort(self._sorted, job, key=self._keys.__getitem__)
+        insort(self._sorted[self.queue_of(job)], job, key=self._keys.__getitem__)
 
     def started(self, job: Job) -> None:
         super().started(job)
         if job in self._keys:
-            del self._sorted[bisect_left(self._sorted, self._keys[job], key=self._keys.__getitem__)]
+            jobs = self._sorted[self.queue_of(job)]
+            del jobs[bisect_left(jobs, self._keys[job], key=self._keys.__getitem__)]
             del self._keys[job]
 
-    def followers(self) -> Iterable[Job]:
-        return self._sorted
+    def followers(self, queue: Queue) -> Iterable[Job]:
+        return self._sorted[queue]
 
 
 POLICY = Sjbf

@@ -1,9 +1,10 @@
 """Shortest job first."""
 
-from collections.abc import Iterator
+from collections import defaultdict
 from heapq import heappop, heappush
 
 from slackwater.placement.cluster.job import Job
+from slackwater.placement.policies.orders._queues import Queue
 from slackwater.placement.policies.orders._sized import Sized
 
 
@@ -11,22 +12,21 @@ class Sjf(Sized):
     """The smallest job goes next, and the oldest of equals."""
 
     def begin(self) -> None:
-        self._queue: list[tuple[tuple[float, int], Job]] = []
+        super().begin()
+        self._heaps: dict[Queue, list[tuple[tuple[float, int], Job]]] = defaultdict(list)
 
     def submitted(self, job: Job) -> None:
-        heappush(self._queue, (self.rank(job), job))
+        super().submitted(job)
+        heappush(self._heaps[self.queue_of(job)], (self.rank(job), job))
 
     def rank(self, job: Job) -> tuple[float, int]:
         return self.size(job), job.index
 
-    def candidates(self) -> Iterator[Job]:
-        while self._queue:
-            job = self._queue[0][1]
-            if job.waiting:
-                yield job
-            if job.waiting:
-                return
-            heappop(self._queue)
+    def first(self, queue: Queue) -> Job:
+        heap = self._heaps[queue]
+        while not heap[0][1].waiting:
+            heappop(heap)
+        return heap[0][1]
 
 
 POLICY = Sjf

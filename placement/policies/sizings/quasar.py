@@ -6,6 +6,7 @@ from typing import Annotated, NamedTuple
 
 from pydantic import Field
 
+from slackwater.core.units import DAY
 from slackwater.placement.cluster.job import Job
 from slackwater.placement.cluster.performance import ANY_MACHINE, TARGET_ROUNDING, Performance
 from slackwater.placement.policies.base import Order, Resize, Sizing
@@ -64,36 +65,44 @@ class Quasar(Sizing):
             before = list(job.hosts)
             yield Resize(job, 0, 0)
             option = self._best(beliefs, job)
-            if option and option.speed > job.speed * TARGET_ROUNDING and option.hosts != before:
+            if option and option.hosts != before and self._pays(job, option):
                 yield from self._move(job, option.hosts)
             if not job.hosts:
                 yield Resize(job, len(before), len(before), before)
             if not job.hosts:  # the placement no longer accepts it where it was
                 yield Resize(job, job.core, job.size)
 
+    def _pays(self, job: Job, option: Option) -> bool:
+        """Whether it would end sooner there, though it stands still while it moves."""
+        left_s = (job.time_limit_s or DAY) - job.progress_s(self.view.now_s)
+        saved_s = max(left_s, self.review_s) * (1 / job.speed - TARGET_ROUNDING / option.speed)
+        return saved_s > self.view.costs.move_s
+
     def _move(self, job: Job, hosts: list[int]) -> Iterator[Resize]:
         yield Resize(job, len(hosts), len(hosts), hosts)
         if job.hosts and self.reclassify:
-            self._review_at[job] = self.view.now_s + self.review_s
+            moving_s = self.view.costs.move_s if job.started_s != self.view.now_s else 0
+            self._review_at[job] = self.view.now_s + moving_s + self.review_s
             self.view.wake_at(self._review_at[job])
 
-    def _needed_speed(self, job: Job) -> float:
+    def _needed_speed(self, job: Job, after_s: float = 0.0) -> float:
         """1 keeps to the target. With a time limit, time that was lost has to be made up."""
         if job.time_limit_s is None:
             return 1.0
-        now_s = self.view.now_s
+        now_s = max(self.view.now_s + after_s, job.changed_s)
         left_s = job.submitted_s + job.time_limit_s - now_s
-        return (job.time_limit_s - job.progress_s(now_s)) / left_s if left_s > 0 else 1.0
+        work_s = job.time_limit_s - job.progress_s(self.view.now_s)
+        return work_s / left_s if left_s > 0 else 1.0
 
     def _best(self, beliefs: Performance, job: Job) -> Option | None:
         """Of the options that are fast enough the thriftiest; failing that, the fastest."""
-        options = list(self._options(beliefs, job))
-        needed = self._needed_speed(job)
+        needed = self._needed_speed(job, 0 if job.waiting else self.view.costs.move_s)
+        options = list(self._options(beliefs, job, needed))
         if enough := [option for option in options if option.speed * TARGET_ROUNDING >= needed]:
             return min(enough, key=lambda option: (len(option.hosts), option.opened, option.speed))
         return max(options, key=lambda option: option.speed, default=None)
 
-    def _options(self, beliefs: Performance, job: Job) -> Iterator[Option]:
+    def _options(self, beliefs: Performance, job: Job, needed: float) -> Iterator[Option]:
         """For each machine type and size: the least disturbed hosts, and the busiest that do."""
         assert job.target
         residents, curve = self.view.cluster.residents, beliefs.curve(job)
@@ -102,7 +111,7 @@ class Quasar(Sizing):
             for host in self.view.cluster.candidates(job, self.view.cpu_ratio).tolist()
             if all(self._can_bear(beliefs, other, host, job) for other in residents[host])
         }
-        calm_first, needed = sorted(slowdowns, key=slowdowns.__getitem__), self._needed_speed(job)
+        calm_first = sorted(slowdowns, key=slowdowns.__getitem__)
         for machine, nodes in curve.settings if curve else [(ANY_MACHINE, job.size)]:
             fitting = [h for h in calm_first if machine in (ANY_MACHINE, beliefs.machines[h])]
             alone = job.target / beliefs.value(job, [machine], nodes)

@@ -89,8 +89,12 @@ def _build(part: str) -> Plugin:
         raise InputError(f"policy {name!r} lacks {', '.join(missing)}")
     parameters = inspect.signature(found, eval_str=True).parameters
     values = {}
+    takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
     for option in filter(None, options.split(",")):
         key, _, value = (piece.strip() for piece in option.partition("="))
+        if takes_any and key != "self" and (key not in parameters or key == [*parameters][-1]):
+            values[key] = value
+            continue
         if key not in parameters:
             known = ", ".join(parameters) or "none"
             raise InputError(f"policy {name!r} has no option {key!r}; it has {known}")

@@ -14,8 +14,8 @@ from slackwater.placement.cluster.state import ROUNDING, components_in
 from slackwater.placement.cluster.view import View
 
 # Columns of `Endings.table`. The four resources of a demand start at the last.
-_DUE, _HOST, _DEMAND = range(3)
-_WIDTH = _DEMAND + 4
+DUE, HOST, DEMAND = range(3)
+_WIDTH = DEMAND + 4
 
 
 class Endings:
@@ -106,12 +106,12 @@ def _release(
     """End components until none is `missing`, and tell when. Updates `fits` and `released`."""
     start_s = np.inf
     for row in range(len(endings)):
-        if missing <= 0 and endings[row, _DUE] > max(start_s, now_s):
+        if missing <= 0 and endings[row, DUE] > max(start_s, now_s):
             break
-        start_s, host, count = endings[row, _DUE], int(endings[row, _HOST]), float(most)
+        start_s, host, count = endings[row, DUE], int(endings[row, HOST]), float(most)
         if allowed[host]:
             for resource in range(len(demand)):
-                released[host, resource] += endings[row, _DEMAND + resource]
+                released[host, resource] += endings[row, DEMAND + resource]
                 if demand[resource] and fits[host] < most:
                     free = room[host, resource] + released[host, resource]
                     count = min(count, free / demand[resource] * ROUNDING)

@@ -75,34 +75,33 @@ class Easy(Queued):
             queue, first = self.next_of(queues)
             if not blocked:
                 yield first
-            elif self._may_fit(first, free := self.free(queue)):
-                yield from self._offer(first, blocked, free[CPU])
+            elif self.may_fit(first, free := self.free(queue)):
+                yield from self.offer(first, blocked, free[CPU])
             if first.waiting:
                 blocked[first] = None
                 queues.remove(queue)
         for first in list(blocked):
-            yield from self._backfill(first, blocked)
+            if len(self.queue_of(first).jobs) > 1:
+                yield from self.backfill(first, blocked)
 
     def free(self, queue: Queue) -> tuple[float, float, float]:
         return free_on(self._limits, self.view.cluster.used, queue.allowed)
 
-    def _may_fit(self, job: Job, free: tuple[float, float, float]) -> bool:
+    def may_fit(self, job: Job, free: tuple[float, float, float]) -> bool:
         needs = self.needs[job]
         return needs[0] <= free[0] and needs[1] <= free[1] and needs[2] <= free[2]
 
-    def _backfill(self, first: Job, blocked: Blocked) -> Iterator[Job]:
+    def backfill(self, first: Job, blocked: Blocked) -> Iterator[Job]:
         queue, needs = self.queue_of(first), self.needs
-        if len(queue.jobs) == 1:
-            return
         cpu, _, gpu = free = self.free(queue)
         looked_at = islice(self.followers(queue), self.depth)
         for job in [job for job in looked_at if needs[job][0] <= cpu and needs[job][2] <= gpu]:
-            if job is not first and self._may_fit(job, free):
-                yield from self._offer(job, blocked, free[CPU])
+            if job is not first and self.may_fit(job, free):
+                yield from self.offer(job, blocked, free[CPU])
                 if not job.waiting:
                     free = self.free(queue)
 
-    def _offer(self, job: Job, blocked: Blocked, cpu: float) -> Iterator[Job]:
+    def offer(self, job: Job, blocked: Blocked, cpu: float) -> Iterator[Job]:
         """Offer a job the room that it can take without delaying any of the blocked ones."""
         cramped = job.elastic and cpu < job.size * job.demand[CPU]
         gets = cpu // job.demand[CPU] if cramped else job.size

@@ -8,7 +8,6 @@ With curves, each synthetic application scales like one of the matrix's programs
 """
 
 import argparse
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -81,11 +80,13 @@ class Applications(Experiment):
             scored=pl.int_range(pl.len()) >= WARM_UP * pl.len(),
         )
         if not self.matrices:
-            return SimulationInput.of(jobs, self.hosts)
+            return SimulationInput.of(jobs, self.hosts, costs=self.costs)
         programs = pl.Series("name", random.choice(sorted(self.completions.new), len(jobs)))
         speeds = MeasuredSpeeds(Performance(self.matrices, self.hosts.labels))
         speeds.depends_on_neighbours = False
-        return replace(SimulationInput.of(jobs.with_columns(programs), self.hosts), speeds=speeds)
+        return SimulationInput.of(
+            jobs.with_columns(programs), self.hosts, speeds=speeds, costs=self.costs
+        )
 
 
 def main() -> None:

@@ -1,6 +1,6 @@
 """GPUs allocated when pods are resampled to 130% of a cluster's GPUs and never leave.
 
-Usage: python benchmarks/fragmentation.py alibaba-gpu-2023/ [--policy fgd] [--constraints]
+Usage: python benchmarks/fragmentation.py alibaba-gpu-2023/ [--policy fgd]
 
 This is the experiment of Weng et al. (ATC 2023). A pod that finds no host is dropped.
 """
@@ -58,16 +58,17 @@ def main() -> None:
     parser.add_argument("trace", type=Path)
     parser.add_argument("--policy", nargs="+", default=POLICIES)
     parser.add_argument("--seeds", type=int, default=10)
-    parser.add_argument("--constraints", action="store_true", help="keep pods to their GPU models")
     args = parser.parse_args()
 
     hosts = Hosts.from_table(read_source(args.trace, HOSTS).filter(pl.col("gpu") > 0))
     pods = read_source(args.trace, WORKLOADS).select(
-        *["allowed"] * args.constraints, cpu="cpu_request", memory="memory_request", gpu="gpu_request"
+        "allowed", cpu="cpu_request", memory="memory_request", gpu="gpu_request"
     )
     for name in args.policy:
         shares = [allocated(pods, hosts, name, seed) for seed in range(args.seeds)]
-        print(f"{name}: {np.mean(shares):.2f}% ({min(shares):.2f} to {max(shares):.2f})", flush=True)
+        print(
+            f"{name}: {np.mean(shares):.2f}% ({min(shares):.2f} to {max(shares):.2f})", flush=True
+        )
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ def command(
     policy: Annotated[
         list[str] | None,
         text_option(
-            "Repeat it to compare. For jobs, such as fifo, easy, fair-share, backfill or sjf; for "
+            "Repeat it to compare. For jobs, such as fifo, easy, slurm, backfill or qssf; for "
             "services, requests, n-sigma or joint; + combines them. Default: a quick survey.",
             "NAME",
         ),
@@ -27,6 +27,13 @@ def command(
     ] = None,
     hosts: Annotated[
         int | None, text_option("Hosts of each type; 1 is a pool that all jobs share.")
+    ] = None,
+    add_hosts: Annotated[
+        list[str] | None,
+        text_option("A what-if, such as 20%, 8 or gpu=4. May be repeated.", "[LABEL=]N[%]"),
+    ] = None,
+    slurm_conf: Annotated[
+        str | None, text_option("Your slurm.conf, for the policy slurm to follow.", "FILE")
     ] = None,
     load: Annotated[
         list[float] | None, text_option("A load factor. Repeat it to sweep.", "FACTOR")
@@ -52,27 +59,34 @@ def command(
 
     Example: slackwater evaluate --policy n-sigma --policy joint --host cpu=64 --hosts 12
     """
-    where = {"host": host or None, "hosts": hosts, "load": load or None}
+    where: dict[str, object] = {"host": host or None, "hosts": hosts, "load": load or None}
+    where |= {"add_hosts": add_hosts or None, "slurm_conf": slurm_conf}
     how = {"seeds": seeds, "part": part, "train": train, "warm_up": warm_up, "limit": limit}
     chosen = {"policy": policy or None, "bounds": bounds, **where, **how}
     settings = options.settings_from(assignments, evaluate=chosen)
-    rows = slackwater.evaluate(home=home, trace=trace, settings=settings)
+    rows = slackwater.evaluate(home=home, trace=trace, settings=settings, baselines=True)
     for one_part in rows.partition_by("part", maintain_order=True):
         say(textwrap.fill(f"{one_part['part'][0].capitalize()}: {one_part['setup'][0]}", 100))
-        if out is None:
-            _show(one_part)
+        _show(one_part, table=out is None)
     if out:
-        emit(rows.drop("setup"), out)
+        emit(rows.filter(kind="replay").drop("setup"), out)
     if report:
         say(f"Report: {slackwater.report(home=home, trace=trace, settings=settings)}")
 
 
-def _show(rows: "pl.DataFrame") -> None:
-    from slackwater.reports.text.policies import Ranking
+def _show(rows: "pl.DataFrame", table: bool) -> None:
     from slackwater.reports.text.policy_table import explain, readable
+    from slackwater.reports.text.verdict import Verdict
 
-    say("")
-    emit(readable(rows, brief=True), None, rows=None)
-    for paragraph in (explain(rows), Ranking.of(rows).finding()):
-        say(f"\n{textwrap.fill(paragraph, 100)}")
+    verdict = Verdict(rows)
+    paragraphs = [verdict.finding()]
+    if verdict.is_of_jobs:
+        paragraphs = [verdict.nearness(), *paragraphs, *verdict.actions()]
+    if table:
+        say("")
+        emit(readable(rows, brief=True), None, rows=None)
+    for paragraph in filter(None, [explain(rows) * table, *paragraphs]):
+        say(f"\n{textwrap.fill(paragraph, 100, break_long_words=False, break_on_hyphens=False)}")
+    if lines := verdict.slurm_conf():
+        say(f"\n{lines}")
     say("")

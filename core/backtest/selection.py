@@ -2,11 +2,32 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
+
+import numpy as np
 
 Model = TypeVar("Model")
 F = TypeVar("F")
 Choice = TypeVar("Choice")
+CONFIDENCE = 0.95
+
+
+class Ratio(NamedTuple):
+    typical: float
+    low: float
+    high: float
+
+
+def paired_ratio(losses: np.ndarray, baseline: np.ndarray, confidence: float = CONFIDENCE) -> Ratio:
+    """The geometric mean of two or more folds' ratios, and Student's interval for it.
+
+    Pairing cancels what makes a fold hard for both, and logs keep the hardest from deciding alone.
+    """
+    from scipy.special import stdtrit
+
+    logs = np.log(losses / baseline)
+    half = stdtrit(len(logs) - 1, (1 + confidence) / 2) * logs.std(ddof=1) / np.sqrt(len(logs))
+    return Ratio(*np.exp(logs.mean() + np.array([0, -half, half])).tolist())
 
 
 def ranked(losses: Mapping[Model, float]) -> list[Model]:

@@ -18,6 +18,8 @@ FIGURES = (
     Column("empty_hosts", "float", "Host time without any workload", "share"),
     Column("placement_failures", "float", "Workloads forced past the policy's limit, or unplaced"),
     Column("unplaced", "float", "Workloads that never ran to their end"),
+    Column("resizes", "float", "Times that a running job gained or lost components"),
+    Column("moves", "float", "Times that a running job moved to other hosts"),
     Column("violation_rate", "float", "Predicted host peaks below the next day's peak", "share"),
     Column("violation_severity", "float", "Mean shortfall of the predicted peak", "share"),
     Column("savings", "float", "Requests that the predicted peak frees", "share"),
@@ -27,10 +29,18 @@ WITH_INTERVALS = (
     *("slowdown", "targets_met", "hosts_in_use"),
 )
 HIGHER_IS_BETTER = ("targets_met",)
+AS_RECORDED = "as recorded"
+RECORDED = ("wait_s", "wait_p95_s", "slowdown")
+_AGAINST = {
+    "recorded": "the trace's",
+    "baseline": "that of `baseline`",
+    "unchanged": "the same policy's without the added hosts or load",
+}
 
 _POLICY = Column("policy", "text", "Order, sizing and placement, as named")
 _PART = Column("part", "text", "What was replayed: all, services, jobs or measured")
 _LOAD = Column("load", "float", "Load factor; 1 is the trace as recorded")
+_KIND = Column("kind", "text", "replay; recorded, the trace itself; or unchanged, beside a what-if")
 
 EVALUATIONS = Table(
     "evaluations",
@@ -44,7 +54,7 @@ EVALUATIONS = Table(
         Column("family", "text", "The policy, whichever predictions it had"),
         Column("predictions", "text", "none, ours, or perfect: a limit that no scheduler reaches"),
         Column("seeds", "int", "Replays behind the figures"),
-        Column("rank", "int", "1 is best; policies whose intervals overlap share a rank"),
+        Column("rank", "int", "1 is best; policies that cannot be told apart share a rank"),
         Column("ranked_by", "text", "The figure that decides the rank"),
         Column("recorded_wait_s", "float", "Mean wait of the same jobs in the trace", "s"),
         Column("recorded_wait_p95_s", "float", "95th percentile of those waits", "s"),
@@ -54,6 +64,46 @@ EVALUATIONS = Table(
             for name in WITH_INTERVALS
             for end in ("low", "high")
         ),
+        _KIND,
+        Column("hosts", "int", "Hosts in the replay"),
+        Column("cores", "float", "CPU of all those hosts", "cores"),
+        Column("stretches", "int", "Separate stretches of the trace behind the vs_ columns"),
+        Column("baseline", "text", "The policy that stands for today's scheduler"),
+        Column("baseline_basis", "text", "site (its slurm.conf), closest to the record, or first"),
+        Column("recorded_gap", "float", "Factor by which a stretch typically misses the record"),
+        *(
+            column
+            for name, other in _AGAINST.items()
+            for column in (
+                Column(f"vs_{name}", "float", f"Slowdown over {other}, in a typical stretch"),
+                Column(f"vs_{name}_low", "float", f"The low end of the 95% interval of vs_{name}"),
+                Column(f"vs_{name}_high", "float", "The high end of that interval"),
+            )
+        ),
+        Column("advised", "bool", "It clearly beats both the record and the baseline"),
+        Column("slurm_conf", "text", "The lines that make Slurm schedule like this"),
+    ),
+)
+
+EVALUATION_BASELINES = Table(
+    "evaluation_baselines",
+    "What replays are held against: the jobs as recorded, and a what-if's replays without it.",
+    ("part", "kind", "policy"),
+    EVALUATIONS.columns,
+)
+
+EVALUATION_STRETCHES = Table(
+    "evaluation_stretches",
+    "The jobs' figures in separate stretches of the trace, as means over the seeds.",
+    ("part", "kind", "policy", "load", "stretch"),
+    (
+        _POLICY,
+        _PART,
+        _KIND,
+        _LOAD,
+        Column("stretch", "int", "Its number, the earliest first"),
+        Column("jobs", "int", "Scored jobs that were submitted in it"),
+        *(figure for figure in FIGURES if figure.name in ("wait_s", "slowdown")),
     ),
 )
 

@@ -3,8 +3,10 @@ import polars as pl
 from slackwater.core.settings.evaluate import EvaluateSettings
 from slackwater.core.settings.plan import PlanSettings
 from slackwater.core.tables.evaluations import (
+    EVALUATION_BASELINES,
     EVALUATION_NOTES,
     EVALUATION_SEEDS,
+    EVALUATION_STRETCHES,
     EVALUATION_TIMELINES,
     EVALUATIONS,
 )
@@ -45,6 +47,8 @@ def compute(context: Context) -> Output:
         EVALUATIONS: summary,
         EVALUATION_SEEDS: pl.concat(comparison.seeds for comparison in done.comparisons),
         EVALUATION_TIMELINES: pl.concat(comparison.timelines for comparison in done.comparisons),
+        EVALUATION_STRETCHES: pl.concat(comparison.stretches for comparison in done.comparisons),
+        EVALUATION_BASELINES: pl.concat(comparison.baselines for comparison in done.comparisons),
         EVALUATION_NOTES: pl.DataFrame(notes, EVALUATION_NOTES.schema, orient="row"),
     }
     first = summary.filter(rank=1).group_by("part", maintain_order=True).agg("policy")
@@ -57,7 +61,14 @@ STEP = Step(
     "A replay of the trace under each policy, with no predictions, ours and perfect ones.",
     "placement",
     compute,
-    writes=(EVALUATIONS, EVALUATION_SEEDS, EVALUATION_TIMELINES, EVALUATION_NOTES),
+    writes=(
+        EVALUATIONS,
+        EVALUATION_SEEDS,
+        EVALUATION_TIMELINES,
+        EVALUATION_STRETCHES,
+        EVALUATION_BASELINES,
+        EVALUATION_NOTES,
+    ),
     reads=(READINGS, WORKLOADS, HOSTS, MEASUREMENTS),
     settings=(EvaluateSettings, PlanSettings),
     ignored_settings={PlanSettings: PlanSettings.model_fields.keys() - {"host"}},

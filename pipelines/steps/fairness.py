@@ -21,7 +21,7 @@ def compute(context: Context) -> Output:
     from slackwater.placement.evaluation.fair_orders import compare_fair_orders, contended
 
     jobs = context.table(WORKLOADS)
-    chosen = {"limit": context.settings[ShareSettings].limit, "train": 0.0}
+    chosen = {"limit": context.settings[ShareSettings].limit, "train": 0.0, "slurm_conf": None}
     settings = context.settings[EvaluateSettings].model_copy(update=chosen)
     try:
         scenario, notes = contended(

@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import ArrayLike
 
 from slackwater.core.hosts import HostType, split_labels
-from slackwater.placement.cluster.job import CPU
+from slackwater.placement.cluster.job import CPU, GPU, MEMORY
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,10 +66,19 @@ class Hosts:
 
     def sample(self, count: int) -> "Hosts":
         """That many hosts in the same mix, repeating some if there are too few."""
-        rows = np.arange(count) * len(self) // count
+        return self.take(np.arange(count) * len(self) // count)
+
+    def take(self, rows: np.ndarray) -> "Hosts":
         return Hosts(
             [self.names[r] for r in rows], self.capacity[rows], [self.labels[r] for r in rows]
         )
+
+    def partitions(self) -> list[np.ndarray]:
+        """The hosts that have the same labels, their names aside; each from the smallest up."""
+        groups: dict[frozenset[str], list[int]] = {}
+        for host in np.lexsort(self.capacity.T[[MEMORY, CPU, GPU]]).tolist():
+            groups.setdefault(self.labels[host] - {self.names[host]}, []).append(host)
+        return [np.array(group) for group in groups.values()]
 
     def mask(self, allowed: str | None) -> np.ndarray:
         """The hosts that have any label in `a|b`, or all of them. Equal texts share one array."""

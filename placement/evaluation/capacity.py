@@ -10,8 +10,9 @@ from slackwater.core.aggregates import highest, total_use
 from slackwater.core.errors import InputError, NotApplicable
 from slackwater.core.fleet import Fleet
 from slackwater.core.hosts import HostType, assumed_host
-from slackwater.core.settings.evaluate import MAX_HOSTS, EvaluateSettings
+from slackwater.core.settings.evaluate import MAX_HOSTS, Added, EvaluateSettings
 from slackwater.core.silence import Silence
+from slackwater.core.times import seconds
 from slackwater.core.trace import TraceInfo
 from slackwater.placement.cluster.hosts import Hosts
 from slackwater.placement.evaluation.notes import Note, note
@@ -41,10 +42,41 @@ def _hosts(types: list[HostType], counts: list[int]) -> Hosts:
     return Hosts.from_types(types, counts)
 
 
-def no_capacity() -> NotApplicable:
+def with_added(hosts: Hosts, added: Added) -> Hosts:
+    """New hosts are in the mix of those that they join. A pooled machine grows by the share."""
+    if len(hosts) == 1:
+        if not added.is_share or added.amount <= -1:
+            raise InputError("the cluster is one pooled machine, so give --add-hosts as a share")
+        hosts = replace(hosts, capacity=hosts.capacity * (1 + added.amount))
+        if hosts.mask(added.label).all():
+            return hosts
+    chosen = hosts.mask(added.label)
+    rows = np.concatenate([group[chosen[group]] for group in hosts.partitions()])
+    if not len(rows):
+        raise InputError(f"--add-hosts: no host has the label {added.label!r}")
+    count = round(added.amount * len(rows) if added.is_share else added.amount)
+    if not count or -count >= len(rows) or len(hosts) + count > MAX_HOSTS:
+        raise InputError(
+            f"--add-hosts would take {len(rows):,} hosts to {len(rows) + count:,}; it must change "
+            f"their number, and leave 1 to {MAX_HOSTS:,}"
+        )
+    picked = rows[((np.arange(abs(count)) + 0.5) * len(rows) / abs(count)).astype(int)]
+    every = np.arange(len(hosts))
+    return hosts.take(np.sort(np.r_[every, picked]) if count > 0 else np.delete(every, picked))
+
+
+def no_capacity(jobs: pl.DataFrame) -> NotApplicable:
+    """With the most that the jobs held at once, which is about the size of a busy cluster."""
+    cores = pl.coalesce("cpu_request", "nodes", 1.0)
+    changes = pl.concat(
+        jobs.select(time_s=seconds(moment), cores=sign * cores)
+        for moment, sign in (("started", 1), ("ended", -1))
+    )
+    held = changes.drop_nulls().sort("time_s", "cores")["cores"].cum_sum().to_numpy()
     return NotApplicable(
-        "a replay of jobs needs the cluster's capacity: ingest a hosts table, or give "
-        "--host cpu=64,memory=512Gi --hosts N"
+        "a replay of jobs needs the cluster's capacity: ingest a hosts table or the output of "
+        "`scontrol show nodes`, or give --host cpu=64,memory=512Gi --hosts N. One pool of the most "
+        f"that the jobs held at once is --host cpu={math.ceil(held.max(initial=1))} --hosts 1"
     )
 
 

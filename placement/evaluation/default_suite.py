@@ -6,23 +6,24 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from slackwater.core.errors import NotApplicable
 from slackwater.core.settings.evaluate import Part
+from slackwater.core.units import MINUTE
 from slackwater.placement.evaluation.capacity import DEMAND_PERCENTILE
 from slackwater.placement.evaluation.experiment import Experiment
 from slackwater.placement.evaluation.notes import note
 from slackwater.placement.replay.simulation_input import SimulationInput
 from slackwater.placement.replay.speeds import MeasuredSpeeds
 
-# Services are cheap to replay, and their results depend most on the order of arrival.
-SEEDS: dict[Part, int] = {"services": 5, "jobs": 3, "all": 3, "measured": 3}
+# Services are cheap to replay, and their results depend most on the order of arrival. Jobs
+# are compared over stretches of the trace, so more of them tell more than further seeds do.
+SEEDS: dict[Part, int] = {"services": 5, "jobs": 1, "all": 3, "measured": 3}
 # Most services or jobs in each part, and the same where three or more parts share the time.
-LIMITS: dict[Part, int] = {"services": 400, "jobs": 2000, "all": 300, "measured": 150}
+LIMITS: dict[Part, int] = {"services": 400, "jobs": 4000, "all": 300, "measured": 150}
 SHARED_LIMITS: dict[Part, int] = {"services": 200, "jobs": 350, "all": 150, "measured": 80}
 SHARED_SEEDS = 3
-MAX_COMPONENTS = 50_000
 # Jobs that ask for a share of the cluster within QUIET are sped up until they ask for BUSY.
 QUIET, BUSY = (0.05, 0.5), 0.9
+QUEUEING_S = 10 * MINUTE  # a recorded mean wait above this shows a busy partition, however small
 # Services whose hosts have this many times the cores needed are also replayed with just enough.
 ROOMY = (1.25, 10)
 
@@ -45,6 +46,14 @@ def has_cpu_use(scenario: SimulationInput) -> bool:
 
 def has_tenants(scenario: SimulationInput) -> bool:
     return scenario.jobs["tenant"].n_unique() > 1
+
+
+def has_gpu_jobs(scenario: SimulationInput) -> bool:
+    return bool(scenario.jobs["gpu"].max())
+
+
+def has_time_limits(scenario: SimulationInput) -> bool:
+    return bool(scenario.jobs["time_limit_s"].count())
 
 
 def has_elastic_jobs(scenario: SimulationInput) -> bool:
@@ -70,7 +79,13 @@ POLICIES: dict[Part, tuple[Entry, ...]] = {
         Entry("fifo"),
         Entry("easy"),
         Entry("fair-share", has_tenants),
+        Entry("slurm", has_time_limits, when_shared=False),
+        Entry("slurm-fair", lambda s: has_time_limits(s) and has_tenants(s), when_shared=False),
+        Entry("slurm-small", has_time_limits, when_shared=False),
         Entry("backfill"),
+        Entry("qssf@ours", has_gpu_jobs),
+        Entry("least-wait@ours", has_gpu_jobs),
+        Entry("fgd-fill", lambda s: has_gpu_jobs(s) and has_several_hosts(s)),
         Entry("malleable", has_elastic_jobs),
         Entry("flexible", has_elastic_jobs),
         Entry("srpt+flexible@ours", has_elastic_jobs),
@@ -86,16 +101,6 @@ POLICIES: dict[Part, tuple[Entry, ...]] = {
     ),
     "measured": (Entry("least-loaded"), Entry("paragon"), Entry("quasar")),
 }
-
-
-def refuse_too_large(scenario: SimulationInput) -> None:
-    """Each component is placed singly, and a survey is some thirty replays."""
-    components = int((scenario.jobs["core"] + scenario.jobs["elastic"]).sum())
-    if has_several_hosts(scenario) and components > MAX_COMPONENTS:
-        raise NotApplicable(
-            f"the jobs have {components:,} components to place, too many for a quick survey; "
-            "name the policies, as in `slackwater evaluate --policy fifo --seeds 1`"
-        )
 
 
 def policies_for(part: Part, scenario: SimulationInput, shared: bool) -> list[str]:
@@ -118,9 +123,11 @@ def loads_for(experiment: Experiment, scenario: SimulationInput) -> tuple[float,
         if ROOMY[0] < full < ROOMY[1]:
             experiment.notes.append(note("roomy", load=full))
             return 1.0, round(full, 1)
-    elif experiment.part == "jobs" and QUIET[0] < (offered := offered_load(scenario)) < QUIET[1]:
-        experiment.notes.append(note("quiet", offered=offered, load=BUSY / offered))
-        return (round(BUSY / offered, 1),)
+    elif experiment.part == "jobs":
+        offered, waited_s = offered_load(scenario), experiment.recorded.get("wait_s") or 0
+        if QUIET[0] < offered < QUIET[1] and waited_s < QUEUEING_S:
+            experiment.notes.append(note("quiet", offered=offered, load=BUSY / offered))
+            return (round(BUSY / offered, 1),)
     return (1.0,)
 
 

@@ -54,18 +54,25 @@ def _demand_turned_away(scenario: SimulationInput, jobs: pl.DataFrame, grid: Gri
     return timeline(scenario, as_if_placed, grid)["demand"].to_numpy().mean()
 
 
+def scored(jobs: pl.DataFrame) -> pl.DataFrame:
+    """The jobs of an outcome that count, with their waits and turnarounds."""
+    return jobs.filter("scored", ~pl.col("service")).select(
+        "run_s",
+        "target",
+        "stretch",
+        wait_s=pl.col("started_s") - pl.col("submitted_s"),
+        turnaround_s=pl.col("ended_s") - pl.col("submitted_s"),
+    )
+
+
 def _of_jobs(jobs: pl.DataFrame) -> Figures:
     unfinished = jobs["ended_s"].is_null()
     figures: Figures = {
         "placement_failures": float((unfinished | jobs["forced"]).sum()),
         "unplaced": float(unfinished.sum()),
     }
-    queued = jobs.filter("scored", ~pl.col("service")).select(
-        "run_s",
-        "target",
-        wait_s=pl.col("started_s") - pl.col("submitted_s"),
-        turnaround_s=pl.col("ended_s") - pl.col("submitted_s"),
-    )
+    figures |= {name: float(jobs[name].sum()) for name in ("resizes", "moves")}
+    queued = scored(jobs)
     if len(aimed := queued.drop_nulls("target")):
         in_time = aimed["turnaround_s"] <= aimed["run_s"] * TARGET_ROUNDING
         figures["targets_met"] = float(in_time.sum()) / len(aimed)

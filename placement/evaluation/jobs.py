@@ -7,7 +7,8 @@ from slackwater.core.errors import InputError
 from slackwater.core.times import seconds
 from slackwater.core.units import format_share
 from slackwater.placement.cluster.hosts import Hosts
-from slackwater.placement.cluster.state import components_in
+from slackwater.placement.cluster.job import CPU, GPU
+from slackwater.placement.cluster.state import ROUNDING, components_in
 
 MAX_MISFITS = 0.1
 # Kept beside the engine's columns: what the predictor is told, at submission and at the end.
@@ -35,6 +36,8 @@ def jobs_from(workloads: pl.DataFrame, start_s: float, end_s: float, pooled: boo
     return present.sort(age_s == 0, submitted_s, maintain_order=True).select(
         *("workload", "tenant", "name", "category", "allowed", "target", "cpu_mean", "cpu_p95"),
         *FACTS,
+        "qos",
+        "account",
         submitted_s=submitted_s.clip(start_s),
         recorded_s=started_s + age_s,
         recorded_wait_s=(started_s - submitted_s).clip(0),
@@ -51,6 +54,29 @@ def jobs_from(workloads: pl.DataFrame, start_s: float, end_s: float, pooled: boo
         gpu=pl.col("gpu_request").fill_null(0) / size,
         service=False,
     )
+
+
+def as_gangs(jobs: pl.DataFrame, hosts: Hosts) -> pl.DataFrame:
+    """Split over the fewest hosts each job that no host can hold, if it does not state its nodes.
+
+    Only GPU jobs and those with a time limit are taken to span hosts; a VM or a pod cannot.
+    """
+    texts, needs = jobs["allowed"].fill_null(""), []
+    for name, resource in (("cpu", CPU), ("gpu", GPU)):
+        most = {t: hosts.capacity[hosts.mask(t), resource].max(initial=0) for t in texts.unique()}
+        largest = pl.lit(texts.replace_strict(most, return_dtype=pl.Float64).cast(pl.Float64))
+        needs.append(pl.when(largest > 0).then((pl.col(name) / largest / ROUNDING).ceil()))
+    whole = pl.col("nodes").is_null() & (pl.col("core") + pl.col("elastic") == 1)
+    batch = (pl.col("gpu") > 0) | pl.col("time_limit_s").is_not_null()
+    pieces = pl.when(whole, batch, len(hosts) > 1).then(pl.max_horizontal(1, *needs)).otherwise(1)
+    jobs = jobs.with_columns(pieces=pieces.cast(pl.Int64))
+    jobs = jobs.with_columns(
+        pl.col("cpu", "cpu_use", "memory", "gpu") / pl.col("pieces"),
+        core=pl.col("core") * pl.col("pieces"),
+        spread=pl.col("spread") | (pl.col("pieces") > 1),
+    )
+    gpu = pl.col("gpu")  # each host of a gang gives whole devices
+    return jobs.with_columns(gpu=pl.when(gpu > 1).then((gpu / ROUNDING).ceil()).otherwise(gpu))
 
 
 def that_fit(jobs: pl.DataFrame, hosts: Hosts) -> pl.DataFrame:

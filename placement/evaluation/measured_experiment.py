@@ -95,4 +95,6 @@ class MeasuredExperiment(Experiment):
             "scored": np.arange(count) >= first_scored,
         }
         window_s = (submitted_s[first_scored], submitted_s[-1]) if count > 1 else None
-        return SimulationInput.of(jobs, self._hosts, speeds=self._speeds, window_s=window_s)
+        return SimulationInput.of(
+            jobs, self._hosts, speeds=self._speeds, window_s=window_s, costs=self.costs
+        )

@@ -1,18 +1,22 @@
 """An evaluation from start to end: the named policies, or else a survey."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from slackwater.bundle.as_of import Bundle, TraceInputs
 from slackwater.core.errors import InputError, NotApplicable
 from slackwater.core.settings.evaluate import EvaluateSettings, Part
+from slackwater.placement.cluster.hosts import Hosts
+from slackwater.placement.cluster.job import CPU, GPU
 from slackwater.placement.evaluation import default_suite
+from slackwater.placement.evaluation.advice import SITE_POLICY, judged
 from slackwater.placement.evaluation.compare import Comparison, compare, with_bounds
 from slackwater.placement.evaluation.experiment import Experiment
 from slackwater.placement.evaluation.measured_experiment import MeasuredExperiment
 from slackwater.placement.evaluation.notes import Note, note
+from slackwater.placement.evaluation.stretches import MIN_STRETCHES
 from slackwater.placement.evaluation.trace_experiment import TraceExperiment
 from slackwater.placement.policies.policy import Policy
-from slackwater.placement.replay.simulation_input import SimulationInput
 
 SEEDS = 5
 
@@ -27,9 +31,50 @@ def evaluate(bundle: Bundle, settings: EvaluateSettings) -> Evaluation:
     if not settings.policy:
         return _survey(bundle, settings)
     experiment = _experiment(bundle, settings, settings.part or _part_for(bundle.inputs, settings))
-    policies = with_bounds(settings.policy) if settings.bounds else settings.policy
-    comparison = compare(experiment, policies, settings.seeds or SEEDS, settings.load or (1.0,))
+    unchanged = _unchanged(bundle, experiment)
+    loads = settings.load or (1.0,)
+    comparison = _compared(experiment, unchanged, settings.policy, settings.seeds or SEEDS, loads)
     return Evaluation([comparison], {experiment.part: experiment.notes})
+
+
+def _unchanged(bundle: Bundle, experiment: Experiment, shrink: int = 1) -> Experiment | None:
+    """The same replay on today's hosts, if this one is a what-if: of other hosts, or more load."""
+    settings, has_jobs = experiment.settings, experiment.headline == "slowdown"
+    if not isinstance(experiment, TraceExperiment):
+        return None
+    usual: dict[str, object] = {"add_hosts": ()} if settings.add_hosts else {}
+    if not usual and has_jobs and len(bundle.inputs.hosts):
+        listed, hosts = Hosts.from_table(bundle.inputs.hosts), experiment.hosts
+        sizes = [each.capacity[:, [CPU, GPU]].sum(axis=0).tolist() for each in (listed, hosts)]
+        if (settings.host or settings.hosts) and (shrink > 1 or sizes[0] != sizes[1]):
+            usual = {"host": (), "hosts": None}
+    if not usual:
+        return experiment if has_jobs and set(settings.load) - {1} else None
+    try:
+        other = TraceExperiment(bundle, settings.model_copy(update=usual), experiment.part)
+        other.shrink(shrink)
+    except InputError:
+        if settings.add_hosts:
+            raise
+        return None  # the trace's hosts cannot be those that ran these jobs
+    experiment.pair_with(other)
+    return other
+
+
+def _compared(
+    experiment: Experiment,
+    unchanged: Experiment | None,
+    policies: Sequence[str],
+    seeds: int,
+    loads: Sequence[float],
+) -> Comparison:
+    policies = [*[SITE_POLICY] * (experiment.site is not None), *policies]
+    policies = with_bounds(policies) if experiment.settings.bounds else policies
+    comparison = compare(experiment, policies, seeds, loads)
+    if unchanged is experiment and 1 in loads:
+        return judged(comparison, experiment, comparison)
+    before = compare(unchanged, policies, seeds) if unchanged else None
+    return judged(comparison, experiment, before)
 
 
 def _experiment(bundle: Bundle, settings: EvaluateSettings, part: Part) -> Experiment:
@@ -72,24 +117,29 @@ def _survey(bundle: Bundle, settings: EvaluateSettings) -> Evaluation:
             limited = limited.model_copy(update={"host": (default_suite.usual_host(inputs.hosts),)})
         try:
             experiment = _experiment(bundle, limited, part)
-            scenario = experiment.scenario()
-            default_suite.refuse_too_large(scenario)
+            shrink = experiment.shrink() if isinstance(experiment, TraceExperiment) else 1
+            unchanged = _unchanged(bundle, experiment, shrink)
         except (NotApplicable, InputError) as reason:  # the other parts may still have an answer
             notes[part] = [note("skipped", reason=str(reason))]
             reasons[str(reason)] = None
             continue
-        comparisons.append(_surveyed(experiment, scenario, settings, shared))
+        comparisons.append(_surveyed(experiment, unchanged, shared))
         notes[part] = experiment.notes
     if not comparisons:
         raise NotApplicable("; ".join(reasons) or "a replay needs readings, jobs or measurements")
     return Evaluation(comparisons, notes)
 
 
-def _surveyed(
-    experiment: Experiment, scenario: SimulationInput, settings: EvaluateSettings, shared: bool
-) -> Comparison:
+def _surveyed(experiment: Experiment, unchanged: Experiment | None, shared: bool) -> Comparison:
+    scenario, settings = experiment.scenario(), experiment.settings
     policies = default_suite.policies_for(experiment.part, scenario, shared)
     seeds = default_suite.SHARED_SEEDS if shared else default_suite.SEEDS[experiment.part]
-    loads = settings.load or default_suite.loads_for(experiment, scenario)
-    policies = with_bounds(policies) if settings.bounds else policies
-    return compare(experiment, policies, settings.seeds or seeds, loads)
+    if (
+        experiment.part == "jobs"
+        and scenario.jobs["stretch"].drop_nulls().n_unique() < MIN_STRETCHES
+    ):
+        seeds = default_suite.SHARED_SEEDS  # which rank the policies in place of stretches
+    loads = settings.load or (
+        (1.0,) if unchanged else default_suite.loads_for(experiment, scenario)
+    )
+    return _compared(experiment, unchanged, policies, settings.seeds or seeds, loads)

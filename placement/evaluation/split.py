@@ -7,14 +7,19 @@ from slackwater.bundle.as_of import TraceInputs
 from slackwater.core.backtest.splits import arrival_origin_s, holdout_origin
 from slackwater.core.errors import InputError, NotApplicable
 from slackwater.core.fleet import Fleet
-from slackwater.core.settings.evaluate import EvaluateSettings, Part
+from slackwater.core.settings.evaluate import Added, EvaluateSettings, Part
 from slackwater.core.silence import fill_around
 from slackwater.core.times import seconds
 from slackwater.core.units import WEEK
 from slackwater.features.stated import that_ran
 from slackwater.placement.cluster.hosts import Hosts
-from slackwater.placement.evaluation.capacity import given_hosts, just_enough_hosts, no_capacity
-from slackwater.placement.evaluation.jobs import jobs_from, that_fit
+from slackwater.placement.evaluation.capacity import (
+    given_hosts,
+    just_enough_hosts,
+    no_capacity,
+    with_added,
+)
+from slackwater.placement.evaluation.jobs import as_gangs, jobs_from, that_fit
 from slackwater.placement.evaluation.notes import Note, note
 from slackwater.placement.evaluation.services import services_from, services_that_fit
 
@@ -46,12 +51,16 @@ class TrainTestSplit:
         else:
             self._split_jobs(ran)
         self.jobs = jobs_from(ran, self.start_s, inputs.end_s, bool(hosts and len(hosts) == 1))
-        self.has_recorded_waits = bool(len(self.jobs) and listed["started"].is_not_null().any())
+        self.has_recorded_waits = bool(len(self.jobs) and (ran["started"] > ran["submitted"]).any())
         if len(self.jobs) and not self.has_recorded_waits:
-            self.notes.append(note("no starts"))
+            self.notes.append(note("no waits" if listed["started"].count() else "no starts"))
         if never_ran := len(listed) - len(that_ran(listed)):
             self.notes.append(note("never ran", count=never_ran))
-        self.hosts = self._hosts(hosts, readings)
+        self.hosts = self._hosts(hosts, readings, ran)
+        for added in settings.add_hosts:
+            self.hosts = with_added(self.hosts, Added.parse(added))
+        if settings.add_hosts:
+            self.notes.append(note("added hosts", count=len(self.hosts), cores=self.hosts.cores))
         self._choose_services()
         self._choose_jobs()
         if readings and "cpu" in readings:
@@ -82,7 +91,7 @@ class TrainTestSplit:
         if earlier := np.count_nonzero(submitted_s < self.start_s):
             self.notes.append(note("split jobs", count=earlier, jobs=len(ran)))
 
-    def _hosts(self, given: Hosts | None, readings: Fleet | None) -> Hosts:
+    def _hosts(self, given: Hosts | None, readings: Fleet | None, ran: pl.DataFrame) -> Hosts:
         if given:
             kind = "pooled" if len(given) == 1 else "hosts"
             self.notes.append(
@@ -92,7 +101,7 @@ class TrainTestSplit:
         if not readings or len(
             self.jobs.filter(~pl.col("workload").is_in(readings.names.tolist()))
         ):
-            raise no_capacity()
+            raise no_capacity(ran)
         past = readings.window(self._first, self._origin)
         hosts, why = just_enough_hosts(past, self.services, self._settings, self._inputs.info)
         self.notes.append(why)
@@ -125,7 +134,11 @@ class TrainTestSplit:
         jobs = self._without_unknown_labels(self.jobs)
         if limit := self._settings.limit:
             jobs = jobs.head(int(jobs["carried_over"].sum()) + limit)
-        fitting = that_fit(jobs, self.hosts)
+        fitting = that_fit(as_gangs(jobs, self.hosts), self.hosts)
+        if gangs := (fitting["pieces"] > 1).sum():
+            self.notes.append(note("gangs", count=gangs))
+        if (queues := fitting["allowed"].n_unique()) > 1:
+            self.notes.append(note("queues", count=queues))
         carried = int(fitting["carried_over"].sum())
         unscored = carried + int(self._settings.warm_up * (len(fitting) - carried))
         self.jobs = fitting.with_columns(scored=pl.int_range(pl.len()) >= unscored)

@@ -8,16 +8,20 @@ import polars as pl
 
 from slackwater.bundle.as_of import Bundle
 from slackwater.bundle.predictor import Predictor
-from slackwater.core.errors import NotApplicable
+from slackwater.core.errors import InputError, NotApplicable
 from slackwater.core.settings.evaluate import EvaluateSettings, Part
 from slackwater.placement.cluster.job import CPU, MEMORY
 from slackwater.placement.cluster.performance import SIZE_AXES, Performance
 from slackwater.placement.evaluation.experiment import Experiment
 from slackwater.placement.evaluation.figures import waiting_figures
+from slackwater.placement.evaluation.jobs import that_fit
 from slackwater.placement.evaluation.notes import note
+from slackwater.placement.evaluation.scale_model import shrinkage, shrunk
 from slackwater.placement.evaluation.split import TrainTestSplit
+from slackwater.placement.evaluation.stretches import by_stretch, with_stretches
 from slackwater.placement.policies.base import Subject
 from slackwater.placement.policies.policy import PredictionSource
+from slackwater.placement.policies.slurm_conf import read_slurm_conf
 from slackwater.placement.replay.simulation_input import SimulationInput
 from slackwater.placement.replay.speeds import MeasuredSpeeds, Speeds
 from slackwater.predictors.completion.matrix import INTERFERENCE
@@ -35,16 +39,57 @@ class TraceExperiment(Experiment):
         self._bundle = bundle.as_of(chosen.start_s)
         self.notes += chosen.notes
         self.headline = "slowdown" if len(chosen.jobs) else "unserved"
-        self._jobs, self._speeds = chosen.jobs, Speeds()
+        self._jobs, self.hosts, self._speeds = chosen.jobs, chosen.hosts, Speeds()
         self._predictors: dict[tuple[str, ...], Predictor | None] = {}
         self._use_measurements()
         self.policy_weights = self._bundle.inputs.policy_weights
         if bundle.inputs.policy_weights and not self.policy_weights:
             self.notes.append(note("shipped weights"))
-        if chosen.has_recorded_waits:
-            waited = chosen.jobs.filter("scored").with_columns(wait_s="recorded_wait_s")
-            turnaround_s = pl.col("wait_s") + pl.col("run_s")
-            self.recorded = waiting_figures(waited.with_columns(turnaround_s=turnaround_s))
+        if settings.slurm_conf and len(self._jobs):
+            self._read_site()
+        self._score(self._jobs)
+
+    def _read_site(self) -> None:
+        text = self.settings.read_slurm_conf()
+        try:
+            self.site, left_out = read_slurm_conf(text)
+        except InputError as error:
+            raise InputError.at(self.settings.slurm_conf, str(error)) from None
+        if int(self.site.get("PriorityWeightQOS", 0)):
+            self.notes.append(note("no qos"))
+        if left_out:
+            self.notes.append(note("options left out", names=tuple(left_out)))
+
+    def _score(self, jobs: pl.DataFrame) -> None:
+        """Settle on these jobs, their stretches, and what the trace recorded of them."""
+        waits_s = jobs.filter("scored")["recorded_wait_s"].to_numpy()
+        self._jobs = with_stretches(jobs, np.quantile(waits_s, 0.95) if len(waits_s) else 0)
+        if self._chosen.has_recorded_waits:
+            waited = self._jobs.filter("scored").with_columns(
+                wait_s="recorded_wait_s", turnaround_s=pl.col("recorded_wait_s") + pl.col("run_s")
+            )
+            self.recorded, self.recorded_stretches = waiting_figures(waited), by_stretch(waited)
+
+    def shrink(self, times: int | None = None) -> int:
+        """Become a scale model, by default of the size that a survey can afford; and tell how."""
+        if len(self._chosen.services):
+            return 1
+        if (times := times or shrinkage(self._jobs, self.hosts)) > 1:
+            jobs, self.hosts = shrunk(self._jobs, self.hosts, times)
+            self._score(that_fit(jobs, self.hosts))
+            count = int(self._jobs["scored"].sum())
+            self.notes.append(note("scale model", times=times, hosts=len(self.hosts), jobs=count))
+        return times
+
+    def pair_with(self, other: "TraceExperiment") -> None:
+        """Keep to the jobs that both can run, score them alike, and train only once."""
+        mine = self._jobs.join(other._jobs, on="workload", how="semi", maintain_order="left")
+        theirs = other._jobs.join(mine, on="workload", how="semi", maintain_order="left")
+        if unpaired := len(self._jobs) - len(mine):
+            self.notes.append(note("unpaired", count=unpaired))
+        self._score(mine)
+        other._score(theirs.with_columns(mine["scored"]))
+        other._predictors = self._predictors
 
     def _use_measurements(self) -> None:
         """A measured job with a target may run at any size; a target on another means nothing."""
@@ -72,7 +117,7 @@ class TraceExperiment(Experiment):
     def scenario(self, seed: int = 0, load: float = 1.0) -> SimulationInput:
         """Load packs jobs' arrivals closer together or, without jobs, takes cores off hosts."""
         chosen, random = self._chosen, np.random.default_rng(seed)
-        hosts, start_s = chosen.hosts, chosen.start_s
+        hosts, start_s = self.hosts, chosen.start_s
         services = self._shuffled(chosen.services, random)
         delay_s = random.random(len(self._jobs)) * (self.settings.jitter if seed else 0)
         later_s = (pl.col("submitted_s") - start_s) / load + pl.Series(delay_s)
@@ -95,6 +140,7 @@ class TraceExperiment(Experiment):
             speeds=self._speeds,
             fleet=chosen.fleet,
             window_s=window_s,
+            costs=self.costs,
         )
 
     def _shuffled(self, services: pl.DataFrame, random: np.random.Generator) -> pl.DataFrame:

@@ -23,7 +23,7 @@ _UNSET = ("", "0", "(null)", "none", "preempt/none", "site_factor/none")
 
 
 def _seconds(text: str) -> int:
-    """Slurm's minutes, minutes:seconds, hours:minutes:seconds and days-hours[:minutes[:seconds]]."""
+    """minutes, minutes:seconds, hours:minutes:seconds or days-hours[:minutes[:seconds]]."""
     if not (match := _TIME.fullmatch(text)):
         return parse_duration(text)
     days, *parts = match.groups()
@@ -149,6 +149,8 @@ def read_slurm_conf(text: str) -> tuple[dict[str, str], list[str]]:
         stated[name] = "|".join(f"{partition}={n}" for partition, n in each.items())
     names = [name for name in SlurmConf.model_fields if name not in ("QOS", "Fairshare")]
     options = {name: stated[name.lower()] for name in names if stated.get(name.lower())}
-    left_out = [n for n in (*_LEFT_OUT, "Include") if stated.get(n.lower(), "").lower() not in _UNSET]
+    left_out = [
+        n for n in (*_LEFT_OUT, "Include") if stated.get(n.lower(), "").lower() not in _UNSET
+    ]
     SlurmConf.of(options)
     return options, left_out + sorted(flags - FLAGS)

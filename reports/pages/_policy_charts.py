@@ -49,16 +49,22 @@ def _errors(rows: pl.DataFrame, figure: str, scale: float) -> dict[str, Any]:
     return {"array": above, "arrayminus": below, "symmetric": False, "thickness": 1}
 
 
-def standings(ranking: Ranking) -> Chart:
-    figure, rows = ranking.figure, pl.DataFrame(ranking.ranked, ranking.rows.schema)
+def standings(ranking: Ranking, recorded: dict[str, Any] | None = None) -> Chart:
+    shown = (
+        [recorded] if recorded and recorded[ranking.figure] and not at_load(ranking.rows) else []
+    )
+    shown += ranking.ranked
+    figure, rows = ranking.figure, pl.DataFrame(shown, ranking.rows.schema)
     title, scale = AXES[figure]
-    names = [f"{row['policy']}: {ranking.shown(row)}" for row in ranking.ranked]
-    colours = [GREY if row in ranking.beaten else BLUE for row in ranking.ranked]
+    names = [f"{row['policy']}: {ranking.shown(row)}" for row in shown]
+    colours = [GREEN if r is recorded else GREY if r in ranking.beaten else BLUE for r in shown]
     errors = _errors(rows, figure, scale)
     return Chart(
         f"Policies by {RANKED_BY[figure]}{at_load(rows)}",
         f"{'Longer' if figure in HIGHER_IS_BETTER else 'Shorter'} is better, and grey is clearly "
-        "worse than the best. Whiskers are 95% intervals.",
+        "worse than the best."
+        + " Whiskers are 95% intervals over the seeds."
+        * bool(rows[f"{figure}_low"].count()),
         [bars(scale * rows[figure], names, colour=colours, orientation="h", error_x=errors)],
         title,
         "",

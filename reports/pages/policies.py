@@ -4,7 +4,12 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from slackwater.core.tables.evaluations import EVALUATION_NOTES, EVALUATION_TIMELINES, EVALUATIONS
+from slackwater.core.tables.evaluations import (
+    EVALUATION_BASELINES,
+    EVALUATION_NOTES,
+    EVALUATION_TIMELINES,
+    EVALUATIONS,
+)
 from slackwater.core.units import format_duration
 from slackwater.reports.data import ReportData
 from slackwater.reports.page import (
@@ -22,7 +27,16 @@ from slackwater.reports.page import (
 from slackwater.reports.pages import _policy_charts as charts
 from slackwater.reports.pages._scheduling import scheduling_sections
 from slackwater.reports.text.policies import MOST_NAMED, Ranking, describe
-from slackwater.reports.text.policy_table import SHOWN, explain, figures_in, interval, standing
+from slackwater.reports.text.policy_table import (
+    SHOWN,
+    comparisons,
+    explain,
+    figures_in,
+    in_order,
+    label,
+    standing,
+)
+from slackwater.reports.text.verdict import Verdict
 
 PARTS = {
     "services": "Services",
@@ -48,21 +62,34 @@ def _waits(ranking: Ranking) -> Iterator[Figures]:
         yield Figures(figures)
 
 
+def _verdict(data: ReportData, part: str) -> Verdict:
+    rows = pl.concat([data.table(EVALUATIONS), data.table(EVALUATION_BASELINES)])
+    return Verdict(rows.filter(part=part))
+
+
+def _slurm_conf(verdict: Verdict) -> list[Block]:
+    return [Note(lines)] if (lines := verdict.slurm_conf()) else []
+
+
 def summarise(data: ReportData) -> Summary:
-    rows = data.table(EVALUATIONS)
-    ranking = Ranking.of(rows.filter(part=rows["part"][0]))
-    trust = [*ranking.trust(), _setup(data, rows["part"][0])]
-    return Summary(ranking.finding(), [*_waits(ranking)], [*ranking.actions()], trust)
+    verdict = _verdict(data, part := data.table(EVALUATIONS)["part"][0])
+    blocks = [*_waits(verdict.ranking), *_slurm_conf(verdict)]
+    trust = [*verdict.trust(), _setup(data, part)]
+    return Summary(verdict.finding(), blocks, [*verdict.actions()], trust)
 
 
 def _table(rows: pl.DataFrame) -> Grid:
+    rows = in_order(rows)
     records, figures = rows.to_dicts(), figures_in(rows)
     headings = {name: SHOWN[name][0][0].upper() + SHOWN[name][0][1:] for name in figures}
     frame = rows.select(
-        pl.col("policy").alias("Policy"),
+        pl.Series("Policy", list(map(label, records))),
         pl.Series("Rank", list(map(standing, records))),
         *[pl.col("load").alias("Load")] * (rows["load"].n_unique() > 1),
-        pl.Series("95% interval", [interval(row).replace(" ", "\xa0") for row in records]),
+        *(
+            pl.Series(heading, cells).str.replace_all(" ", "\xa0")
+            for heading, cells in comparisons(rows).items()
+        ),
         *(pl.col(name).alias(heading) for name, heading in headings.items()),
     )
     formats = {heading: SHOWN[name][1] for name, heading in headings.items()}
@@ -82,14 +109,18 @@ def build(data: ReportData) -> Iterator[Block]:
         if not len(rows := evaluations.filter(part=part)):
             yield Note(f"Not replayed: {_setup(data, part)}.")
             continue
-        ranking = Ranking.of(rows)
+        verdict = _verdict(data, part)
+        ranking = verdict.ranking
         if part != evaluations["part"][0]:  # the first part's finding opens the page
-            yield Text(ranking.finding())
+            yield Text(verdict.finding())
+            yield from _slurm_conf(verdict)
+        if nearness := verdict.nearness():
+            yield Text(nearness)
         yield Text(_setup(data, part))
         if ranking.ranked:
-            yield charts.standings(ranking)
+            yield charts.standings(ranking, verdict.recorded)
         yield Fold("Every figure, what predictions are worth, and the course of the replay")
-        yield _table(rows)
+        yield _table(verdict.rows)
         yield from charts.worth(ranking.rows)
         if rows["load"].n_unique() > 1:
             yield charts.sweep(rows)

@@ -33,6 +33,11 @@ GLOSSARY = {
     "sjbf": "fills gaps with the jobs of the shortest time limits first",
     "backfill": "fills gaps by predicted run times",
     "fair-share": "favours those who have lately used least, and fills gaps",
+    "slurm": "is Slurm's multifactor priority with backfill, under the options given",
+    "slurm-fair": "sets Slurm to favour those who have lately used least",
+    "slurm-small": "sets Slurm to favour small jobs",
+    "qssf": "starts the job with the least predicted GPU time first",
+    "least-wait": "reserves hosts for short jobs, and fills gaps where that saves waiting",
     "sjf": "starts the shortest job first",
     "srpt": "starts the job with the least work left first",
     "hrrn": "favours short jobs and those that have waited long",
@@ -45,6 +50,9 @@ GLOSSARY = {
     "scale-out": "grows a job only while that speeds it up",
     "quasar": "picks each job's size and hosts to meet its target",
     "requests": "fills hosts by what workloads request",
+    "consolidate": "fills hosts by requests, and keeps whole GPU hosts free",
+    "fgd": "picks the host on which it leaves the fewest GPUs unusable",
+    "fgd-fill": "picks the host on which it strands the fewest GPUs, now and as it fills",
     "least-loaded": "picks the emptiest host",
     "tetris": "picks the host whose free room best matches the request",
     "lifetime-aware": "puts together workloads that will end together",
@@ -77,6 +85,7 @@ def at_one_load(rows: pl.DataFrame) -> pl.DataFrame:
     """The load nearest to the recorded one at which policies really differ, if there is one."""
     figure = rows["ranked_by"][0]
     differ = pl.col(f"{figure}_low").max() > pl.col(f"{figure}_high").min()
+    differ = differ.fill_null(pl.col("rank").max() > 1)
     differ &= pl.col(figure).median() >= NEGLIGIBLE
     telling = rows.drop_nulls("rank").filter(differ.over("load"))
     loads = (telling if len(telling) else rows)["load"]
@@ -103,7 +112,9 @@ class Ranking:
         entered = runnable(rows) if len(runnable(rows)) else rows
         entered = entered.drop_nulls(figure).sort(figure, descending=figure in HIGHER_IS_BETTER)
         low, high = pl.col(f"{figure}_low"), pl.col(f"{figure}_high")
-        beaten = entered.filter((low > high.first()) | (high < low.first()))
+        apart = (low > high.first()) | (high < low.first())
+        by_stretch = pl.col("vs_baseline_low").is_not_null()
+        beaten = entered.filter(pl.when(by_stretch).then(pl.col("rank") > 1).otherwise(apart))
         return cls(rows, figure, entered.to_dicts(), beaten.to_dicts())
 
     @property

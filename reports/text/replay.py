@@ -18,6 +18,25 @@ SENTENCES = {
         "The jobs have no `started`, so each is assumed to have run from its submission to its "
         "end, and any wait that it had counts as run time."
     ),
+    "no waits": "Every job started when it was submitted, so the trace records no waits.",
+    "queues": "The jobs wait in {count:,} queues, one for each set of hosts that they may use.",
+    "gangs": "Jobs too large for one host, which run as gangs on the fewest: {count:,}.",
+    "added hosts": "The what-if takes it to {cores:,.6g} cores on {count:hosts}.",
+    "unpaired": "Jobs left out because they cannot run without the change: {count:,}.",
+    "scale model": (
+        "To be quick, the survey runs on a model of 1/{times:,} the size: {hosts:hosts}, and "
+        "that share of each job's components, which leaves {jobs:,} scored jobs. Name policies "
+        "to replay the whole."
+    ),
+    "costs": (
+        "A job stands still for {resize_s:duration} when it is resized, and for "
+        "{move_s:duration} when it moves."
+    ),
+    "no qos": (
+        "slurm.conf does not hold the priorities of QOSes, so they are equal unless a policy "
+        "gives them, as in slurm:QOS=high=10|normal=1."
+    ),
+    "options left out": "Of slurm.conf, the replay does not follow {names:types}.",
     "never ran": "Jobs left out because they never ran: {count:,}.",
     "ended before": "Workloads left out because they ran only before that: {count:,}.",
     "services misfit": "Services left out because they fit on no host: {count:,}.",
@@ -69,6 +88,7 @@ _FORMATS: dict[str, Callable[[Any], str]] = {
     "duration": format_duration,
     "share": format_share,
     "jobs": lambda count: counted(count, "job"),
+    "hosts": counted,
     "types": lambda names: ", ".join(names) or "only one",
     "source": lambda given: "as given" if given else "from the trace",
     "assumed": lambda assumed: " (an assumed size; set one with --host)" * assumed,

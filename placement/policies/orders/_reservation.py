@@ -45,8 +45,8 @@ class Endings:
         return self._keys[0][0] if self._keys else math.inf
 
     def table(self) -> np.ndarray:
-        """A view, which must be dropped before the next change."""
-        return np.frombuffer(self._rows).reshape(-1, _WIDTH)
+        """A copy, since a view that outlived its use would keep the rows from changing."""
+        return np.array(self._rows).reshape(-1, _WIDTH)
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import math
 from bisect import insort
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from typing import ClassVar
 
 import numpy as np
 
@@ -20,14 +21,17 @@ LIMIT, ELIGIBLE, TIER, FIXED, USER, PRIORITY = range(SLOTS, SLOTS + 6)
 
 
 class Slurm(Easy):
-    """Jobs go by partition tier, then by a weighted sum of age, fair share, size, partition and QOS.
+    """By partition tier, then by a weighted sum of age, fair share, size, partition and QOS.
 
     A job is backfilled if, by time limits, it delays no job of a higher priority that could start
     within `bf_window`. The first of each queue reserves hosts, and the others amounts.
     """
 
+    preset: ClassVar[str] = ""
+
     def __init__(self, **options: str) -> None:
-        self.options, self.conf = options, SlurmConf.of(options)
+        self.options = dict(pair.split("=") for pair in self.preset.split(",") if pair) | options
+        self.conf = SlurmConf.of(self.options)
 
     def inherit(self, site: Mapping[str, str]) -> None:
         """Take from a site's slurm.conf whatever the policy's own options do not set."""
@@ -175,7 +179,9 @@ class Slurm(Easy):
                 return
             job = self._waiting[tested.item(found)]
             yield from self.offer(job, blocked, free[CPU])
-            tested, tried = (tested, found + 1) if job.waiting else (np.delete(tested, found), found)
+            tested, tried = (
+                (tested, found + 1) if job.waiting else (np.delete(tested, found), found)
+            )
 
 
 POLICY = Slurm

@@ -11,7 +11,7 @@ from slackwater.placement.cluster.job import CPU, GPU, MEMORY, SLOTS, Job
 from slackwater.placement.cluster.state import ROUNDING
 from slackwater.placement.policies.base import Placement
 
-POPULAR, MAX_SHAPES = 0.95, 256  # the commonest requests that make up the mix; the paper's share
+POPULAR, MAX_SHAPES = 0.95, 256  # the commonest requests that make up the mix
 GROWTH = 1.05  # the mix is counted again when this many times as many requests have been seen
 DIGITS = 9
 
@@ -59,11 +59,8 @@ class Fgd(Placement):
             self._demands = np.array([np.frombuffer(demand) for demand, _ in shapes[:kept]])
             masks = [np.frombuffer(allowed, bool) for _, allowed in shapes[:kept]]
             self._allowed = np.column_stack(masks)
-            self._weights = self.weights(np.array(counts[:kept], float), self._demands)
+            self._weights = np.array(counts[:kept]) / sum(counts[:kept])
             self._counted, self._before[:] = self._count, np.nan
-
-    def weights(self, counts: np.ndarray, demands: np.ndarray) -> np.ndarray:
-        return counts / counts.sum()
 
     def score(self, job: Job, hosts: np.ndarray) -> np.ndarray:
         self._note(job)

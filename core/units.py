@@ -7,9 +7,11 @@ from collections.abc import Sequence
 from slackwater.core.errors import InputError
 
 MINUTE, HOUR, DAY, WEEK = 60, 3600, 86_400, 604_800
+YEAR = 31_557_600  # 365.25 days
+MONTH = YEAR // 12
 KIB, MIB, GIB, TIB = 2**10, 2**20, 2**30, 2**40
 
-SECONDS = {"s": 1, "m": MINUTE, "min": MINUTE, "h": HOUR, "d": DAY, "w": WEEK}
+SECONDS = {"s": 1, "m": MINUTE, "min": MINUTE, "h": HOUR, "d": DAY, "w": WEEK, "mo": MONTH, "y": YEAR}
 _BINARY = {f"{letter}i": 1024.0 ** (power + 1) for power, letter in enumerate("KMGTP")}
 _DECIMAL = {letter: 1000.0 ** (power + 1) for power, letter in enumerate("KMGTP")} | {"k": 1e3}
 _BYTES = _BINARY | _DECIMAL
@@ -28,12 +30,12 @@ def _split(text: str) -> tuple[float, str | None]:
 
 
 def parse_duration(value: str | float) -> int:
-    """Seconds in `90s`, `5m`, `24h`, `7d` or `2w`. A Python number is seconds already."""
+    """Seconds in `90s`, `5m`, `24h`, `7d`, `2w`, `6mo` or `1y`. A Python number is seconds."""
     if not isinstance(value, str):
         return round(value)
     amount, unit = _split(value.lower())
     if unit not in SECONDS:
-        raise InputError(f"{value!r} is not a duration; write one like 90s, 5m, 24h, 7d or 2w")
+        raise InputError(f"{value!r} is not a duration; write one like 90s, 5m, 24h, 7d, 2w or 6mo")
     return round(amount * SECONDS[unit])
 
 
@@ -58,7 +60,9 @@ def parse_quantity(value: str | float) -> float:
 
 
 def format_duration(seconds: float) -> str:
-    """`45 s`, `30 min`, `24 h`, `7 days`."""
+    """`45 s`, `30 min`, `24 h`, `7 days`, `12 months`."""
+    if seconds > MONTH and not seconds % MONTH:
+        return f"{seconds // MONTH:.0f} months"
     if seconds >= 2 * DAY:
         return f"{round(seconds / DAY, 1):g} days"
     for size, name in ((HOUR, "h"), (MINUTE, "min")):

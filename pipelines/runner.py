@@ -19,7 +19,7 @@ from slackwater.core.schema import Table
 from slackwater.core.settings import Settings, section_name
 from slackwater.core.settings.fields import Section
 from slackwater.core.tables.results import RESULTS
-from slackwater.pipelines.step import Context, InputFilter, Output, Result, Step
+from slackwater.pipelines.step import Context, InputFilter, Output, Result, Step, data_end_s
 from slackwater.warehouse.catalog import refresh_catalog
 from slackwater.warehouse.draft import Draft
 from slackwater.warehouse.home import Home
@@ -85,6 +85,7 @@ class Runner:
             self._newest(s).result_id if s.on_demand else self.result_id(s)
             for s in step.optional_deps
         ]
+        used += sorted(earlier.result_id for earlier in step.to_score(self.trace))
         parts = (step.name, step.code_version, self._settings(step), inputs, info, needed, used)
         return fingerprint(self.trace.name, *parts)
 
@@ -130,7 +131,8 @@ class Runner:
             for s in step.optional_deps
         }
         declared = self._declared(step)
-        stored, output = StoredResult(step=step.name, result_id=result_id), Output()
+        end_s, output = data_end_s(self.trace), Output()
+        stored = StoredResult(step=step.name, result_id=result_id, data_end_s=end_s)
         began = time.perf_counter()
         try:
             for result in needed.values():

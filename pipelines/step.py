@@ -103,6 +103,11 @@ class Context:
     def result(self, step: "Step") -> Result:
         return self.upstream[step.name]
 
+    def earlier(self, step: "Step") -> list[Result]:
+        """The kept results of a step in `scores`, which were made before the newest data came."""
+        kept = self.step.to_score(self.trace)
+        return [Result(self.trace, stored) for stored in kept if stored.step == step.name]
+
     def _must_declare(self, table: Table) -> None:
         if table not in self.step.reads:
             raise ValueError(f"the step {self.step.name} must list {table.name} in `reads`")
@@ -141,6 +146,8 @@ class Step:
     optional_deps: tuple["Step", ...] = ()
     # Earlier steps that are needed only under some settings.
     conditional_deps: Mapping["Step", Callable[[Settings], bool]] = field(default_factory=dict)
+    # Steps whose results on less data it compares with what then happened.
+    scores: tuple["Step", ...] = ()
     # Keep earlier results side by side, instead of replacing them.
     keep: bool = False
     # Its files go into the predictor bundle.
@@ -155,6 +162,11 @@ class Step:
     def code_version(self) -> str:
         return code_hash(self.compute.__module__)
 
+    def to_score(self, trace: Trace) -> list[StoredResult]:
+        names, end_s = {step.name for step in self.scores}, data_end_s(trace)
+        kept = (r for r in trace.stored.results if r.step in names and not r.skipped)
+        return [r for r in kept if r.data_end_s is None or r.data_end_s < (end_s or 0)]
+
     def info_of(self, trace: Trace) -> TraceInfo | None:
         """What it may know of the trace. The extent moves with every job, so few steps get it."""
         if WORKLOADS in self.reads and WORKLOADS not in self.input_filters:
@@ -162,6 +174,10 @@ class Step:
         if READINGS in self.reads:
             return replace(trace.info, start_time=None, end_time=None, workloads=0)
         return None
+
+
+def data_end_s(trace: Trace) -> int | None:
+    return int(end.timestamp()) if (end := trace.info.end_time) else None
 
 
 STEPS: Registry[Step] = Registry("step", "slackwater.pipelines.steps", "STEP")

@@ -45,6 +45,7 @@ class StoredResult(BaseModel):
     files: dict[str, StoredFile] = {}
     figures: dict[str, Any] = {}  # the metadata, under the key that every release reads
     skipped: str | None = None
+    data_end_s: int | None = None  # where the trace ended then; format 1 did not say
 
     def all_files(self) -> Iterator[StoredFile]:
         return chain(*self.tables.values(), self.files.values())

@@ -48,3 +48,18 @@ FLEET_LOAD = Table(
         Column("workloads", "float", "Mean number of workloads that ran"),
     ),
 )
+
+ROLLUPS = Table(
+    "rollups",
+    "The fleet's and each tenant's total in each hour of the last four years. Idle hours have no row.",
+    ("tenant", "resource", "time"),
+    (
+        Column("tenant", "text", "The tenant; empty for the whole fleet"),
+        RESOURCE,
+        Column("time", "time", "Start of the hour, or of the step if that is longer"),
+        Column("mean", "float", "Mean of the total use", AMOUNT),
+        Column("peak", "float", "Highest total of one step's means", AMOUNT),
+        Column("requested", "float", "Mean total request of the workloads that ran", AMOUNT),
+        Column("requested_peak", "float", "Highest total request of one step", AMOUNT),
+    ),
+)

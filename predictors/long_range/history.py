@@ -11,6 +11,8 @@ from slackwater.core.quantiles import nan_quantiles
 from slackwater.core.units import DAY, HOUR, WEEK
 from slackwater.predictors.long_range.parameters import LONG_RANGE, WEEKS_IN_YEAR
 
+_SERIES_AT_ONCE = 256
+
 
 def median(values: np.ndarray) -> np.ndarray:
     """Over the last axis, without the gaps; NaN if there is nothing else."""
@@ -85,9 +87,21 @@ class LongHistory:
         columns: tuple[str, str] = ("mean", "peak"),
     ) -> "LongHistory":
         """From one resource's rows, whose `series` names them. `columns` are the mean and peak."""
-        names = rollups["series"].unique().sort()
-        row_of = pl.DataFrame({"series": names}).with_row_index()
-        rows = rollups.join(row_of, "series", nulls_equal=True, maintain_order="left")["index"]
+        numbered = rollups.sort("series").with_columns(number=pl.col("series").rle_id())
+        batches = numbered.with_columns(batch=pl.col("number") // _SERIES_AT_ONCE)
+        parts = batches.partition_by("batch")
+        return cls.joined([cls._of_batch(part, calendar, period_s, of, columns) for part in parts])
+
+    @classmethod
+    def _of_batch(
+        cls,
+        rollups: pl.DataFrame,
+        calendar: Calendar,
+        period_s: int,
+        of: str,
+        columns: tuple[str, str],
+    ) -> "LongHistory":
+        names, rows = rollups["series"].unique(maintain_order=True), rollups["number"] % _SERIES_AT_ONCE
         means, peaks = (calendar.lay_out(rollups, rows.to_numpy(), name) for name in columns)
         weeks = means.shape[1] * HOUR // WEEK
         shape = (len(names), weeks, WEEK // period_s, period_s // HOUR)

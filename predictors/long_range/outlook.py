@@ -22,7 +22,7 @@ class Outlook:
 
     A period's amount is `path` x `seasons` x a ratio; `ratios` has those of the last year, as
     series x weeks x periods. `level` is today's point of the path, and `deviation` is the path's
-    relative error. `retired` is the chance of having been retired.
+    relative error. `retired` is each week's chance that a series has been retired.
     """
 
     level: np.ndarray
@@ -66,6 +66,10 @@ class Outlook:
         """With a stated rate in place of the measured growth."""
         years = np.arange(1, self.path.shape[1] + 1) / WEEKS_IN_YEAR
         return replace(self, path=self.level * (1 + yearly) ** years)
+
+    def take(self, rows: np.ndarray) -> "Outlook":
+        parts = {name: values[rows] for name, values in vars(self).items() if name != "retired"}
+        return replace(self, **parts)
 
     def level_factors(self, levels: np.ndarray) -> np.ndarray:
         """Series x weeks x levels: quantiles of the true level, as multiples of the path.

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from slackwater.pipelines.api.report import report as report
     from slackwater.pipelines.api.rightsize import rightsize as rightsize
     from slackwater.pipelines.api.run import run as run
+    from slackwater.pipelines.api.runway import runway as runway
     from slackwater.pipelines.api.share import share as share
     from slackwater.pipelines.api.sql import sql as sql
     from slackwater.pipelines.api.traces import traces as traces

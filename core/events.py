@@ -29,7 +29,9 @@ class Event:
 
 def parse_project(text: str) -> Event:
     """Demand that arrives on a date and stays."""
-    return _event("project", text, {**dict.fromkeys(RESOURCES, parse_quantity), "name": str}, PROJECT)
+    return _event(
+        "project", text, {**dict.fromkeys(RESOURCES, parse_quantity), "name": str}, PROJECT
+    )
 
 
 def parse_retirement(text: str) -> Event:

@@ -11,7 +11,16 @@ YEAR = 31_557_600  # 365.25 days
 MONTH = YEAR // 12
 KIB, MIB, GIB, TIB = 2**10, 2**20, 2**30, 2**40
 
-SECONDS = {"s": 1, "m": MINUTE, "min": MINUTE, "h": HOUR, "d": DAY, "w": WEEK, "mo": MONTH, "y": YEAR}
+SECONDS = {
+    "s": 1,
+    "m": MINUTE,
+    "min": MINUTE,
+    "h": HOUR,
+    "d": DAY,
+    "w": WEEK,
+    "mo": MONTH,
+    "y": YEAR,
+}
 _BINARY = {f"{letter}i": 1024.0 ** (power + 1) for power, letter in enumerate("KMGTP")}
 _DECIMAL = {letter: 1000.0 ** (power + 1) for power, letter in enumerate("KMGTP")} | {"k": 1e3}
 _BYTES = _BINARY | _DECIMAL

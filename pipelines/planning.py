@@ -15,7 +15,8 @@ from slackwater.core.schema import Table
 from slackwater.core.settings.plan import PlanSettings
 from slackwater.core.silence import Silence
 from slackwater.core.tables import plans as tables
-from slackwater.placement.pack import frames
+from slackwater.core.tables.runways import PLAN_NEEDS
+from slackwater.placement.pack import frames, needs
 from slackwater.placement.pack.build_spec import build_spec
 from slackwater.placement.pack.overhead import without_daemon_sets
 from slackwater.placement.pack.planner import Plan, make_plan
@@ -89,7 +90,8 @@ def plan_tables(
         tables.PLAN_BACKTESTS: frames.backtests(plan),
         tables.PLAN_LOAD: frames.backtest_load(plan),
         tables.PLAN_DRIVERS: frames.drivers(plan),
-        tables.PLAN_GROWTH: frames.growth(plan, settings.growth, settings.quarters),
+        tables.PLAN_GROWTH: needs.growth(plan, settings.growth, settings.quarters),
+        PLAN_NEEDS: needs.needs(plan),
     }
     return {table: table.conform(frame) for table, frame in made.items()}
 

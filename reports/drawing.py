@@ -36,6 +36,13 @@ def line(x: Any, y: Any, name: str, colour: str | None = None, **style: Any) -> 
     }
 
 
+def band(x: Any, low: Any, high: Any, name: str) -> list[dict[str, Any]]:
+    """The shaded range between two lines."""
+    edge = {"x": x, "mode": "lines", "line": {"width": 0}, "legendgroup": name}
+    shaded = {"y": high, "name": name, "fill": "tonexty", "fillcolor": "rgba(47,126,216,0.18)"}
+    return [edge | {"y": low, "name": name, "showlegend": False}, edge | shaded]
+
+
 def bars(x: Any, y: Any, name: str = "", colour: Any = None, **more: Any) -> dict[str, Any]:
     return {"type": "bar", "x": x, "y": y, "name": name, "marker": {"color": colour}} | more
 

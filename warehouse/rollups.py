@@ -61,7 +61,9 @@ def total_rollups(trace: Trace, read: Fleet | None, stated: Fleet) -> pl.DataFra
     """The fleet's and each tenant's. `stated` has the workloads without readings, on one grid."""
     with TemporaryDirectory() as folder, spilling_session() as session:
         shards = shards_of(trace, read, Silence.of(read)) if read else []
-        parts = chain(parallel_map(_tenant_steps, shards, "Shards", threads=True), _stated_steps(stated))
+        parts = chain(
+            parallel_map(_tenant_steps, shards, "Shards", threads=True), _stated_steps(stated)
+        )
         for number, part in enumerate(parts):
             part.write_parquet(f"{folder}/{number:06}.parquet")
         if not (files := sorted(Path(folder).iterdir())):

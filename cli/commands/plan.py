@@ -57,7 +57,7 @@ def command(
     ] = None,
     growth: Annotated[
         list[str] | None,
-        text_option("Also count hosts after this growth, once and every quarter.", "20%"),
+        text_option("Also count hosts if demand grows by this much a year.", "20%"),
     ] = None,
     bundle: Annotated[
         str | None, text_option("Plan from this exported bundle, with no home.", "DIR")
@@ -99,7 +99,7 @@ def command(
         say("\nThe latest backtest, beside today's rules:")
         emit(_latest(plan.backtests), None)
     if len(plan.growth):
-        say("\nHosts if the fleet grows at these rates a quarter. This is not backtested:")
+        say("\nHosts by quarter, if demand grows at these rates a year. This is not backtested:")
         rates = _as_shares(plan.growth["rate"])
         emit(
             plan.growth.with_columns(rate=rates).pivot("rate", index="quarter", values="hosts"),

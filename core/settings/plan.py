@@ -46,7 +46,7 @@ class PlanSettings(Section):
     )
     growth: Annotated[
         tuple[Annotated[Share, Field(gt=0, le=10)], ...], BeforeValidator(_listed)
-    ] = Field((), description="Rates of growth a quarter to show host counts for, such as 10%")
+    ] = Field((), description="Rates of growth a year to show host counts for, such as 10%")
     quarters: int = Field(4, ge=1, le=20, description="How far ahead growth is shown")
 
     @computed_field

@@ -42,7 +42,9 @@ class RunwaySettings(Section):
     running_cost: PriceText | None = Field(
         None, description="Power, space and support for one host, such as 150 EUR/mo"
     )
-    life: Duration = Field(5 * YEAR, ge=MONTH, description="The time that a purchase is spread over")
+    life: Duration = Field(
+        5 * YEAR, ge=MONTH, description="The time that a purchase is spread over"
+    )
     rent: float | None = Field(
         None, gt=0, le=1000, description="The cost of renting a core over that of owning it"
     )

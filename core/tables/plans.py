@@ -143,7 +143,7 @@ PLAN_GROWTH = Table(
     "Hosts needed if the fleet grows at a stated rate. Scenarios, not forecasts.",
     ("rate", "quarter"),
     (
-        Column("rate", "float", "Growth in each quarter", "share"),
+        Column("rate", "float", "Growth of demand in a year", "share"),
         Column("quarter", "int", "Quarters from now"),
         Column("hosts", "int", "Hosts needed, spares included"),
         Column("cost", "float", "Their price"),

@@ -51,7 +51,7 @@ FLEET_LOAD = Table(
 
 ROLLUPS = Table(
     "rollups",
-    "The fleet's and each tenant's total in each hour of the last four years. Idle hours have no row.",
+    "The fleet's and each tenant's total in each hour that it had one, for up to four years.",
     ("tenant", "resource", "time"),
     (
         Column("tenant", "text", "The tenant; empty for the whole fleet"),

@@ -13,12 +13,15 @@ from slackwater.core.tables.forecasts import (
     TOTAL_FORECASTS,
     with_quantile_columns,
 )
+from slackwater.core.tables.long_range import LONG_RANGE_FORECASTS, LONG_RANGE_TOTAL_FORECASTS
 from slackwater.pipelines.runner import HomePath, Runner
 from slackwater.pipelines.step import Step
 from slackwater.pipelines.steps import (
     custom_forecasts,
     custom_total_forecasts,
     forecasts,
+    long_range_forecasts,
+    long_range_total_forecasts,
     total_forecasts,
 )
 from slackwater.pipelines.steps._silence import LEFT_OUT
@@ -54,6 +57,10 @@ def forecast(
 
 def _source(settings: ForecastSettings, by: str) -> tuple[Step, Table]:
     """The step that answers, and its table."""
+    if settings.is_long_range:
+        if by == "workload":
+            return long_range_forecasts.STEP, LONG_RANGE_FORECASTS
+        return long_range_total_forecasts.STEP, LONG_RANGE_TOTAL_FORECASTS
     if by == "workload":
         if settings.is_standard:
             return forecasts.STEP, FORECASTS

@@ -69,7 +69,9 @@ def forecast(
             if (rows & asked).any():
                 frame = forecast_frame(history, outlook, rows & asked, settings, test)
                 frames.append(frame.with_columns(resource=pl.lit(resource)))
-                scores.append(score_frame(test, levels, f"long-range forecast of {group}", resource))
+                scores.append(
+                    score_frame(test, levels, f"long-range forecast of {group}", resource)
+                )
                 name = f"{resource} of {group}".removesuffix(f" of {WORKLOADS}")
                 metadata[f"{name} verdict"] = verdict(test, levels, settings.per, weeks)
     if not frames:

@@ -2,6 +2,7 @@ import polars as pl
 
 from slackwater.core.settings.plan import PlanSettings
 from slackwater.core.tables import plans as tables
+from slackwater.core.tables.runways import PLAN_NEEDS
 from slackwater.core.tables.scores import SCORES
 from slackwater.core.units import format_share
 from slackwater.pipelines.planning import plan_tables
@@ -60,6 +61,7 @@ STEP = Step(
         tables.PLAN_LOAD,
         tables.PLAN_DRIVERS,
         tables.PLAN_GROWTH,
+        PLAN_NEEDS,
         SCORES,
     ),
     reads=INPUTS,

@@ -22,7 +22,8 @@ def compute(context: Context) -> Output:
     if context.info.readings:
         read = context.fleet((), history_s=HISTORY_S)
         # Where readings name no tenant, the one in the workloads table holds.
-        given = workloads.select("workload", "tenant", time_s=pl.lit(read.start_s, pl.Int64))
+        given = workloads.filter(pl.col("workload").is_in(read.names.tolist()))
+        given = given.select("workload", "tenant", time_s=pl.lit(read.start_s, pl.Int64))
         read = replace(read, changes=pl.concat([given, read.changes], how="diagonal"))
         others = stated.added_to(fleet_from_readings([], [], read.start_s, read.end_s, read.step_s))
     elif stated.rows.is_empty() or not len(others := stated.fleet(HISTORY_S)):

@@ -88,7 +88,7 @@ def _own(
     if (given := asked.hosts if settings.own is None else settings.own) is not None:
         return given, "given"
     stock = [
-        (hosts[need.resource].sum() / need.per_host, need.hosts)
+        (float(hosts[need.resource].sum()) / need.per_host, need.hosts)
         for need in (demand.need for demand in projection.demands)
         if need.per_host and need.hosts and hosts[need.resource].count()
     ]
@@ -117,7 +117,11 @@ def _price(settings: RunwaySettings, asked: PlanSettings, planned: Result) -> Pr
 def _late(result: Result) -> str | None:
     summary = result.table(tables.RUNWAY_SUMMARIES).row(0, named=True)
     late = result.table(tables.RUNWAY_ORDERS).filter("late")
-    return words.order(late.row(0, named=True), summary) if len(late) and words.knows_stock(summary) else None
+    return (
+        words.order(late.row(0, named=True), summary)
+        if len(late) and words.knows_stock(summary)
+        else None
+    )
 
 
 STEP = Step(

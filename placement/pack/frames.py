@@ -152,29 +152,6 @@ def drivers(plan: Plan) -> pl.DataFrame:
     return frame.filter(larger > 0).sort(-larger, "workload").head(MAX_DRIVERS)
 
 
-def growth(plan: Plan, rates: Sequence[float], quarters: int) -> pl.DataFrame:
-    """More workloads of the same kinds need hosts in proportion, less the room left today."""
-    working, prices = len(plan.packing), plan.problem.spec.prices
-    room = plan.problem.room[plan.packing.used_kinds].sum(axis=0)
-    taken = max(plan.level, *(_need(plan).sum(axis=0).max(axis=0) / np.maximum(room, 1e-9)))
-    needed = working - 1 + min(taken, 1)  # only the last host can have room to spare
-    rows = []
-    for rate in dict.fromkeys(rates):
-        for quarter in range(quarters + 1):
-            count = max(math.ceil(needed * (1 + rate) ** quarter - 1e-6), working)
-            cost = plan.packing.cost(prices) * count / working + prices[plan.spares].sum()
-            rows.append(
-                {
-                    "rate": rate,
-                    "quarter": quarter,
-                    "hosts": count + len(plan.spares),
-                    "cost": cost if plan.problem.spec.priced else None,
-                    "backtested": False,
-                }
-            )
-    return pl.DataFrame(rows)
-
-
 def beyond_stock(plan: Plan, asked: PlanSpec) -> int | None:
     """How many of the plan's hosts the question did not have on offer; None if it had all."""
     kinds = np.r_[plan.packing.used_kinds, plan.spares].astype(int)

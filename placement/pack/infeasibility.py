@@ -21,7 +21,7 @@ def check_horizon(fleet: Fleet, spec: PlanSpec) -> None:
         raise NotApplicable(
             f"a horizon of {format_duration(spec.horizon_s)} is far beyond the "
             f"{format_duration(history_s)} of history; ask for at most "
-            f"{format_duration(longest_s)}, and use --growth for the quarters ahead"
+            f"{format_duration(longest_s)}, and use `slackwater runway` for the months ahead"
         )
 
 

@@ -23,14 +23,18 @@ def needs(plan: Plan) -> pl.DataFrame:
     hosts, offered = (dict(zip(HARD_RESOURCES, v.tolist(), strict=True)) for v in (taken, room))
     offered["cpu"] = float(np.mean([problem.spec.types[kind].cpu for kind in kinds]))
     by_use = plan.level * len(kinds)
+    if sizes_by_request(plan.policy):
+        hosts["cpu requests"] = float(problem.demand.cpu_request.sum()) / offered["cpu"]
     hosts["cpu"] = max(by_use, hosts["cpu requests"], hosts["workloads"])
     fullest = max(RESOURCES, key=hosts.__getitem__)
     if plan.binding in (*RESOURCES, *HARD_RESOURCES) and not problem.spec.hosts:
         # Where the count is above the total's, the rest is waste, and that grows too.
         wasteful = hosts[fullest] <= len(kinds) - 1
-        hosts[fullest] = len(kinds) - 1 + hosts[fullest] / len(kinds) if wasteful else hosts[fullest]
+        hosts[fullest] = (
+            len(kinds) - 1 + hosts[fullest] / len(kinds) if wasteful else hosts[fullest]
+        )
     requests = {
-        "cpu": plan.policy == "request" or hosts["cpu requests"] > by_use,
+        "cpu": hosts["cpu requests"] > by_use,
         "memory": by_request or not problem.spec.memory_held,
         "gpu": True,
     }

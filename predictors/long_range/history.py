@@ -39,15 +39,18 @@ class Calendar:
     def of(cls, times: pl.Series, end_s: int, step_s: int) -> "Calendar":
         """From the times of the whole fleet's rollups.
 
-        A day without any is a gap in the data, unless that weekday is mostly empty.
+        A day without any is a gap in the data, unless that weekday is usually empty and the rest of
+        its week is not.
         """
         origin_s, tick_s = -(-end_s // HOUR) * HOUR, max(step_s, HOUR)
         ago = (origin_s - 1 - times.dt.epoch("s").to_numpy()) // HOUR
         weeks = min(int(ago.max()) // (WEEK // HOUR) + 1, LONG_RANGE.history_weeks)
         days = np.isin(np.arange(7 * weeks), ago // 24).astype(float)
         days[ago.max() // 24 + 1 :] = np.nan
-        usually_empty = np.tile(mean(days.reshape(weeks, 7).T) <= 0.5, weeks)
-        known = np.repeat((days == 1) | usually_empty, 24)
+        days = days.reshape(weeks, 7)
+        in_use = (days == 1).any(axis=1)
+        usually_empty = mean(days[in_use].T) <= 0.5
+        known = np.repeat((days == 1) | (usually_empty & in_use[:, None]), 24)
         known[ago.max() + 1 :] = False
         return cls(origin_s, tick_s, known[::-1])
 
@@ -55,7 +58,7 @@ class Calendar:
         """Series x hours, with NaN before a series' first use and wherever the data has a gap."""
         hours = len(self.observed)
         first = hours - (self.origin_s - rollups["time"].dt.epoch("s").to_numpy()) // HOUR
-        laid = np.zeros((rows.max(initial=-1) + 1, hours), np.float32)
+        laid = np.zeros((rows.max() + 1, hours), np.float32)
         values = rollups[column].fill_null(0).to_numpy()
         for offset in range(-(-self.tick_s // HOUR)):
             inside = (first + offset >= 0) & (first + offset < hours)
@@ -101,7 +104,10 @@ class LongHistory:
         of: str,
         columns: tuple[str, str],
     ) -> "LongHistory":
-        names, rows = rollups["series"].unique(maintain_order=True), rollups["number"] % _SERIES_AT_ONCE
+        names, rows = (
+            rollups["series"].unique(maintain_order=True),
+            rollups["number"] % _SERIES_AT_ONCE,
+        )
         means, peaks = (calendar.lay_out(rollups, rows.to_numpy(), name) for name in columns)
         weeks = means.shape[1] * HOUR // WEEK
         shape = (len(names), weeks, WEEK // period_s, period_s // HOUR)

@@ -30,7 +30,8 @@ class LongRangeParameters:
 
     # Seasons
     min_season_overlap: Judged[int] = 26  # weeks that were seen in two years
-    min_season_correlation: Judged[float] = 0.6
+    # How far two years may disagree; less, where they overlap by less than a year.
+    season_disagreement: Annotated[float, "chosen so that few random walks pass for seasons"] = 0.3
 
     # Ranges, as relative deviations of the whole fleet.
     drift: Tuned[float] = 0.008

@@ -5,7 +5,7 @@ import numpy as np
 from slackwater.predictors.long_range.history import mean, median
 from slackwater.predictors.long_range.parameters import LONG_RANGE, WEEKS_IN_YEAR
 
-YEAR = WEEKS_IN_YEAR
+YEAR, _LAG = WEEKS_IN_YEAR, 6
 
 
 def yearly_seasons(weekly: np.ndarray, offset: np.ndarray) -> np.ndarray:
@@ -14,20 +14,22 @@ def yearly_seasons(weekly: np.ndarray, offset: np.ndarray) -> np.ndarray:
     if weeks < YEAR + LONG_RANGE.min_season_overlap:
         return np.ones((count, YEAR))
     logs = np.log(weekly + offset)
-    residuals = logs - _centre(weekly + offset)
-    late, early = residuals[:, YEAR:], residuals[:, :-YEAR]
+    # Changes are compared, since around a trend one step in the level looks like a season.
+    changes = logs[:, _LAG:] - logs[:, :-_LAG]
+    changes -= median(changes)[:, None]
+    late, early = changes[:, YEAR:], changes[:, :-YEAR]
     paired = ~np.isnan(late + early)
     late, early = (np.where(paired, part, np.nan) for part in (late, early))
-    late, early = late - mean(late)[:, None], early - mean(early)[:, None]
-    spread = np.sqrt(mean(late**2) * mean(early**2))
-    correlation = mean(late * early) / np.maximum(spread, 1e-6)
-    shown = (paired.sum(axis=1) >= LONG_RANGE.min_season_overlap) & (
-        correlation >= LONG_RANGE.min_season_correlation
-    )
+    # Lin's concordance, which unlike a correlation also asks for ups and downs of the same size.
+    agreement = 2 * mean(late * early) / np.maximum(mean(late**2) + mean(early**2), 1e-6)
+    overlap = paired.sum(axis=1) + _LAG
+    needed = 1 - LONG_RANGE.season_disagreement * np.minimum(overlap / YEAR, 1.25) ** 2
+    shown = (overlap >= LONG_RANGE.min_season_overlap) & (agreement >= needed)
+    residuals = logs - _centre(weekly + offset)
     by_year = np.pad(residuals, ((0, 0), (-weeks % YEAR, 0)), constant_values=np.nan)
     season = mean(by_year.reshape(count, -1, YEAR).transpose(0, 2, 1))
     season = np.nan_to_num(season - median(season)[:, None])
-    return np.exp(season * np.where(shown, correlation, 0)[:, None])
+    return np.exp(season * np.sqrt(np.where(shown, agreement, 0))[:, None])
 
 
 def in_past(seasons: np.ndarray, weeks: int) -> np.ndarray:

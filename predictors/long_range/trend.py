@@ -17,7 +17,7 @@ class Trend:
     """Each field is series x 1, and rates are by the week.
 
     `level` is the last week's, and `usual` is what the last half year points to. `slope` and
-    `log_slope` are as measured, `credible` is the share of them that chance does not explain, and
+    `log_slope` are as measured, `credible` is the share of them that is taken to be real, and
     `drift` is the relative deviation of a random walk that would wander as much.
     """
 
@@ -36,8 +36,8 @@ class Trend:
         logs = np.log(means + offset)
         now, typical = (median(part)[:, None] + offset for part in (means[:, -2:], means))
         # What has shrunk to a fraction of itself keeps only that fraction of its old slope.
-        slope = _slope(means, weeks) * np.minimum(now / typical, 1)
-        drift = _drift(logs, weeks)
+        measured, kept = _slope(means, weeks), np.minimum(now / typical, 1)
+        slope, drift = measured * kept, _drift(logs, weeks)
 
         def level_over(span: int) -> np.ndarray:
             latest = means[:, -span:]
@@ -54,8 +54,9 @@ class Trend:
         chance = (drift**2 + LONG_RANGE.drift**2) / np.maximum(weeks - 1, 1e-9)
         signal = (slope / (level + offset)) ** 2
         prior = (LONG_RANGE.usual_growth**2 + signal) / 2
-        parts = (level, usual, slope, _slope(logs, weeks), prior / (prior + chance), drift)
-        return cls(*map(np.nan_to_num, parts), weeks)
+        credible = kept * prior / (prior + chance)
+        parts = (level, usual, measured, _slope(logs, weeks), credible, drift, weeks)
+        return cls(*map(np.nan_to_num, parts))
 
     def path(self, shape: str, weeks: int, offset: np.ndarray, lasting: float = 1) -> np.ndarray:
         """Series x weeks ahead. Only the share `lasting` of a damped trend is carried on."""

@@ -26,7 +26,9 @@ def commitment(
     outlook = Outlook.of(history, len(added))
     outlook = outlook if growth is None else outlook.growing(growth)
     offset = outlook.offset.item()
-    levels = ((outlook.path + offset) * outlook.seasons)[0, :, None] * outlook.level_factors(_LEVELS)[0]
+    levels = ((outlook.path + offset) * outlook.seasons)[0, :, None] * outlook.level_factors(
+        _LEVELS
+    )[0]
     hours = nan_quantiles(outlook.ratios.ravel(), _HOURS)
     demand = (levels[..., None] * hours - offset).clip(0) + added[:, None, None]
     own = cheapest_to_own(demand, rent)

@@ -86,7 +86,9 @@ class ResourceDemand:
         offset, day = outlook.offset.item(), np.arange(1, days + 1)
         weekly = (outlook.path[0] + offset) * outlook.level_factors(np.array([level]))[0, :, 0]
         knots = np.r_[outlook.level.item() + offset, weekly]
-        daily = np.interp(day, 7 * np.arange(len(knots)), knots) * outlook.seasons[0, (day - 1) // 7]
+        daily = (
+            np.interp(day, 7 * np.arange(len(knots)), knots) * outlook.seasons[0, (day - 1) // 7]
+        )
         return np.r_[self.today, daily * self.busy_ratio - offset].clip(0)
 
     def hosts(self, level: float, days: int, projects: Sequence[Event]) -> np.ndarray:

@@ -162,7 +162,9 @@ class Runway:
             }
         if (cost := self.host_cost) is not None:
             row |= {
-                "currency": next((p.currency for p in (self.price, running) if p and p.currency), None),
+                "currency": next(
+                    (p.currency for p in (self.price, running) if p and p.currency), None
+                ),
                 "host_cost": cost,
                 "bill": cost * self.own,
                 "idle_cost": self.tenants["idle_cost"].sum(),

@@ -98,7 +98,7 @@ class Projection:
     def binding(self, day: int | None) -> ResourceDemand:
         """The resource that takes the most hosts on that day, or else on its busiest."""
         hosts = self.by_resource(MEDIAN)
-        return self.demands[(hosts.max(axis=1) if day is None else hosts[:, day]).argmax()]
+        return self.demands[int((hosts.max(axis=1) if day is None else hosts[:, day]).argmax())]
 
     def by_month(self, daily: np.ndarray) -> np.ndarray:
         """The highest of each month, over the last axis."""

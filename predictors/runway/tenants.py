@@ -25,7 +25,9 @@ def by_tenant(rollups: pl.DataFrame) -> pl.DataFrame:
         whole=pl.max_horizontal(_MEANS).max(),
     )
     rest = rest.unnest("left").filter(pl.max_horizontal(_MEANS) > 1e-6 * pl.col("whole"))
-    rest = rest.select(pl.lit(NO_TENANT).alias("series"), "resource", "time", pl.col(_MEANS).clip(0))
+    rest = rest.select(
+        pl.lit(NO_TENANT).alias("series"), "resource", "time", pl.col(_MEANS).clip(0)
+    )
     return pl.concat([named, rest])
 
 
@@ -50,7 +52,9 @@ def bill_shares(
     """
     since_s = calendar.origin_s - BILLED_HOURS * HOUR
     ticks = calendar.observed[-BILLED_HOURS:].sum() * HOUR / calendar.tick_s
-    recent = hours.filter(pl.col("time").dt.epoch("s") >= since_s, pl.col("resource").is_in(capacity))
+    recent = hours.filter(
+        pl.col("time").dt.epoch("s") >= since_s, pl.col("resource").is_in(capacity)
+    )
     # Where use is not measured, all that was requested counts as used.
     measured = pl.col("mean").sum().over("resource") > 0
     recent = recent.with_columns(mean=pl.when(measured).then("mean").otherwise("requested"))

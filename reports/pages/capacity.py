@@ -198,12 +198,12 @@ def _growth(growth: pl.DataFrame) -> Iterator[Block]:
     yield Heading("Growth")
     yield Note("These are scenarios at the rates that you gave. They are not backtested.")
     lines = [
-        line(rows["quarter"], rows["hosts"], f"{format_share(rows['rate'][0])} a quarter")
+        line(rows["quarter"], rows["hosts"], f"{format_share(rows['rate'][0])} a year")
         | {"mode": "lines+markers+text", "text": rows["hosts"], "textposition": "top center"}
         | {"cliponaxis": False}
         for rows in growth.partition_by("rate")
     ]
-    caption = "Today's plan, if the fleet gains more workloads like today's every quarter."
+    caption = "Today's plan, if demand grows steadily. The Runway page goes by measured growth."
     layout = FROM_ZERO | {"xaxis": {"dtick": 1}, "showlegend": True}
     title = "Hosts in the quarters ahead"
     yield Chart(title, caption, lines, "Quarters from now", "Hosts", layout, height=280)

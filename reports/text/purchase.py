@@ -38,6 +38,6 @@ def alternatives(plan: Row) -> Iterator[str]:
 def if_growth_goes_on(growth: pl.DataFrame) -> str:
     rate, quarter, hosts = growth.sort("rate", "quarter")["rate", "quarter", "hosts"].row(-1)
     return (
-        f"Growth is an assumption, and is not tested. At {format_share(rate)} every quarter, "
+        f"Growth is an assumption, and is not tested. At {format_share(rate)} a year, "
         f"today's plan grows to {counted(hosts)} in {counted(quarter, 'quarter')}."
     )

@@ -31,9 +31,12 @@ def answer(runway: Row) -> str:
     likely, early, late = (runway[f"runs_out{end}"] for end in ("", "_early", "_late"))
     if likely is None:
         text = f"{hosts} should last the next {counted(runway['months'], 'month')}"
-        text += f", with a 10% chance of running out of {resource} by {date(early)}" if early else ""
+        text += (
+            f", with a 10% chance of running out of {resource} by {date(early)}" if early else ""
+        )
     elif likely == runway["origin"]:
-        text = f"{hosts} cannot carry today's demand for {resource}, which takes {runway['hosts_needed']:,}"
+        needed = runway["hosts_needed"]
+        text = f"{hosts} cannot carry today's demand for {resource}, which takes {needed:,}"
     else:
         text = f"{hosts} will most likely run out of {resource} on {date(likely)}"
         if early != late:
@@ -53,7 +56,8 @@ def outlook(runway: Row, months: pl.DataFrame) -> str:
         change = f"{'grows' if growth >= 0 else 'shrinks'} by {format_share(abs(growth))}"
         change = change if abs(growth) >= 0.005 else "stays level"
         source = "as you said" if runway["growth_source"] == "given" else "going by its history"
-        text += f" Demand for {RESOURCES[runway['binding']].label} {change} in the coming year, {source}."
+        resource = RESOURCES[runway["binding"]].label
+        text += f" Demand for {resource} {change} in the coming year, {source}."
     return text + " It has a yearly season, which is counted." * runway["seasonal"]
 
 
@@ -73,8 +77,8 @@ def what_to_order(runway: Row, orders: pl.DataFrame) -> list[str]:
     if not len(orders):
         return [f"Nothing needs ordering in the next {counted(runway['months'], 'month')}."]
     later = (
-        f"{counted(len(orders), 'order')} bring {counted(runway['hosts_to_order'])} in all; run this "
-        "again before each."
+        f"{counted(len(orders), 'order')} bring {counted(runway['hosts_to_order'])} in all; "
+        "run this again before each."
     )
     return [order(orders.row(0, named=True), runway), *[later] * (len(orders) > 1)]
 
@@ -84,16 +88,19 @@ def money(runway: Row) -> Iterator[str]:
         return format_money(runway[name], runway["currency"])
 
     if runway["bill"] is not None:
-        text = f"Today's hosts cost {amount('bill')} a month, of which {amount('idle_cost')} is for idle capacity."
-        if runway["possible_saving"]:
-            text += f" Giving up the hosts that you do not yet need would save {amount('possible_saving')} a month."
-        yield text
+        yield (
+            f"Today's hosts cost {amount('bill')} a month, of which {amount('idle_cost')} is for "
+            "idle capacity."
+        )
+    if runway["possible_saving"]:
+        yield f"The hosts that are not yet needed cost {amount('possible_saving')} a month."
     if runway["own_cpu"] is not None:
+        rented, saved = runway["rented_share"], max(runway["saving_on_renting"], 0)
         yield (
             f"If renting costs {runway['rent']:g} times as much as owning, own or commit to "
-            f"{runway['own_cpu']:,.1f} cores and rent the other {format_share(runway['rented_share'])} "
-            f"of demand, which is {format_share(max(runway['saving_on_renting'], 0))} cheaper than renting all. "
-            f"Over the history, {runway['own_cpu_hindsight']:,.2f} cores would have been cheapest."
+            f"{runway['own_cpu']:,.1f} cores and rent the other {format_share(rented)} of demand, "
+            f"which is {format_share(saved)} cheaper than renting all of it. Over the history, "
+            f"{runway['own_cpu_hindsight']:,.2f} cores would have been cheapest."
         )
 
 
@@ -149,7 +156,7 @@ def notes(
         yield "The hosts' prices have no period; say what they mean, as in `--price EUR/mo`."
     for project in settings.projects:
         if project not in projection.projects:
-            yield f"The project {project.text} is left out, since the trace already covers its date."
+            yield f"The project {project.text} is left out, since the trace covers its date."
     for event in settings.retirements:
         if event.after_s(projection.origin_s) < 0:
             yield f"The retirement {event.text} has passed, and is taken off today's hosts."

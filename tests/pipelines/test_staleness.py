@@ -14,7 +14,8 @@ from slackwater.warehouse.synthetic.readings import synthetic_fleet
 
 EVERYTHING = {"evaluate", "deepplace", "export", "report"}
 ARRIVALS = {"arrival_features", "arrival_models", "arrival_scores"}
-PLANS = {"history", "plan", "plan_policies"}
+PLANS = {"history", "plan", "plan_policies", "rollups", "runway", "track_record"}
+LONG_RANGE = {"long_range_forecasts", "long_range_total_forecasts"}
 OF_READINGS = {
     *("profiles", "periods", "labels", "groups", "scenarios", "advice"),
     *("forecasts", "total_forecasts", *PLANS),

@@ -4,7 +4,7 @@ from plan_cases import HOURS, fleet_of, noisy, planned
 
 from slackwater.core.errors import NotApplicable
 from slackwater.core.units import DAY, HOUR
-from slackwater.placement.pack import frames, risk
+from slackwater.placement.pack import frames, needs, risk
 from slackwater.placement.pack.comparison import COMPARED
 from slackwater.placement.pack.parameters import RISK
 from slackwater.reports.text.plan import notes
@@ -149,5 +149,5 @@ def test_the_workload_that_bursts_is_named_as_the_driver():
 
 
 def test_growth_compounds_and_is_labelled():
-    growth = frames.growth(planned(fleet_of([2.0] * 40), "cpu=8"), [0.5], 2)
-    assert growth["hosts"].to_list() == [10, 15, 23] and not growth["backtested"].any()
+    growth = needs.growth(planned(fleet_of([2.0] * 40), "cpu=8"), [0.5], 8)
+    assert growth["hosts"].to_list()[::4] == [10, 15, 23] and not growth["backtested"].any()

@@ -165,7 +165,7 @@ def test_the_report_is_of_the_plan_asked_for_or_says_not(inputs, cli, tmp_path, 
     cli("ingest", inputs / "usage.csv")
     asked = cli("plan", "--host", "cpu=48,memory=192Gi", "--growth", "35%", "--report")
     report = Path(asked.out.splitlines()[-1].removeprefix("Report: "))
-    assert "Hosts: 48 cores" in report.read_text() and "At 35% every quarter" in report.read_text()
+    assert "Hosts: 48 cores" in report.read_text() and "At 35% a year" in report.read_text()
     assert "The last plan had other options" in cli("report").out
     assert "Hosts: 48 cores" not in report.read_text()
     assert "The last plan had other options" not in cli("report").out

@@ -3,9 +3,9 @@
 Usage: python benchmarks/runway.py READINGS.parquet [--cores 4] [--confidence 75%]
 
 Every order is placed at the start of a quarter, arrives eight weeks later, and must last until the
-next one does. Hosts are never given up. Hindsight buys, on the same days, just enough for all but 1%
-of each quarter's hours; the surplus is the capacity above that. The fleet and each tenant are tried
-by themselves, as one pool each.
+next one does. Hosts are never given up. Hindsight buys, on the same days, just enough for all but
+1% of each quarter's hours; the surplus is the capacity above that. The fleet and each tenant are
+tried by themselves, as one pool each.
 """
 
 import argparse

@@ -81,7 +81,7 @@ def test_costs_by_tenant_add_up_to_the_bill(steady):
     made = steady(own=20, confidence="50%", **prices)
     summary, tenants = made.summary, made.tenants.sort("tenant")
     assert (summary["host_cost"], summary["bill"], summary["currency"]) == (200, 4000, "EUR")
-    # A core costs 25. Of 160, `a` reserves 60 and uses 30, and `b` 20 and 5; the other 80 go 3 to 1.
+    # A core costs 25. Of 160, `a` reserves 60 and uses 30, and `b` 20 and 5. The rest go 3 to 1.
     assert tenants["cost"].to_list() == pytest.approx([3000, 1000])
     assert tenants["idle_cost"].to_list() == pytest.approx([2250, 875])
     assert tenants["possible_saving"].sum() == pytest.approx(summary["possible_saving"]) == 2000

@@ -12,10 +12,9 @@ from slackwater.pipelines.step import STEPS, Output
 from slackwater.warehouse.synthetic import hosts, jobs, measurements
 from slackwater.warehouse.synthetic.readings import synthetic_fleet
 
-EVERYTHING = {"evaluate", "deepplace", "export", "report"}
+EVERYTHING = {"evaluate", "export", "report"}
 ARRIVALS = {"arrival_features", "arrival_models", "arrival_scores"}
 PLANS = {"history", "plan", "plan_policies", "rollups", "runway", "track_record"}
-LONG_RANGE = {"long_range_forecasts", "long_range_total_forecasts"}
 OF_READINGS = {
     *("profiles", "periods", "labels", "groups", "scenarios", "advice"),
     *("forecasts", "total_forecasts", *PLANS),
@@ -37,7 +36,7 @@ OF_READINGS = {
 def test_one_more_day_makes_stale_only_what_uses_it(home_of, table, column, stale, perhaps):
     def ids():
         runner = Runner(home)
-        return {step.name: runner.result_id(step) for step in STEPS.all().values()}
+        return {s.name: runner.result_id(s) for s in STEPS.all().values() if not s.on_demand}
 
     given = {"readings": synthetic_fleet(workloads=6, days=5).readings, "jobs": jobs.generate(0)}
     whole, new = given[table], pl.col(column) > pl.col(column).max() - timedelta(days=1)
@@ -69,11 +68,12 @@ def test_a_step_sees_only_its_excerpt_and_is_stale_when_that_changes(home_of):
     assert seen == [[("a", None, 5)], [("a", None, 5), ("d", None, 1)]]
 
 
-def test_growth_makes_stale_only_the_plan_and_its_report(home_of):
+def test_growth_makes_stale_only_the_plan_and_what_reads_it(home_of):
     home = home_of(hosts.generate(0))
     plain, grown = Runner(home), Runner(home, settings={"plan": {"growth": "20%"}})
     steps = STEPS.all().values()
     assert {s.name for s in steps if plain.result_id(s) != grown.result_id(s)} == {
+        "runway",
         "plan",
         "report",
     }

@@ -21,12 +21,14 @@ if TYPE_CHECKING:
     from slackwater.pipelines.api.measure import measure as measure
     from slackwater.pipelines.api.periods import periods as periods
     from slackwater.pipelines.api.plan import plan as plan
+    from slackwater.pipelines.api.predict import predict as predict
     from slackwater.pipelines.api.probes import probes as probes
     from slackwater.pipelines.api.remove_trace import remove_trace as remove_trace
     from slackwater.pipelines.api.report import report as report
     from slackwater.pipelines.api.rightsize import rightsize as rightsize
     from slackwater.pipelines.api.run import run as run
     from slackwater.pipelines.api.runway import runway as runway
+    from slackwater.pipelines.api.serve import serve as serve
     from slackwater.pipelines.api.share import share as share
     from slackwater.pipelines.api.sql import sql as sql
     from slackwater.pipelines.api.traces import traces as traces

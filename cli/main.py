@@ -3,6 +3,7 @@
 import atexit
 import gc
 import inspect
+import logging
 import sys
 from collections.abc import Callable
 from typing import Annotated
@@ -50,11 +51,27 @@ def build_app() -> typer.Typer:
     return app
 
 
+class _Notes(logging.Handler):
+    """Prints each of the library's notes once."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if (note := record.getMessage()) not in self._said:
+            self._said.add(note)
+            typer.echo(f"Note: {note}", err=True)
+
+
 def main(arguments: list[str] | None = None) -> None:
     if arguments is None:  # the process is ours
         # Searching the libraries' many long-lived objects for cycles slows start-up and exit.
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
+    notes = logging.getLogger("slackwater.notes")
+    notes.handlers, notes.propagate = [_Notes()], False
+    notes.setLevel(logging.INFO)
     try:
         build_app()(arguments, prog_name="slackwater")
     except SlackwaterError as error:

@@ -27,8 +27,9 @@ def tables() -> Iterator[str]:
 def settings() -> Iterator[str]:
     yield "# Settings\n"
     yield "Generated from `core/settings/`. Put them in `slackwater.toml` in the home, pass them as"
-    yield "`--set section.key=value`, or edit them in Dagster's launchpad. Options win over"
-    yield "the file. Durations are written like `7d`, or in the file as a number of seconds."
+    yield "`--set section.key=value`, or edit them in Dagster's launchpad. Options win over what a"
+    yield "[trace keeps](dagster.md#a-trace-keeps-its-settings), and that wins over the file."
+    yield "Durations are written like `7d` or `6mo`, or in the file as a number of seconds."
     for name, section in all_sections().items():
         yield f"\n## [{name}]\n\n| Key | Default | Meaning |\n|---|---|---|"
         for key, field in section.model_fields.items():

@@ -1,6 +1,7 @@
 """Running steps: a stored result is reused until its fingerprint changes."""
 
 import json
+import logging
 import time
 from collections.abc import Mapping
 from contextlib import suppress
@@ -19,7 +20,9 @@ from slackwater.core.schema import Table
 from slackwater.core.settings import Settings, section_name
 from slackwater.core.settings.fields import Section
 from slackwater.core.tables.results import RESULTS
+from slackwater.pipelines.saved_settings import overridden, saved_settings
 from slackwater.pipelines.step import Context, InputFilter, Output, Result, Step, data_end_s
+from slackwater.reports.text.settings import what_if
 from slackwater.warehouse.catalog import refresh_catalog
 from slackwater.warehouse.draft import Draft
 from slackwater.warehouse.home import Home
@@ -27,6 +30,7 @@ from slackwater.warehouse.manifest import StoredFile, StoredResult, content_name
 from slackwater.warehouse.trace import Trace
 
 HomePath = Path | str | None
+log = logging.getLogger("slackwater.notes")
 
 
 class Runner:
@@ -40,7 +44,8 @@ class Runner:
     ) -> None:
         self.home = Home(home)
         self.trace = Trace.open(self.home, trace)
-        self.settings = Settings.read(self.home.path).merge(settings or {})
+        self._saved = saved_settings(self.home, self.trace.name)
+        self.settings = Settings.read(self.home.path).merge(self._saved).merge(settings or {})
 
     def configure(self, section: type[Section], /, **options: Any) -> "Runner":
         """Override settings with the options that are not None."""
@@ -49,6 +54,8 @@ class Runner:
 
     def result(self, step: Step) -> Result:
         """The step's result, computing whatever is missing or stale on the way."""
+        if differing := list(overridden(self._saved, self.settings)):
+            log.info(what_if(differing, self.trace.name))
         known = len(self.trace.stored.results)
         try:
             with progress_bars():

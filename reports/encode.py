@@ -14,7 +14,6 @@ from slackwater.core.units import format_duration, format_share
 from slackwater.reports.drawing import BLUE, COLOURS, GREY, ORANGE
 from slackwater.reports.page import Chart, Curves, Explorer, Grid
 
-MOST_GRID_ROWS = 5000
 # Ours, not the trace's, and written in Plotly's own markup.
 _MARKUP_KEYS = {"hovertemplate", "texttemplate"}
 # A download holds plain numbers, so its headings name the unit that the shown text had.
@@ -31,7 +30,7 @@ def encode_chart(chart: Chart) -> dict[str, Any]:
 def encode_grid(grid: Grid) -> dict[str, Any]:
     """Values to sort and download by, and their shown text where the script cannot derive it."""
     columns = []
-    for column in grid.frame.head(MOST_GRID_ROWS):
+    for column in grid.frame:
         if len(column) and not column.count():
             continue
         values, style = column.to_list(), grid.formats.get(column.name)
@@ -46,7 +45,7 @@ def encode_grid(grid: Grid) -> dict[str, Any]:
             show = style if callable(style) else f"{{:{style}}}".format
             entry["shown"] = ["" if _is_missing(value) else show(value) for value in values]
         columns.append(entry)
-    return {"title": grid.title, "columns": columns, "rows": len(grid.frame)}
+    return {"title": grid.title, "columns": columns}
 
 
 def encode_explorer(explorer: Explorer) -> dict[str, Any]:
@@ -59,11 +58,14 @@ def encode_explorer(explorer: Explorer) -> dict[str, Any]:
 
 
 def _encode_curves(curves: Curves) -> dict[str, Any]:
-    """Each point takes one byte: 254ths of its workload's highest, or 255 for a gap."""
+    """Each point takes one byte, or 255 for a gap.
+
+    It holds the cube root of its share of the workload's highest, so that a spike hides no detail.
+    """
     tops = np.nan_to_num(np.hstack([curves.history, *curves.forecast.values()])).max(axis=1)
 
     def packed(values: np.ndarray) -> str:
-        levels = np.round(254 * values / np.where(tops > 0, tops, 1)[:, None])
+        levels = np.round(254 * np.cbrt(values / np.where(tops > 0, tops, 1)[:, None]))
         return base64.b64encode(np.nan_to_num(levels, nan=255).astype(np.uint8).tobytes()).decode()
 
     return _plain(

@@ -4,8 +4,10 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from importlib import resources
 from importlib.metadata import version
+from pathlib import Path
 
 import jinja2
 
@@ -33,11 +35,7 @@ def render(data: ReportData) -> tuple[str, Summary]:
     in_order = sorted(PAGES.all().items(), key=lambda item: item[1].order)
     pages = {name: _build(page, data) for name, page in in_order}
     summaries = {name: page.summary for name, page in pages.items() if page.summary}
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__ or ""),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-    )
+    environment = _environment()
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     environment.filters |= {
         "chart": encode_chart,
@@ -56,6 +54,23 @@ def render(data: ReportData) -> tuple[str, Summary]:
         version=version("slackwater"),
     )
     return html, next(iter(summaries.values()))
+
+
+def render_index(folder: Path) -> str:
+    """A page that links to the report of each trace in a home's folder of reports."""
+    written = {
+        page.parent.name: datetime.fromtimestamp(page.stat().st_mtime, UTC)
+        for page in sorted(folder.glob("*/index.html"))
+    }
+    return _environment().get_template("index.html").render(written=written)
+
+
+def _environment() -> jinja2.Environment:
+    return jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__ or ""),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+    )
 
 
 def _build(page: Page, data: ReportData) -> _Built:

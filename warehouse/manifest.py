@@ -7,7 +7,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, field_serializer
 
 from slackwater.core.errors import HomeError
 
@@ -70,6 +70,12 @@ class StoredTrace(BaseModel):
 class Manifest(BaseModel):
     format: int = FORMAT_VERSION
     traces: dict[str, StoredTrace] = {}
+    # By trace and section. They stand apart from the traces, so that they outlast a --replace.
+    settings: dict[str, dict[str, dict[str, Any]]] = {}
+
+    @field_serializer("settings")
+    def _of_present_traces(self, settings: dict[str, Any]) -> dict[str, Any]:
+        return {name: saved for name, saved in settings.items() if name in self.traces}
 
     def paths(self) -> set[str]:
         return {file.path for trace in self.traces.values() for file in trace.files()}

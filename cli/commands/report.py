@@ -12,8 +12,8 @@ def command(
 ) -> None:
     """Write the HTML report, computing whatever is stale.
 
-    It follows slackwater.toml and the options given here. For the report of a plan or a replay
-    with other options, add --report to that command.
+    It follows the trace's settings and the options given here. For the report of a plan or a
+    replay with other options, add --report to that command.
 
     Example: slackwater report --host cpu=32,memory=256Gi --risk 2%
     """
@@ -25,7 +25,7 @@ def command(
     for name in asked_otherwise(runner):
         if not settings.get(name):
             say(
-                f"The last {name} had other options than this report, which follows "
-                f"slackwater.toml. To report on it, run `slackwater {name} ... --report`."
+                f"The last {name} had other options than this report, which follows the trace's "
+                f"settings. To report on it, run `slackwater {name} ... --report`."
             )
     say(f"Report: {write_report(runner)}")

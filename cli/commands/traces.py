@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 import slackwater
-from slackwater.cli.options import HomeOption, OutOption
+from slackwater.cli.options import HomeOption, OutOption, SetOption, settings_from, text_option
 from slackwater.cli.output import emit, say
 from slackwater.core.errors import InputError
 
@@ -19,13 +19,20 @@ def command(
     name: Annotated[str | None, typer.Argument(help="A trace to describe or remove.")] = None,
     home: HomeOption = None,
     remove: Annotated[bool, typer.Option("--remove", help="Remove it and its results.")] = False,
+    assignments: SetOption = None,
+    unset: Annotated[
+        list[str] | None, text_option("A setting for the trace to forget.", "SECTION.KEY")
+    ] = None,
     out: OutOption = None,
 ) -> None:
-    """List, describe or remove traces.
+    """List, describe or remove traces, and change the settings that one keeps.
 
     Example: slackwater traces demo
     """
-    if name is None:
+    if assignments or unset:
+        saved = settings_from(assignments)
+        _say_settings(slackwater.trace_settings(saved, forget=unset or (), home=home, trace=name))
+    elif name is None:
         if remove:
             raise InputError("name the trace to remove")
         table = slackwater.traces(home=home)
@@ -49,6 +56,16 @@ def _describe(name: str, home: HomeOption, out: OutOption) -> None:
     for key, value in row.row(0, named=True).items():
         if value is not None:
             say(f"{key:13}{value}")
+    say("")
+    _say_settings(slackwater.trace_settings(home=home, trace=name))
     for query in (_SOURCES, _RESULTS):
         say("")
         emit(slackwater.sql(query, [name], home=home), None, rows=None)
+
+
+def _say_settings(saved: dict[str, dict[str, object]]) -> None:
+    say("The trace keeps these settings:" if saved else "The trace keeps no settings.")
+    for section, values in saved.items():
+        for key, value in values.items():
+            say(f"  {section}.{key}={value}")
+    say("Change them with --set SECTION.KEY=VALUE and --unset SECTION.KEY.")

@@ -21,7 +21,7 @@ GENERATORS: Registry[Callable[[int], pl.DataFrame]] = Registry(
 
 def demo(*, home: HomePath = None, trace: str = "demo") -> Run:
     """Generate a synthetic cluster with every kind of input, and run everything on it."""
-    return finish_run(ingest_demo(Home(home), trace), home, {})
+    return finish_run(ingest_demo(Home(home), trace), home)
 
 
 def ingest_demo(home: Home, trace: str = "demo") -> Ingested:

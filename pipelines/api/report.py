@@ -16,8 +16,8 @@ def report(
 ) -> Path:
     """Write a trace's HTML report, computing what it needs, and return its path.
 
-    `settings` overrides slackwater.toml, as in `{"plan": {"risk": "2%"}}`. The options of
-    earlier calls are not remembered.
+    It follows the settings that the trace keeps. `settings` overrides them for this report only,
+    as in `{"plan": {"risk": "2%"}}`.
     """
     return write_report(Runner(home, trace, settings))
 

@@ -4,10 +4,10 @@ from pathlib import Path
 from typing import Any
 
 from slackwater.core.progress import progress_bars
-from slackwater.core.settings import Settings
 from slackwater.pipelines.api.ingest import ingest
 from slackwater.pipelines.events import take_in_events
 from slackwater.pipelines.runner import HomePath, Runner
+from slackwater.pipelines.saved_settings import save_settings
 from slackwater.pipelines.step import STEPS
 from slackwater.pipelines.steps.export import STEP as EXPORT
 from slackwater.pipelines.steps.report import STEP as REPORT
@@ -37,22 +37,23 @@ def run(
 ) -> Run:
     """Ingest a source, materialize all that applies through Dagster, and write the report.
 
-    `settings` overrides slackwater.toml, as in `{"plan": {"host": "cpu=32,memory=256Gi"}}`.
+    The trace keeps the `settings`, such as `{"plan": {"host": "cpu=32,memory=256Gi"}}`, for later
+    runs and reports. Those that say how to read a source hold for this one only.
     """
-    given = Settings.read(Home(home).path).merge(settings or {}).given  # Dagster records them all
     ingested = ingest(source, home=home, trace=trace, replace=replace, settings=settings)
     take_in_events(Home(home), ingested.trace)
-    return finish_run(ingested, home, given)
+    save_settings(Home(home), ingested.trace, settings or {})
+    return finish_run(ingested, home)
 
 
-def finish_run(ingested: Ingested, home: HomePath, settings: Mapping[str, Any]) -> Run:
+def finish_run(ingested: Ingested, home: HomePath) -> Run:
     steps = [step for step in STEPS.all().values() if not step.on_demand]
     with refreshing_once(Home(home)), progress_bars():
-        if not all(map(Runner(home, ingested.trace, settings).is_fresh, steps)):
+        if not all(map(Runner(home, ingested.trace).is_fresh, steps)):
             from slackwater.pipelines.orchestration.instance import materialize
 
-            materialize(Home(home), ingested.trace, settings)
-    runner = Runner(home, ingested.trace, settings)
+            materialize(Home(home), ingested.trace)
+    runner = Runner(home, ingested.trace)
     runner.result(EXPORT)  # puts the bundle back, should it have been deleted
     said = runner.result(REPORT).metadata
     return Run(

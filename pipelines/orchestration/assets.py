@@ -158,13 +158,15 @@ def step_asset(step: Step) -> dg.AssetsDefinition:
     def asset(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
         space: Workspace = getattr(context.resources, RESOURCE_KEY)
         with _plain_failures():
-            result = space.runner(_trace_of(context)).result(step)
+            runner = space.runner(_trace_of(context))
+            work = "reused" if runner.is_fresh(step) else "computed"
+            result = runner.result(step)
             faults = [None if result.skipped else check.fault(result) for check in checks]
         if result.skipped:
             # It still materializes, empty: Dagster would otherwise skip the report as well.
             context.log.info(f"Skipped: {result.skipped}")
         return dg.MaterializeResult(
-            metadata=result_metadata(step, result),
+            metadata={"work": work} | result_metadata(step, result),
             data_version=dg.DataVersion(result.stored.result_id),
             check_results=[
                 check_result(step.name, check.name, fault, check.blocking)

@@ -1,10 +1,9 @@
 """The Dagster instance that lives in a home, so that the UI shows the command line's runs."""
 
-import json
 import os
 import sqlite3
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -12,6 +11,7 @@ import dagster as dg
 
 from slackwater.core.errors import HomeError, SlackwaterError
 from slackwater.core.files import plain_path
+from slackwater.pipelines.orchestration.dead_runs import fail_dead_runs
 from slackwater.pipelines.orchestration.resource import RESOURCE_KEY, TRACE_PARTITIONS
 from slackwater.warehouse.home import Home
 
@@ -77,13 +77,12 @@ def forget_trace(home: Home, trace: str) -> None:
             instance.wipe_assets(instance.all_asset_keys())
 
 
-def materialize(home: Home, trace: str, settings: Mapping[str, Any]) -> None:
+def materialize(home: Home, trace: str) -> None:
     """Materialize every asset of a trace, in this process."""
     from slackwater.pipelines.definitions import defs, everything
 
-    settings = json.loads(json.dumps(settings, default=str))  # Dagster cannot store TOML's times
     config = {
-        "resources": {RESOURCE_KEY: {"config": {"home": str(home.path), **settings}}},
+        "resources": {RESOURCE_KEY: {"config": {"home": str(home.path)}}},
         "loggers": {"console": {"config": {"log_level": "CRITICAL"}}},
     }
     try:
@@ -101,7 +100,8 @@ def materialize(home: Home, trace: str, settings: Mapping[str, Any]) -> None:
 
 def ui_command(home: Home, port: int) -> tuple[list[str], dict[str, str]]:
     """The command and environment that start Dagster's UI and daemon on loopback."""
-    open_instance(home).dispose()
+    with open_instance(home) as instance:
+        fail_dead_runs(instance)
     command = [
         sys.executable,
         "-m",

@@ -4,9 +4,12 @@ import os
 from functools import partial
 from http import HTTPStatus
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from io import BytesIO
 from pathlib import Path
 from threading import Thread
 from typing import Any
+
+from slackwater.reports.render import render_index
 
 ADDRESS_VARIABLE = "SLACKWATER_REPORTS_URL"
 _LOOPBACK = "127.0.0.1"
@@ -19,14 +22,25 @@ class _Reports(SimpleHTTPRequestHandler):
             return self.send_error(HTTPStatus.MISDIRECTED_REQUEST)
         return super().send_head()
 
+    def list_directory(self, path: Any) -> BytesIO:
+        page = render_index(Path(self.directory)).encode()
+        self.send_response(HTTPStatus.OK)
+        self.send_header("Content-Type", "text/html; charset=utf-8")
+        self.end_headers()
+        return BytesIO(page)
+
     def log_message(self, format: str, *args: Any) -> None:
         """Requests are not worth a line in the terminal."""
 
 
-def serve_reports(folder: Path) -> tuple[ThreadingHTTPServer, str]:
-    """A running server on a free port of loopback, and its address."""
+def serve_reports(folder: Path, port: int) -> tuple[ThreadingHTTPServer, str]:
+    """A running server on this port of loopback, or on a free one if it is taken; its address."""
     folder.mkdir(exist_ok=True)
-    server = ThreadingHTTPServer((_LOOPBACK, 0), partial(_Reports, directory=folder))
+    handler = partial(_Reports, directory=folder)
+    try:
+        server = ThreadingHTTPServer((_LOOPBACK, port), handler)
+    except (OSError, OverflowError):
+        server = ThreadingHTTPServer((_LOOPBACK, 0), handler)
     Thread(target=server.serve_forever, daemon=True).start()
     return server, f"http://{_LOOPBACK}:{server.server_port}/"
 

@@ -8,8 +8,11 @@ import dagster as dg
 
 from slackwater.core.parallel import using_cluster
 from slackwater.core.settings import all_sections
+from slackwater.pipelines.orchestration.dead_runs import note_process
 from slackwater.pipelines.runner import Runner
+from slackwater.pipelines.saved_settings import save_settings
 from slackwater.warehouse.home import Home
+from slackwater.warehouse.trace import Trace
 
 RESOURCE_KEY = "slackwater"
 TRACE_PARTITIONS = dg.DynamicPartitionsDefinition(name="slackwater_traces")
@@ -21,6 +24,8 @@ class Workspace:
     settings: Mapping[str, Any]
 
     def runner(self, trace: str) -> Runner:
+        """The trace keeps what the launchpad gave, so that later runs give the same answer."""
+        save_settings(self.home, Trace.open(self.home, trace).name, self.settings)
         return Runner(self.home.path, trace, self.settings)
 
 
@@ -40,7 +45,7 @@ def _settings_schema() -> dict[str, dg.Field]:
 
 
 @dg.resource(
-    description="The home folder, and settings that override its slackwater.toml.",
+    description="The home folder, and settings that the trace then keeps for later runs.",
     config_schema={
         "home": dg.Field(str, is_required=False, description="Default: SLACKWATER_HOME"),
         "dask": dg.Field(str, is_required=False, description="A Dask scheduler to work on"),
@@ -48,6 +53,8 @@ def _settings_schema() -> dict[str, dg.Field]:
     },
 )
 def workspace(context: dg.InitResourceContext) -> Iterator[Workspace]:
+    if context.instance and context.run and context.instance.has_run(context.run.run_id):
+        note_process(context.instance, context.run.run_id)
     settings = dict(context.resource_config)
     with using_cluster(settings.pop("dask", None)):
         yield Workspace(Home(settings.pop("home", None)), settings)

@@ -9,18 +9,19 @@ import polars as pl
 
 from slackwater.core.errors import NotApplicable
 from slackwater.core.schema import Table
+from slackwater.core.silence import ENDED
 from slackwater.core.tables.advice import ADVICE
 from slackwater.core.tables.forecasts import FORECASTS
+from slackwater.core.tables.inputs import WORKLOADS
 from slackwater.core.tables.periods import LABELS, PERIODS
 from slackwater.core.tables.profiles import PROFILES
 from slackwater.core.units import HOUR, format_duration, format_share
 from slackwater.reports.data import RESOURCE_NAMES, ReportData
-from slackwater.reports.encode import MOST_GRID_ROWS
 from slackwater.reports.page import Block, Curves, Explorer, Grid, Note, Page
 
 # All histories together, at a byte a point; a large fleet's are drawn more coarsely.
 _HISTORY_POINTS = 2_000_000
-_FORECAST_HOURS = 24
+_FORECAST_HOURS, _MAX_CHARTS = 24, 5000
 
 
 def _optional(data: ReportData, table: Table) -> pl.DataFrame:
@@ -37,7 +38,8 @@ def _listing(data: ReportData, profiles: pl.DataFrame) -> Grid:
         profiles.filter(resource=resource)
         .join(_optional(data, LABELS).select("workload", "label"), "workload", "left")
         .join(strongest.unique("workload", keep="first"), "workload", "left")
-        .sort("mean", "workload", descending=[True, False])
+        .join(data.table(WORKLOADS).select("workload", "tenant", "owner"), "workload", "left")
+        .sort(pl.col("state") == ENDED, -pl.col("mean"), "workload")
     )
     amounts = {"Request": "request", "Mean": "mean", "P95": "p95", "Peak": "peak"}
     frame = rows.select(
@@ -47,12 +49,15 @@ def _listing(data: ReportData, profiles: pl.DataFrame) -> Grid:
         **{f"{title} ({unit})": pl.col(name) / size for title, name in amounts.items()},
         Slack="slack",
         State="state",
+        Owner="owner",
+        Tenant="tenant",
     )
     return Grid(
         f"{RESOURCE_NAMES[resource]} by workload",
         frame,
-        "Select a name to see its history, forecast and advice. Use stays under P95 for 95% of "
-        "the time, and slack is the part of the request above that.",
+        "Select a name to see its history, forecast and advice; the page's address then links to "
+        "it. Use stays under P95 for 95% of the time, and slack is the part of the request above "
+        "that.",
         {"Period": format_duration, "Slack": format_share},
     )
 
@@ -104,9 +109,9 @@ def _curves(data: ReportData, resource: str, names: list[str]) -> Curves | None:
 
 def build(data: ReportData) -> Iterator[Block]:
     grid = _listing(data, data.table(PROFILES))
-    names = grid.frame["Workload"].head(MOST_GRID_ROWS).to_list()
+    names = grid.frame["Workload"].head(_MAX_CHARTS).to_list()
     if len(names) < len(grid.frame):
-        yield Note(f"These are the {len(names):,} busiest workloads; the warehouse has them all.")
+        yield Note(f"All workloads are listed, but only the first {len(names):,} have charts.")
     curves = [
         found for resource in data.info.resources if (found := _curves(data, resource, names))
     ]

@@ -6,7 +6,7 @@ function decodeRow(encoded, count, row, top) {
   // Base64 turns 3 bytes into 4 characters, so one row can be decoded without the rest.
   const first = row * count, skip = first % 3;
   const bytes = atob(encoded.substr(((first - skip) / 3) * 4, Math.ceil((count + skip) / 3) * 4)).slice(skip, skip + count);
-  return Array.from(bytes, (byte) => (byte === "\xff" ? null : +((byte.charCodeAt(0) / 254) * top).toPrecision(3)));
+  return Array.from(bytes, (byte) => (byte === "\xff" ? null : +((byte.charCodeAt(0) / 254) ** 3 * top).toPrecision(3)));
 }
 
 function workloadChart(curves, row, timeTitle) {
@@ -34,7 +34,9 @@ function drawExplorer(holder, explorer) {
 
   function redraw(width) {
     if (!names.length) return;
-    const findings = explorer.findings[row].map((text) => element("li", {}, text));
+    const linked = names.indexOf(decodeURIComponent(location.hash.split("/")[1] ?? ""));
+    if (linked >= 0) row = linked;
+    const findings = (explorer.findings[row] ?? []).map((text) => element("li", {}, text));
     panel.replaceChildren(element("h3", {}, names[row]), element("ul", {}, ...findings), element("p", {}, EXPLORER_CAPTION));
     for (const curves of explorer.curves) {
       const position = curves.names.indexOf(names[row]);
@@ -44,7 +46,12 @@ function drawExplorer(holder, explorer) {
     }
   }
 
-  drawGrid(holder, explorer.grid, (chosen) => { row = chosen; redraw(); panel.scrollIntoView({ block: "nearest" }); });
+  drawGrid(holder, explorer.grid, (chosen, byClick) => {
+    row = chosen;
+    history.replaceState(null, "", `#${holder.closest("section").dataset.page}/${encodeURIComponent(names[row])}`);
+    redraw();
+    if (byClick) panel.scrollIntoView({ block: "nearest" });
+  });
   holder.append(panel);
   return redraw;
 }

@@ -43,21 +43,24 @@ function drawGrid(holder, grid, open) {
   let limit = all.length <= 2 * GRID_ROWS ? all.length : GRID_ROWS;
 
   function matching() {
-    const wanted = search.value.toLowerCase();
+    const wanted = search.value.trim().toLowerCase();
     const texts = grid.columns.filter((column) => !column.numeric);
-    return all.filter((row) => !wanted || texts.some((c) => shownCell(c, row).toLowerCase().includes(wanted)));
+    const having = (test) => (row) => texts.some((column) => test(shownCell(column, row).toLowerCase()));
+    if (!wanted) return all;
+    const found = all.filter(having((text) => text.includes(wanted))), exact = having((text) => text === wanted);
+    return [...found.filter(exact), ...found.filter((row) => !exact(row))];
   }
 
   function update() {
     const rows = matching();
     const cells = (row) => grid.columns.map((column, position) => {
       const text = shownCell(column, row);
-      return element("td", style(column), open && !position ? element("button", { onclick: () => open(row) }, text) : text);
+      return element("td", style(column), open && !position ? element("button", { onclick: () => open(row, true) }, text) : text);
     });
     body.replaceChildren(...rows.slice(0, limit).map((row) => element("tr", {}, ...cells(row))));
     more.hidden = rows.length <= limit;
-    const cut = grid.rows > all.length ? `; the warehouse has all ${grid.rows.toLocaleString("en-US")}` : "";
-    count.textContent = search.hidden ? "" : `${body.children.length} of ${rows.length.toLocaleString("en-US")} rows${cut}`;
+    count.textContent = search.hidden ? "" : `${body.children.length} of ${rows.length.toLocaleString("en-US")} rows`;
+    if (open && search.value && rows.length === 1) open(rows[0]);
   }
 
   function sortBy(column, heading) {

@@ -32,7 +32,7 @@ function draw(part, width) {
 }
 
 function showPage() {
-  const current = sections.find((section) => "#" + section.dataset.page === location.hash) ?? sections[0];
+  const current = sections.find((section) => "#" + section.dataset.page === location.hash.split("/")[0]) ?? sections[0];
   for (const section of sections) section.classList.toggle("away", section !== current);
   for (const link of document.querySelectorAll("nav a")) {
     link.ariaCurrent = link.hash === "#" + current.dataset.page ? "page" : null;

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from slackwater.pipelines.api.serve import serve as serve
     from slackwater.pipelines.api.share import share as share
     from slackwater.pipelines.api.sql import sql as sql
+    from slackwater.pipelines.api.trace_settings import trace_settings as trace_settings
     from slackwater.pipelines.api.traces import traces as traces
     from slackwater.pipelines.api.train import train as train
     from slackwater.pipelines.api.ui import ui as ui

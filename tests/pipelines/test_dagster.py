@@ -1,3 +1,7 @@
+import socket
+import subprocess
+import sys
+
 import dagster as dg
 import polars as pl
 import pytest
@@ -6,6 +10,7 @@ import slackwater
 from slackwater.core.errors import HomeError
 from slackwater.core.tables.inputs import SOURCES, WORKLOADS
 from slackwater.pipelines.definitions import defs, everything
+from slackwater.pipelines.orchestration.dead_runs import note_process
 from slackwater.pipelines.orchestration.instance import materialize, open_instance, ui_command
 from slackwater.pipelines.runner import Runner
 from slackwater.pipelines.step import STEPS
@@ -18,9 +23,9 @@ def job():
     return defs.resolve_job_def(everything.name)
 
 
-def launch(job, home, source=""):
+def launch(job, home, source="", **settings):
     config = {
-        "resources": {"slackwater": {"config": {"home": str(home)}}},
+        "resources": {"slackwater": {"config": {"home": str(home), **settings}}},
         "ops": {"slackwater_ingest": {"config": {"source": str(source)}}},
     }
     instance = dg.DagsterInstance.ephemeral()
@@ -70,7 +75,7 @@ def test_checks_can_fail_and_stop_the_run(job, read, table, damage, check):
     assert [c.check_name for c in run.get_asset_check_evaluations() if not c.passed] == [check]
     assert not run.success and "report" not in materialized(run)
     with pytest.raises(HomeError, match=check):
-        materialize(Home(home), "t", {})
+        materialize(Home(home), "t")
 
 
 def test_dagster_is_told_the_code_and_the_fingerprint_of_each_result(job, read):
@@ -115,3 +120,32 @@ def test_the_definitions_merge_into_another_project():
         return None
 
     dg.Definitions.validate_loadable(dg.Definitions.merge(defs, dg.Definitions(assets=[report])))
+
+
+def test_a_trace_keeps_the_launchpads_settings_and_shows_what_was_reused(job, tmp_path):
+    (tmp_path / "hosts.csv").write_text("host,cpu\nh,4\n")
+    home = tmp_path / "home"
+    first = materialized(launch(job, home, tmp_path / "hosts.csv", plan={"risk": "2%"}))
+    again = materialized(launch(job, home))
+    assert slackwater.trace_settings(home=home) == {"plan": {"risk": "2%"}}
+    assert again["plan"]["result_id"] == first["plan"]["result_id"]
+    assert (first["plan"]["work"], again["plan"]["work"]) == ("computed", "reused")
+
+
+def test_runs_whose_process_is_gone_are_failed_when_the_ui_starts(job, read):
+    home = Home(read("host,cpu\nh,4\n").home)
+    with open_instance(home) as instance:
+        started = dg.DagsterRunStatus.STARTED
+        runs = [instance.add_run(dg.DagsterRun(job.name, status=started)).run_id for _ in "ab"]
+        note_process(instance, runs[0])
+        code = "import sys, dagster as dg; from slackwater.pipelines.orchestration import dead_runs"
+        code += "; dead_runs.note_process(dg.DagsterInstance.from_config(sys.argv[1]), sys.argv[2])"
+        subprocess.run([sys.executable, "-c", code, home.dagster_path, runs[1]], check=True)
+        ui_command(home, 3000)
+        assert [instance.get_run_by_id(run).status.name for run in runs] == ["STARTED", "FAILURE"]
+
+
+def test_the_ui_refuses_a_port_in_use(cli, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        done = cli("ui", "--port", taken.getsockname()[1], "--home", tmp_path)
+    assert done.code == 2 and "give --port" in done.err

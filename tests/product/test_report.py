@@ -2,12 +2,17 @@
 
 import csv
 import re
+from unittest.mock import patch
 
 import polars as pl
 import pytest
 from playwright.sync_api import expect
 
 import slackwater
+from slackwater.core.trace import TraceInfo
+from slackwater.reports.data import ReportData
+from slackwater.reports.page import PAGES, Explorer, Grid, Page, Summary
+from slackwater.reports.render import render
 from slackwater.warehouse.synthetic.readings import synthetic_fleet
 
 PHONE = {"viewport": {"width": 390, "height": 800}, "color_scheme": "dark"}
@@ -110,3 +115,22 @@ def test_names_stay_text_and_empty_pages_name_their_input(home_of, open_report):
             cell.hover(position={"x": 5, "y": 5}, force=True)
             expect(section.locator(".hovertext")).to_contain_text(markup)
     assert page.locator("main img, main b, main a[href='#x'], main svg a").count() == 0
+
+
+def test_downloads_are_whole_and_any_workload_can_be_found_and_linked_to(open_report, tmp_path):
+    names = [f"vm {number}/1" for number in range(6000)]
+    grid = Grid("Workloads", pl.DataFrame({"Workload": [f"x-{names[7]}", *names]}))
+    page = Page("Workloads", 1, lambda _: [Explorer(grid, [], [], "")], lambda _: Summary("All."))
+    with patch.object(type(PAGES), "all", return_value={"workloads": page}):
+        html, _ = render(ReportData("t", TraceInfo(), None, None, None))
+    (tmp_path / "report.html").write_text(html)
+    shown = open_report(tmp_path / "report.html")
+    shown.click("nav a[href='#workloads']")
+    with shown.expect_download() as download:
+        shown.get_by_role("button", name="Download CSV").click()
+    assert len(pl.read_csv(download.value.path())) == 6001
+    shown.get_by_role("searchbox").fill("vm 7/1 ")
+    assert shown.locator("tbody td").all_inner_texts() == ["vm 7/1", "x-vm 7/1"]
+    shown.get_by_role("searchbox").fill("5999")
+    shown.reload()
+    expect(shown.locator(".opened h3")).to_have_text("vm 5999/1")

@@ -1,7 +1,7 @@
 """A prediction's time over HTTP, beside an empty request and a plain wrapper of scikit-learn.
 
 The wrapper is FastAPI on the same uvicorn, around one HistGradientBoostingClassifier of the run
-time's bucket. Requests alternate between the three, so a busy machine slows them alike.
+time's bucket. Requests alternate between them, so a busy machine slows them alike.
 
 Usage: python benchmarks/service_speed.py JOBS.parquet
 """
@@ -89,18 +89,19 @@ def main() -> None:
     ):
         print("targets:", ", ".join(client.call("/v1/status")["targets"]))
         other, empty, taken = Client(port), Client.request("/healthz"), []
+        no_jobs = Client.request("/v1/predict", [])
         for first in range(0, len(requests), 50):
             some = requests[first : first + 50]
-            for each, sent in ((client, [empty] * len(some)), (client, some), (other, some)):
+            turns = ([empty] * len(some), [no_jobs] * len(some), some, some)
+            for each, sent in zip((client, client, client, other), turns, strict=True):
                 for request in sent:
                     began_s = time.perf_counter()
                     each.send(request)
                     taken.append(1e6 * (time.perf_counter() - began_s))
-        nothing, predicted, wrapped = np.median(np.reshape(taken, (-1, 3, 50)), axis=(0, 2))
-        print(
-            f"median: empty {nothing:.0f} us, prediction {predicted:.0f} us "
-            f"({predicted / nothing:.2f} times), wrapper {wrapped:.0f} us"
-        )
+        *empties, predicted, wrapped = np.median(np.reshape(taken, (-1, 4, 50)), axis=(0, 2))
+        print(f"median: a prediction {predicted:.0f} us, the wrapper's {wrapped:.0f} us")
+        for name, each in zip(("GET /healthz", "an empty batch"), empties, strict=True):
+            print(f"{name}: {each:.0f} us; a prediction takes {predicted / each:.2f} times that")
         sides = [(ours, client.port), (psutil.Process(peer.pid), port)]
         rates = np.median([[throughput(*s, requests) for s in sides] for _ in range(3)], axis=0)
         for (served, wrapped), unit in zip(rates.T, ("second", "CPU second"), strict=True):

@@ -1,7 +1,7 @@
 """The HTTP routes.
 
-Bodies are read and checked here rather than by FastAPI's injection, so that their size is limited
-first, and because that machinery would cost more than a prediction does.
+Routes with a body read and check it themselves, so that its size is limited first. They are called
+directly, since FastAPI's way to them takes as long as a prediction does.
 """
 
 import time
@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.routing import APIRoute
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from pydantic_core import to_json
 from starlette.concurrency import run_in_threadpool
@@ -25,7 +26,7 @@ from slackwater.serving.guard import admit, read_body
 from slackwater.serving.journal import JournalError
 from slackwater.serving.metrics import Metrics
 from slackwater.serving.scheduler_calls import SchedulerCall
-from slackwater.serving.service import Service
+from slackwater.serving.service import Service, log
 from slackwater.serving.slurm.advice import advise
 
 if TYPE_CHECKING:
@@ -182,20 +183,31 @@ def create_app(
 
 def _guarded(app: FastAPI, metrics: Metrics, token: bytes | None) -> ASGIApp:
     paths = {getattr(route, "path", None) for route in app.routes}
+    with_bodies = {
+        route.path: route.endpoint
+        for route in app.routes
+        if isinstance(route, APIRoute) and "requestBody" in (route.openapi_extra or ())
+    }
 
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
-        began_s = time.perf_counter()
+        began_s, path = time.perf_counter(), scope["path"]
 
         async def timed(message: Message) -> None:
             if message["type"] == "http.response.start":
-                route = scope["path"] if scope["path"] in paths else "other"
+                route = path if path in paths else "other"
                 metrics.answered(route, message["status"], time.perf_counter() - began_s)
             await send(message)
 
+        answer: ASGIApp = app
         try:
             admit(scope, token)
-        except Refusal as refusal:
-            return await (await _failure(None, refusal))(scope, receive, timed)
-        await app(scope, receive, timed)
+            if scope["method"] == "POST" and path in with_bodies:
+                answer = await with_bodies[path](Request(scope, receive))
+        except SlackwaterError as error:
+            answer = await _failure(None, error)
+        except Exception:
+            log.exception("%s failed", path)
+            answer = _json({"error": "the service failed; see its log", "field": None}, 500)
+        await answer(scope, receive, timed)
 
     return guarded

@@ -8,7 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 from starlette.types import Scope
 
 from slackwater.core.errors import InputError
@@ -78,13 +78,13 @@ async def read_body(request: Request, limit: float) -> bytes:
     size, chunks = int(request.headers.get("content-length", 0)), []
     try:
         if size <= limit:
-            size = 0
+            size, more = 0, True
             async with asyncio.timeout(BODY_TIMEOUT_S):
-                async for chunk in request.stream():
-                    if (size := size + len(chunk)) > limit:
-                        break
-                    chunks.append(chunk)
-    except (TimeoutError, ClientDisconnect):
+                while more and size <= limit:
+                    message = await request.receive()
+                    chunks.append(message["body"])
+                    size, more = size + len(chunks[-1]), message.get("more_body", False)
+    except (TimeoutError, KeyError):  # a disconnection has no body
         raise Refusal("body", "it did not arrive whole", 408) from None
     if size > limit:
         raise Refusal("body", f"it is over the limit of {limit:,.0f} bytes", 413)

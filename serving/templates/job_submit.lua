@@ -7,7 +7,7 @@ local HEADER_FILE = nil
 -- If true, a job that names no time limit gets the safe one, which kills about 1 in 100.
 local SET_MISSING_LIMIT = false
 -- slurmctld holds its locks meanwhile, so a service that fails is then left alone for a while.
-local TIMEOUT_S, PAUSE_S = 0.12, 30
+local TIMEOUT_S, PAUSE_S = 0.1, 30
 
 local paused_until = 0
 

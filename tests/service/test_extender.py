@@ -169,3 +169,15 @@ def test_containers_are_summed_within_the_chosen_cluster():
     np.testing.assert_equal(pods["cpu"], [[3, 4, np.nan]])
     with pytest.raises(InputError, match="eu, us"):
         _by_pod(fleet, None)
+
+
+def test_joint_accepts_the_hosts_whose_load_is_within_their_cores(bundle):
+    random, names = np.random.default_rng(0), [f"n{n}" for n in range(40)]
+    kinds = random.choice(["day", "night", "new"], 70)
+    pods = [pod(f"{kind}-{n}", random.choice(names), "300m") for n, kind in enumerate(kinds)]
+    ledger, hosts = cluster(bundle, *pods, nodes=names).ledger, np.arange(40)
+    for name in ("day-x", "new-x"):
+        job = ledger._job(Pod.of(pod(name)))
+        accepted = ledger._policy.accepts(job, hosts)
+        assert accepted.tolist() == (ledger._policy.load(job, hosts) <= 1).tolist()
+        assert 0 < accepted.sum() < 40

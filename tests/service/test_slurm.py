@@ -28,7 +28,7 @@ def cluster(folder, port, edit=lambda text: text, **options):
 
 def patient(text):
     """A busy machine must not fail a test that is about the answer."""
-    return text.replace("= 0.12, 30", "= 8, 30")
+    return text.replace("= 0.1, 30", "= 8, 30")
 
 
 def held(slurm, *options):

@@ -1,8 +1,8 @@
 """Unserved demand of a real kube-scheduler's placement, with the extender and without.
 
 The VMs that are there after the training weeks become pods with the advised requests. They are
-scheduled in a random order on nodes that their requests fill to `--fill`, and the next week's
-readings are then summed on each node.
+scheduled on nodes that their requests fill to `--fill`, and the next week's readings are then
+summed on each node. Pods come largest first, so that all of them fit, or else in a random order.
 
 Usage: python benchmarks/extender_placement.py FLEET.parquet
 """
@@ -81,7 +81,8 @@ def main() -> None:
     parser.add_argument("fleet")
     parser.add_argument("--weeks", type=int, default=2, help="of training")
     parser.add_argument("--cores", type=int, default=64)
-    parser.add_argument("--fill", type=float, default=0.85)
+    parser.add_argument("--fill", type=float, default=0.95)
+    parser.add_argument("--order", choices=["largest", "random"], default="largest")
     parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--policy", nargs="+", default=["joint"])
     parser.add_argument("--work", type=Path, help="keeps the bundle for the next run")
@@ -106,6 +107,8 @@ def main() -> None:
         for seed in range(args.seeds):
             order = [*requests.items()]
             np.random.default_rng(seed).shuffle(order)
+            if args.order == "largest":
+                order.sort(key=lambda pod: -pod[1])
             for policy in ("default", *args.policy):
                 add_pods(kube, order)
                 with ExitStack() as stack:

@@ -37,7 +37,8 @@ def take_in_events(home: Home, name: str, *others: Path) -> Trace:
             trace = Trace.open(home, name)
             if len(runs := _news(runs, trace.table(WORKLOADS))):
                 _ingest(runs, trace, f"events-{last}.parquet")
-            journal.note_export(name, last)
+            if end := Trace.open(home, name).info.end_time:
+                journal.note_export(name, end.timestamp(), last)
     return Trace.open(home, name)
 
 

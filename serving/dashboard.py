@@ -12,6 +12,10 @@ _PANELS = (
     ("New bundle refused", "slackwater_bundle_refused", "", "bool_yes_no"),
     ("Extender placing pods", "slackwater_extender_active", "", "bool_yes_no"),
     ("Jobs waiting or running", "slackwater_workloads_in_flight", "", "short"),
+    ("Hosts owned", "slackwater_runway_hosts_owned", "", "short"),
+    ("Hosts needed today", "slackwater_runway_hosts_needed", "", "short"),
+    ("Hosts to order", "slackwater_runway_hosts_to_order", "", "short"),
+    ("Time until hosts run out", "slackwater_runway_runs_out_timestamp_seconds - time()", "", "s"),
     (
         "Forecast of the fleet's peak cores in this hour",
         'slackwater_fleet_forecast{resource="cpu"}',

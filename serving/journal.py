@@ -18,7 +18,7 @@ CREATE TABLE IF NOT EXISTS events (
 );
 CREATE INDEX IF NOT EXISTS by_workload ON events (trace, workload, time);
 CREATE TABLE IF NOT EXISTS bundles (id TEXT PRIMARY KEY, holds INTEGER);
-CREATE TABLE IF NOT EXISTS exports (trace TEXT PRIMARY KEY, holds INTEGER);
+CREATE TABLE IF NOT EXISTS exports (trace TEXT, end REAL, holds INTEGER, PRIMARY KEY (trace, end));
 PRAGMA user_version = {VERSION};
 """
 
@@ -117,21 +117,19 @@ class Journal:
                 if len(rows) < _PAGE:
                     return
 
-    def note_export(self, trace: str, number: int) -> None:
-        """The trace has taken in the events up to this number, for the bundle that comes next."""
+    def note_export(self, trace: str, end_s: float, number: int) -> None:
+        """The trace has taken in the events up to this number, and now ends at `end_s`."""
         with self.transaction():
-            self._one("REPLACE INTO exports VALUES (?, ?)", trace, number)
+            self._one("REPLACE INTO exports VALUES (?, ?, ?)", trace, end_s, number)
 
-    def held_by(self, bundle_id: str, trace: str) -> int:
+    def held_by(self, bundle_id: str, trace: str, end_s: float) -> int:
         """The last event that a bundle can have learned from, which is fixed when it is first seen.
 
         One that was exported without this journal may know any of them from the scheduler's log.
         """
-        with self.transaction():
-            if known := self._one("SELECT holds FROM bundles WHERE id = ?", bundle_id):
-                return known[0]
-            exported = self._one("SELECT holds FROM exports WHERE trace = ?", trace)
-            holds = exported[0] if exported else self.last_number()
-            self._one("DELETE FROM exports WHERE trace = ?", trace)
-            self._one("INSERT INTO bundles VALUES (?, ?)", bundle_id, holds)
-            return holds
+        with self._plain_errors():
+            while not (known := self._one("SELECT holds FROM bundles WHERE id = ?", bundle_id)):
+                query = "SELECT holds FROM exports WHERE trace = ? AND end = ?"
+                [holds] = self._one(query, trace, end_s) or [self.last_number()]
+                self._one("INSERT OR IGNORE INTO bundles VALUES (?, ?)", bundle_id, holds)
+        return known[0]

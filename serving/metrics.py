@@ -10,8 +10,10 @@ import prometheus_client as prometheus
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from slackwater.serving import bundle_metrics
-from slackwater.serving.service import Service
+from slackwater.core.errors import SlackwaterError
+from slackwater.serving import table_metrics
+from slackwater.serving.service import Service, log
+from slackwater.warehouse.home import Home
 
 if TYPE_CHECKING:
     from slackwater.serving.extender.extender import Extender
@@ -38,10 +40,15 @@ def _counter(name: str, description: str, label: str, counts: Mapping[str, int])
 
 class Metrics(Collector):
     def __init__(
-        self, service: Service, extender: "Extender | None", feed: "Feed | None", max_series: int
+        self,
+        service: Service,
+        extender: "Extender | None",
+        feed: "Feed | None",
+        home: Home | None,
+        max_series: int,
     ) -> None:
         self._service, self._extender, self._feed = service, extender, feed
-        self._max_series = max_series
+        self._home, self._max_series = home, max_series
         self._of_bundle: tuple[object, list[GaugeMetricFamily]] = None, []
         self._registry = registry = prometheus.CollectorRegistry()
         registry.register(self)
@@ -82,8 +89,12 @@ class Metrics(Collector):
             yield _gauge(name, "When squeue last answered.", self._feed.polled_s)
         now = datetime.now(UTC).replace(minute=0, second=0, microsecond=0)
         if self._of_bundle[0] != (key := (bundle.id, now)):
-            self._of_bundle = key, [*bundle_metrics.gauges(bundle.tables, now, self._max_series)]
+            self._of_bundle = key, [*table_metrics.gauges(bundle.tables, now, self._max_series)]
         yield from self._of_bundle[1]
+        try:
+            yield from table_metrics.runway_gauges(self._home, bundle.trace) if self._home else ()
+        except SlackwaterError as error:  # a damaged home must not hide the service's health
+            log.warning("The runway is left out of the metrics: %s", error)
 
 
 def _of_extender(extender: "Extender") -> Iterator[Metric]:

@@ -19,6 +19,7 @@ from slackwater.serving.guard import read_token
 from slackwater.serving.metrics import Metrics
 from slackwater.serving.service import Service
 from slackwater.serving.slurm.feed import Feed
+from slackwater.warehouse.home import Home
 
 log = logging.getLogger("slackwater.serve")
 REFRESH_S = 0.5
@@ -59,7 +60,12 @@ class Server:
     """Answers at `url` until `stop`, or until the end of a `with` block."""
 
     def __init__(
-        self, folder: Path, events: Path | None, kind: type[Bundle], settings: ServeSettings
+        self,
+        folder: Path,
+        events: Path | None,
+        home: Home | None,
+        kind: type[Bundle],
+        settings: ServeSettings,
     ) -> None:
         token = read_token(settings)
         self._stop = threading.Event()
@@ -80,7 +86,7 @@ class Server:
             if settings.slurm:
                 feed = Feed(service)
                 tasks.append(partial(_repeat, feed.poll, settings.slurm_interval))
-            metrics = Metrics(service, self.extender, feed, settings.max_series)
+            metrics = Metrics(service, self.extender, feed, home, settings.max_series)
             config = uvicorn.Config(
                 create_app(service, self.extender, metrics, settings, token),
                 log_config=None,

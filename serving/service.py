@@ -32,9 +32,9 @@ def tell(predictor: Predictor, event: Event) -> None:
         predictor.forget(workload, time_s)
 
 
-def replay(journal: Journal, bundle: LoadedBundle, held: int) -> int:
+def replay(journal: Journal, bundle: LoadedBundle) -> int:
     """Tell a new bundle of the events that it lacks. Returns the last one's number."""
-    told = journal.last_number()
+    held, told = journal.held_by(bundle.id, bundle.trace, bundle.end_s), journal.last_number()
     for number, event in journal.read(bundle.trace, 0, held, bundle.end_s):
         tell(bundle.predictor, event)
         told = max(told, number)
@@ -107,7 +107,7 @@ class Service:
         told = 0
         if self._journal:
             with closing(Journal(self.events_path)) as own:  # events go on arriving meanwhile
-                told = replay(own, new, own.held_by(new.id, new.trace))
+                told = replay(own, new)
         with self._writing:
             if self._journal:
                 if new is not self.bundle:

@@ -30,11 +30,11 @@ def predict(
     """
     rows = jobs.to_dicts() if isinstance(jobs, pl.DataFrame) else jobs
     checked = jobs_in(dict(rows) if isinstance(rows, Mapping) else list(rows), math.inf)
-    if events and not Path(events).is_file():
-        raise InputError.at(events, "there is no such journal")
-    loaded = LoadedBundle.load(folder := bundle_folder(bundle, home, trace))
-    if (path := Path(events) if events else journal_path(folder)).exists():
+    if (named := Path(events).expanduser() if events else None) and not named.is_file():
+        raise InputError.at(named, "there is no such journal")
+    loaded = LoadedBundle.load(folder := bundle_folder(bundle, home, trace, named))
+    if (path := named or journal_path(folder)).exists():
         with closing(Journal(path)) as journal:
-            replay(journal, loaded, journal.held_by(loaded.id, loaded.trace))
+            replay(journal, loaded)
     answers = loaded.predict(checked)
     return answers[0] if isinstance(jobs, Mapping) else answers

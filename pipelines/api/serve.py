@@ -32,7 +32,8 @@ def serve(
     chosen = serve_settings(home, settings, options)
     read_token(chosen)  # before a home's bundle is built, which takes long
     journal = Path(events).expanduser() if events else None
-    return Server(bundle_folder(bundle, home, trace), journal, FittedBundle, chosen)
+    folder = bundle_folder(bundle, home, trace, journal)
+    return Server(folder, journal, None if bundle else Home(home), FittedBundle, chosen)
 
 
 def serve_settings(

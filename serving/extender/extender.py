@@ -41,6 +41,7 @@ class Extender:
         self._kind, self._settings = kind, settings
         self._knowledge = Knowledge(bundle, kind, settings.cluster)
         self._offered_id = bundle.id
+        self._reason: str | None = text.NO_CLUSTER
         self._lock = threading.Lock()
         self._nodes: dict[str, Node] = {}
         self._bound: dict[str, Pod] = {}
@@ -128,6 +129,9 @@ class Extender:
     def refresh(self, bundle: LoadedBundle) -> None:
         """Follow a change of bundle or of nodes. The old ledger answers until the new is ready."""
         self._give_up_waiting()
+        if (reason := self.standing_aside()) != self._reason and self.ledger.nodes:
+            self._reason = reason
+            log.info("The extender %s.", f"stands aside: {reason}" if reason else "is placing pods")
         if bundle.id != self._offered_id:
             self._offered_id = bundle.id  # one that fails is not tried again
             self._knowledge = Knowledge(bundle, self._kind, self._settings.cluster)

@@ -37,6 +37,11 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: squeue has not answered for ten minutes, so predicted waits are out of date.
+      - alert: SlackwaterOrderDue
+        expr: slackwater_runway_order_by_timestamp_seconds - time() < 14 * 86400
+        labels: {severity: warning}
+        annotations:
+          summary: Hosts must be ordered within two weeks. `slackwater runway` says how many.
       - alert: SlackwaterPredictionsTooLow
         expr: |
           increase(slackwater_predictions_within_q90_total[1d])

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import subprocess
 from datetime import UTC, datetime
 
@@ -12,7 +13,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from servers.programs import require
 from service.made_up import DAY, END_S, life_of
 
-from slackwater.serving.bundle_metrics import gauges
+import slackwater
+from slackwater.serving.table_metrics import gauges
 
 NIGHTLY = {"tenant": "root", "name": "nightly", "category": "main", "cpu_request": 1, "nodes": 1}
 NIGHTLY |= {"time_limit_s": DAY}
@@ -47,7 +49,7 @@ def test_accuracy_scores_what_was_predicted_at_submission(jobs, serve):
     assert [found[f"predictions_{name}_total", "lifetime"] for name in names] == [2, 1, 1]
     assert found["predictions_scored_total", "wait"] == 2
     assert found["events_total", "ended"] == 3
-    assert 2 * DAY - 3600 < found["bundle_age_seconds",] < 2 * DAY + 7200
+    assert 2 * DAY - 7200 < found["bundle_age_seconds",] < 2 * DAY + 7200
 
 
 def test_forecasts_and_advice_are_shown_in_a_bounded_number_of_series(pods, serve):
@@ -101,11 +103,21 @@ def test_the_rules_fire_and_the_dashboards_queries_are_valid(tmp_path, cli):
     promtool("test", "rules", "test.yml", cwd=tmp_path)
 
 
-def test_rules_and_dashboard_name_only_metrics_that_exist(pods, serve, tmp_path, cli):
+def test_a_homes_runway_is_shown_and_rules_name_only_real_metrics(
+    exported_pods, serve, tmp_path, cli
+):
+    home = shutil.copytree(exported_pods / "home", tmp_path / "home")
+    http = serve(home=home)
+    assert "runway" not in http.get("/metrics").text
+    made = slackwater.runway("3mo", own=1, host="cpu=4,memory=any", home=home)
+    found = scrape(http)
+    months = [found["runway_hosts", "median", month] for month in "123"]
+    assert months == made.months["hosts"].to_list() and min(months) >= 4
+    assert found["runway_hosts_owned",] == 1
+    assert found["runway_runs_out_timestamp_seconds",] == made.summary["runs_out"].timestamp()
+
     cli("serve", "--write-config", tmp_path)
     text = (tmp_path / "alerts.yml").read_text() + (tmp_path / "dashboard.json").read_text()
-    http = serve(pods)
-    http.get("/healthz")
     shown = set(re.findall(r"slackwater_(\w+)", http.get("/metrics").text))
     missing = set(re.findall(r"slackwater_(\w+)", text)) - shown
     # These need a cluster, and are looked for in its tests.

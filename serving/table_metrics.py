@@ -1,10 +1,14 @@
-"""A bundle's forecasts and advice as gauges. Only the largest workloads and tenants are named."""
+"""Forecasts, advice and the runway as gauges. Only the largest workloads and tenants are named."""
 
 from collections.abc import Iterator, Mapping
 from datetime import datetime, timedelta
 
 import polars as pl
 from prometheus_client.core import GaugeMetricFamily
+
+from slackwater.core.tables.runways import RUNWAY_ORDERS, RUNWAY_SUMMARIES, RUNWAYS
+from slackwater.warehouse.home import Home
+from slackwater.warehouse.trace import Trace
 
 _LEVELS = ("q50", "q95")
 
@@ -67,3 +71,36 @@ def _advice(advice: pl.DataFrame, count: int) -> Iterator[GaugeMetricFamily]:
         ("workload_saving", "saving", "Today's request less the advised one."),
     ):
         yield _gauge(name, description, largest.select("workload", "resource", column))
+
+
+def runway_gauges(home: Home, trace: str) -> Iterator[GaugeMetricFamily]:
+    """The runway that was last computed in the home, if any. A date that is not due is left out."""
+    results = [
+        result for result in Trace.open(home, trace).stored.results if result.step == "runway"
+    ]
+    if not results or results[-1].skipped:
+        return
+    months, orders, summary = (
+        table.conform(home.read(results[-1].tables.get(table.name, []), table.schema.names()))
+        for table in (RUNWAYS, RUNWAY_ORDERS, RUNWAY_SUMMARIES)
+    )
+    counts = months.select("month", low="hosts_low", median="hosts", high="hosts_high")
+    yield _gauge(
+        "runway_hosts",
+        "Hosts needed in each coming month, with an 80% range.",
+        counts.unpivot(index="month", variable_name="estimate"),
+    )
+    for name, description in (
+        ("hosts_owned", "Hosts there today."),
+        ("hosts_needed", "Hosts needed today."),
+        ("hosts_to_order", "Hosts in all of the runway's orders."),
+    ):
+        yield _gauge(f"runway_{name}", description, summary.select(name))
+    for name, description, dates in (
+        ("origin", "The end of the data behind the runway.", summary["origin"]),
+        ("runs_out", "When today's hosts most likely run out.", summary["runs_out"]),
+        ("order_by", "The last day for the first order.", orders["order_by"].sort().head(1)),
+    ):
+        yield _gauge(
+            f"runway_{name}_timestamp_seconds", description, dates.dt.epoch("s").to_frame()
+        )

@@ -15,7 +15,10 @@ from slackwater.core.tables.inputs import READINGS
 from slackwater.core.units import DAY, format_bytes
 
 # Columns of `readings` that seldom change, and so are kept as a log rather than as arrays.
-ATTRIBUTES = (*REQUESTS, *LIMITS, "tenant", "owner", "host", "autoscaled")
+ATTRIBUTES = (
+    *(*REQUESTS, *LIMITS, "tenant", "owner", "host", "autoscaled", "container_type"),
+    *("init_cpu_request", "init_memory_request", "pool", "node_selector", "tolerations"),
+)
 CHANGES_SCHEMA = pl.Schema(
     {"workload": pl.String(), "time_s": pl.Int64()} | {n: READINGS.schema[n] for n in ATTRIBUTES}
 )

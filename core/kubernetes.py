@@ -1,13 +1,28 @@
-"""How Kubernetes containers are named in a trace.
+"""How Kubernetes containers are named and described in a trace.
 
 A workload is one container of one replica, `[cluster/]namespace/Kind/name/container#replica`, and
 its owner is the same without `#replica`. The replica's number outlives the pods that fill it.
 """
 
 import re
+from collections.abc import Mapping
 from typing import NamedTuple
 
 _NAME = re.compile(r"(?:(.+)/)?([^/]+)/([A-Z]\w*)/([^/]+)/([^/#]+)(?:#(\d+))?")
+
+# Values of `container_type`. No metric says where in its pod's spec an unlisted container stands.
+INIT, SIDECAR, UNLISTED = "init", "sidecar", "unlisted"
+DEFAULT_POOL = "default"
+# Controllers whose pods run until they are replaced, and those that no autoscaler can scale.
+SERVICE_KINDS = (
+    "Deployment",
+    "StatefulSet",
+    "DaemonSet",
+    "ReplicaSet",
+    "ReplicationController",
+    "Rollout",
+)
+UNSCALABLE_KINDS = ("DaemonSet", "Job", "CronJob", "Pod")
 
 
 class Controller(NamedTuple):
@@ -26,6 +41,30 @@ class Container(NamedTuple):
     controller: Controller
     name: str
     replica: str | None
+
+
+class Taint(NamedTuple):
+    """Also a toleration, in which an empty key or effect and a value of `*` match any."""
+
+    key: str
+    value: str
+    effect: str
+
+    def __str__(self) -> str:
+        return f"{self.key}={self.value}:{self.effect}"
+
+    def tolerates(self, taint: "Taint") -> bool:
+        named = self.key in ("", taint.key) and self.value in ("*", taint.value)
+        return named and self.effect in ("", taint.effect)
+
+
+def parse_taints(text: str | None) -> list[Taint]:
+    """Those in `dedicated=db:NoSchedule|...`."""
+    return [Taint(*parts) for parts in re.findall(r"([^|=:]*)=?([^|:]*):([^|]*)", text or "")]
+
+
+def as_pairs(labels: Mapping[str, str]) -> str:
+    return "|".join(f"{name}={value}" for name, value in sorted(labels.items()))
 
 
 def parse_container(name: str) -> Container | None:

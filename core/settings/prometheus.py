@@ -7,10 +7,10 @@ from typing import Annotated
 from pydantic import AfterValidator, ConfigDict, Field, field_validator, model_validator
 
 from slackwater.core.settings.fields import Duration, Section
-from slackwater.core.units import DAY, MINUTE
+from slackwater.core.units import DAY, HOUR, MINUTE
 
 _MATCHER = re.compile(
-    r"""\s*(([A-Za-z_]\w*)\s*(?:=~|!~|!=|=)\s*(?:"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'))\s*(?:,|$)"""
+    r"""\s*(([A-Za-z_]\w*|"[^"\\\n]+")\s*(?:=~|!~|!=|=)\s*(?:"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'))\s*(?:,|$)"""
 )
 _SECRET_HEADER = re.compile(r"auth|cookie|token|key|secret|password|jwt", re.IGNORECASE)
 
@@ -51,6 +51,9 @@ class PrometheusSettings(Section):
     )
     end: datetime | None = Field(None, description="Fetch up to this time instead of now")
     lag: Duration = Field(2 * MINUTE, ge=0, description="How long samples may take to arrive")
+    refetch: Duration = Field(
+        HOUR, ge=0, le=7 * DAY, description="How much is fetched again, for samples that came late"
+    )
     selector: str = Field("", description='Label matchers for every query, such as cluster="eu"')
     tenant: str | None = Field(None, description="Sent as X-Scope-OrgID and THANOS-TENANT")
     token_env: Variable | None = Field(None, description="Variable that holds a bearer token")

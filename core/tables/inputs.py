@@ -43,6 +43,12 @@ READINGS = Table(
         OWNER,
         Column("host", "text", "Where it ran"),
         Column("autoscaled", "text", "Resources that its autoscaler scales on, separated by |"),
+        Column("container_type", "text", "init, sidecar or unlisted; empty for an ordinary one"),
+        Column("init_cpu_request", "float", "Most CPU of an init container of its pod", "cores"),
+        Column("init_memory_request", "float", "Likewise for memory", "bytes"),
+        Column("pool", "text", "Node pool of its host"),
+        Column("node_selector", "text", "Node labels that it needs, as name=value|..."),
+        Column("tolerations", "text", "Taints that it tolerates, as key=value:effect|..."),
     ),
 )
 
@@ -113,6 +119,22 @@ HOSTS = Table(
         Column("labels", "text", "Labels that `allowed` can name, separated by |"),
         Column("price", "float", "Cost of the machine, in any one currency and period"),
         Column("workloads", "int", "The most workloads or pods that it may hold"),
+        Column("pool", "text", "Its node pool"),
+        Column("node_labels", "text", "Its Kubernetes labels, as name=value|..."),
+        Column("taints", "text", "Taints that keep pods off it, as key=value:effect|..."),
+    ),
+)
+
+NAMESPACE_LIMITS = Table(
+    "namespace_limits",
+    "What Kubernetes' LimitRanges and ResourceQuotas allowed when they were last read.",
+    ("namespace", "resource", "scope", "bound"),
+    (
+        Column("namespace", "text", "The namespace, after its cluster if that has a name"),
+        RESOURCE,
+        Column("scope", "text", "container or pod in a LimitRange; requests or limits in a quota"),
+        Column("bound", "text", "min, max, default, ratio (of limit to request) or a quota's room"),
+        Column("amount", "float", "In cores or bytes, or the ratio"),
     ),
 )
 

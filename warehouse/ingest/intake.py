@@ -62,6 +62,8 @@ class Intake:
         if batch.table is READINGS:
             self.sampled.add(file)
             self.readings.add(frame, file, keep_lines=batch.strict)
+        elif batch.table.name not in STATED:
+            self.tables[batch.table.name].append(batch.frame)
         else:
             stated = STATED[batch.table.name].conform(frame.drop("file", "line", strict=False))
             self.tables[batch.table.name].append(stated)

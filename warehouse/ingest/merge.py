@@ -11,7 +11,14 @@ from slackwater.core.errors import InputError
 from slackwater.core.resources import RESOURCES
 from slackwater.core.schema import Table
 from slackwater.core.settings.ingest import IngestSettings
-from slackwater.core.tables.inputs import HOSTS, MEASUREMENTS, READINGS, TRACES, WORKLOADS
+from slackwater.core.tables.inputs import (
+    HOSTS,
+    MEASUREMENTS,
+    NAMESPACE_LIMITS,
+    READINGS,
+    TRACES,
+    WORKLOADS,
+)
 from slackwater.core.trace import TraceInfo
 from slackwater.core.units import counted, format_duration
 from slackwater.warehouse.draft import Draft
@@ -77,6 +84,9 @@ def merge(
         HOSTS: machines,
         MEASUREMENTS: cells.drop("origin"),
         TRACES: pl.DataFrame([asdict(_describe(before, intake, readings, workloads))]),
+        NAMESPACE_LIMITS: (
+            intake.tables.get(NAMESPACE_LIMITS.name) or [old.table(NAMESPACE_LIMITS)]
+        )[-1],
         SPANS: readings.spans,
         STATED[WORKLOADS.name]: runs.stated,
         STATED[HOSTS.name]: hosts,

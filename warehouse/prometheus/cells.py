@@ -1,10 +1,16 @@
 """Values by thing and step, under one sorted integer key, which makes joins cheap."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 _STEP_BITS = 36
+Whole = TypeVar("Whole", int, np.ndarray)
+
+
+def step_at(time_ms: Whole, step_s: int) -> Whole:
+    """A sample on a boundary belongs to the step that it ends, as in a range query."""
+    return (time_ms - 1) // (1000 * step_s)
 
 
 def key_of(thing: np.ndarray, step: np.ndarray) -> np.ndarray:

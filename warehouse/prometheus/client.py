@@ -22,9 +22,12 @@ _CONNECT_S = 10
 _WHOLE_ANSWERS = {"partial_response": "false", "deny_partial_response": "1"}
 _OVER_A_LIMIT = re.compile(
     r"too many samples|maxSamples|not enough memory|ResourceExhausted"
-    r"|max-(estimated-)?(chunks|memory)|maximum number of chunks",
+    r"|max-(estimated-)?(chunks|memory)|maximum number of chunks"
+    r"|max-series-per-query|max-(total-)?query-length",
     re.IGNORECASE,
 )
+_NO_STORE = "No StoreAPIs matched"
+_SHOWN = 200  # characters from each end of an error; VictoriaMetrics gives the cause last
 _HINTS = {
     401: "set prometheus.token_env or username and password_env; Mimir needs prometheus.tenant",
     403: "these credentials, or this prometheus.tenant, may not query",
@@ -36,9 +39,14 @@ class TooLarge(InputError):
     """A shorter range may succeed."""
 
 
+class NoStore(InputError):
+    """Thanos has no store for the range, which may lie before its retention."""
+
+
 class Client:
     def __init__(self, url: str, settings: PrometheusSettings) -> None:
         self._url, self._settings, self._reached = url, settings, False
+        self._flags = {"dedup": "true"} | ({} if settings.allow_partial else _WHOLE_ANSWERS)
         headers, self._secrets = request_headers(settings)
         # Redirects are not followed, so credentials go to this server alone.
         self._http = httpx.Client(
@@ -54,23 +62,32 @@ class Client:
         self, query: str, first_s: int, last_s: int, step_s: int, *, may_shrink: bool = False
     ) -> bytes:
         """The answer's JSON. Both ends are included."""
-        form = {"query": query, "start": first_s, "end": last_s, "step": step_s, "dedup": "true"}
-        form |= {"timeout": f"{self._settings.timeout}s"}
-        form |= {} if self._settings.allow_partial else _WHOLE_ANSWERS
+        form = {"query": query, "start": first_s, "end": last_s, "step": step_s}
+        return self._ask("query_range", form, may_shrink)
+
+    def query(self, query: str, time_s: int) -> bytes:
+        return self._ask("query", {"query": query, "time": time_s}, may_shrink=False)
+
+    def _ask(self, path: str, form: dict[str, Any], may_shrink: bool) -> bytes:
+        def attempt() -> bytes:
+            reply, body = self._post(path, form | self._flags)
+            # Google's service refuses the flags that it does not know.
+            if reply.status_code == 400 and any(flag.encode() in body for flag in self._flags):
+                self._flags = {}
+                reply, body = self._post(path, form)
+            return self._checked(reply, body)
+
+        form["timeout"] = f"{self._settings.timeout}s"
         try:
-            return with_retries(
-                lambda: self._checked(*self._post(form)),
-                self._settings.retries,
-                retry_timeouts=not may_shrink,
-            )
+            return with_retries(attempt, self._settings.retries, retry_timeouts=not may_shrink)
         except TransientError as timeout:
             raise TooLarge(str(timeout)) from None
 
-    def _post(self, form: dict[str, Any]) -> tuple[httpx.Response, bytes]:
+    def _post(self, path: str, form: dict[str, Any]) -> tuple[httpx.Response, bytes]:
         deadline = time.monotonic() + self._settings.timeout + _CONNECT_S
         body = bytearray()
         try:
-            with self._http.stream("POST", f"{self._url}/api/v1/query_range", data=form) as reply:
+            with self._http.stream("POST", f"{self._url}/api/v1/{path}", data=form) as reply:
                 self._reached = True
                 for part in reply.iter_bytes():
                     body += part
@@ -90,6 +107,8 @@ class Client:
 
     def _checked(self, reply: httpx.Response, body: bytes) -> bytes:
         answer, code = _envelope(body), reply.status_code
+        if any(_NO_STORE in text for text in (str(answer.get("error")), *doubts(answer))):
+            raise NoStore(f"HTTP {code}: {_NO_STORE}; a store of Thanos may be down")
         if code == 200 and answer.get("status") == "success":
             if (found := doubts(answer)) and not self._settings.allow_partial:
                 raise TransientError(
@@ -117,7 +136,8 @@ class Client:
         text = str(detail)
         for secret in self._secrets:
             text = text.replace(secret, "[secret]")
-        return " ".join(text.split())[:300]
+        text = " ".join(text.split())
+        return f"{text[:_SHOWN]} ... {text[-_SHOWN:]}" if len(text) > 2 * _SHOWN else text
 
 
 def _envelope(body: bytes) -> dict[str, Any]:

@@ -5,12 +5,10 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
-import polars as pl
-
 from slackwater.core.kubernetes import Controller
-from slackwater.core.units import HOUR, MINUTE
+from slackwater.warehouse.prometheus import autoscalers, namespaces, nodes, pods
+from slackwater.warehouse.prometheus.labels import host_of, named
 from slackwater.warehouse.prometheus.responses import Series
-from slackwater.warehouse.prometheus.signals import CLUSTER_LABELS
 
 # Kubernetes makes its suffixes from these, so that they spell no words.
 _RANDOM = "[bcdfghjklmnpqrstvwxz2456789]"
@@ -29,10 +27,7 @@ _OWNED = {
     "replicaset_owners": ("ReplicaSet", "replicaset"),
     "job_owners": ("Job", "job_name"),
 }
-_HOST_COLUMNS = {"cpu": "cpu", "memory": "memory", "nvidia_com_gpu": "gpu", "pods": "workloads"}
-_MAX_CORES = 512.0
-# Rates are estimates, and allocatable CPU is a little less than a node has.
-_CORES_TOLERANCE = 1.25
+KINDS = (*_OWNED, "pod_nodes", *nodes.KINDS, *autoscalers.KINDS, *namespaces.KINDS, *pods.KINDS)
 
 
 class Lineage(NamedTuple):
@@ -43,47 +38,31 @@ class Lineage(NamedTuple):
     guessed: bool
 
 
-def cluster_of(labels: Mapping[str, str]) -> str:
-    return next((labels[name] for name in CLUSTER_LABELS if name in labels), "")
-
-
-def named(labels: Mapping[str, str], kind: str, name: str) -> Controller:
-    """An object of the labels' namespace. No real name has the characters that are replaced."""
-    namespace, name = (re.sub("[/#]", "_", text) for text in (labels.get("namespace", "-"), name))
-    return Controller(cluster_of(labels), namespace, kind, name)
-
-
 class ClusterState:
     def __init__(self) -> None:
         self._owners: dict[Controller, Controller | None] = {}
         self._parents: dict[Controller, Controller] = {}
         self.placements: dict[Controller, dict[str, int]] = defaultdict(dict)
-        self._cores: dict[str, float] = defaultdict(float)
-        self._allocatable: dict[tuple[str, str], tuple[int, float]] = {}
-        self._targets: dict[Controller, Controller] = {}
-        self._scaled_on: dict[Controller, dict[str, int]] = defaultdict(dict)
+        self.specs: dict[Controller, pods.PodSpec] = defaultdict(pods.PodSpec)
+        self.nodes = nodes.Nodes()
+        self.autoscalers = autoscalers.Autoscalers()
+        self.namespaces = namespaces.Namespaces()
 
     def add(self, kind: str, series: Series) -> None:
         """Raises KeyError for a label that the series must have."""
-        labels, last_ms = series.labels, int(series.times_ms.max())
+        labels = series.labels
         if kind in _OWNED:
             self._add_owner(labels, *_OWNED[kind])
         elif kind == "pod_nodes":
             self.place(named(labels, "Pod", labels["pod"]), series)
-        elif kind in ("allocatable", "capacity"):
-            host, amount = _host(labels), float(series.values[series.times_ms.argmax()])
-            if labels["resource"] == "cpu":
-                self._cores[host] = max(self._cores[host], amount)
-            if kind == "allocatable" and (column := _HOST_COLUMNS.get(labels["resource"])):
-                earlier = self._allocatable.get((host, column), (0, 0.0))
-                self._allocatable[host, column] = max(earlier, (last_ms, amount))
+        elif kind in pods.KINDS:
+            self.specs[named(labels, "Pod", labels["pod"])].add(kind, series)
+        elif kind in nodes.KINDS:
+            self.nodes.add(kind, series)
+        elif kind in namespaces.KINDS:
+            self.namespaces.add(kind, series)
         else:
-            scaler = named(labels, "", labels["horizontalpodautoscaler"])
-            if kind == "autoscalers":
-                target = labels["scaletargetref_kind"], labels["scaletargetref_name"]
-                self._targets[scaler] = named(labels, *target)
-            seen, metric = self._scaled_on[scaler], labels.get("metric_name", "")
-            seen[metric] = max(seen.get(metric, 0), last_ms)
+            self.autoscalers.add(series)
 
     def _add_owner(self, labels: Mapping[str, str], kind: str, label: str) -> None:
         if labels.get("owner_is_controller") == "false":
@@ -100,7 +79,7 @@ class ClusterState:
     def place(self, pod: Controller, series: Series) -> None:
         """Note when the pod was first seen on the series' node."""
         if "node" in series.labels:
-            hosts, host = self.placements[pod], _host(series.labels)
+            hosts, host = self.placements[pod], host_of(series.labels)
             first_ms = int(series.times_ms.min())
             hosts[host] = min(hosts.get(host, first_ms), first_ms)
 
@@ -121,33 +100,3 @@ class ClusterState:
                 owner = pod._replace(kind=kind, name=match[1])
                 return self._parents.get(owner._replace(kind="Controller"), owner)
         return None
-
-    def most_cores(self, pod: Controller) -> float:
-        """No container of the pod can use more."""
-        own = [self._cores[host] for host in self.placements.get(pod, ()) if host in self._cores]
-        return _CORES_TOLERANCE * max(own or self._cores.values(), default=_MAX_CORES)
-
-    def autoscaled(self, end_ms: int) -> dict[Controller, str]:
-        """What each autoscaler that still exists scales on, by its target.
-
-        Where the target is not reported, it is taken to have the autoscaler's name and no kind.
-        """
-        found: dict[Controller, set[str]] = defaultdict(set)
-        for scaler, seen in self._scaled_on.items():
-            metrics = {name for name, last_ms in seen.items() if last_ms >= end_ms - 1000 * HOUR}
-            resources = {"cpu"} if metrics == {""} else metrics & {"cpu", "memory"}
-            found[self._targets.get(scaler, scaler)] |= resources
-        return {target: "|".join(sorted(names)) for target, names in found.items() if names}
-
-    def hosts(self) -> pl.DataFrame:
-        """Allocatable capacity of the nodes that are there at the end."""
-        end_ms = max((last_ms for last_ms, _ in self._allocatable.values()), default=0)
-        rows: dict[str, dict[str, object]] = {}
-        for (host, column), (last_ms, amount) in self._allocatable.items():
-            if last_ms > end_ms - 5000 * MINUTE:
-                rows.setdefault(host, {"host": host})[column] = amount
-        return pl.DataFrame([r for r in rows.values() if r.get("cpu")], infer_schema_length=None)
-
-
-def _host(labels: Mapping[str, str]) -> str:
-    return "/".join(filter(None, [cluster_of(labels), labels["node"]]))

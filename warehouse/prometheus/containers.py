@@ -1,43 +1,60 @@
 """From samples, raw or already worked out by a server, to one row for each container and step."""
 
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 import polars as pl
 
+from slackwater.core.resources import LIMITS, REQUESTS
+from slackwater.warehouse.prometheus.blind import blind_steps
 from slackwater.warehouse.prometheus.cells import (
     Cells,
     distinct,
     key_of,
     run_starts,
+    step_at,
     step_of,
     thing_of,
 )
 from slackwater.warehouse.prometheus.presence import presence
 from slackwater.warehouse.prometheus.spool import Spool
 
-Whole = TypeVar("Whole", int, np.ndarray)
-SETTINGS = ("cpu_request", "memory_request", "cpu_limit", "memory_limit")
+SETTINGS = (*REQUESTS, *LIMITS)
 # cAdvisor's shares for a container that requests nothing, and its limit for one without.
 _MIN_SHARES = 2
 _UNLIMITED_BYTES = 2.0**60
+# Under cgroup v2 it works shares out from a weight, each step of which is so many of them.
+_SHARES_PER_WEIGHT = 262_142 / 9999
 
 
-def step_at(time_ms: Whole, step_s: int) -> Whole:
-    """A sample on a boundary belongs to the step that it ends, as in a range query."""
-    return (time_ms - 1) // (1000 * step_s)
+def _request_of(shares: np.ndarray) -> np.ndarray:
+    """In cores. A weight stands for a range of requests, of which the roundest is taken."""
+    least = np.ceil(shares / 1.024)
+    weights = np.ceil((shares - _MIN_SHARES) / _SHARES_PER_WEIGHT)
+    from_weight = np.floor(weights * _SHARES_PER_WEIGHT) + _MIN_SHARES == shares
+    found = least
+    for grain in (10, 25, 50):
+        rounder = np.ceil(least / grain) * grain
+        found = np.where(
+            from_weight & (rounder * 1.024 < shares + _SHARES_PER_WEIGHT + 1), rounder, found
+        )
+    return found / 1000
 
 
 @dataclass
 class Containers:
-    """Some containers of a spool, by their `numbers` there, and the most cores each can use."""
+    """Some containers of a spool, by their `numbers` there.
+
+    For each, `most_cores` is the most that it can use, and `holds_ms` when it may hold requests.
+    """
 
     spool: Spool
     numbers: list[int]
     most_cores: np.ndarray
+    holds_ms: np.ndarray
     step_s: int
     impossible_rates: int = 0
+    blind: int = 0
 
     def readings(self) -> pl.DataFrame:
         """`container` is a place in `numbers`. What several sources report counts once."""
@@ -45,7 +62,10 @@ class Containers:
         count = Cells(memory.keys, np.ones(len(memory.keys))).merged(np.add)
         used = distinct(cpu.keys, count.keys)
         kills = self._kills(used)
-        keys = distinct(used, kills)
+        listed = distinct(*(self._cells(name).keys for name in REQUESTS))
+        blind = blind_steps(listed, used, self.holds_ms, self.spool.collected, self.step_s)
+        self.blind = len(distinct(thing_of(blind)))
+        keys = distinct(used, kills, blind)
         columns = {
             "container": thing_of(keys),
             "step": step_of(keys),
@@ -57,6 +77,8 @@ class Containers:
         }
         columns |= self._presence(keys)
         columns |= {name: self._setting(name, keys) for name in SETTINGS}
+        # A GPU that no pod has is reported under the exporter's own.
+        columns["gpu"] = np.minimum(self._gpu().at(keys), columns["gpu_request"])
         return pl.DataFrame(columns, nan_to_null=True).with_columns(oom=pl.when("oom").then(True))
 
     def _presence(self, keys: np.ndarray) -> dict[str, np.ndarray]:
@@ -96,11 +118,22 @@ class Containers:
         return Cells(keys, by_source.values)
 
     def _cpu(self) -> Cells:
-        rates = self._cells("cpu").plus(self._rates("cpu_seconds"))
+        raw, given = self._rates("cpu_seconds"), self._cells("cpu")
+        rates = given.where(~np.isin(given.keys, raw.keys)).plus(raw)
         # Two replicas' counters, merged into one series, look like resets and huge rises.
         possible = rates.values <= self.most_cores[thing_of(rates.keys)]
         self.impossible_rates += int(np.count_nonzero(~possible))
         return rates.where(possible).merged()
+
+    def _gpu(self) -> Cells:
+        """Each device has a series of its own."""
+        samples = self.spool.read("gpu_percent", self.numbers)
+        steps = step_at(samples.time_ms, self.step_s)
+        _, device, counts = np.unique(
+            key_of(samples.series, steps), return_inverse=True, return_counts=True
+        )
+        shares = Cells(key_of(samples.container, steps), samples.value / counts[device] / 100)
+        return shares.merged(np.add).plus(self._cells("gpu")).merged()
 
     def _throttled(self) -> Cells:
         shares = self._rates("throttled_periods").merged().over(self._rates("periods").merged())
@@ -127,7 +160,7 @@ class Containers:
     def _from_cgroups(self, name: str) -> Cells:
         if name == "cpu_request":
             shares = self._highest("spec_shares").above(_MIN_SHARES)
-            return Cells(shares.keys, np.ceil(shares.values / 1.024) / 1000)
+            return Cells(shares.keys, _request_of(shares.values))
         if name == "cpu_limit":
             return self._highest("spec_quota").above(0).over(self._highest("spec_period"))
         limits = self._highest("spec_memory").above(0)

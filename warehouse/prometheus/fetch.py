@@ -9,14 +9,17 @@ from pathlib import Path
 
 from slackwater.core.errors import InputError
 from slackwater.core.files import replacing
+from slackwater.core.fingerprint import fingerprint
 from slackwater.core.progress import track
 from slackwater.core.settings.prometheus import PrometheusSettings
 from slackwater.core.units import DAY, HOUR, MINUTE
-from slackwater.warehouse.prometheus.client import Client, TooLarge
+from slackwater.warehouse.prometheus.brief import brief_queries
+from slackwater.warehouse.prometheus.client import Client, NoStore, TooLarge
 from slackwater.warehouse.prometheus.signals import CONTEXT_SUFFIX, SIGNALS, promql
 
 _MAX_POINTS = 11_000
 _CHUNKS_S = (DAY, 6 * HOUR, HOUR, 15 * MINUTE)
+_RAW = "raw"
 _SAVED = re.compile(r"(\w+)\.(\d+)-(\d+)\.")
 
 
@@ -52,11 +55,37 @@ class Fetch:
 
     def up_to(self, start_s: int, end_s: int) -> None:
         """Save every signal, from where its saved answers end or else from `start_s`."""
-        reached = {saved.signal: saved.end_s for saved in saved_in(self.folder)}
+        reached = {
+            saved.signal: saved.end_s for saved in saved_in(self.folder) if not saved.is_context
+        }
         names = [name for name in SIGNALS if promql(name, self.settings, self.step_s)]
         for name in track(names, "Fetching from Prometheus"):
             for _ in track(self._chunks(name, reached.get(name, start_s), end_s), name):
                 pass
+        if "cpu" not in self.settings.queries:
+            self._brief_containers(start_s)
+
+    def _brief_containers(self, start_s: int) -> None:
+        answers = [saved for saved in saved_in(self.folder) if saved.signal == "cpu"]
+        if not answers:
+            return
+        window = min(saved.start_s for saved in answers), max(saved.end_s for saved in answers)
+        found = brief_queries(
+            (saved.path for saved in answers), self.settings.selector, window, self.step_s
+        )
+        wanted = [(query, span) for query, span in found if span[1] > start_s]
+        for query, (first_s, last_s) in track(wanted, "Brief containers"):
+            name = f"{_RAW}_{fingerprint(query)}.{first_s}-{last_s}.json.gz"
+            if not (self.folder / name).exists():
+                self._save(name, self.client.query(query, last_s))
+
+    def _save(self, name: str, body: bytes) -> None:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with replacing(self.folder / name) as draft:
+            draft.write_bytes(gzip.compress(body, 1, mtime=0))
+
+    def _before_any_answer(self, time_s: int) -> bool:
+        return all(time_s <= saved.start_s for saved in saved_in(self.folder))
 
     def _chunks(self, name: str, start_s: int, end_s: int) -> Iterator[None]:
         fitting = (s for s in _CHUNKS_S if s % self.step_s == 0 and s / self.step_s < _MAX_POINTS)
@@ -74,11 +103,12 @@ class Fetch:
                 if isinstance(error, TooLarge) and shorter:
                     sizes = shorter
                     continue
+                if isinstance(error, NoStore) and self._before_any_answer(stop_s - stride_s):
+                    start_s = stop_s
+                    continue
                 hint = "; narrow prometheus.selector" * isinstance(error, TooLarge)
                 raise InputError(f"{name} from {moment(start_s)}: {error}{hint}") from None
-            self.folder.mkdir(parents=True, exist_ok=True)
-            with replacing(self.folder / f"{name}.{start_s}-{stop_s}.json.gz") as draft:
-                draft.write_bytes(gzip.compress(body, 1, mtime=0))
+            self._save(f"{name}.{start_s}-{stop_s}.json.gz", body)
             start_s = stop_s
             yield
 
@@ -87,6 +117,8 @@ class Fetch:
         stop_s = min((start_s // size_s + 1) * size_s, end_s)
         if not SIGNALS[name].slow or self.step_s >= HOUR:
             return stop_s, self.step_s
-        if start_s % HOUR or stop_s - start_s < HOUR:
+        # The last hour is read at every step, which shows what is still there at the end.
+        hourly_s = min(stop_s, end_s - 1) // HOUR * HOUR
+        if start_s % HOUR or hourly_s <= start_s:
             return min(stop_s, (start_s // HOUR + 1) * HOUR), self.step_s
-        return stop_s // HOUR * HOUR, HOUR
+        return hourly_s, HOUR

@@ -4,7 +4,7 @@ import io
 import json
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -29,6 +29,10 @@ class Series:
     values: np.ndarray = field(default_factory=lambda: np.empty(0))
     gaps: int = 0
     fault: str | None = None
+
+    def until(self, time_ms: int) -> "Series":
+        kept = self.times_ms <= time_ms
+        return replace(self, times_ms=self.times_ms[kept], values=self.values[kept])
 
 
 def is_prometheus(file: SourceFile) -> bool:

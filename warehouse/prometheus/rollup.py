@@ -4,29 +4,39 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 import polars as pl
 
-from slackwater.core.kubernetes import Controller
+from slackwater.core.kubernetes import INIT, Controller
 from slackwater.core.progress import track
+from slackwater.core.resources import DIVISIBLE
+from slackwater.core.tables.inputs import READINGS
 from slackwater.warehouse.parsing.times import from_epoch
-from slackwater.warehouse.prometheus.cells import Cells, distinct, key_of
+from slackwater.warehouse.prometheus.cells import Cells, distinct, key_of, step_at
 from slackwater.warehouse.prometheus.cluster import ClusterState, Lineage
-from slackwater.warehouse.prometheus.containers import SETTINGS, Containers, step_at
+from slackwater.warehouse.prometheus.containers import SETTINGS, Containers
+from slackwater.warehouse.prometheus.pods import container_types
 from slackwater.warehouse.prometheus.replicas import number_replicas
 from slackwater.warehouse.prometheus.spool import Spool
 
 _SAMPLES_AT_ONCE = 3_000_000
-_USAGE = ("cpu", "memory", "memory_max", "throttled", "oom")
-_SET = (*SETTINGS, "host")
+_USAGE = ("cpu", "memory", "memory_max", "throttled", "oom", "gpu")
+# What is the same throughout a pod's life.
+_OF_POD = {
+    name: READINGS.schema[name]
+    for name in ("init_cpu_request", "init_memory_request", "node_selector", "tolerations")
+}
+_SET = (*SETTINGS, "host", "container")
 _PODS = pl.Schema(
     dict.fromkeys(("controller", "generation", "ordinal"), pl.Int64()) | {"rolls": pl.Boolean()}
 )
 _CONTAINERS = pl.Schema(
-    dict.fromkeys(("container", "pod", "template"), pl.Int64())
+    dict.fromkeys(("container", "pod", "template", "since_ms", "until_ms"), pl.Int64())
     | {"most_cores": pl.Float64()}
-    | dict.fromkeys(("owner", "tenant", "autoscaled"), pl.String())
+    | dict.fromkeys(("owner", "tenant", "autoscaled", "container_type"), pl.String())
+    | _OF_POD
 )
 _PLACEMENTS = pl.Schema({"pod": pl.Int64(), "step": pl.Int64(), "host": pl.String()})
 Pod = tuple[Controller, Lineage]
@@ -42,16 +52,21 @@ class Rollup:
     end_ms: int
     guessed_owners: int = 0
     impossible_rates: int = 0
+    blind: int = 0
 
     def readings(self) -> Iterator[pl.DataFrame]:
         """Rows of `readings`, some controllers at a time."""
-        autoscaled = self.cluster.autoscaled(self.end_ms)
-        for pods in track(list(self._batches()), "Rolling pods up"):
+        batches = list(self._batches())
+        controllers = {lineage.controller for pods in batches for _, lineage in pods}
+        autoscaled = self.cluster.autoscalers.scaled(controllers, self.end_ms)
+        for pods in track(batches, "Rolling pods up"):
             table = self._containers(pods, autoscaled)
             numbers, most_cores = table["container"].to_list(), table["most_cores"].to_numpy()
-            containers = Containers(self.spool, numbers, most_cores, self.step_s)
+            holds_ms = table["since_ms", "until_ms"].to_numpy()
+            containers = Containers(self.spool, numbers, most_cores, holds_ms, self.step_s)
             rows = containers.readings()
             self.impossible_rates += containers.impossible_rates
+            self.blind += containers.blind
             if len(rows):
                 rows = rows.hstack(table.select("pod", "template")[rows["container"]])
                 pod, step = rows["pod"].to_numpy(), rows["step"].to_numpy()
@@ -80,14 +95,24 @@ class Rollup:
     def _containers(self, pods: list[Pod], autoscaled: dict[Controller, str]) -> pl.DataFrame:
         """`template` numbers the owners: a container's name within a controller."""
         templates: dict[str, int] = {}
-        rows = []
-        for number, (pod, (controller, _, _)) in enumerate(pods):
-            scaled = autoscaled.get(controller) or autoscaled.get(controller._replace(kind=""))
-            cores = self.cluster.most_cores(pod)
-            for name, container in self.spool.containers[pod].items():
-                owner = f"{controller}/{re.sub('[/#]', '_', name)}"
-                template = templates.setdefault(owner, len(templates))
-                rows.append((container, number, template, cores, owner, pod.namespace, scaled))
+        rows, specs, names = [], self.cluster.specs, self.spool.containers
+        for controller, own in groupby(enumerate(pods), lambda each: each[1][1].controller):
+            family = {number: pod for number, (pod, _) in own}
+            types = container_types((specs[pod], names[pod]) for pod in family.values())
+            for number, pod in family.items():
+                spec = specs[pod]
+                cores = self.cluster.nodes.most_cores([*self.cluster.placements.get(pod, ())])
+                of_pod = (
+                    *(spec.largest_init_request(resource, types) for resource in DIVISIBLE),
+                    spec.selector,
+                    spec.tolerations and "|".join(sorted(spec.tolerations)),
+                )
+                for name, container in names[pod].items():
+                    owner = f"{controller}/{re.sub('[/#]', '_', name)}"
+                    template = templates.setdefault(owner, len(templates))
+                    holds = (0, 0) if types[name] == INIT else spec.holds_ms(controller)
+                    known = (owner, pod.namespace, autoscaled.get(controller), types[name] or None)
+                    rows.append((container, number, template, *holds, cores, *known, *of_pod))
         return pl.DataFrame(rows, _CONTAINERS, orient="row")
 
     def _hosts(self, pods: list[Pod], keys: np.ndarray) -> pl.Series:
@@ -103,14 +128,20 @@ class Rollup:
         return moves["host"].gather(pl.Series(found, nan_to_null=True).cast(pl.Int64))
 
     def _named(self, rows: pl.DataFrame, containers: pl.DataFrame) -> pl.DataFrame:
-        owners = containers.select("template", "owner", "tenant", "autoscaled").unique("template")
+        of_owner = ("owner", "tenant", "autoscaled", "container_type")
+        owners = containers.select("template", *of_owner).unique("template")
         names = rows.select("slot", "template", "replica").unique("slot").join(owners, "template")
         names = names.with_columns(workload=pl.format("{}#{}", "owner", "replica"))
         named = rows.join(names.drop("template", "replica"), "slot", maintain_order="left")
-        # Dated within its step, the part of it that one export has is merged with another's.
-        time = from_epoch(pl.col("step") * self.step_s + pl.col("offset_s").fill_null(0))
-        kept = ("workload", "owner", "tenant", "autoscaled", "covered_s", *_USAGE, *_SET)
-        return named.select(*kept, time=time)
+        of_pod = (containers[name] for name in _OF_POD if containers[name].count())
+        pools = {host: node["pool"] for host, node in self.cluster.nodes.described.items()}
+        named = named.with_columns(
+            *(column.gather(named["container"]) for column in of_pod),
+            pool=pl.col("host").replace_strict(pools, default=None, return_dtype=pl.String),
+            # Dated within its step, the part of it that one export has is merged with another's.
+            time=from_epoch(pl.col("step") * self.step_s + pl.col("offset_s").fill_null(0)),
+        )
+        return named.select(name for name in READINGS.schema if name in named)
 
 
 def _describe(pods: list[Pod]) -> pl.DataFrame:

@@ -89,12 +89,13 @@ def ingest_server(
         stored = existing(home, name)
         step_s = (None if replace_trace else stored.info.step_s) or reading.step
         start_s, end_s = _window(settings, step_s, known)
-        if known and end_s <= start_s and (last := earlier_ingest(stored, known.source_id)):
+        if known and end_s <= known.until_s and (last := earlier_ingest(stored, known.source_id)):
             return last
 
         questions = fingerprint(url, scope, step_s, [promql(n, settings, step_s) for n in SIGNALS])
         answers = _answers_key(questions, settings, known, _read_record(home, name))
         folder = _record_path(home, name).parent / answers / server_name(url)
+        start_s = max(start_s, min((saved.start_s for saved in saved_in(folder)), default=0))
         _fetch(url, settings, step_s, folder, start_s, end_s)
         reading = reading.model_copy(update={"format": "prometheus", "step": step_s})
         done = ingest_source(home, folder, name, reading, replace_trace=replace_trace)
@@ -107,7 +108,7 @@ def ingest_server(
             until_s=max(saved.end_s for saved in saved_in(folder)),
             source_id=done.source_id,
         )
-        _remember(record, _record_path(home, name), folder)
+        _remember(record, _record_path(home, name), folder, settings.refetch)
     return done
 
 
@@ -115,7 +116,9 @@ def _window(settings: PrometheusSettings, step_s: int, known: Followed | None) -
     newest_s = time.time() - settings.lag
     end_s = int(min(settings.end.timestamp(), newest_s) if settings.end else newest_s)
     end_s, tick = end_s // step_s * step_s, max(HOUR, step_s)
-    return known.until_s if known else (end_s - settings.history) // tick * tick, end_s
+    if known:
+        return (known.until_s - settings.refetch) // step_s * step_s, end_s
+    return (end_s - settings.history) // tick * tick, end_s
 
 
 def _answers_key(
@@ -150,12 +153,12 @@ def _fetch(
         )
 
 
-def _remember(record: Followed, path: Path, folder: Path) -> None:
+def _remember(record: Followed, path: Path, folder: Path, refetch_s: int) -> None:
     """Note how far the trace reaches, and keep only the answers that a rollout may still span."""
     with replacing(path) as draft:
         draft.write_text(record.model_dump_json(indent=1), "utf-8")
     for saved in saved_in(folder):
-        if saved.end_s <= record.until_s - LONGEST_ROLLOUT_S:
+        if saved.end_s <= record.until_s - refetch_s - LONGEST_ROLLOUT_S:
             saved.path.unlink()
         else:
             saved.path.rename(

@@ -27,6 +27,8 @@ class Spool:
         self._file, self._written = file, 0
         self.containers: dict[Controller, dict[str, int]] = defaultdict(dict)
         self.sizes: Counter[Controller] = Counter()
+        # The steps at which any container's usage was collected.
+        self.collected = np.empty(0, np.int64)
         self._count = 0
         self._ids: dict[object, int] = {}
         # For each kind and container: the series, source, offset and length of each piece.
@@ -46,6 +48,11 @@ class Spool:
         self._file.write(samples.tobytes())
         self._written += len(samples)
         self.sizes[pod] += len(samples)
+
+    def note_collected(self, steps: np.ndarray) -> None:
+        at = np.searchsorted(self.collected, steps)
+        if at.max() == len(self.collected) or (self.collected[at] != steps).any():
+            self.collected = np.union1d(self.collected, steps)
 
     def _id(self, key: object) -> int:
         return self._ids.setdefault(key, len(self._ids))

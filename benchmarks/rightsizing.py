@@ -1,61 +1,77 @@
 """Rightsizing against KRR and VPA on unseen weeks.
 
-    python benchmarks/rightsizing.py FLEET.parquet [--origins 14 21] [--history 15] [--all]
+    python benchmarks/rightsizing.py FLEET.parquet [--history 91] [--every 1]
 
-At each origin (in days), the method is chosen by a backtest on the days before it, and scored on
-the week after it.
+From day 7 on, each day that has a week after it is an origin. The advice is what `rightsize` would
+have given then, safety rules included, with its method chosen by a backtest on the days before.
+KRR is also scaled to reserve the same total as that advice.
 """
 
 import argparse
-import time
 
+import numpy as np
 import polars as pl
 from fleets import read_fleet
 
 from slackwater.core.backtest.splits import split
-from slackwater.predictors.rightsizing.backtest import (
-    AT_VPA,
-    KRR,
-    backtest,
-    pooled,
-    score_fold,
-    winner,
-)
+from slackwater.core.settings.rightsize import RightsizeSettings
+from slackwater.predictors.rightsizing import baselines
+from slackwater.predictors.rightsizing.advice import SizingContext, advise_fleet
+from slackwater.predictors.rightsizing.backtest import backtest, winner
 from slackwater.predictors.rightsizing.usage import FleetUsage
 
 
-def score(fleet, resource, origins, history, every_method):
-    per_day, by_fold = fleet.steps_per_day, []
-    for day in origins:
-        usage = FleetUsage(fleet.window((day - history) * per_day, fleet.steps), resource)
-        fold = split(usage.fleet, min(day, history) * per_day, 7 * per_day)
-        began = time.process_time()
-        chosen = winner(backtest(FleetUsage(fold.past, usage.resource)), usage.resource)
-        print(f"day {day}: chose {chosen} in {time.process_time() - began:.1f} CPU s")
-        rows = score_fold(usage, fold)
-        ours = rows.filter(pl.col("model").is_in([chosen, chosen + AT_VPA]))
-        ours = ours.with_columns(pl.col("model").str.replace(chosen, "slackwater", literal=True))
-        rules = rows.filter(pl.col("model").str.contains("^(krr|vpa)") | every_method)
-        by_fold.append(pl.concat([rules, ours]))
-    return pooled(by_fold)
+def score(fleet, resource, day, history):
+    per_day = fleet.steps_per_day
+    seen = fleet.window((day - history) * per_day, fleet.steps)
+    fold = split(seen, min(day, history) * per_day, 7 * per_day)
+    past, future = FleetUsage(fold.past, resource), FleetUsage(fold.future, resource)
+    method = winner(backtest(past), resource)
+    advice = advise_fleet(past, method, SizingContext(RightsizeSettings()))
+    advised = dict(advice["workload", "request"].rows())
+    ours = np.array([advised.get(name) for name in past.fleet.names], float)
+    sized = past.known[past.unit] & ~np.isnan(ours)
+    ours, krr = ours[sized], baselines.krr(past)[past.unit][sized]
+    sizes = {"slackwater": ours, "krr": krr, "krr, same total": krr * ours.sum() / krr.sum()}
+    sizes["vpa"] = baselines.vpa(past)[past.unit][sized]
+    load = np.nan_to_num((future.days if resource == "memory" else future.values)[sized])
+    mean = np.nanmean(past.values[sized], axis=1, dtype=float)
+    for model, size in sizes.items():
+        excess = np.maximum(load - size[:, None].astype(np.float32), 0)
+        yield {
+            "day": day,
+            "method": method,
+            "model": model,
+            "reserved": size.sum(),
+            "above": np.count_nonzero(excess) if resource == "memory" else excess.sum(dtype=float),
+            "excess": excess.sum(dtype=float),
+            "under_mean": np.count_nonzero(size < mean * (1 - 1e-6)),
+        }
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("fleet")
-    parser.add_argument("--origins", type=int, nargs="+", default=[14, 21])
-    parser.add_argument("--history", type=int, default=15, help="days that Slackwater is shown")
-    parser.add_argument("--all", action="store_true", help="also show the methods not chosen")
+    parser.add_argument("--history", type=int, default=91, help="days that Slackwater is shown")
+    parser.add_argument("--every", type=int, default=1, help="days between origins")
     arguments = parser.parse_args()
     fleet = read_fleet(arguments.fleet)
+    days = range(7, fleet.steps // fleet.steps_per_day - 6, arguments.every)
     for resource in (name for name in ("cpu", "memory") if name in fleet):
-        print(f"\n{resource}")
-        scores = score(fleet, resource, arguments.origins, arguments.history, arguments.all)
-        rule = scores.filter(model=KRR).row(0, named=True)
-        for row in scores.iter_rows(named=True):
-            ratios = (f"{k} {row[k] / rule[k]:.3f}" for k in ("reserved", "days_above", "excess"))
-            counts = f"{row['days_above']:.0f} of {row['days']:.0f} days, {row['unserved']:.2%}"
-            print(f"{row['model']:28} over KRR's: {', '.join(ratios)}  ({counts} unserved)")
+        rows = pl.DataFrame(
+            r for day in days for r in score(fleet, resource, day, arguments.history)
+        )
+        krr, ours = rows.filter(model="krr"), rows.filter(model="slackwater")
+        print(f"\n{resource}, {len(days)} origins; chosen: {' '.join(ours['method'])}")
+        for (model,), own in rows.group_by("model", maintain_order=True):
+            ratios = (
+                f"{k} {own[k].sum() / krr[k].sum():.3f}" for k in ("reserved", "above", "excess")
+            )
+            each = own["above"] / krr["above"]
+            print(
+                f"{model:16} over KRR's: {', '.join(ratios)}; above by origin {each.min():.2f} to "
+                f"{each.max():.2f}; under their mean: {own['under_mean'].sum()}"
+            )
 
 
 if __name__ == "__main__":

@@ -12,6 +12,18 @@ _NAME = re.compile(r"(?:(.+)/)?([^/]+)/([A-Z]\w*)/([^/]+)/([^/#]+)(?:#(\d+))?")
 
 # Values of `container_type`. No metric says where in its pod's spec an unlisted container stands.
 INIT, SIDECAR, UNLISTED = "init", "sidecar", "unlisted"
+# Containers that a webhook adds to pods, and that are in no controller's template.
+INJECTED = (
+    "istio-proxy",
+    "linkerd-proxy",
+    "kuma-sidecar",
+    "consul-dataplane",
+    "vault-agent",
+    "daprd",
+    "gke-gcsfuse-sidecar",
+    "queue-proxy",
+    "otc-container",
+)
 DEFAULT_POOL = "default"
 # Controllers whose pods run until they are replaced, and those that no autoscaler can scale.
 SERVICE_KINDS = (
@@ -35,6 +47,11 @@ class Controller(NamedTuple):
 
     def __str__(self) -> str:
         return "/".join(filter(None, self))
+
+    @property
+    def place(self) -> str:
+        """Its namespace, after its cluster if that has a name."""
+        return "/".join(filter(None, self[:2]))
 
 
 class Container(NamedTuple):

@@ -3,7 +3,7 @@
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from slackwater.core.resources import DIVISIBLE
-from slackwater.core.settings.fields import Duration, Quantity, Section
+from slackwater.core.settings.fields import Duration, Quantity, Section, Share
 from slackwater.core.units import DAY, WEEK
 
 
@@ -14,6 +14,7 @@ class Override(BaseModel):
 
     skip: bool | None = None
     lower_limits: bool | None = None
+    autoscaled: bool | None = None
     cpu_min: Quantity | None = Field(None, gt=0)
     cpu_max: Quantity | None = Field(None, gt=0)
     memory_min: Quantity | None = Field(None, gt=0)
@@ -33,11 +34,14 @@ class Override(BaseModel):
 
 class RightsizeSettings(Section):
     lower_limits: bool = Field(False, description="Also lower limits, and set missing memory ones")
+    min_change: Share = Field(
+        0.1, ge=0, lt=1, description="Smaller changes are held back, unless safety needs them"
+    )
     history: Duration = Field(
-        13 * WEEK, ge=3 * DAY, description="How far back a memory peak or a kill counts"
+        13 * WEEK, ge=3 * DAY, description="How far back a peak or a kill counts"
     )
     overrides: dict[str, Override] = Field(
         {},
-        description="By pattern of workload or owner: skip, lower_limits, cpu_min, cpu_max, "
-        "memory_min and memory_max",
+        description="By pattern of workload or owner: skip, lower_limits, autoscaled, cpu_min, "
+        "cpu_max, memory_min and memory_max",
     )

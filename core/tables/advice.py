@@ -1,7 +1,7 @@
 """Rightsizing's table."""
 
 from slackwater.core.schema import Column, Table
-from slackwater.core.tables.inputs import OWNER, RESOURCE, WORKLOAD
+from slackwater.core.tables.inputs import OWNER, READINGS, RESOURCE, WORKLOAD
 
 ADVICE = Table(
     "advice",
@@ -21,5 +21,20 @@ ADVICE = Table(
         Column("peak", "float", "Highest use of any replica in the history that was used"),
         OWNER,
         Column("alive", "bool", "False between runs or when scaled in, as it reserves nothing"),
+        Column("unsafe", "text", "What is unsafe about today's request; empty if nothing is"),
+        READINGS.column("container_type"),
+    ),
+)
+
+IDLE_GPUS = Table(
+    "idle_gpus",
+    "Running workloads that have held GPUs for a day or more without using them.",
+    ("workload",),
+    (
+        WORKLOAD,
+        OWNER,
+        Column("gpus", "float", "GPUs that it holds", "GPUs"),
+        Column("idle_s", "int", "Time since it last used 5% of them", "s"),
+        Column("peak", "float", "Its highest use in the last two weeks", "GPUs"),
     ),
 )

@@ -6,10 +6,10 @@ import polars as pl
 from slackwater.core.errors import NotApplicable
 from slackwater.core.fleet import Fleet
 from slackwater.core.progress import track
-from slackwater.core.resources import DIVISIBLE
+from slackwater.core.resources import DIVISIBLE, GPU
 from slackwater.core.settings.rightsize import RightsizeSettings
-from slackwater.core.tables.advice import ADVICE
-from slackwater.core.tables.inputs import HOSTS, READINGS
+from slackwater.core.tables.advice import ADVICE, IDLE_GPUS
+from slackwater.core.tables.inputs import HOSTS, NAMESPACE_LIMITS, READINGS
 from slackwater.core.tables.scores import SCORES
 from slackwater.core.units import WEEK
 from slackwater.pipelines.step import Check, Context, Output, Result, Step
@@ -21,11 +21,9 @@ from slackwater.predictors.rightsizing.advice import (
     unmatched_overrides,
 )
 from slackwater.predictors.rightsizing.backtest import as_scores, backtest, winner
+from slackwater.predictors.rightsizing.gpus import idle_gpus
 from slackwater.predictors.rightsizing.usage import FleetUsage
 from slackwater.reports.text.advice import with_reasons
-
-# Two weeks to learn from, before the earliest of three weekly folds.
-_CPU_HISTORY_S = 5 * WEEK
 
 
 def _throttled(fleet: Fleet) -> dict[str, float]:
@@ -36,10 +34,7 @@ def _throttled(fleet: Fleet) -> dict[str, float]:
 
 def _usage(context: Context, resource: str, history_s: int) -> FleetUsage:
     column = usage_column(resource, context.info.step_s or 0)
-    if resource == "cpu":
-        fleet = context.fleet([column], history_s=min(history_s, _CPU_HISTORY_S))
-    else:
-        fleet = context.fleet([column, "oom"], history_s=history_s)
+    fleet = context.fleet([column, *["oom"] * (resource == "memory")], history_s=history_s)
     return FleetUsage(fleet, resource, context.info.normalised)
 
 
@@ -51,6 +46,7 @@ def compute(context: Context) -> Output:
         context.info.memory_kind == "held",
         {name: share for shard in shards for name, share in shard.items()},
         context.table(HOSTS).select(pl.max(*DIVISIBLE)).row(0, named=True),
+        context.table(NAMESPACE_LIMITS),
     )
     advice, scores = [ADVICE.empty()], [SCORES.empty()]
     metadata: dict[str, Any] = {}
@@ -69,11 +65,15 @@ def compute(context: Context) -> Output:
     if rows.is_empty():
         raise NotApplicable("no workload that is still there has a reading of CPU or memory")
     metadata["unmatched overrides"] = ", ".join(unmatched_overrides(settings, rows)) or None
-    return Output({ADVICE: rows, SCORES: pl.concat(scores)}, metadata)
+    tables = {ADVICE: rows, SCORES: pl.concat(scores)}
+    if context.info.has_gpu:
+        tables[IDLE_GPUS] = idle_gpus(context.fleet([GPU.peak], history_s=2 * WEEK))
+    metadata["unsafe"] = rows["unsafe"].count()
+    return Output(tables, metadata)
 
 
 def _below_a_peak(result: Result) -> str | None:
-    memory = result.table(ADVICE).filter(pl.col("action") != "keep", resource="memory")
+    memory = result.table(ADVICE).filter(action="lower", resource="memory")
     low = memory.filter(pl.col("request") < pl.col("peak"))
     return f"{len(low):,} workloads, such as {low['workload'][0]}" if len(low) else None
 
@@ -83,8 +83,8 @@ STEP = Step(
     "Requests and limits for each workload, with a backtest beside KRR and VPA.",
     "predictors",
     compute,
-    writes=(ADVICE, SCORES),
-    reads=(READINGS, HOSTS),
+    writes=(ADVICE, IDLE_GPUS, SCORES),
+    reads=(READINGS, HOSTS, NAMESPACE_LIMITS),
     settings=(RightsizeSettings,),
-    checks=(Check("covers_peaks", "No memory is advised below a peak.", _below_a_peak),),
+    checks=(Check("covers_peaks", "No memory is lowered below a peak.", _below_a_peak),),
 )

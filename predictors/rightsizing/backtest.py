@@ -25,7 +25,7 @@ _FOLD_SCORES = pl.Schema(
 
 
 def candidates(usage: FleetUsage) -> dict[str, np.ndarray]:
-    """Each unit's size by each method. Our own reserve no more in all than KRR does."""
+    """Each unit's size by each method. Our own reserve KRR's total, unless floors take more."""
     sizes = {KRR: baselines.krr(usage), VPA: baselines.vpa(usage)}
     for name, curve in methods.size_curves(usage).items():
         sizes[name] = methods.fit_to_budget(usage, curve, usage.total(sizes[KRR]))
@@ -112,7 +112,8 @@ def winner(scores: pl.DataFrame, resource: str) -> str:
     barred = [AUTO, CURRENT, VPA_DAILY, *[VPA] * (resource == "memory")]
     fair = scores.filter(
         ~pl.col("model").is_in(barred) & ~pl.col("model").str.ends_with(AT_VPA),
-        pl.col("reserved") <= rule["reserved"] * (1 + 1e-6),
+        # Ours exceed that total only by floors, which would be added to KRR's sizes too.
+        (pl.col("model") != VPA) | (pl.col("reserved") <= rule["reserved"] * (1 + 1e-6)),
     )
     shortage = pl.col("excess") * (pl.col("days_above") if resource == "memory" else 1)
     return select(dict(fair.select("model", shortage).rows()), KRR)

@@ -1,7 +1,8 @@
 """Slackwater's own sizes: a fleet-wide budget, spent where it prevents the most shortage.
 
 A method is a `SizeCurve`: a function from a level between 0 and 1 to every unit's size, which never
-falls as the level rises. `fit_to_budget` bisects for the highest level within the budget.
+falls as the level rises. `fit_to_budget` bisects for the highest level within the budget. At
+level 0 it still keeps to the history's floors, and to a least margin that they cannot take away.
 """
 
 from collections.abc import Callable
@@ -10,15 +11,16 @@ import numpy as np
 
 from slackwater.core.units import DAY
 from slackwater.predictors.demand.sizing import peak
+from slackwater.predictors.rightsizing.history import cpu_floors
 from slackwater.predictors.rightsizing.parameters import PARAMS
 from slackwater.predictors.rightsizing.usage import FleetUsage
 
 SizeCurve = Callable[[float], np.ndarray]
-_LEVELS = np.concatenate([np.linspace(0, 0.78, 27), 1 - np.geomspace(0.2, 2e-4, 230)])
+_LEVELS = 1 - np.geomspace(1 - PARAMS.min_cpu_quantile, 2e-4, 200)
 
 
 def size_curves(usage: FleetUsage) -> dict[str, SizeCurve]:
-    return {"recent": _cpu_curve(usage)} if usage.resource == "cpu" else _memory_curves(usage)
+    return _cpu_curves(usage) if usage.resource == "cpu" else _memory_curves(usage)
 
 
 def fit_to_budget(usage: FleetUsage, curve: SizeCurve, budget: float) -> np.ndarray:
@@ -60,30 +62,37 @@ def _memory_curves(usage: FleetUsage) -> dict[str, SizeCurve]:
 
     def curve(share: np.ndarray) -> SizeCurve:
         widest = usage.total(highest) / (usage.total(share) or 1) * share
-        return lambda level: np.fmax(least, highest + level * widest)
+        return lambda level: np.fmax(least, highest + (PARAMS.min_mean_margin + level) * widest)
 
     return {name: curve(share) for name, share in shares.items()}
 
 
-def _cpu_curve(usage: FleetUsage) -> SizeCurve:
+def _cpu_curves(usage: FleetUsage) -> dict[str, SizeCurve]:
     """One quantile for all, of a history in which recent readings weigh more.
 
-    Unserved demand is least when every unit is equally likely to exceed its request.
+    Unserved demand is least when every unit is equally likely to exceed its request. A cushion
+    allows for steady workloads moving to a new level, of which their quantiles show nothing.
     """
     recent = usage.recent
     age_days = np.arange(recent.shape[1])[::-1] * usage.fleet.step_s / DAY
     weights = np.sum([share * _decay(age_days, days) for days, share in PARAMS.half_lives], 0)
-    quantiles = _quantiles(recent, weights)
-    # A replica that ran only briefly is mostly its start-up, and does not speak for the others.
-    longest = usage.largest(usage.readings)[usage.unit]
-    quantiles[usage.readings < PARAMS.min_replica_share * longest] = np.nan
-    table = usage.largest(quantiles)
+    table, floors = usage.largest_typical(_quantiles(recent, weights)), cpu_floors(usage)
+    root, least = np.sqrt(floors.mean), floors.of(usage.current)
+    cushion = PARAMS.cushion * (
+        floors.mean + root * usage.total(floors.mean) / (usage.total(root) or 1)
+    )
+    # One that has never used more than its request may be unable to, as a VM is.
+    most = np.where(usage.largest(peak(usage.days)) <= usage.current, usage.current, np.inf)
 
-    def curve(level: float) -> np.ndarray:
-        below, part = divmod(level * (len(_LEVELS) - 1), 1)
-        return (1 - part) * table[:, int(below)] + part * table[:, int(below) + 1]
+    def curve(extra: np.ndarray | float) -> SizeCurve:
+        def at(level: float) -> np.ndarray:
+            below, part = divmod(level * (len(_LEVELS) - 1), 1)
+            quantile = (1 - part) * table[:, int(below)] + part * table[:, int(below) + 1]
+            return np.fmax(least, np.minimum(quantile + extra, most))
 
-    return curve
+        return at
+
+    return {"recent": curve(0), "cushioned": curve(cushion)}
 
 
 def _decay(age_days: np.ndarray, half_life: float) -> np.ndarray:

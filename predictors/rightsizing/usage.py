@@ -1,5 +1,6 @@
 """One resource's history, with replicas grouped so that they are sized singly and alike."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -12,7 +13,7 @@ from slackwater.core.units import DAY
 from slackwater.predictors.demand.sizing import usage_column
 from slackwater.predictors.rightsizing.parameters import PARAMS
 
-_GRAIN_AND_FLOOR = {"cpu": PARAMS.cpu_grain_and_floor, "memory": PARAMS.memory_grain_and_floor}
+GRAIN_AND_FLOOR = {"cpu": PARAMS.cpu_grain_and_floor, "memory": PARAMS.memory_grain_and_floor}
 _NORMALISED_GRAIN = 1e-6
 
 
@@ -49,6 +50,17 @@ class FleetUsage:
         """Workloads x days: the highest reading."""
         return daily_peaks(self.values, self.fleet.steps_per_day)
 
+    def by_day(self) -> Iterator[np.ndarray]:
+        """The readings of each of `days`."""
+        per_day = self.fleet.steps_per_day
+        for stop in range(self.fleet.steps, 0, -per_day)[::-1]:
+            yield self.values[:, max(stop - per_day, 0) : stop]
+
+    @cached_property
+    def current(self) -> np.ndarray:
+        """Each unit's request today."""
+        return self.largest(np.where(self.silence.known, self.fleet.request(self.resource), np.nan))
+
     @cached_property
     def unit(self) -> np.ndarray:
         """The unit of each workload."""
@@ -77,7 +89,9 @@ class FleetUsage:
     def known(self) -> np.ndarray:
         """Mask of the units with enough history to be sized."""
         least = min(PARAMS.min_readings, TOO_NEW_S // self.fleet.step_s)
-        return (self.age_s >= TOO_NEW_S) & (self.summed(self.readings) >= least)
+        days = (~np.isnan(self.largest(self.days[:, -PARAMS.recent_days :]))).sum(axis=1)
+        read = (self.summed(self.readings) >= least) & (days >= PARAMS.min_days)
+        return read & (self.age_s >= TOO_NEW_S)
 
     @cached_property
     def replicas(self) -> np.ndarray:
@@ -88,6 +102,14 @@ class FleetUsage:
         result = np.full((self.unit.max(initial=0) + 1, *by_workload.shape[1:]), np.nan)
         np.fmax.at(result, self.unit, by_workload)
         return result
+
+    def largest_typical(self, by_workload: np.ndarray) -> np.ndarray:
+        """A replica that ran only briefly is mostly its start-up, and speaks for no other."""
+        longest = self.largest(self.readings)[self.unit]
+        typical = self.readings >= np.minimum(
+            PARAMS.min_replica_share * longest, self.fleet.steps_per_day
+        )
+        return self.largest(np.where(typical, by_workload.T, np.nan).T)
 
     def summed(self, by_workload: np.ndarray) -> np.ndarray:
         result = np.zeros((self.unit.max(initial=0) + 1, *by_workload.shape[1:]))
@@ -100,7 +122,7 @@ class FleetUsage:
 
     def rounded(self, sizes: np.ndarray) -> np.ndarray:
         """Up to whole millicores or MiB, and never next to nothing."""
-        grain, floor = _GRAIN_AND_FLOOR[self.resource]
+        grain, floor = GRAIN_AND_FLOOR[self.resource]
         if self.normalised:
             grain = floor = _NORMALISED_GRAIN
         # Readings are float32, whose error must not count as one grain more.

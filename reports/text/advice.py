@@ -32,6 +32,27 @@ SENTENCES = {
     "above limit": "the request exceeds today's limit of {amount}, which rises too",
     "limit rises after kill": "it was OOM-killed, so the limit rises",
     "was killed": "it was OOM-killed",
+    "month end": "not cut below {amount}, which it used at a month's end",
+    "recurs": "not cut below {amount}, which it uses again every week or month",
+    "busier before": "not cut below {amount}, which it used earlier in its history",
+    "often busy": "not cut below {amount}, half of the 95th percentile of its whole history",
+    "cpu growing": "not cut below {amount}, which its steady growth reaches within a month",
+    "growing": "not lowered while it grows, and enough for the coming week",
+    "leak": "its memory grows by {amount} a day, which may be a leak",
+    "brief": "not lowered: its runs are too brief for the readings to show what it needs",
+    "seems autoscaled": "left alone: its replicas come and go as under a horizontal autoscaler",
+    "init": "left alone: it is an init container",
+    "unlisted": "left alone: no metric says that it is among its pod's containers",
+    "injected": "left alone: it is set where it is injected; its peak was {amount}",
+    "small": "held back: a change to {amount} is not worth a restart",
+    "in range": "kept within the namespace's LimitRange",
+    "above range": "it needs {amount}, which the namespace's LimitRange forbids",
+    "withheld": "left alone, though {amount} would suit it",
+    "pod range": "the namespace's LimitRange would forbid its pods",
+    "quota": "its controller needs {margin} more, and the namespace's quota has {amount} left",
+    "under its mean": "it uses {amount} on average, more than it requests",
+    "under its peak": "it has used {amount}, more than it requests",
+    "will outgrow": "growing by {amount} a day, it passes its request within a week",
     "limit rises": "the limit rises with the request",
 }
 
@@ -50,11 +71,15 @@ def show(amount: float, resource: str, normalised: bool = False) -> str:
 def with_reasons(advice: pl.DataFrame, normalised: bool) -> pl.DataFrame:
     """Rows of `advice`, from the result of `advise_fleet`. A reason ends with its warnings."""
     texts = [
-        (_said(reasons + warnings, resource, normalised), _said(warnings, resource, normalised))
-        for resource, reasons, warnings in advice.select("resource", "reasons", "warnings").rows()
+        [_said(each, resource, normalised) for each in (reasons + warnings, warnings, unsafe)]
+        for resource, reasons, warnings, unsafe in advice[
+            "resource", "reasons", "warnings", "unsafe"
+        ].rows()
     ]
-    schema = dict.fromkeys(("reason", "warning"), pl.String)
-    return advice.hstack(pl.DataFrame(texts, schema, orient="row")).select(ADVICE.schema.keys())
+    schema = dict.fromkeys(("reason", "warning", "unsafe"), pl.String)
+    return advice.with_columns(pl.DataFrame(texts, schema, orient="row")).select(
+        ADVICE.schema.keys()
+    )
 
 
 def _said(reasons: list[dict[str, Any]], resource: str, normalised: bool) -> str | None:

@@ -35,11 +35,11 @@ class Autoscalers:
         scalable = defaultdict(list)
         for controller in controllers:
             if controller.kind not in UNSCALABLE_KINDS:
-                scalable[controller[:2]].append(controller)
+                scalable[controller.place].append(controller)
         found: dict[Controller, set[str]] = defaultdict(set)
         for scaler, names in metrics.items():
             target = self._targets.get(scaler)
-            for each in [target] if target else _likely_targets(scaler, scalable[scaler[:2]]):
+            for each in [target] if target else _likely_targets(scaler, scalable[scaler.place]):
                 found[each] |= names or set(DIVISIBLE)
         return {target: "|".join(sorted(names)) for target, names in found.items()}
 

@@ -20,7 +20,7 @@ class Namespaces:
 
     def add(self, kind: str, series: Series) -> None:
         labels = series.labels
-        namespace, resource = str(named(labels, "", "")), labels["resource"]
+        namespace, resource = named(labels, "", "").place, labels["resource"]
         if kind == "quotas":
             scope, _, resource = resource.rpartition(".")
             key = (labels.get("resourcequota", ""), resource, scope or "requests", labels["type"])

@@ -66,6 +66,9 @@ class Home:
     def prometheus_path(self, trace: str) -> Path:
         return self.path / "prometheus" / trace
 
+    def journal_path(self, trace: str) -> Path:
+        return self.path / "advice" / trace
+
     def checkpoint_path(self, trace: str) -> Path:
         return self.path / "checkpoints" / f"{trace}.npz"
 

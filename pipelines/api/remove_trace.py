@@ -17,7 +17,12 @@ def remove_trace(trace: str, *, home: Path | str | None = None) -> None:
     ):
         manifest.traces.pop(trace, None)
     report = folder.report_path(trace).parent
-    for own in (report, folder.bundle_path(trace), folder.prometheus_path(trace)):
+    for own in (
+        report,
+        folder.bundle_path(trace),
+        folder.prometheus_path(trace),
+        folder.journal_path(trace),
+    ):
         shutil.rmtree(own, ignore_errors=True)
     folder.checkpoint_path(trace).unlink(missing_ok=True)
     folder.catalog_path.unlink(missing_ok=True)  # an updated one would keep the old views' text

@@ -1,57 +1,54 @@
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 import polars as pl
-import yaml
 
-from slackwater.core.errors import InputError
-from slackwater.core.files import replacing
+from slackwater.core.fleet import Fleet
 from slackwater.core.settings.rightsize import RightsizeSettings
-from slackwater.core.tables.advice import ADVICE
+from slackwater.core.tables.advice import ADVICE, IDLE_GPUS
+from slackwater.core.tables.inputs import NAMESPACE_LIMITS
 from slackwater.core.tables.scores import SCORES
+from slackwater.pipelines.patch_folder import file_name, write_patches
 from slackwater.pipelines.runner import HomePath, Runner
 from slackwater.pipelines.steps._silence import LEFT_OUT
 from slackwater.pipelines.steps.advice import STEP
+from slackwater.predictors.rightsizing.follow_up import applied, changes_since
 from slackwater.predictors.rightsizing.patches import patches
+from slackwater.reports.text import follow_up
+from slackwater.reports.text.patches import before_applying
 from slackwater.reports.text.rightsizing import readable, savings, verdicts
+from slackwater.warehouse.journal import earlier_advice, record_advice
 
 
 @dataclass(frozen=True)
 class Rightsizing:
     """`advice` has a row for each workload and resource, and `scores` holds the backtest.
 
-    `table` is the advice for people: a row for each owner, with amounts as text.
+    `table` is the advice for people: a row for each owner, with amounts as text. `changes` is what
+    is new since the last advice, and `applied` what came of earlier advice. `faults` says what is
+    unsafe today.
     """
 
     advice: pl.DataFrame
     scores: pl.DataFrame
     table: pl.DataFrame
     summary: str
+    changes: pl.DataFrame
+    applied: pl.DataFrame
+    idle_gpus: pl.DataFrame
+    faults: list[str]
+    _ranges_known: bool = field(repr=False)
 
     def write_patches(self, folder: Path | str) -> tuple[list[Path], list[str]]:
-        """Write a strategic merge patch for each controller, into a new or empty folder.
+        """Write a patch for each controller, in place of those that the folder had from us.
 
         Returns the files, and the owners with changes that no patch can make.
         """
-        folder = Path(folder)
         found, left = patches(self.advice)
-        # A patch left over from an earlier run would be applied along with the new ones.
-        if folder.is_dir() and any(folder.iterdir()):
-            raise InputError.at(folder, "it is not empty; name a new folder for the patches")
-        paths = []
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            for controller, patch in found.items():
-                name = "_".join(quote(part, safe="") for part in controller if part)
-                paths.append(folder / f"{name}.yaml")
-                with replacing(paths[-1]) as draft:
-                    draft.write_text(yaml.safe_dump(patch, sort_keys=False))
-        except OSError as error:
-            raise InputError.at(folder, error.strerror or str(error)) from None
-        return paths, left
+        written = write_patches(Path(folder), found, self._ranges_known)
+        return [Path(folder, file_name(patch.controller)) for patch in written], left
 
 
 def rightsize(
@@ -63,11 +60,34 @@ def rightsize(
 ) -> Rightsizing:
     """Requests and limits for each workload, each with its reason and its saving.
 
-    `options` are the `[rightsize]` settings: lower_limits, history and overrides.
+    `options` are the `[rightsize]` settings: lower_limits, min_change, history and overrides.
     """
     runner = Runner(home, trace, settings).configure(RightsizeSettings, **options)
-    result, normalised = runner.result(STEP), runner.trace.info.normalised
-    advice, scores = result.table(ADVICE), result.table(SCORES)
-    summary = [savings(advice, runner.trace.info), *verdicts(scores, result.metadata)]
-    summary += filter(None, [result.metadata.get(LEFT_OUT)])
-    return Rightsizing(advice, scores, readable(advice, normalised), "\n".join(summary))
+    result, trace_read = runner.result(STEP), runner.trace
+    advice, scores, idle = map(result.table, (ADVICE, SCORES, IDLE_GPUS))
+    info, journal = trace_read.info, earlier_advice(trace_read)
+
+    def readings(owners: list[str]) -> Fleet:
+        own = advice.filter(pl.coalesce("owner", "workload").is_in(owners))["workload"]
+        return trace_read.fleet(["oom", "throttled"], workloads=own.to_list())
+
+    last = journal[max(journal)] if journal else ADVICE.empty()
+    changes = changes_since(last, advice, runner.settings[RightsizeSettings].min_change)
+    outcomes = applied(journal, advice, readings)
+    ranges_known = bool((trace_read.table(NAMESPACE_LIMITS)["bound"] != "room").any())
+    summary = [
+        savings(advice, info),
+        *verdicts(scores, result.metadata),
+        *filter(None, [result.metadata.get(LEFT_OUT)]),
+        *([follow_up.on_changes(changes, advice, max(journal))] if journal else []),
+        *follow_up.on_held_back(advice),
+        *follow_up.on_applied(outcomes, info.normalised),
+        *follow_up.on_unsafe(advice),
+        *follow_up.on_idle_gpus(idle),
+        *before_applying(patches(advice)[0], ranges_known),
+    ]
+    record_advice(trace_read, advice)
+    table, faults = readable(advice, info.normalised), follow_up.faults(advice, outcomes)
+    return Rightsizing(
+        advice, scores, table, "\n".join(summary), changes, outcomes, idle, faults, ranges_known
+    )

@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from slackwater.core.tables.advice import ADVICE
+from slackwater.core.tables.advice import ADVICE, IDLE_GPUS
 from slackwater.core.tables.scores import SCORES
 from slackwater.core.units import format_share
 from slackwater.predictors.rightsizing.backtest import AT_VPA, AUTO, CURRENT, KRR, VPA, VPA_DAILY
@@ -26,6 +26,7 @@ from slackwater.reports.page import (
     Text,
 )
 from slackwater.reports.text.advice import show
+from slackwater.reports.text.follow_up import on_idle_gpus, on_unsafe
 from slackwater.reports.text.rightsizing import BASELINES, by_model, savings, verdict
 
 _RULES = {KRR: "KRR", VPA: "VPA, set once", VPA_DAILY: "VPA, refreshed daily", CURRENT: "As it was"}
@@ -108,6 +109,7 @@ def build(data: ReportData) -> Iterator[Block]:
     )
     if patterns := figures["unmatched overrides"]:
         yield Note(f"These overrides match no workload: {patterns}")
+    yield from map(Note, [*on_unsafe(data.table(ADVICE)), *on_idle_gpus(data.table(IDLE_GPUS))])
     for resource, name in RESOURCE_NAMES.items():
         if not len(owners := advice.filter(resource=resource)):
             continue

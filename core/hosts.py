@@ -23,6 +23,7 @@ class HostType:
     labels: frozenset[str] = frozenset()
     count: int | None = None
     name: str | None = None
+    pool: str | None = None
 
     def describe(self, normalised: bool = False) -> str:
         """`64 cores and 512 GiB`; a normalised trace has relative amounts and no units."""
@@ -69,6 +70,7 @@ _FIELDS: dict[str, Callable[[str], Any]] = {
     "labels": split_labels,
     "count": _whole_number,
     "name": str,
+    "pool": str,
 }
 
 

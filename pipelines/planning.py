@@ -17,8 +17,9 @@ from slackwater.core.silence import Silence
 from slackwater.core.tables import plans as tables
 from slackwater.core.tables.runways import PLAN_NEEDS
 from slackwater.placement.pack import frames, needs
+from slackwater.placement.pack.autoscaling import by_pool
 from slackwater.placement.pack.build_spec import build_spec
-from slackwater.placement.pack.overhead import without_daemon_sets
+from slackwater.placement.pack.overhead import DaemonSets, without_daemon_sets
 from slackwater.placement.pack.planner import Plan, make_plan
 from slackwater.placement.pack.spec import PlanSpec
 from slackwater.predictors.demand.spec import Requests
@@ -36,7 +37,7 @@ class PlanInputs:
     spec: PlanSpec
     whole_types: Sequence[HostType]
     host_source: str
-    daemons: list[str]
+    daemons: DaemonSets
     notes: list[str]
 
 
@@ -49,11 +50,10 @@ def plan_inputs(bundle: Bundle, settings: PlanSettings, advised: Requests | None
     if settings.max_slowdown:
         pairs, note = _anti_affinity(bundle, settings.max_slowdown)
         spec, notes = replace(spec, anti_affinity=pairs), [*notes, note]
-    bundle, spec, overhead = without_daemon_sets(bundle, spec)
+    bundle, spec, daemons = without_daemon_sets(bundle, spec)
     if not len(bundle.fleet):
         raise NotApplicable("every workload belongs to a DaemonSet, so none needs placing")
-    daemons = overhead.workloads if overhead else []
-    notes += [text.on_daemon_sets(overhead)] if overhead else []
+    notes += text.on_daemon_sets(daemons, whole_types)
     return PlanInputs(bundle, spec, whole_types, source, daemons, notes)
 
 
@@ -86,6 +86,7 @@ def plan_tables(
     made = {
         tables.PLANS: frames.placement(plan, given.daemons),
         tables.PLAN_HOSTS: frames.hosts(plan),
+        tables.PLAN_POOLS: by_pool(plan, given.bundle.inputs.hosts),
         tables.PLAN_SUMMARIES: pl.DataFrame([summary]),
         tables.PLAN_BACKTESTS: frames.backtests(plan),
         tables.PLAN_LOAD: frames.backtest_load(plan),

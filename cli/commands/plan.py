@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import slackwater
-from slackwater.cli import options
+from slackwater.cli import checks, options
 from slackwater.cli.options import text_option
 from slackwater.cli.output import emit, say
 from slackwater.core.units import format_share
@@ -19,7 +19,7 @@ def command(
         list[str] | None,
         text_option(
             "A host type, such as cpu=64,memory=512Gi,workloads=110; repeat it for several, with "
-            "price=, labels=, gpu=, count= or name=. Default: the hosts table.",
+            "price=, labels=, gpu=, count=, pool= or name=. Default: the hosts table.",
             "TYPE",
         ),
     ] = None,
@@ -66,16 +66,26 @@ def command(
     trace: options.TraceOption = None,
     out: options.OutOption = None,
     report: options.ReportOption = False,
+    check: Annotated[
+        bool,
+        typer.Option(
+            "--check", help="Exit with 1 if the plan breaks its risk, or leaves a workload out."
+        ),
+    ] = False,
+    summary: checks.SummaryOption = False,
     assignments: options.SetOption = None,
 ) -> None:
     """Find the fewest hosts at a stated risk, and what goes where.
 
     Example: slackwater plan --host cpu=64,memory=512Gi --horizon 7d --risk 1%
     """
+    checks.require_json(summary, out)
+    # With a fixed count, a risk can only be what the check holds it to.
+    held_to, risk = (risk, None) if check and hosts else (None, risk)
     plan = slackwater.plan(
         home=home,
         trace=trace,
-        settings=options.settings_from(assignments),
+        settings=options.settings_from(assignments, plan={"risk": held_to}),
         bundle=bundle,
         report=report,
         host=host or None,
@@ -93,7 +103,12 @@ def command(
     )
     placement = plan.placement
     filled = [column.name for column in placement.drop("too_new") if column.count()]
-    emit(placement if out else placement.select(filled), out, PRINTED_WORKLOADS)
+    if summary and out:
+        said = plan.summary | {"text": str(plan), "faults": plan.faults}
+        tables = {"rows": placement, "hosts": plan.hosts, "pools": plan.pools}
+        checks.write_with_summary(out, said, tables)
+    else:
+        emit(placement if out else placement.select(filled), out, PRINTED_WORKLOADS)
     say(f"\n{plan}")
     if len(plan.backtests):
         say("\nThe latest backtest, beside today's rules:")
@@ -109,6 +124,8 @@ def command(
         say(f"\n{plan.what_to_have}")
     if plan.report:
         say(f"Report: {plan.report}")
+    if check:
+        checks.conclude(plan.faults)
 
 
 def _latest(backtests: "pl.DataFrame") -> "pl.DataFrame":

@@ -45,12 +45,29 @@ PLAN_HOSTS = Table(
         Column("memory", "float", "Memory that it offers", "bytes"),
         Column("price", "float", "Its price, as given"),
         Column("labels", "text", "Its labels, separated by |"),
+        Column("pool", "text", "Its node pool"),
         Column("workloads", "int", "Workloads placed on it"),
         Column("cpu_for_arrivals", "float", "CPU kept for workloads that are yet to come", "cores"),
         Column("cpu_mean", "float", "Mean CPU demand in the scenarios", "cores"),
         Column("cpu_peak", "float", "Highest CPU demand in the scenarios", "cores"),
         Column("memory_planned", "float", "Memory set aside for its workloads", "bytes"),
         Column("expected_overload", "float", "Overload in the scenarios, without margin", "share"),
+    ),
+)
+
+PLAN_POOLS = Table(
+    "plan_pools",
+    "A plan by node pool, and what a node autoscaler, which goes by requests, would keep in each.",
+    ("pool",),
+    (
+        Column("pool", "text", "The node pool"),
+        Column("hosts_today", "int", "Its nodes today"),
+        Column("hosts", "int", "Its hosts in the plan, spares included"),
+        Column("spare_hosts", "int", "Empty hosts that stand by"),
+        Column("workloads", "int", "Pods or workloads placed in it"),
+        Column("min_nodes", "int", "Nodes that its quietest hour of the last week fills"),
+        Column("max_nodes", "int", "Nodes for its busiest hour, and no fewer than the plan has"),
+        Column("node_hours", "float", "Node-hours over the horizon, if that week repeats"),
     ),
 )
 

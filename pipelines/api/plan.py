@@ -29,13 +29,18 @@ class CapacityPlan:
     backtests: pl.DataFrame
     drivers: pl.DataFrame
     growth: pl.DataFrame
+    pools: pl.DataFrame
     report: Path | None = None
+    # What breaks the risk, in words. A plan on a fixed count is held to the risk in the settings.
+    faults: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         opening = [capacity.answer(self.summary), capacity.host_size(self.summary)]
         notes = [f"Note: {warning}" for warning in capacity.warnings(self.summary)]
         others = " ".join(purchase.alternatives(self.summary))
-        return "\n".join(filter(None, [*opening, *capacity.details(self.summary), others, *notes]))
+        pools = capacity.by_pool(self.pools.to_dicts(), self.summary["horizon_s"])
+        details = [*capacity.details(self.summary), *pools, others]
+        return "\n".join(filter(None, [*opening, *details, *notes]))
 
     @property
     def what_to_have(self) -> str:
@@ -65,10 +70,11 @@ def plan(
     if bundle is not None:
         if report or home or trace:
             raise InputError("a plan from --bundle has no home, and so no --trace or --report")
-        return _as_plan(_from_bundle(Path(bundle), _configured(Settings(settings or {}), options)))
+        chosen = _configured(Settings(settings or {}), options)
+        return _as_plan(_from_bundle(Path(bundle), chosen), chosen)
     runner = Runner(home, trace, settings)
     runner.settings = _configured(runner.settings, options)
-    made = _as_plan(runner.result(STEP).table)
+    made = _as_plan(runner.result(STEP).table, runner.settings)
     return replace(made, report=_report_of(runner)) if report else made
 
 
@@ -89,14 +95,18 @@ def _from_bundle(folder: Path, settings: Settings) -> Callable[[Table], pl.DataF
         return plan_tables(given, chosen).__getitem__
 
 
-def _as_plan(table: Callable[[Table], pl.DataFrame]) -> CapacityPlan:
+def _as_plan(table: Callable[[Table], pl.DataFrame], settings: Settings) -> CapacityPlan:
+    hosts, summary = table(tables.PLAN_HOSTS), table(tables.PLAN_SUMMARIES).row(0, named=True)
+    expected = hosts.select(pl.mean("expected_overload")).item() or 0.0
     return CapacityPlan(
         table(tables.PLANS),
-        table(tables.PLAN_HOSTS),
-        table(tables.PLAN_SUMMARIES).row(0, named=True),
+        hosts,
+        summary,
         table(tables.PLAN_BACKTESTS),
         table(tables.PLAN_DRIVERS),
         table(tables.PLAN_GROWTH),
+        table(tables.PLAN_POOLS),
+        faults=tuple(capacity.faults(summary, settings[PlanSettings].risk, expected)),
     )
 
 

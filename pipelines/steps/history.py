@@ -8,6 +8,7 @@ from slackwater.core.silence.parameters import SILENCE
 from slackwater.core.tables.inputs import HOSTS, MEASUREMENTS, READINGS, WORKLOADS
 from slackwater.features.stated import Stated
 from slackwater.pipelines.step import Context, Output, Step
+from slackwater.predictors.demand.blind import with_blind_steps_filled
 from slackwater.predictors.demand.sizes import with_kills_as_demand
 from slackwater.predictors.demand.sizing import usage_column
 
@@ -40,7 +41,7 @@ def load_history(context: Context, history_s: int = HISTORY_S) -> TraceInputs:
         fleet = with_kills_as_demand(context.fleet(columns, history_s=history_s))
         if not fleet.values:
             raise NotApplicable(f"a plan needs readings of {' or '.join(RESOURCES)}")
-        fleet = stated.added_to(fleet)
+        fleet = stated.added_to(with_blind_steps_filled(fleet))
     elif stated.rows.is_empty() or not len(fleet := stated.fleet(history_s)):
         raise NotApplicable(
             "a plan needs readings, or workloads that ran and have cpu_mean or a request"

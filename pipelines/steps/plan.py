@@ -56,6 +56,7 @@ STEP = Step(
     writes=(
         tables.PLANS,
         tables.PLAN_HOSTS,
+        tables.PLAN_POOLS,
         tables.PLAN_SUMMARIES,
         tables.PLAN_BACKTESTS,
         tables.PLAN_LOAD,

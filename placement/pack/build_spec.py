@@ -15,6 +15,7 @@ from slackwater.core.settings.plan import PlanSettings
 from slackwater.core.silence import Silence
 from slackwater.core.trace import TraceInfo
 from slackwater.core.units import GIB
+from slackwater.placement.pack.pools import Pools
 from slackwater.placement.pack.spec import PlanSpec
 from slackwater.predictors.demand.sizes import (
     cpu_column,
@@ -54,9 +55,12 @@ def build_spec(
     )
     if settings.host:
         _check_memory_given(spec, info.has_memory or bool((fleet.request("memory") > 0).any()))
-        source = "given"
+        types, confined = Pools(hosts, fleet).on_given(spec.types)
+        spec, source = replace(spec, types=types, allowed={**confined, **spec.allowed}), "given"
     elif len(hosts):
-        spec, source = _on_table(spec, hosts), "table"
+        labelled, confined = Pools(hosts, fleet).on_table(hosts)
+        spec = replace(_on_table(spec, labelled), allowed={**confined, **spec.allowed})
+        source = "table"
     else:
         spec, source = _on_assumed(spec, fleet, info), "assumed"
     if not any(kind.labels for kind in spec.types):  # such hosts stand for every partition
@@ -84,6 +88,7 @@ def _on_table(spec: PlanSpec, hosts: pl.DataFrame) -> PlanSpec:
             gpu=row["gpu"] or 0.0,
             price=row["price"] or None,
             labels=split_labels(row["labels"]),
+            pool=row["pool"],
         )
         alike.setdefault(kind, []).append(row["host"])
     if not alike:

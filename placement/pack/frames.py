@@ -12,6 +12,7 @@ from slackwater.core.tables.plans import PLANS
 from slackwater.core.times import moment
 from slackwater.core.units import HOUR
 from slackwater.placement.pack import inventory
+from slackwater.placement.pack.overhead import DaemonSets
 from slackwater.placement.pack.parts import parts
 from slackwater.placement.pack.planner import Plan
 from slackwater.placement.pack.problem import sizes_by_request
@@ -44,7 +45,7 @@ def _need(plan: Plan) -> np.ndarray:
     return plan.problem.need_by_hour(sizes_by_request(plan.policy))
 
 
-def placement(plan: Plan, daemons: Sequence[str] = ()) -> pl.DataFrame:
+def placement(plan: Plan, daemons: DaemonSets | None = None) -> pl.DataFrame:
     """Those without a host come first. A container goes where its pod does, and a job that spans
     hosts is listed on the first."""
     problem = plan.problem
@@ -59,10 +60,13 @@ def placement(plan: Plan, daemons: Sequence[str] = ()) -> pl.DataFrame:
     frame = frame.with_columns(
         state=pl.Series(silence.states[silence.known].tolist(), dtype=pl.String)
     )
-    everywhere = pl.DataFrame({"workload": daemons}, {"workload": pl.String}).with_columns(
-        reason=pl.lit("its DaemonSet runs on every host")
+    daemons = daemons or DaemonSets()
+    reasons = dict.fromkeys(daemons.on_hosts, "its DaemonSet runs on every host that suits it")
+    reasons |= dict.fromkeys(daemons.beside, "it stays on a node of its own, beside these hosts")
+    others = pl.DataFrame(
+        list(reasons.items()), dict.fromkeys(("workload", "reason"), pl.String), orient="row"
     )
-    return pl.concat([frame.sort("host", "workload"), everywhere], how="diagonal")
+    return pl.concat([frame.sort("host", "workload"), others], how="diagonal")
 
 
 def hosts(plan: Plan) -> pl.DataFrame:
@@ -78,6 +82,7 @@ def hosts(plan: Plan) -> pl.DataFrame:
             "memory": kind.memory if math.isfinite(kind.memory or 0) else None,
             "price": kind.price,
             "labels": "|".join(sorted(kind.labels)) or None,
+            "pool": kind.pool,
         }
         for name, kind in zip(working + spares, kinds, strict=True)
     ]

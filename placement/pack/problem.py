@@ -96,6 +96,11 @@ class Problem:
         roomiest = (self.eligible * self.room[:, 0]).argmax(axis=1)
         return np.where(fits.any(axis=1)[:, None], need, np.minimum(need, self.room[roomiest]))
 
+    @property
+    def admitted_need(self) -> np.ndarray:
+        """The same for a scheduler that goes by requests, whether or not the plan does."""
+        return _need(self.demand, self.spec, by_request=False, admitted=True)
+
     @cached_property
     def hours(self) -> np.ndarray:
         """Workloads x hours of the day, less any that repeat another: when each may be running.
@@ -179,8 +184,8 @@ def _room(spec: PlanSpec) -> np.ndarray:
     return np.minimum(np.array(room, float), UNLIMITED)
 
 
-def _need(demand: Demand, spec: PlanSpec, by_request: bool) -> np.ndarray:
-    admitted = spec.requests is not None
+def _need(demand: Demand, spec: PlanSpec, by_request: bool, admitted: bool = False) -> np.ndarray:
+    admitted |= spec.requests is not None
     return np.column_stack(
         [
             np.maximum(demand.memory(by_request), admitted * demand.memory(by_request=True)),

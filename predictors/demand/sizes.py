@@ -7,7 +7,7 @@ import polars as pl
 
 from slackwater.core.aggregates import highest, mean_use
 from slackwater.core.fleet import TOO_NEW_S, Fleet
-from slackwater.core.kubernetes import parse_container, pod_of
+from slackwater.core.kubernetes import INIT, SIDECAR, parse_container, pod_of
 from slackwater.core.numerics import or_else
 from slackwater.core.resources import DIVISIBLE, GPU
 from slackwater.core.silence import Silence
@@ -41,7 +41,9 @@ def gpus_held(fleet: Fleet, spec: DemandSpec) -> np.ndarray:
     if spec.gpus:
         pods = pl.DataFrame({"pod": map(pod_of, fleet.names)}, {"pod": pl.String})
         asked = pl.col("pod").replace_strict(dict(spec.gpus), default=None, return_dtype=pl.Float64)
-        held = or_else(held, pods.select(asked / pl.len().over("pod")).to_series().to_numpy())
+        unstated = pl.lit(pl.Series(np.isnan(held))).all().over("pod")
+        share = pl.when(unstated).then(asked / pl.len().over("pod"))
+        held = or_else(held, pods.select(share).to_series().to_numpy())
     return np.nan_to_num(or_else(held, np.ceil(highest(fleet, GPU.peak))))
 
 
@@ -59,6 +61,8 @@ def workload_sizes(silence: Silence, spec: DemandSpec) -> pl.DataFrame:
         "owner",
         "host",
         "tenant",
+        "container_type",
+        *(f"init_{resource}_request" for resource in DIVISIBLE),
         name=pl.Series(map(pod_of, fleet.names), dtype=pl.String),
         own_cpu_request="cpu_request",
         cpu_request=requests["cpu"],
@@ -69,6 +73,12 @@ def workload_sizes(silence: Silence, spec: DemandSpec) -> pl.DataFrame:
         stated=fleet.stated,
         too_new=((stop - first) * fleet.step_s < TOO_NEW_S) & ~fleet.stated,
     ).fill_nan(None)
+    # An init container has ended before the others start; `pod_sizes` allows for its request.
+    lasting = pl.col("container_type").ne_missing(INIT)
+    sizes = sizes.with_columns(
+        pl.when(lasting).then(pl.col("^(own_)?(cpu|memory)_request$", "memory_peak")),
+        gpu=pl.col("gpu") * lasting,
+    )
     name = pl.col("name")
     return sizes.with_columns(
         pl.col("cpu_request", "memory_request").replace(0, None),
@@ -79,7 +89,10 @@ def workload_sizes(silence: Silence, spec: DemandSpec) -> pl.DataFrame:
 
 
 def pod_sizes(sizes: pl.DataFrame, fleet: Fleet) -> pl.DataFrame:
-    """A row for each pod, in order of its number. Its owner is its controller."""
+    """A row for each pod, in order of its number. Its owner is its controller.
+
+    As for the scheduler, it requests what it runs with or what it starts with, whichever is more.
+    """
     if not sizes["container"].any():
         return sizes.select("name", "owner", "host", "tenant", "stated", "too_new", *AMOUNTS)
     owners = [
@@ -87,9 +100,12 @@ def pod_sizes(sizes: pl.DataFrame, fleet: Fleet) -> pl.DataFrame:
         for name, owner in zip(fleet.names, sizes["owner"], strict=True)
     ]
     pods = sizes.with_columns(owner=pl.Series(owners, dtype=pl.String)).group_by("pod")
-    summed = (pl.when(pl.col(name).count() > 0).then(pl.sum(name)) for name in AMOUNTS)
+    summed = {name: pl.when(pl.col(name).count() > 0).then(pl.sum(name)) for name in AMOUNTS}
+    for name in (f"{resource}_request" for resource in DIVISIBLE):
+        sidecars = pl.col(name).filter(pl.col("container_type") == SIDECAR).sum()
+        summed[name] = pl.max_horizontal(summed[name], pl.max(f"init_{name}") + sidecars)
     described = pl.first("name", "owner", "host", "tenant"), pl.col("stated", "too_new").all()
-    return pods.agg(*described, *summed).sort("pod").drop("pod")
+    return pods.agg(*described, **summed).sort("pod").drop("pod")
 
 
 def memory_to_reserve(sizes: pl.DataFrame, held: bool) -> np.ndarray:

@@ -1,6 +1,6 @@
 """A plan's summary in plain words, for the command and the report alike."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from slackwater.core.units import HOUR, counted, format_duration, format_share
@@ -200,3 +200,34 @@ def cautions(plan: Row) -> Iterator[str]:
 def warnings(plan: Row) -> list[str]:
     lesson = [f"The backtest went over the risk. {_lesson(plan)} {HEDGE}"] if missed(plan) else []
     return [*lesson, *cautions(plan), *(plan["notes"] or "").splitlines()]
+
+
+def faults(plan: Row, risk: float, expected: float) -> Iterator[str]:
+    """What fails `--check`. On a fixed count, the `expected` overload counts too."""
+    allowed = f"against a risk of {format_share(risk)}"
+    if (plan["overload"] or 0) > risk:
+        yield f"the backtest had {format_share(plan['overload'])} overload, {allowed}"
+    elif plan["risk"] is None and expected > risk:
+        yield f"the history gives {format_share(expected)} overload on these hosts, {allowed}"
+    if (plan["turned_away"] or 0) > risk:
+        yield f"the backtest turned away {format_share(plan['turned_away'])} of the newcomers"
+    if (plan["memory_overload"] or 0) > risk:
+        yield f"the backtest lacked memory {format_share(plan['memory_overload'])} of the time"
+    if plan["unplaced"]:
+        yield f"no host can take {counted(plan['unplaced'], 'workload')}"
+    if plan["hosts_to_add"]:
+        yield f"today's hosts are too few: it takes {plan['hosts_to_add']:,} more"
+
+
+def by_pool(pools: Sequence[Row], horizon_s: int) -> Iterator[str]:
+    for pool in pools:
+        today = "" if pool["hosts_today"] is None else f" ({pool['hosts_today']:,} today)"
+        parts = [f"Pool {pool['pool']}: {counted(pool['hosts'])}{today}."] * (len(pools) > 1)
+        if pool["max_nodes"]:
+            parts.append(
+                f"With a node autoscaler, set a minimum of {pool['min_nodes']:,} and a maximum of "
+                f"{pool['max_nodes']:,}, and expect {pool['node_hours']:,.0f} node-hours in "
+                f"{format_duration(horizon_s)}, against {pool['hosts'] * horizon_s / HOUR:,.0f} "
+                "on fixed hosts."
+            )
+        yield from filter(None, [" ".join(parts)])

@@ -1,7 +1,7 @@
 """What a reader of a plan must know: its assumptions, fallbacks and limits."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from slackwater.core.hosts import HostType
 from slackwater.core.kubernetes import parse_container
 from slackwater.core.units import counted, format_duration, format_share
 from slackwater.features.stated import Stated
-from slackwater.placement.pack.overhead import Overhead
+from slackwater.placement.pack.overhead import DaemonSets
 from slackwater.placement.pack.planner import Plan
 from slackwater.placement.pack.problem import UNLIMITED, sizes_by_request
 from slackwater.placement.pack.spec import PlanSpec
@@ -52,6 +52,12 @@ def on_inputs(
         )
     if not spec.allowed and host_source != "assumed" and inputs.workloads["allowed"].count():
         yield "The hosts have no labels, so each stands for any that a workload asks for."
+    pools = inputs.hosts["pool"].drop_nulls().n_unique()
+    if pools > 1 and not any(kind.pool for kind in spec.types):
+        yield (
+            f"The given hosts stand for all of today's {pools} node pools. To keep pods to theirs, "
+            "add pool=NAME to each --host, or leave --host out."
+        )
     if advised:
         yield (
             "The requests that `rightsize` advises fit on every host. Backtests use the advice of "
@@ -66,8 +72,22 @@ def on_anti_affinity(pairs: int, limit: float, measured: np.ndarray) -> str:
     )
 
 
-def on_daemon_sets(overhead: Overhead) -> str:
-    return f"DaemonSets take {overhead} of every host."
+def on_daemon_sets(daemons: DaemonSets, types: Sequence[HostType]) -> Iterator[str]:
+    taken = {
+        kind.pool or kind.describe(): each
+        for kind, each in zip(types, daemons.by_type, strict=False)
+        if each.pods
+    }
+    if len(set(daemons.by_type)) == 1 and taken:
+        yield f"DaemonSets take {daemons.by_type[0]} of every host."
+    elif taken:
+        parts = (f"{each} of a host of {kind}" for kind, each in taken.items())
+        yield f"DaemonSets take {'; '.join(parts)}."
+    if daemons.beside:
+        yield (
+            f"Beside these hosts, keep {counted(daemons.nodes_beside, 'node')} on which only "
+            f"DaemonSets run: {_some(np.array(daemons.beside))}."
+        )
 
 
 def notes(plan: Plan) -> list[str]:

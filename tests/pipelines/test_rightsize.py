@@ -36,7 +36,6 @@ def test_fifteen_days_give_advice_and_a_backtest_beside_both_baselines(home_of, 
     grids = {block.title: block.frame for block in page(home) if isinstance(block, Grid)}
     methods = {name.removesuffix(" (followed)") for name in grids["Memory backtest"]["Method"]}
     assert {"Slackwater", "KRR", "VPA, refreshed daily"} <= methods
-    assert "not empty" in cli("rightsize", "--home", home, "--patches", tmp_path).err
 
 
 @pytest.mark.parametrize(

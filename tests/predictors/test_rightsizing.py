@@ -177,8 +177,8 @@ def test_a_cronjob_between_runs_is_patched_but_saves_nothing_now():
     rows = advised(usage("memory", memory, names=[f"{owners[0]}#0", "vm"], owner=owners))
     assert rows["saving"].to_list() == [None, -230 * MIB]
     found, left = patches(rows)
-    (patch,) = found.values()
-    (app,) = patch["spec"]["jobTemplate"]["spec"]["template"]["spec"]["containers"]
+    (patch,) = found
+    (app,) = patch.body()["spec"]["jobTemplate"]["spec"]["template"]["spec"]["containers"]
     assert (app, left) == ({"name": "app", "resources": {"requests": {"memory": "230Mi"}}}, ["vm"])
 
 

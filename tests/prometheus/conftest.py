@@ -1,16 +1,12 @@
-import shutil
-import socket
-import subprocess
 import threading
-import time
-from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 from urllib.parse import parse_qsl
 
 import httpx
 import pytest
-from prometheus.made_up import as_openmetrics, shop
+from prometheus.made_up import shop
+from prometheus.stores import prometheus
 
 from slackwater.warehouse import retry
 
@@ -18,35 +14,8 @@ from slackwater.warehouse import retry
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
     """A real Prometheus on loopback, holding four days of the made-up shop."""
-    if not (shutil.which("prometheus") and shutil.which("promtool")):
-        pytest.skip("prometheus and promtool are not installed")
-    folder = tmp_path_factory.mktemp("prometheus")
-    with (folder / "history.txt").open("w") as file:
-        file.writelines(as_openmetrics(shop()))
-    (folder / "prometheus.yml").write_text("{}")
-    load = "promtool tsdb create-blocks-from --max-block-duration=500h openmetrics history.txt data"
-    subprocess.run(load.split(), cwd=folder, check=True, capture_output=True)
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        address = f"127.0.0.1:{free.getsockname()[1]}"
-    options = ["--config.file=prometheus.yml", "--storage.tsdb.path=data"]
-    command = ["prometheus", *options, f"--web.listen-address={address}"]
-    with subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL) as process:
-        try:
-            _wait_until_ready(f"http://{address}", process)
-            yield f"http://{address}"
-        finally:
-            process.terminate()
-
-
-def _wait_until_ready(url, process):
-    deadline = time.monotonic() + 60
-    with httpx.Client() as http:
-        while process.poll() is None and time.monotonic() < deadline:
-            with suppress(httpx.TransportError):
-                if http.get(f"{url}/-/ready").is_success:
-                    return
-            time.sleep(0.1)
-    pytest.fail("prometheus did not start")
+    with prometheus(tmp_path_factory.mktemp("prometheus"), shop()) as url:
+        yield url
 
 
 @pytest.fixture

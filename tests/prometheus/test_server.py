@@ -18,6 +18,7 @@ from slackwater.warehouse.trace import Trace
 
 END = START + 4 * DAY
 WEB, DB = "shop/Deployment/web/app", "shop/StatefulSet/db/app"
+UNSET = ("container_type", "^init_.*$", "node_selector", "tolerations")
 
 
 def fetch(url, home, end=END, history="2h", trace="t", replace=False, **more):
@@ -62,7 +63,9 @@ def test_every_signal_arrives_once_and_under_its_owner(whole):
     db = table(whole).filter(workload=f"{DB}#0")
     assert len(db) == 4 * 288
     assert db["time"].dt.epoch("s")[0] == START
-    assert db.tail(1).drop("workload", "time", "^gpu.*$", "disk", "network").row(0, named=True) == {
+    assert db.tail(1).drop("workload", "time", "^gpu.*$", "disk", "network", *UNSET).row(
+        0, named=True
+    ) == {
         "covered_s": None,
         "cpu": pytest.approx(0.3),
         "cpu_max": pytest.approx(0.3),
@@ -78,6 +81,7 @@ def test_every_signal_arrives_once_and_under_its_owner(whole):
         "owner": DB,
         "host": "n1",
         "autoscaled": None,
+        "pool": "default",
     }
     assert db.filter("oom")["time"].dt.epoch("s").to_list() == [START + DAY + 900]
     assert Trace.open(Home(whole)).info.memory_kind == "held"
@@ -112,10 +116,9 @@ def test_advice_and_patches_from_a_server(whole, cli, tmp_path):
     assert "autoscaler" in reasons["shop/Deployment/api/app", "cpu"]
     assert cli("rightsize", "--home", whole, "--patches", tmp_path / "p").code == 0
     patch = yaml.safe_load((tmp_path / "p" / "shop_Deployment_web.yaml").read_text())
-    assert patch["metadata"] == {"name": "web", "namespace": "shop"}
+    assert patch["metadata"] == {"name": "web"}
     (app,) = patch["spec"]["template"]["spec"]["containers"]
-    assert app["resources"]["requests"] == {"cpu": "500m", "memory": "575Mi"}
-    assert app["resources"]["limits"] == {"cpu": "4000m", "memory": "4096Mi"}
+    assert app["resources"] == {"requests": {"cpu": "500m", "memory": "575Mi"}}
 
 
 def test_queries_are_posted_in_aligned_chunks_that_neither_overlap_nor_leave_gaps(proxy, tmp_path):
@@ -138,7 +141,7 @@ def test_later_runs_fetch_only_what_is_new_even_in_the_middle_of_a_rollout(
     for before, end in pairwise([END - HOUR, END - 1500, END - 900, END]):
         proxy.requests.clear()
         assert fetch(proxy.url, tmp_path, end=end).changed
-        assert min(int(r.form["start"]) for r in proxy.requests) == before + 300
+        assert min(int(r.form["start"]) for r in proxy.requests) == before - HOUR + 300
         assert table(tmp_path).filter(owner=WEB)["workload"].n_unique() == 2
     assert_frame_equal(table(tmp_path), last_hours)
     proxy.requests.clear()
@@ -173,6 +176,9 @@ def test_an_interrupted_fetch_stores_nothing_and_resumes(proxy, tmp_path, last_h
         error(422, "cannot select more than -search.maxSamplesPerQuery=1000000000 samples", "422"),
         error(503, "query timed out in expression evaluation", "timeout"),
         (503, "upstream timed out", {}),
+        error(
+            422, "the query exceeded the maximum number of series (err-mimir-max-series-per-query)"
+        ),
     ],
 )
 def test_a_range_that_is_too_heavy_is_split(proxy, tmp_path, last_hours, reply):
@@ -222,7 +228,7 @@ def test_passing_faults_are_retried(proxy, tmp_path, last_hours, reply, waits):
         ((503, "", {}), 9, "tried 6 times"),
         (empty(warnings=["store eu-1 is down"]), 6, "incomplete .store eu-1 is down"),
         (empty(isPartial=True), 6, "incomplete"),
-        (empty(), 15, "it has no container_cpu_usage_seconds_total"),
+        (empty(), 56, "it has no container_cpu_usage_seconds_total"),
     ],
 )
 def test_lasting_faults_stop_with_their_cause(proxy, tmp_path, reply, most_requests, cause):
@@ -324,3 +330,45 @@ def test_a_coarser_step(server, tmp_path):
     slackwater.ingest(server, home=tmp_path, trace="t", settings=settings)
     assert table(tmp_path).filter(owner=DB)["cpu"].to_list() == pytest.approx([0.3] * 12)
     assert table(tmp_path).filter(owner=WEB)["workload"].n_unique() == 2
+
+
+def test_samples_that_come_late_are_fetched_the_next_time(proxy, tmp_path, last_hours):
+    proxy.fault = lambda r: empty() if "usage_seconds" in r.form["query"] else None
+    fetch(proxy.url, tmp_path, end=END - HOUR, history="1h")
+    assert table(tmp_path)["cpu"].is_null().all()
+    proxy.fault = lambda r: None
+    fetch(proxy.url, tmp_path)
+    assert_frame_equal(table(tmp_path), last_hours)
+
+
+def test_flags_that_a_store_refuses_are_left_out(proxy, tmp_path, last_hours):
+    refusal = json.dumps({"error": {"code": 400, "message": 'Unknown name "dedup": Cannot bind'}})
+    proxy.fault = lambda r: (
+        (400, refusal, {}) if {"dedup", "partial_response"} & {*r.form} else None
+    )
+    fetch(proxy.url, tmp_path)
+    assert sum("dedup" in r.form for r in proxy.requests) == 1
+    assert_frame_equal(table(tmp_path), last_hours)
+
+
+def test_no_store_is_no_fault_before_the_retention_but_is_one_after(proxy, tmp_path):
+    none = error(422, "No StoreAPIs matched for this query")
+    proxy.fault = lambda r: none if int(r.form["end"]) <= END - DAY else None
+    fetch(proxy.url, tmp_path / "a", history="30h")
+    assert table(tmp_path / "a")["time"].dt.epoch("s").min() == END - DAY
+    proxy.fault = lambda r: none if int(r.form["end"]) > END - DAY else None
+    with pytest.raises(InputError, match="may be down"):
+        fetch(proxy.url, tmp_path / "b", history="30h")
+
+
+def test_the_end_of_a_long_error_is_shown(proxy, tmp_path):
+    proxy.fault = lambda r: error(422, f"error when executing {'x' * 900}: the real cause")
+    with pytest.raises(InputError, match="the real cause"):
+        fetch(proxy.url, tmp_path)
+
+
+def test_a_selector_may_quote_a_labels_name(proxy, tmp_path):
+    proxy.fault = lambda r: empty()
+    with pytest.raises(InputError, match="it has no"):
+        fetch(proxy.url, tmp_path, selector='"k8s.cluster.name"="eu"')
+    assert all('"k8s.cluster.name"="eu"' in r.form["query"] for r in proxy.requests)

@@ -66,7 +66,7 @@ PLAN_POOLS = Table(
         Column("spare_hosts", "int", "Empty hosts that stand by"),
         Column("workloads", "int", "Pods or workloads placed in it"),
         Column("min_nodes", "int", "Nodes that its quietest hour of the last week fills"),
-        Column("max_nodes", "int", "Nodes for its busiest hour, and no fewer than the plan has"),
+        Column("max_nodes", "int", "Nodes for its busiest hour if kube-scheduler places the pods"),
         Column("node_hours", "float", "Node-hours over the horizon, if that week repeats"),
     ),
 )

@@ -11,6 +11,9 @@ from slackwater.placement.pack.planner import Plan
 from slackwater.placement.pack.problem import Problem
 from slackwater.placement.policies.footprint import FULL
 from slackwater.predictors.demand.demand import RESIDENT
+from slackwater.predictors.demand.scenarios import scenarios
+
+ORDERS = 20  # in which pods may reach a scheduler
 
 
 def by_pool(plan: Plan, hosts: pl.DataFrame) -> pl.DataFrame:
@@ -38,9 +41,10 @@ def by_pool(plan: Plan, hosts: pl.DataFrame) -> pl.DataFrame:
                     .astype(bool)
                     .sum(axis=0),
                 )
+            busiest = own[present[own, np.lexsort((present[own].sum(axis=0), needed))[-1]]]
             row |= {
                 "min_nodes": int(needed.min()),
-                "max_nodes": max(int(needed.max()), len(kinds)) + spares,
+                "max_nodes": max(int(needed.max()), _unaided(problem, busiest, kinds)) + spares,
                 "node_hours": needed.mean() * spec.horizon_s / HOUR,
             }
         rows.append(row)
@@ -50,10 +54,9 @@ def by_pool(plan: Plan, hosts: pl.DataFrame) -> pl.DataFrame:
 def _present(problem: Problem) -> np.ndarray:
     """Pods x hours of the last week: whether it would be there if that hour came again."""
     demand = problem.demand
-    usage, scenarios = (
-        each[:, -WEEK // demand.step_s :] for each in (demand.usage, problem.scenarios)
-    )
-    there = ~np.isnan(usage) | (scenarios > 0) | demand.unknown[:, None]
+    usage = demand.usage[:, -WEEK // demand.step_s :]
+    there = scenarios(0 * usage + 1, demand.step_s) > 0
+    there[np.isnan(demand.cpu_peak)] = True
     # Of those that stand for arrivals, as many are there as their share of that step says.
     passing = np.flatnonzero((demand.roles != RESIDENT) & (demand.cpu_peak > 0))
     turn = np.arange(len(passing))[:, None] / max(len(passing), 1)
@@ -98,3 +101,31 @@ def _nodes_needed(
         for number in sets[rows[n]]:
             apart[number].append(np.where(patterns[n], node, -1))
     return used.sum(axis=1)[hour_of.ravel()]
+
+
+def _unaided(problem: Problem, rows: np.ndarray, kinds: np.ndarray) -> int:
+    """The most nodes that these pods come to, in random orders, starting from the plan's.
+
+    As kube-scheduler does, each takes the emptiest node. One that fits none has a node added.
+    """
+    if not len(rows):
+        return len(kinds)
+    orders = np.random.default_rng(0).permuted(np.tile(rows, (ORDERS, 1)), axis=1)
+    need = np.minimum(problem.admitted_need, problem.room[kinds].max(axis=0))
+    kind, every = np.tile(kinds, (ORDERS, 1)), np.arange(ORDERS)
+    room = np.maximum(problem.room[kind].transpose(2, 0, 1), 1e-9)  # resources x orders x nodes
+    free, counts = room * FULL, np.full(ORDERS, len(kinds))
+    for pods in orders.T:
+        if counts.max() == kind.shape[1]:  # places for nodes to come
+            kind, room = np.c_[kind, kind[:, :8]], np.dstack([room, room[..., :8]])
+            free = np.dstack([free, np.full_like(room[..., :8], -1)])[..., : kind.shape[1]]
+        left = free - need[pods].T[..., None]
+        fits = (left >= 0).all(axis=0) & problem.eligible[pods[:, None], kind]
+        node = np.where(fits, left[0] / room[0] + left[-1] / room[-1], -1).argmax(axis=1)
+        for order in np.flatnonzero(~fits.any(axis=1)):
+            node[order], new = counts[order], kinds[problem.eligible[pods[order], kinds].argmax()]
+            kind[order, node[order]], counts[order] = new, counts[order] + 1
+            room[:, order, node[order]] = np.maximum(problem.room[new], 1e-9)
+            free[:, order, node[order]] = problem.room[new] * FULL
+        free[:, every, node] -= need[pods].T
+    return int(counts.max())

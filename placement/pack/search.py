@@ -98,7 +98,7 @@ def fewest(
         found, key=lambda c: (not c.holds, c.packing.cost(prices) * c.holds, c.level), default=None
     )
     if best and best.holds and not packer.is_rule and len(available) > 1:
-        return _traded_down(packer, best, available, margin)
+        return _traded_down(packer, _pools_trimmed(packer, best, margin), available, margin)
     return best
 
 
@@ -168,6 +168,31 @@ def _shortest(
         if too_few >= least and enough <= len(ladder):
             count = (too_few + enough) // 2
         stride *= 2
+    return best
+
+
+def _pools_trimmed(packer: Packer, best: Candidate, margin: float) -> Candidate:
+    """A ladder serves all pools in step, so the one that packs worst leaves the others too large.
+
+    A pool here is the types that the same workloads can use.
+    """
+    problem = packer.problem
+    pools, pool_of = np.unique(problem.eligible, axis=1, return_inverse=True)
+    for pool in range(pools.shape[1]) if pools.shape[1] > 1 else ():
+        stride, rising = 1, True
+        while stride:
+            kinds = best.packing.used_kinds
+            own = np.flatnonzero(pool_of.ravel()[kinds] == pool)
+            fewer, found = np.delete(kinds, own[-stride:]), None
+            if stride <= len(own) and len(fewer) >= inventory.fewest_conceivable(
+                problem, fewer, packer.by_request
+            ):
+                found = _attempt(packer, fewer, margin)
+            if found and found.holds:
+                best = found
+            else:
+                rising = False
+            stride = 2 * stride if rising else stride // 2
     return best
 
 

@@ -99,7 +99,8 @@ def growth(usage: FleetUsage) -> tuple[np.ndarray, np.ndarray]:
 def _steady_rise(daily: np.ndarray, agreeing: float) -> np.ndarray:
     """Theil and Sen's slope, where the days agree on it and it is no single jump."""
     slopes = np.nan_to_num(pair_slopes(daily)[0])
-    slope, usual = np.median(slopes, axis=1), np.median(np.nan_to_num(np.diff(daily)), axis=1)
+    slope, steps = np.median(slopes, axis=1), np.nan_to_num(np.diff(daily))
+    usual = np.quantile(steps, 0 if agreeing == 1 else 0.5, axis=1)  # few days rise by chance
     return np.where(((slopes > 0).mean(axis=1) >= agreeing) & (usual > slope / 2), slope, 0)
 
 

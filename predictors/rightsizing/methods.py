@@ -88,7 +88,7 @@ def _cpu_curves(usage: FleetUsage) -> dict[str, SizeCurve]:
         def at(level: float) -> np.ndarray:
             below, part = divmod(level * (len(_LEVELS) - 1), 1)
             quantile = (1 - part) * table[:, int(below)] + part * table[:, int(below) + 1]
-            return np.fmax(least, np.minimum(quantile + extra, most))
+            return np.fmax(least, np.minimum(quantile + extra * min(10 * level, 1), most))
 
         return at
 

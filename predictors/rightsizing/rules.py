@@ -103,7 +103,8 @@ def advise(
     advice = (_guaranteed if case.guaranteed else _with_limit)(case, advice, may_lower)
     advice = _in_range(case, advice)
     if _is_small(case, advice, min_change):
-        advice = Advice(case.current, case.current_limit, (Reason("small", advice.request),))
+        limit = case.current_limit if case.limits_known else advice.limit
+        advice = Advice(case.current, limit, (Reason("small", advice.request),))
     if case.rise and case.resource == "memory":
         advice = advice.warned("leak", case.rise)
     if case.largest_host and (advice.request or 0) > case.largest_host:
@@ -158,7 +159,7 @@ def _in_range(case: WorkloadUsage, advice: Advice) -> Advice:
 def _is_small(case: WorkloadUsage, advice: Advice, min_change: float) -> bool:
     """Whether the change is not worth a restart. One that safety or an override asks for is."""
     pairs = [(case.current, advice.request), (case.current_limit, advice.limit)]
-    changes = [(old, new) for old, new in pairs if old != new]
+    changes = [(old, new) for old, new in pairs[: 1 + case.limits_known] if old != new]
     asked = any(reason.code in ("at minimum", "at maximum") for reason in advice.reasons)
     if not (changes and min_change) or asked or (case.current or 0) < max(case.least, case.soon):
         return False

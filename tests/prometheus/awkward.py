@@ -146,7 +146,7 @@ APPS = [
     App(
         "Deployment", "mesh", ["n1"], [Box(), Box((0.2, 200), (0.5,), name="proxy", init="Always")]
     ),
-    App("Deployment", "migrates", ["n2"], [Box(), Box(requests=(5, 100), name="up", init="")]),
+    App("Deployment", "migrates", ["n2"], [Box(), Box(requests=(4, 100), name="up", init="")]),
     App("Deployment", "injected", ["n2"], [Box(), Box(requests=(1, 999), name="istio-proxy")]),
     App("Deployment", "api", ["n0", "n1", "n2", "n3"], [Box((1.5, 300), (2.5, 1024))], by_day=3),
     App("Deployment", "unseen", ["n3"], blind=True),

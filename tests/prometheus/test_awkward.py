@@ -15,6 +15,7 @@ from servers.kubernetes import CONTROLLERS, control_plane
 from servers.programs import require, wait_until
 
 import slackwater
+from slackwater.core.kubernetes import pod_of
 from slackwater.core.units import parse_quantity
 
 ROLLOUTS = yaml.safe_load("""
@@ -102,9 +103,10 @@ def test_pods_keep_to_their_pools_and_an_autoscaler_follows_the_day(plan):
     placed = plan.placement.join(plan.hosts, "host")
     pools = {name.split("/")[2]: pool for name, pool in placed["workload", "pool"].rows()}
     assert pools == {app.name: NODES[app.nodes[0]][0] for app in APPS if app.name != "logs"}
-    # Nodes have 7.9 cores beside their DaemonSet. Pods ask for 15.06 at night, and 7.5 more by day.
+    # Nodes have 7.9 cores beside their DaemonSet. Pods ask for 14.55 at night, and 7.5 more by day.
+    # Spread evenly, they can leave no node with room for the one that asks for 4.
     columns = ("pool", "hosts", "min_nodes", "max_nodes")
-    assert plan.pools[columns].rows() == [("data", 1, 1, 1), ("gpu", 1, 1, 1), ("main", 3, 2, 3)]
+    assert plan.pools[columns].rows() == [("data", 1, 1, 1), ("gpu", 1, 1, 1), ("main", 3, 2, 4)]
     assert plan.pools["node_hours"][2] == pytest.approx(168 * (2 + 24 / 78), rel=0.02)
     assert "0.1 cores, 115 MiB and 1 pod of a host of main" in str(plan)
 
@@ -159,21 +161,30 @@ def test_patched_pods_are_made_again_and_fit_the_planned_nodes(answer, plan, tmp
         kube.kubectl("-n", "shop", "create", "job", "report", "--from=cronjob/report")
         count = sum(len(app.nodes) for app in APPS) - 1  # the plan has a node fewer for `logs`
 
-        def pods(bound=False):
+        def pods():
             found = kube.get("/api/v1/pods")["items"]
-            done = len(found) == count and (
-                not bound or all("nodeName" in p["spec"] for p in found)
-            )
-            return done and found
+            return len(found) == count and found
 
         with kube.controller_manager(f"{CONTROLLERS},replicationcontroller"):
-            made = wait_until(pods, "the pods to be made")
-            apps = {app.name: app for app in APPS}
-            for pod in made:
-                app = apps[pod["metadata"]["labels"]["app"]]
-                assert requests_in(pod["spec"]) == wanted(answer, app)
-            with kube.scheduler():
-                wait_until(lambda: pods(bound=True), "every pod to have a node", 30)
+            made = wait_until(pods, "the pods to be made", 60)
+        apps, hosts = {app.name: app for app in APPS}, planned_hosts(plan)
+        kube.create("/api/v1/namespaces", {"metadata": {"name": "planned"}})
+        for pod in made:  # all at once, as in the busiest hour, each asking for its planned node
+            app, spec = apps[pod["metadata"]["labels"]["app"]], pod["spec"]
+            assert requests_in(spec) == wanted(answer, app)
+            if app.kind != "DaemonSet":
+                spec["nodeSelector"]["kubernetes.io/hostname"] = hosts[app.name].pop()
+            copy = {"metadata": {"generateName": f"{app.name}-"}, "spec": spec}
+            kube.create("/api/v1/namespaces/planned/pods", copy)
+        for name in NAMESPACES:
+            kube.delete_pods(namespace=name)
+        with kube.scheduler():
+            wait_until(lambda: all(kube.placement("planned").values()), "every pod's node", 60)
+
+
+def planned_hosts(plan):
+    pods = {pod_of(name): host for name, host in plan.placement["workload", "host"].rows()}
+    return {a.name: [pods[p] for p in pods if f"/{a.name}#" in p] for a in APPS}
 
 
 @pytest.mark.parametrize("with_namespaces", [False, True])

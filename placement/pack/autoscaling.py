@@ -76,7 +76,8 @@ def _nodes_needed(
     patterns, hour_of = np.unique(present, axis=1, return_inverse=True)
     largest = problem.room[kinds].max(axis=0)
     need = np.minimum(problem.admitted_need[rows], largest)
-    sets, apart = defaultdict(list), defaultdict(list[np.ndarray])
+    sets = defaultdict(list)
+    apart: dict[int, list[np.ndarray]] = defaultdict(list)  # the nodes that each set has taken
     for number, members in enumerate(problem.anti_affinity):
         for row in members:
             sets[row].append(number)

@@ -117,7 +117,8 @@ class _Nodes:
         on: dict[object, list[bool]] = defaultdict(lambda: [False] * len(hosts))
         for number, name in enumerate(hosts):
             on[self._pool.get(name or "")][number] = on[self.kind.get(name or "")][number] = True
-        found, everywhere = {}, len(hosts) >= COVERS * self._count
+        found: dict[int, list[bool]] = {}
+        everywhere = len(hosts) >= COVERS * self._count
         for kind, each in enumerate(self._types):
             groups = [group for group in (each.pool, kind) if self._sizes[group]]
             if not groups or not any(hosts):

@@ -115,7 +115,7 @@ def _pods(fleet: Fleet, hosts: pl.DataFrame) -> dict[str, _Pod]:
     for row in seen.iter_rows(named=True):
         container = parse_container(row["workload"])
         families[container.controller if container else row["workload"]].append(row)
-    found = {}
+    found: dict[str, _Pod] = {}
     for rows in families.values():
         current = [row for row in rows if row["known"]] or rows
         tolerated = _items(row["tolerations"] for row in current)

@@ -100,7 +100,9 @@ def pod_sizes(sizes: pl.DataFrame, fleet: Fleet) -> pl.DataFrame:
         for name, owner in zip(fleet.names, sizes["owner"], strict=True)
     ]
     pods = sizes.with_columns(owner=pl.Series(owners, dtype=pl.String)).group_by("pod")
-    summed = {name: pl.when(pl.col(name).count() > 0).then(pl.sum(name)) for name in AMOUNTS}
+    summed: dict[str, pl.Expr] = {
+        name: pl.when(pl.col(name).count() > 0).then(pl.sum(name)) for name in AMOUNTS
+    }
     for name in (f"{resource}_request" for resource in DIVISIBLE):
         sidecars = pl.col(name).filter(pl.col("container_type") == SIDECAR).sum()
         summed[name] = pl.max_horizontal(summed[name], pl.max(f"init_{name}") + sidecars)

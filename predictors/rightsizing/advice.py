@@ -43,7 +43,8 @@ def advise_fleet(usage: FleetUsage, method: str, context: SizingContext) -> pl.D
     """Rows of `advice` for one resource, with `reasons` and `warnings` in place of the text."""
     past = _from_history(usage, candidates(usage)[method], context)
     admission, settings = Admission(context.namespace_limits, usage.resource), context.settings
-    rows, cases, advised, containers = [], [], [], {}
+    rows: list[dict[str, Any]] = []
+    cases, advised, containers = [], [], {}
     for row, today in enumerate(_today(usage.fleet, usage.alive).iter_rows(named=True)):
         if not usage.silence.known[row]:
             continue

@@ -153,7 +153,9 @@ def patches(advice: pl.DataFrame) -> tuple[list[Patch], list[str]]:
 
 
 def _patch(controller: Controller, rows: list[tuple[str, dict[str, Any]]]) -> Patch:
-    today, changes, order, widens = {}, {}, [], False
+    today: Settings = {}
+    changes: Settings = {}
+    order, widens = [], False
     for name, row in rows:
         where = _LISTS[row["container_type"] not in (INIT, SIDECAR)]
         order.append((where, name))

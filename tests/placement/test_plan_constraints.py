@@ -160,7 +160,7 @@ def test_a_pods_containers_go_together_and_daemon_sets_take_from_every_host():
     agents = [f"system/DaemonSet/logs/agent#{n}" for n in range(3)]
     fleet = fleet_of([1.0] * 12 + [0.5, 2, 1], names=pods + agents)
     rest, smaller, overhead = without_daemon_sets(bundle_of(fleet), spec("cpu=8,workloads=4"))
-    assert (overhead.cpu, smaller.types[0].cpu, smaller.types[0].workloads) == (2, 6, 3)
+    assert (overhead.by_type[0].cpu, smaller.types[0].cpu, smaller.types[0].workloads) == (2, 6, 3)
     hosts = host_of(make_plan(rest, smaller))
     assert all(
         hosts[main] == hosts[proxy] for main, proxy in zip(pods[::2], pods[1::2], strict=True)

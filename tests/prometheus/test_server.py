@@ -228,7 +228,7 @@ def test_passing_faults_are_retried(proxy, tmp_path, last_hours, reply, waits):
         ((503, "", {}), 9, "tried 6 times"),
         (empty(warnings=["store eu-1 is down"]), 6, "incomplete .store eu-1 is down"),
         (empty(isPartial=True), 6, "incomplete"),
-        (empty(), 56, "it has no container_cpu_usage_seconds_total"),
+        (empty(), 51, "it has no container_cpu_usage_seconds_total"),
     ],
 )
 def test_lasting_faults_stop_with_their_cause(proxy, tmp_path, reply, most_requests, cause):

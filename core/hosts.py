@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from slackwater.core.errors import InputError
+from slackwater.core.key_values import parse_key_values, whole_number
 from slackwater.core.units import GIB, format_bytes, parse_quantity
 
 EXAMPLE = "cpu=64,memory=512Gi,workloads=110"
@@ -55,20 +56,14 @@ def _capacity(text: str) -> float:
     return amount
 
 
-def _whole_number(text: str) -> int:
-    if not (text.isdecimal() and len(text) < 10 and int(text) > 0):
-        raise InputError(f"{text!r} is not a whole number above zero")
-    return int(text)
-
-
 _FIELDS: dict[str, Callable[[str], Any]] = {
     "cpu": _capacity,
     "memory": _capacity,
-    "workloads": _whole_number,
+    "workloads": whole_number,
     "gpu": parse_quantity,
     "price": _capacity,
     "labels": split_labels,
-    "count": _whole_number,
+    "count": whole_number,
     "name": str,
     "pool": str,
 }
@@ -76,20 +71,7 @@ _FIELDS: dict[str, Callable[[str], Any]] = {
 
 def parse_host(text: str) -> HostType:
     """The host type in `cpu=64[,memory=512Gi,workloads=110,gpu=8,price=9,labels=a|b,...]`."""
-    given: dict[str, Any] = {}
-    for part in text.split(","):
-        key, _, value = (piece.strip() for piece in part.partition("="))
-        if key not in _FIELDS or not value:
-            raise InputError(
-                f"host {text!r}: cannot read {part.strip()!r}; write one like {EXAMPLE} "
-                f"with the keys {', '.join(_FIELDS)}"
-            )
-        if key in given:
-            raise InputError(f"host {text!r}: {key} is given twice")
-        try:
-            given[key] = _FIELDS[key](value)
-        except InputError as error:
-            raise InputError(f"host {text!r}: {key}: {error}") from None
+    given = parse_key_values("host", text, _FIELDS, EXAMPLE)
     if "cpu" not in given:
         raise InputError(f"host {text!r}: cpu is missing; write one like {EXAMPLE}")
     if given.get("price") == math.inf:

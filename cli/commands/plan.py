@@ -1,3 +1,4 @@
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -6,6 +7,7 @@ import slackwater
 from slackwater.cli import checks, options
 from slackwater.cli.options import text_option
 from slackwater.cli.output import emit, say
+from slackwater.core.errors import NotApplicable
 from slackwater.core.units import format_share
 
 if TYPE_CHECKING:
@@ -82,7 +84,8 @@ def command(
     checks.require_json(summary, out)
     # With a fixed count, a risk can only be what the check holds it to.
     held_to, risk = (risk, None) if check and hosts else (None, risk)
-    plan = slackwater.plan(
+    ask = partial(
+        slackwater.plan,
         home=home,
         trace=trace,
         settings=options.settings_from(assignments, plan={"risk": held_to}),
@@ -101,6 +104,12 @@ def command(
         max_slowdown=max_slowdown,
         growth=growth or None,
     )
+    try:
+        plan = ask()
+    except NotApplicable as reason:
+        if check and hosts:  # so few hosts are what the check is there to find
+            checks.conclude([str(reason)])
+        raise
     placement = plan.placement
     filled = [column.name for column in placement.drop("too_new") if column.count()]
     if summary and out:

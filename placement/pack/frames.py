@@ -1,7 +1,6 @@
 """A plan as rows of its tables."""
 
 import math
-from collections.abc import Sequence
 from itertools import compress
 
 import numpy as np

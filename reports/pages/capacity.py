@@ -245,6 +245,8 @@ def build(data: ReportData) -> Iterator[Block]:
     yield Text(" ".join([what_to_have(plan), *alternatives(plan)]))
     if warnings := words.warnings(plan):
         yield Note("\n".join(warnings))
+    pools = data.table(tables.PLAN_POOLS).to_dicts()
+    yield from map(Text, words.by_pool(pools, plan["horizon_s"]))
     yield _counts(plan)
     if len(growth := data.table(tables.PLAN_GROWTH)):
         yield from _growth(growth)

@@ -85,6 +85,7 @@ def test_a_plan_is_checked_against_its_risk(tmp_path, cli):
     assert (written["summary"]["hosts"], len(written["rows"])) == (2, 4)
     done = cli(*command, "--hosts", 1, "--risk", "5%")
     assert (done.code, "100% overload, against a risk of 5%" in done.out) == (1, True)
+    assert cli(*command[:3], "--host", "cpu=64,memory=1Gi", "--hosts", 1, "--check").code == 1
     assert "add --out FILE.json" in cli(*command, "--summary").err
 
 

@@ -193,6 +193,12 @@ def metrics():
     for kind, amount in (("hard", 1.2), ("used", 1)):
         quota = {"resourcequota": "q", "resource": "requests.cpu", "type": kind}
         yield series("kube_resourcequota", ALWAYS, amount, namespace="full", **quota)
+    killed, of_sidecar = (
+        {"pod": "mesh-7f9-0", "container": "proxy"},
+        "kube_pod_init_container_status",
+    )
+    yield series(f"{of_sidecar}_restarts_total", ALWAYS, 1.0 * (ALWAYS > START + DAY), **killed)
+    yield series(f"{of_sidecar}_last_terminated_reason", ALWAYS, 1, reason="OOMKilled", **killed)
     # An old kill, and an exporter that was replaced long after it.
     for instance, times in zip("ab", np.array_split(ALWAYS, 2), strict=True):
         own = {"pod": "plain-7f9-0", "container": "app", "instance": instance}

@@ -63,6 +63,7 @@ def advised(answer, name, resource):
     [
         ("plain/app", "memory", 575 * MIB, "its peak"),
         ("mesh/proxy", "cpu", 0.2, "covers"),
+        ("mesh/proxy", "memory", 250 * MIB, "OOM-killed"),
         ("injected/istio-proxy", "cpu", 1, "injected"),
         ("api/app", "cpu", 2.5, "autoscaler"),
         ("unseen/app", "cpu", 2, "insufficient data"),
@@ -84,7 +85,8 @@ def test_advice(answer, name, resource, amount, reason):
 def test_what_is_idle_or_unsafe_is_named(answer):
     assert answer.idle_gpus["workload"].to_list() == ["shop/StatefulSet/notebook/app#0"]
     assert "Idle GPUs, 1 in all" in answer.summary
-    assert [fault.split()[0] for fault in answer.faults] == ["full/StatefulSet/hungry/app"]
+    unsafe = [fault.split()[0] for fault in answer.faults]
+    assert unsafe == ["full/StatefulSet/hungry/app", "shop/Deployment/mesh/proxy"]
 
 
 @pytest.mark.parametrize("store", [prometheus, victoria_metrics])

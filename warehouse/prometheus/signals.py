@@ -16,7 +16,7 @@ _CONTAINER = (*_POD, "container")
 _OWNER = ("owner_kind", "owner_name")
 _HPA = ("namespace", "horizontalpodautoscaler")
 _RUNNING = "{$container,$selector}"
-_RESTARTS = "kube_pod_container_status_restarts_total{$selector}[$two_windows]"
+_STATUSES = ("kube_pod_container_status", "kube_pod_init_container_status")
 _CONTROLS = 'owner_is_controller!="false",'
 _SHORTEST_WINDOW_S = 5 * MINUTE
 
@@ -48,6 +48,18 @@ def _resources(metric: str) -> Signal:
     return _state(metric, (*_CONTAINER, "resource"), f'resource=~"cpu|memory|{GPU_RESOURCE}",')
 
 
+def _kills(status: str) -> str:
+    """The window must exceed the step, or a restart on the boundary would vanish.
+
+    To VictoriaMetrics' `increase`, a series that is new has risen from zero.
+    """
+    restarts = f"{status}_restarts_total{{$selector}}[$two_windows]"
+    return (
+        f"(max by ($labels) (max_over_time({restarts}) - min_over_time({restarts})) > 0 and "
+        f'on ($labels) {status}_last_terminated_reason{{reason="OOMKilled",$selector}} == 1)'
+    )
+
+
 def _of_autoscalers(*endings: str) -> str:
     return " ".join(
         f"kube_{n}_{end}" for n in ("horizontalpodautoscaler", "hpa") for end in endings
@@ -68,14 +80,7 @@ SIGNALS = {
         f"max by ($labels) (rate(container_cpu_cfs_throttled_periods_total{_RUNNING}[$window])"
         f" / rate(container_cpu_cfs_periods_total{_RUNNING}[$window]))",
     ),
-    # The window must exceed the step, or a restart on the boundary would vanish. To
-    # VictoriaMetrics' `increase`, a series that is new has risen from zero.
-    "oom": Signal(
-        _CONTAINER,
-        f"max by ($labels) (max_over_time({_RESTARTS}) - min_over_time({_RESTARTS})) > 0 "
-        "and on ($labels) "
-        'kube_pod_container_status_last_terminated_reason{reason="OOMKilled",$selector} == 1',
-    ),
+    "oom": Signal(_CONTAINER, " or ".join(map(_kills, _STATUSES))),
     "gpu": Signal(
         _CONTAINER,
         "sum by ($labels) (max by ($labels,gpu,UUID) "
@@ -142,8 +147,8 @@ INGREDIENTS = {
     CPU_SECONDS: "cpu_seconds",
     "container_cpu_cfs_periods_total": "periods",
     "container_cpu_cfs_throttled_periods_total": "throttled_periods",
-    "kube_pod_container_status_restarts_total": "restarts",
-    "kube_pod_container_status_last_terminated_reason": "last_killed",
+    **{f"{status}_restarts_total": "restarts" for status in _STATUSES},
+    **{f"{status}_last_terminated_reason": "last_killed" for status in _STATUSES},
     "container_spec_cpu_shares": "spec_shares",
     "container_spec_cpu_quota": "spec_quota",
     "container_spec_cpu_period": "spec_period",

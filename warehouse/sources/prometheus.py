@@ -12,6 +12,7 @@ from slackwater.core.progress import track
 from slackwater.core.resources import DIVISIBLE
 from slackwater.core.settings.ingest import IngestSettings
 from slackwater.core.tables.inputs import HOSTS, NAMESPACE_LIMITS, READINGS
+from slackwater.core.units import counted
 from slackwater.warehouse.parsing.files import SourceFile
 from slackwater.warehouse.parsing.rows import Batch, Rows
 from slackwater.warehouse.parsing.times import from_epoch
@@ -81,6 +82,8 @@ class _Gathered:
             return "the reason is not OOMKilled"
         pod, name = named(labels, "Pod", labels["pod"]), labels["container"]
         spec = self.cluster.specs[pod]
+        if labels.get("__name__", "").startswith("kube_pod_init_"):
+            spec.init.setdefault(name, None)
         if kind.endswith(("requests", "limits")) and not (kind := _setting(kind, series, spec)):
             return "the resource is not CPU, memory or a GPU"
         self.spool.add(kind, pod, name, series)
@@ -137,8 +140,8 @@ def _notes(gathered: _Gathered, rollup: Rollup) -> Iterator[str]:
         yield f"{rollup.guessed_owners:,} pods have no kube_pod_owner, and go by their names."
     if rollup.blind:
         yield (
-            f"{rollup.blind:,} containers held requests at times without usage, and still count; "
-            "is cAdvisor scraped on every node?"
+            f"{counted(rollup.blind, 'container')} held requests without usage, and will count. "
+            "Is cAdvisor scraped on every node?"
         )
     if not spool.has("cpu_request", "memory_request"):
         yield "There is no kube_pod_container_resource_requests; is kube-state-metrics scraped?"

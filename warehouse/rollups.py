@@ -16,7 +16,7 @@ import polars as pl
 from slackwater.core.errors import NotApplicable
 from slackwater.core.fleet import Fleet
 from slackwater.core.parallel import parallel_map
-from slackwater.core.resources import RESOURCES
+from slackwater.core.resources import CPU, RESOURCES
 from slackwater.core.silence import Silence
 from slackwater.core.units import HOUR
 from slackwater.warehouse.catalog import scan
@@ -106,18 +106,17 @@ def _in_utc(hours: pl.DataFrame) -> pl.DataFrame:
 
 
 def _stated_steps(fleet: Fleet, batch: int = 32) -> Iterator[pl.DataFrame]:
-    """Each tenant's totals in each step, from the moments at which its workloads came and went."""
+    """Each tenant's totals in each step, from the moments at which its workloads came and went.
+
+    They use what they request, unless their mean CPU use is stated.
+    """
     if not len(fleet):
         return
     runs, amounts = fleet.segments, [n for r in RESOURCES.values() for n in (r.name, r.request)]
     sizes = fleet.attributes[runs.row].select(
         *(pl.col(r.request) for r in RESOURCES.values()),
-        *(
-            pl.Series(name, fleet.values[name][runs.offset], pl.Float64, nan_to_null=True)
-            if name in fleet
-            else pl.lit(None, pl.Float64).alias(name)
-            for name in RESOURCES
-        ),
+        *(pl.col(r.request).alias(r.name) for r in RESOURCES.values() if r is not CPU),
+        cpu=pl.Series(fleet.values["cpu"][runs.offset], dtype=pl.Float64, nan_to_null=True),
         series="tenant",
         cover=1.0 if fleet.cover is None else fleet.cover[runs.offset],
     )

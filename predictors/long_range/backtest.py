@@ -32,8 +32,10 @@ class Backtest:
 
     @property
     def loss_ratio(self) -> float | None:
+        """None where too little was scored to compare."""
         rule = self.losses[self.rule]
-        return self.losses[MODEL] / rule if rule > 0 else None
+        enough = rule > 0 and self.periods >= LONG_RANGE.min_compared_periods
+        return self.losses[MODEL] / rule if enough else None
 
 
 def backtests(

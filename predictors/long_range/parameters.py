@@ -52,6 +52,7 @@ class LongRangeParameters:
     folds: Judged[int] = 8
     fold_weeks: Judged[int] = 13
     min_past_weeks: Judged[int] = 2
+    min_compared_periods: Judged[int] = 6
 
 
 LONG_RANGE = LongRangeParameters()

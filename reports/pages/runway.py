@@ -81,7 +81,7 @@ def build(data: ReportData) -> Iterator[Block]:
     orders, tenants = data.table(tables.RUNWAY_ORDERS), data.table(tables.RUNWAY_TENANTS)
     currency = runway["currency"] or "your currency"
     monthly = f"({currency} a month)"
-    yield Text(f"{words.answer(runway)} {words.outlook(runway, months)}")
+    yield Text(words.outlook(runway, months) if words.knows_stock(runway) else words.answer(runway))
     yield from map(Note, runway["notes"].splitlines())
     yield _hosts_chart(data, months)
     yield Heading("What to order")

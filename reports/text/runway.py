@@ -46,8 +46,8 @@ def answer(runway: Row) -> str:
 
 
 def outlook(runway: Row, months: pl.DataFrame) -> str:
-    """The busiest month's count, and the growth behind it."""
-    most = months.sort("hosts", "month").row(-1, named=True)
+    """The count of the month that may need most, and the growth behind it."""
+    most = months.sort("hosts_high", "month").row(-1, named=True)
     text = (
         f"In month {most['month']}, from {date(most['time'])}, you need {counted(most['hosts'])}; "
         f"the 80% range is {most['hosts_low']:,} to {most['hosts_high']:,}."
@@ -64,12 +64,13 @@ def outlook(runway: Row, months: pl.DataFrame) -> str:
 def order(row: Row, runway: Row) -> str:
     hosts, needed = counted(row["hosts"]), date(row["needed_by"])
     price = f" for {format_money(row['purchase'], runway['currency'])}" if row["purchase"] else ""
+    lead = f"To be {format_share(runway['confidence'])} sure of enough, order {hosts}{price}"
     if row["late"]:
         return (
-            f"Order {hosts}{price} now. You may be short from {needed} until the order arrives, "
-            f"which takes {format_duration(runway['lead_time_s'])}."
+            f"{lead} now. You may be short from {needed} until the order arrives, which takes "
+            f"{format_duration(runway['lead_time_s'])}."
         )
-    return f"Order {hosts}{price} by {date(row['order_by'])}, for use from {needed}."
+    return f"{lead} by {date(row['order_by'])}, for use from {needed}."
 
 
 def what_to_order(runway: Row, orders: pl.DataFrame) -> list[str]:
@@ -112,9 +113,8 @@ def growth_by_tenant(tenants: pl.DataFrame) -> str:
 
 def trust(runway: Row) -> Iterator[str]:
     yield (
-        f"Orders are sized to be enough with a chance of {format_share(runway['confidence'])}, at "
-        f"{format_share(runway['risk'])} overload. Dates count from the end of the trace, "
-        f"{date(runway['origin'])}."
+        f"The counts allow {format_share(runway['risk'])} overload. Dates count from the end of "
+        f"the trace, {date(runway['origin'])}."
     )
     if not runway["tested_s"]:
         yield UNTESTED

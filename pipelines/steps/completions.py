@@ -3,11 +3,14 @@ import io
 import numpy as np
 import polars as pl
 
+from slackwater.core.errors import NotApplicable
 from slackwater.core.settings.completion import CompletionSettings
 from slackwater.core.tables.inputs import MEASUREMENTS
 from slackwater.core.tables.performance import COMPLETION_BACKTEST, COMPLETIONS
+from slackwater.core.tables.profiles import PROFILES
 from slackwater.core.tables.scores import SCORES
 from slackwater.pipelines.step import Check, Context, Output, Result, Step
+from slackwater.pipelines.steps import profiles
 from slackwater.predictors.completion.assessment import IN_USE, PROBES, assess
 from slackwater.predictors.completion.cells import cells_of, with_every_workload
 from slackwater.predictors.completion.interference import learnable
@@ -21,7 +24,7 @@ MIN_COVERAGE = 0.8
 def compute(context: Context) -> Output:
     measurements = context.table(MEASUREMENTS)
     name = check_name(context.settings[CompletionSettings].model)
-    matrices = with_every_workload(measurements)
+    matrices = with_every_workload(measurements, _profiles(context))
     found = {axis: assess(learnable(matrix), name) for axis, matrix in matrices.items()}
     model = PerformanceModel(matrices, {axis: a.completer for axis, a in found.items()})
     cells = pl.concat(cells_of(matrices[x], a.completer, measurements) for x, a in found.items())
@@ -34,6 +37,13 @@ def compute(context: Context) -> Output:
     np.savez_compressed(packed, allow_pickle=False, **model.to_arrays())
     tables = {COMPLETIONS: cells, COMPLETION_BACKTEST: backtest, SCORES: scores}
     return Output(tables, figures, {PART: packed.getvalue()})
+
+
+def _profiles(context: Context) -> pl.DataFrame | None:
+    try:
+        return context.result(profiles.STEP).table(PROFILES)
+    except NotApplicable:
+        return None
 
 
 def stored_model(result: Result) -> PerformanceModel:
@@ -56,6 +66,7 @@ STEP = Step(
     writes=(COMPLETIONS, COMPLETION_BACKTEST, SCORES),
     reads=(MEASUREMENTS,),
     settings=(CompletionSettings,),
+    optional_deps=(profiles.STEP,),
     exported=True,
     checks=(Check("coverage", "90% intervals hold 80% of hidden cells or more.", _undercovered),),
 )

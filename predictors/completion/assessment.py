@@ -12,23 +12,22 @@ from slackwater.core.backtest.metrics.quantiles import coverage
 from slackwater.core.backtest.selection import leave_one_out
 from slackwater.predictors.completion.allocation import cheapest
 from slackwater.predictors.completion.backtest import GAPS, MatrixFold, cross_validate, folds
-from slackwater.predictors.completion.completer import (
-    Completer,
-    best_model,
+from slackwater.predictors.completion.calibration import (
+    best_weights,
+    blended,
     calibrate_by_probes,
     mean_error,
-    possible_counts,
     standard_errors,
 )
-from slackwater.predictors.completion.failures import failure_chances
+from slackwater.predictors.completion.completer import Calibrations, Completer, possible_counts
+from slackwater.predictors.completion.failures import Failures, calibrated_weights, trials, weighed
 from slackwater.predictors.completion.matrix import INTERFERENCE, Matrix
-from slackwater.predictors.completion.models import AUTO, MODELS
+from slackwater.predictors.completion.models import AUTO, all_models
 from slackwater.predictors.completion.parameters import PARAMS
 from slackwater.predictors.completion.training_matrix import TrainingMatrix
 
 PROBES = PARAMS.probes
-DRAWS = 8
-IN_USE = "in use"  # in each fold, the model that the other folds chose
+IN_USE = "in use"  # in each fold, the blend that the other folds chose
 _INTERVAL = np.array([[0.05], [0.95]])
 Score = tuple[str, str, float, int]  # slice, metric, value and count
 
@@ -44,21 +43,25 @@ class Assessment:
 
 def assess(matrix: Matrix, model: str = AUTO) -> Assessment:
     """Fit as `Completer.fit` does, and score every model on workloads and on families held out."""
-    training, models = TrainingMatrix.of(matrix), MODELS.names()
+    training = TrainingMatrix.of(matrix)
     counts = possible_counts(training)
-    tried = cross_validate(training, models, counts)
-    completer = Completer.from_backtest(training, tried, model)
-    by_family = cross_validate(
-        training, models, [n for n in counts if 0 < n <= PROBES], by_family=True
-    )
-    tested = with_intervals(tried, tried)
-    open_to = tested if model == AUTO else tested.filter(model=model)
-    rows = [
-        *_backtest_rows(completer, pl.concat([tested, cross_selected(open_to)]), "workloads"),
-        *_backtest_rows(completer, with_intervals(by_family, tried), "families"),
-    ]
+    family_counts = [n for n in counts if 0 <= n <= 2 * PROBES and training.has_families]
+    rivals, own = {}, {}
+    for held_out, wanted in (("workloads", counts), ("families", family_counts)):
+        by_family = held_out == "families"
+        rivals[held_out] = own[held_out] = cross_validate(training, AUTO, wanted, by_family)
+        if model != AUTO:
+            own[held_out] = cross_validate(training, model, wanted, by_family)
+    completer = Completer.from_backtest(training, own["workloads"], own["families"], model)
+    rows = []
+    for held_out, used in (
+        ("workloads", completer.calibrations),
+        ("families", completer.new_families),
+    ):
+        tested = pl.concat([with_intervals(rivals[held_out]), cross_selected(own[held_out])])
+        rows += _backtest_rows(used, tested, held_out)
     hidden = list(folds(training))
-    found = [*_failure_scores(hidden), *_allocation_scores(hidden, open_to.filter(probes=PROBES))]
+    found = [*_failure_scores(hidden), *_allocation_scores(hidden, own["workloads"].filter(probes=PROBES))]
     scores = [
         {"model": IN_USE, "slice": part, "metric": metric, "value": value, "count": count}
         for part, metric, value, count in found
@@ -81,43 +84,52 @@ def _slice(row: dict) -> str:
     return f"new {row['held_out']}, {PROBES} {'advised' if row['advised'] else 'random'} probes"
 
 
-def with_intervals(tried: pl.DataFrame, pooled: pl.DataFrame) -> pl.DataFrame:
+def with_intervals(tried: pl.DataFrame) -> pl.DataFrame:
     """With the `low` and `high` of 90% intervals. No fold is calibrated on its own errors."""
-    pools = pooled.partition_by("model", "probes", as_dict=True)
-    ends = np.full((2, len(tried)), np.nan)
-    groups = tried.with_row_index().partition_by("model", "probes", "fold", as_dict=True)
-    for (model, count, fold), cells in groups.items():
-        pool = pools.get((model, count), tried.clear())
-        if len(pool := pool.filter(pl.col("fold") != fold) if tried is pooled else pool):
-            ends[:, cells["index"]] = conformal_quantiles(standard_errors(pool), _INTERVAL)
-    low, high = tried["centre"].to_numpy() + tried["spread"].to_numpy() * ends
-    return tried.with_columns(low=low, high=high)
+    parts = [_calibrated(tried.clear(), tried.clear())]
+    for cells in tried.partition_by("model", "probes"):
+        by_fold = cells.partition_by("fold")
+        others = leave_one_out(by_fold, lambda rest: pl.concat([tried.clear(), *rest]))
+        parts += map(_calibrated, by_fold, others)
+    return pl.concat(parts)
+
+
+def _calibrated(cells: pl.DataFrame, others: pl.DataFrame) -> pl.DataFrame:
+    ends = np.full((2, 1), np.nan)
+    if len(others):
+        ends = conformal_quantiles(standard_errors(others), _INTERVAL)
+    low, high = cells["centre"].to_numpy() + cells["spread"].to_numpy() * ends
+    return cells.with_columns(low=low, high=high)
 
 
 def cross_selected(tried: pl.DataFrame) -> pl.DataFrame:
-    """Each fold's cells by the model that won the other folds, under the name `IN_USE`."""
-    parts = [tried.clear()]
+    """Each fold by the blend and the intervals that the other folds give, named `IN_USE`."""
+    parts = [_calibrated(tried.clear(), tried.clear())]
     for cells in tried.partition_by("probes"):
         by_fold = cells.partition_by("fold")
-        chosen = leave_one_out(by_fold, lambda rest: best_model(pl.concat([tried.clear(), *rest])))
-        parts += [fold.filter(model=name) for fold, name in zip(by_fold, chosen, strict=True)]
+        others = leave_one_out(by_fold, lambda rest: pl.concat([tried.clear(), *rest]))
+        for fold, rest in zip(by_fold, others, strict=True):
+            # A lone fold has no other to choose for it.
+            weights = best_weights(rest) if len(rest) else {fold["model"][0]: 1.0}
+            parts.append(_calibrated(blended(fold, weights), blended(rest, weights)))
     return pl.concat(parts).with_columns(model=pl.lit(IN_USE))
 
 
-def _backtest_rows(completer: Completer, tested: pl.DataFrame, held_out: str) -> Iterator[dict]:
+def _backtest_rows(used: Calibrations, tested: pl.DataFrame, held_out: str) -> Iterator[dict]:
     groups = tested.partition_by("model", "probes", "advised", as_dict=True)
     for (model, count, advised), cells in groups.items():
-        if model == IN_USE and count not in completer.calibrations:
+        if model == IN_USE and count not in used:
             continue
         low, high = cells["low"].to_numpy(), cells["high"].to_numpy()
         actual = np.where(np.isnan(low), np.nan, cells["actual"].to_numpy())
-        calibration = completer.calibrations.get(count)
+        calibration = used.get(count)
         yield {
             "held_out": "cells" if count == GAPS else held_out,
             "probes": None if count == GAPS else count,
             "advised": advised,
             "model": model,
             "chosen": calibration is not None and calibration.model == model,
+            "weight": calibration.weights.get(model) if calibration else None,
             "error": mean_error(cells),
             "coverage": coverage(actual, high, low),
             "width": float(np.exp(np.median(high - low))),
@@ -127,36 +139,33 @@ def _backtest_rows(completer: Completer, tested: pl.DataFrame, held_out: str) ->
 
 def _failure_scores(hidden: list[MatrixFold]) -> Iterator[Score]:
     """From two random probes, which on the interference axis are pairs run both ways."""
-    random, happened, called = np.random.default_rng(0), [], []
-    for fold in hidden if any(np.isinf(f.hidden.values).any() for f in hidden) else []:
-        for name, values in zip(fold.hidden.workloads, fold.hidden.values, strict=True):
-            sides = len(fold.training.sides)
-            for _ in range(DRAWS):
-                shown = np.tile(random.permutation(len(values) // sides) < PROBES, sides)
-                if len(shown) != len(values):  # a co-runner that was measured one way round only
-                    shown = random.permutation(len(values)) < PROBES * sides
-                probes = np.where(shown, values, np.nan)
-                chances = failure_chances(
-                    fold.training, probes, fold.training.name_similarity(name)
-                )
-                scored = ~shown & ~np.isnan(values)
-                happened += np.isinf(values[scored]).tolist()
-                called += (chances[scored] > PARAMS.cannot_run).tolist()
-    if happened:
-        [precision], [recall] = precision_recall(np.array(happened), np.array(called), [True])
-        yield "cannot run", "precision", precision, sum(called)
-        yield "cannot run", "recall", recall, sum(happened)
+    if not any(np.isinf(fold.hidden.values).any() for fold in hidden):
+        return
+    by_fold = [trials(fold.training, fold.hidden) for fold in hidden]
+    weights = leave_one_out(by_fold, calibrated_weights)
+    chances = np.hstack([weighed(t[:, :-1], w) for t, w in zip(by_fold, weights, strict=True)])
+    failed = np.concatenate(by_fold)[:, -1] == 1
+    if not failed.any():
+        return
+    for part, limit in (("cannot run", PARAMS.cannot_run), ("may not run", PARAMS.may_not_run)):
+        [precision], [recall] = precision_recall(failed, chances > limit, [True])
+        yield part, "precision", precision, int((chances > limit).sum())
+        yield part, "recall", recall, int(failed.sum())
+    yield "cannot run", "mean chance", float(chances.mean()), len(failed)
+    yield "cannot run", "share", float(failed.mean()), len(failed)
+    yield "cannot run", "brier", float(np.mean((chances - failed) ** 2)), len(failed)
 
 
 def _allocation_scores(hidden: list[MatrixFold], tried: pl.DataFrame) -> Iterator[Score]:
     """Each hidden workload asks for its own median, after two advised probes."""
     accepted, met = [], []
     for number, fold in enumerate(hidden):
-        calibration = next(iter(calibrate_by_probes(tried.filter(pl.col("fold") != number))), None)
-        if fold.hidden.axis == INTERFERENCE or calibration is None:
+        if fold.hidden.axis == INTERFERENCE:
+            return
+        if not (calibrations := calibrate_by_probes(tried.filter(pl.col("fold") != number))):
             continue
-        priors = {calibration.model: MODELS.get(calibration.model)(fold.training)}
-        unaware = Completer(fold.training, priors, {PROBES: calibration})
+        priors = {n: all_models()[n].learn(fold.training) for n in calibrations[PROBES].weights}
+        unaware = Completer(fold.training, priors, calibrations, Failures(fold.training))
         advice = unaware.advise(count=4 * PROBES)
         for name, values in zip(fold.hidden.workloads, fold.hidden.values, strict=True):
             truth = fold.hidden.measured(name)

@@ -7,8 +7,9 @@ import numpy as np
 import polars as pl
 
 from slackwater.core.progress import track
+from slackwater.predictors.completion import estimates
 from slackwater.predictors.completion.matrix import Matrix
-from slackwater.predictors.completion.models import MODELS
+from slackwater.predictors.completion.models import AUTO, FACTORS, all_models
 from slackwater.predictors.completion.names import family
 from slackwater.predictors.completion.parameters import PARAMS
 from slackwater.predictors.completion.probes import first_probes, single_options
@@ -42,17 +43,28 @@ def folds(training: TrainingMatrix, by_family: bool = False) -> Iterator[MatrixF
             yield MatrixFold(rest, hidden.take_settings(columns))
 
 
+def candidates(training: TrainingMatrix, model: str, gaps: bool) -> list[str]:
+    """The models worth a backtest, on new rows or on the references' gaps."""
+    if model != AUTO:
+        return [model]
+    found = {n: m for n, m in all_models().items() if m.traits in {None, *training.kinds_of_traits}}
+    if not gaps:
+        # As a prior over rows, the factors are slow and add nothing to the Gaussian.
+        return [name for name in found if name != FACTORS]
+    # A prior is learned from other rows, of which a sparse matrix shows too little.
+    by_row = [] if training.sparse else ["gaussian", "kin" if "kin" in found else "mixture"]
+    return [name for name in found if found[name].fill or name in by_row]
+
+
 def cross_validate(
-    training: TrainingMatrix,
-    models: Sequence[str],
-    counts: Sequence[int],
-    by_family: bool = False,
+    training: TrainingMatrix, model: str, counts: Sequence[int], by_family: bool = False
 ) -> pl.DataFrame:
     """A row for each prediction of a hidden cell, in logs; no rows if nothing can be hidden.
 
     Columns: model, fold, probes (how many), advised, actual, centre and spread.
     """
-    parts = list(_gap_predictions(training, models)) if GAPS in counts else []
+    parts = list(_gap_predictions(training, model)) if GAPS in counts else []
+    models = candidates(training, model, gaps=False)
     counts = [count for count in counts if count != GAPS]
     random = np.random.default_rng(0)
     draws = -(-PARAMS.random_cases // len(training.matrix.workloads))
@@ -61,7 +73,7 @@ def cross_validate(
         parts += _row_predictions(fold, number, models, counts, draws, random)
     numbers = np.hstack([np.empty((len(_PREDICTION), 0)), *parts])
     frame = pl.DataFrame(dict(zip(_PREDICTION, numbers, strict=True)))
-    names = pl.Series(models).gather(numbers[0].astype(int))
+    names = pl.Series(list(all_models())).gather(numbers[0].astype(int))
     return frame.with_columns(model=names).cast(_PREDICTION)
 
 
@@ -73,8 +85,7 @@ def _row_predictions(
     draws: int,
     random: np.random.Generator,
 ) -> Iterator[np.ndarray]:
-    priors = [MODELS.get(name)(fold.training) for name in models]
-    similarity = np.array([fold.training.name_similarity(name) for name in fold.hidden.workloads])
+    priors = {name: all_models()[name].learn(fold.training) for name in models}
     order = first_probes(fold.training, single_options(fold.training), 2 * PARAMS.max_advised)
     for count in counts:
         rows, columns, advised = _cases(fold.hidden.logs, count, order, draws, random)
@@ -82,25 +93,26 @@ def _row_predictions(
         shown, scored = np.take_along_axis(logs, columns, axis=1), ~np.isnan(logs)
         np.put_along_axis(scored, columns, False, axis=1)
         advised = advised[np.nonzero(scored)[0]]
-        for model, prior in enumerate(priors if len(rows) else []):
-            centre, spread = prior.predict(columns, shown, similarity[rows])
+        names = [fold.hidden.workloads[row] for row in rows]
+        for model, prior in priors.items() if names else []:
+            centre, spread = estimates.of_rows(fold.training, model, prior, names, columns, shown)
             yield _stack(
                 model, number, count, advised, logs[scored], centre[scored], spread[scored]
             )
 
 
-def _stack(*columns: int | np.ndarray) -> np.ndarray:
+def _stack(model: str, *columns: int | np.ndarray) -> np.ndarray:
     """The columns of `_PREDICTION` as numbers; one frame at the end is far quicker than many."""
-    return np.array(np.broadcast_arrays(*columns), float)
+    return np.array(np.broadcast_arrays(list(all_models()).index(model), *columns), float)
 
 
-def _gap_predictions(training: TrainingMatrix, models: Sequence[str]) -> Iterator[np.ndarray]:
+def _gap_predictions(training: TrainingMatrix, chosen: str) -> Iterator[np.ndarray]:
     """Hide cells, not rows. A row that a model learned from looks more certain than it is."""
     matrix, random = training.matrix, np.random.default_rng(0)
     sampled = random.permutation(len(matrix.values)) < PARAMS.max_hidden // 2
     cells = random.permutation(np.flatnonzero(np.isfinite(matrix.values) & sampled[:, None]))
     done = 0
-    for fold in range(PARAMS.gap_folds if len(cells) > PARAMS.gap_folds else 0):
+    for fold in range(PARAMS.max_gap_folds if len(cells) > PARAMS.gap_folds else 0):
         hidden = np.zeros(matrix.values.shape, bool)
         hidden.flat[cells[fold :: PARAMS.gap_folds]] = True
         hidden |= training.mirrored(hidden) & np.isfinite(matrix.values)
@@ -108,15 +120,10 @@ def _gap_predictions(training: TrainingMatrix, models: Sequence[str]) -> Iterato
         if done >= PARAMS.gap_cells or not np.isfinite(values).any():
             return
         done += hidden.sum()
-        rest = TrainingMatrix(replace(matrix, values=values), training.tuned)
+        rest = training.fold(replace(matrix, values=values))
         rows = np.flatnonzero(hidden.any(axis=1))
-        for model, name in enumerate(models):
-            prior = MODELS.get(name)(rest)
-            estimates = [
-                prior.predict_row(rest.logs[r], rest.name_similarity(matrix.workloads[r]))
-                for r in rows
-            ]
-            centre, spread = np.stack(estimates, axis=1)[:, hidden[rows]]
+        for model in candidates(training, chosen, gaps=True):
+            centre, spread = np.array(estimates.of_gaps(rest, model, rows))[:, hidden[rows]]
             yield _stack(model, fold, GAPS, False, training.logs[hidden], centre, spread)
 
 

@@ -7,7 +7,7 @@ import polars as pl
 
 from slackwater.core.errors import NotApplicable
 from slackwater.core.progress import track
-from slackwater.predictors.completion.completer import Completer, probe_count
+from slackwater.predictors.completion.completer import Completer
 from slackwater.predictors.completion.interference import Interference, learnable
 from slackwater.predictors.completion.matrix import (
     CELL,
@@ -19,26 +19,21 @@ from slackwater.predictors.completion.matrix import (
 from slackwater.predictors.completion.models import AUTO, check_name
 from slackwater.predictors.completion.rates import as_times
 from slackwater.predictors.completion.row import Row
-from slackwater.predictors.completion.training_matrix import TrainingMatrix
+from slackwater.predictors.completion.traits import profile_traits, with_traits
 
 
 def complete(measurements: pl.DataFrame, model: str = AUTO) -> pl.DataFrame:
     """Every workload in every setting of every axis."""
     check_name(model)
-    parts = []
-    for matrix in with_every_workload(measurements).values():
-        rows = learnable(matrix)
-        training = TrainingMatrix.of(rows)
-        counts = {
-            probe_count(training, values, name)
-            for values, name in zip(rows.values, rows.workloads, strict=True)
-            if np.isnan(values).any()
-        }
-        parts.append(cells_of(matrix, Completer.fit(rows, model, counts or {0}), measurements))
-    return pl.concat(parts)
+    return pl.concat(
+        cells_of(matrix, Completer.for_own_rows(learnable(matrix), model), measurements)
+        for matrix in with_every_workload(measurements).values()
+    )
 
 
-def with_every_workload(measurements: pl.DataFrame) -> dict[str, Matrix]:
+def with_every_workload(
+    measurements: pl.DataFrame, profiles: pl.DataFrame | None = None
+) -> dict[str, Matrix]:
     """The matrices with a finite value, each with a row for every workload of any axis."""
     everyone = measurements["workload"].unique().to_list()
     found = matrices(measurements, everyone).items()
@@ -48,7 +43,8 @@ def with_every_workload(measurements: pl.DataFrame) -> dict[str, Matrix]:
             "this needs a measurements table (workload, axis, setting, value) with a finite "
             "value; `slackwater measure` makes one"
         )
-    return usable
+    names = sorted({name for matrix in usable.values() for name in matrix.workloads})
+    return with_traits(usable, None if profiles is None else profile_traits(profiles, names))
 
 
 def cells_of(matrix: Matrix, completer: Completer, measurements: pl.DataFrame) -> pl.DataFrame:

@@ -2,62 +2,30 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
 
-from slackwater.core.backtest.calibration import conformal_quantiles
-from slackwater.core.backtest.metrics.completion import relative_error
-from slackwater.core.backtest.selection import select
 from slackwater.core.errors import InputError
-from slackwater.predictors.completion.backtest import GAPS, cross_validate
-from slackwater.predictors.completion.failures import failure_chances
+from slackwater.predictors.completion import estimates
+from slackwater.predictors.completion.backtest import GAPS, cross_validate, folds
+from slackwater.predictors.completion.blending import Estimate, blend
+from slackwater.predictors.completion.calibration import (
+    UNTESTED_ERRORS,
+    ProbeCalibration,
+    calibrate_by_probes,
+)
+from slackwater.predictors.completion.failures import Failures, calibrated_weights, trials
 from slackwater.predictors.completion.matrix import Matrix, finite_logs
-from slackwater.predictors.completion.models import AUTO, BASELINE, MODELS
+from slackwater.predictors.completion.models import AUTO, BASELINE, all_models
 from slackwater.predictors.completion.parameters import PARAMS
 from slackwater.predictors.completion.prior import Prior
 from slackwater.predictors.completion.probes import first_probes, single_options
-from slackwater.predictors.completion.row import LEVELS, Row
+from slackwater.predictors.completion.row import Row
 from slackwater.predictors.completion.training_matrix import TrainingMatrix
 
-# Student's t with two degrees of freedom: wide, for when nothing could be tested.
-_UNTESTED_ERRORS = (2 * LEVELS - 1) / np.sqrt(2 * LEVELS * (1 - LEVELS))
-
-
-@dataclass(frozen=True, eq=False)
-class ProbeCalibration:
-    """The model for rows with about this many probes, and its standardised errors at `LEVELS`."""
-
-    probes: int
-    model: str
-    errors: np.ndarray
-    tested: bool = True
-
-
-def calibrate_by_probes(tried: pl.DataFrame) -> list[ProbeCalibration]:
-    """For each count of probes in a backtest, the model with the least error, calibrated."""
-    calibrations = []
-    for (count,), cells in sorted(tried.partition_by("probes", as_dict=True).items()):
-        best = cells.filter(model=best_model(cells))
-        if len(best) >= PARAMS.min_cells:
-            errors = conformal_quantiles(standard_errors(best), LEVELS)
-            calibrations.append(ProbeCalibration(count, best["model"][0], errors))
-    return calibrations
-
-
-def best_model(cells: pl.DataFrame) -> str:
-    by_model = cells.partition_by("model", maintain_order=True)
-    return select({part["model"][0]: mean_error(part) for part in by_model}, BASELINE)
-
-
-def standard_errors(cells: pl.DataFrame) -> np.ndarray:
-    """Errors in units of the model's own spread."""
-    return (cells["actual"].to_numpy() - cells["centre"].to_numpy()) / cells["spread"].to_numpy()
-
-
-def mean_error(cells: pl.DataFrame) -> float:
-    return relative_error(np.exp(cells["actual"].to_numpy()), np.exp(cells["centre"].to_numpy()))
+Calibrations = Mapping[int, ProbeCalibration]
 
 
 def possible_counts(training: TrainingMatrix) -> list[int]:
@@ -67,7 +35,11 @@ def possible_counts(training: TrainingMatrix) -> list[int]:
 
 
 def probe_count(training: TrainingMatrix, values: np.ndarray, name: str) -> int:
-    return GAPS if name in training.matrix.row_of else int(np.isfinite(values).sum())
+    """`GAPS` for a reference's row as it was learned from."""
+    row = training.matrix.row_of.get(name)
+    if row is not None and np.array_equal(training.matrix.values[row], values, equal_nan=True):
+        return GAPS
+    return int(np.isfinite(values).sum())
 
 
 def _nearest(counts: Iterable[int], count: int) -> int:
@@ -81,42 +53,72 @@ def _nearest(counts: Iterable[int], count: int) -> int:
 
 @dataclass(frozen=True, eq=False)
 class Completer:
+    """`new_families` stands in for `calibrations` where no reference is of a workload's family.
+
+    `gaps` holds the estimates of the references' own cells.
+    """
+
     training: TrainingMatrix
     priors: Mapping[str, Prior]
-    calibrations: Mapping[int, ProbeCalibration]
+    calibrations: Calibrations
+    failures: Failures
+    new_families: Calibrations = field(default_factory=dict)
+    gaps: Estimate | None = None
 
     @classmethod
     def fit(cls, matrix: Matrix, model: str = AUTO, probes: Iterable[int] = ()) -> "Completer":
-        """Choose and calibrate by a backtest. Knowing rows' counts of `probes` shortens it."""
+        """Blend and calibrate by a backtest. Knowing rows' counts of `probes` shortens it."""
         training = TrainingMatrix.of(matrix)
+        counts = set(probes) or set(possible_counts(training))
+        return cls._fit(training, model, counts, counts - {GAPS})
+
+    @classmethod
+    def for_own_rows(cls, matrix: Matrix, model: str = AUTO) -> "Completer":
+        """Backtested only in the cases that this matrix's incomplete rows are in."""
+        training = TrainingMatrix.of(matrix)
+        counts: dict[bool, set[int]] = {False: set(), True: set()}
+        for values, name in zip(matrix.values, matrix.workloads, strict=True):
+            if np.isnan(values).any():
+                counts[training.is_new_family(name)].add(probe_count(training, values, name))
+        return cls._fit(training, model, counts[False], counts[True])
+
+    @classmethod
+    def _fit(
+        cls, training: TrainingMatrix, model: str, usual: set[int], new_family: set[int]
+    ) -> "Completer":
         possible = possible_counts(training)
-        counts = sorted({_nearest(possible, count) for count in probes}) or possible
-        models = MODELS.names() if model == AUTO else [model]
-        return cls.from_backtest(training, cross_validate(training, models, counts), model)
+
+        def backtest(counts: set[int], by_family: bool) -> pl.DataFrame:
+            nearest = sorted({_nearest(possible, count) for count in counts})
+            return cross_validate(training, model, nearest, by_family)
+
+        by_family = backtest(new_family - {GAPS} if training.has_families else set(), True)
+        return cls.from_backtest(training, backtest(usual, False), by_family, model)
 
     @classmethod
     def from_backtest(
-        cls, training: TrainingMatrix, tried: pl.DataFrame, model: str = AUTO
+        cls, training: TrainingMatrix, tried: pl.DataFrame, by_family: pl.DataFrame, model: str
     ) -> "Completer":
-        if model != AUTO:
-            tried = tried.filter(pl.col("model") == model)
         untested = ProbeCalibration(
-            2, BASELINE if model == AUTO else model, _UNTESTED_ERRORS, tested=False
+            2, {BASELINE if model == AUTO else model: 1.0}, UNTESTED_ERRORS, tested=False
         )
-        calibrations = calibrate_by_probes(tried) or [untested]
-        priors = {
-            name: MODELS.get(name)(training) for name in sorted({c.model for c in calibrations})
-        }
-        return cls(training, priors, {c.probes: c for c in calibrations})
+        new_families = calibrate_by_probes(by_family)
+        calibrations = calibrate_by_probes(tried) or new_families or {2: untested}
+        used = {name for c in (*calibrations.values(), *new_families.values()) for name in c.weights}
+        priors = {name: all_models()[name].learn(training) for name in sorted(used)}
+        hidden = folds(training) if training.failed.any() else []
+        weights = calibrated_weights(trials(fold.training, fold.hidden) for fold in hidden)
+        gaps = _gaps(training, calibrations[GAPS]) if GAPS in calibrations else None
+        return cls(training, priors, calibrations, Failures(training, weights), new_families, gaps)
 
     @property
     def settings(self) -> list[str]:
         return self.training.matrix.settings
 
     def calibration(self, values: np.ndarray, name: str) -> ProbeCalibration:
-        return self.calibrations[
-            _nearest(self.calibrations, probe_count(self.training, values, name))
-        ]
+        is_new = self.new_families and self.training.is_new_family(name)
+        calibrations = self.new_families if is_new else self.calibrations
+        return calibrations[_nearest(calibrations, probe_count(self.training, values, name))]
 
     def complete(self, known: Mapping[str, float], name: str = "") -> Row:
         """The row of a workload with these measurements, where inf means that it cannot run."""
@@ -128,12 +130,21 @@ class Completer:
         calibration = self.calibration(values, name)
         centre, spread, fails = np.zeros((3, len(values)))
         if not ran.all():
-            similarity = self.training.name_similarity(name)
-            centre, spread = self.priors[calibration.model].predict_row(logs, similarity)
-            fails = np.where(measured, ~ran, failure_chances(self.training, values, similarity))
+            centre, spread = self._estimate(values, name, calibration)
+            fails = np.where(measured, ~ran, self.failures.chances(values, name))
         centre[ran], spread[ran] = logs[ran], 0
         margins = np.outer(spread, calibration.errors)
         return Row(self.settings, centre, margins, fails, measured, not measured.any())
+
+    def _estimate(self, values: np.ndarray, name: str, calibration: ProbeCalibration) -> Estimate:
+        if self.gaps is not None and probe_count(self.training, values, name) == GAPS:
+            row = self.training.matrix.row_of[name]
+            return self.gaps[0][row].copy(), self.gaps[1][row].copy()
+        each = [
+            estimates.of_row(self.training, model, self.priors[model], name, finite_logs(values))
+            for model in calibration.weights
+        ]
+        return blend(list(calibration.weights.values()), each)
 
     def advise(self, count: int = 2) -> list[str]:
         """The settings in which to measure a new workload, best first."""
@@ -151,3 +162,11 @@ class Completer:
                 raise InputError(f"the value for {setting!r} must be above zero, not {value}")
             values[matrix.column_of[setting]] = value
         return values
+
+
+def _gaps(training: TrainingMatrix, calibration: ProbeCalibration) -> Estimate:
+    centre, spread = training.logs.copy(), np.zeros(training.logs.shape)
+    if len(rows := np.flatnonzero(np.isnan(centre).any(axis=1))):
+        each = [estimates.of_gaps(training, model, rows) for model in calibration.weights]
+        centre[rows], spread[rows] = blend(list(calibration.weights.values()), each)
+    return centre, spread

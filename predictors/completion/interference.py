@@ -24,17 +24,19 @@ from slackwater.predictors.completion.training_matrix import (
 _CENTRE, _FAILS, _MEASURED, _MARGINS = 0, 1, 2, slice(3, None)
 
 
-def both_ways(matrix: Matrix) -> Matrix:
+def both_ways(matrix: Matrix, everyone: bool = False) -> Matrix:
     """For each workload, what it suffers beside each well-measured co-runner, then what it causes.
 
     A pair that cannot run one way round cannot run the other way either.
     """
     values = _with_mutual_failures(matrix.values)
-    co_runners = reference_rows(np.hstack([values, values.T]))
+    co_runners = np.arange(len(values))
+    if not everyone:
+        co_runners = reference_rows(np.hstack([values, values.T]))
     names = [matrix.workloads[row] for row in co_runners]
     settings = [side + name for side in (SUFFERS, CAUSES) for name in names]
     rows = np.hstack([values[:, co_runners], values[co_runners].T])
-    return Matrix(matrix.axis, matrix.workloads, settings, rows, matrix.unit)
+    return Matrix(matrix.axis, matrix.workloads, settings, rows, matrix.unit, traits=matrix.traits)
 
 
 def learnable(matrix: Matrix) -> Matrix:

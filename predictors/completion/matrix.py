@@ -16,6 +16,7 @@ INTERFERENCE = "interference"
 CELL = ["workload", "axis", "setting"]
 MAX_SETTINGS = 1_000
 MAX_CELLS = 5_000_000
+Traits = Mapping[str, np.ndarray]  # numbers that describe each workload, NaN where unknown
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +25,7 @@ class Matrix:
 
     A workload in `rates` was measured in rates, each of which is its number there over the value.
     `unit` is that of all workloads. If they differ, each has its own in `units`.
+    `traits` holds, by kind, what else is known of the workloads.
     """
 
     axis: str
@@ -33,6 +35,7 @@ class Matrix:
     unit: str | None = None
     units: Mapping[str, str] = field(default_factory=dict)
     rates: Mapping[str, float] = field(default_factory=dict)
+    traits: Mapping[str, Traits] = field(default_factory=dict)
 
     @cached_property
     def row_of(self) -> dict[str, int]:

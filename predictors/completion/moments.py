@@ -1,5 +1,6 @@
 """The mean and covariance of a matrix's rows, estimated through its gaps."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -73,6 +74,22 @@ def moments(
     unseen = np.isnan(logs).all(axis=0)
     covariance = covariance + start.mean_covariance * np.outer(unseen, unseen)
     return Moments(mean, covariance, filled, float(np.trace(posterior_cov)) / logs.size)
+
+
+def of_draws(logs: np.ndarray, draws: Iterable[np.ndarray], noise: np.ndarray) -> Moments:
+    """From a model's draws of the whole matrix, and the variance of the noise that they omit."""
+    gaps, start = np.isnan(logs), np.nanmean(logs)
+    total, squares = np.zeros((2, *logs.shape))
+    scatter, count = np.zeros((logs.shape[1],) * 2), 0
+    for draw in draws:
+        shifted = draw - start
+        total, squares, count = total + shifted, squares + shifted**2, count + 1
+        scatter += shifted.T @ shifted / len(logs)
+    mean = total.mean(axis=0) / count
+    covariance = scatter / count - np.outer(mean, mean) + np.diag(noise.mean(axis=0))
+    variances = squares / count - (total / count) ** 2 + noise
+    filled = np.where(gaps, start + total / count, logs)
+    return Moments(start + mean, covariance, filled, float(variances[gaps].sum()) / logs.size)
 
 
 def _expect(

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 _WORD = re.compile(r"[^\W_]+")
+_SIZED = re.compile(r"(?:(.*?)\s*\*\s*)?(\d{1,9}(?:\.\d+)?)\s*[A-Za-z]*")
 
 
 def _words(name: str) -> set[str]:
@@ -14,8 +15,10 @@ def _words(name: str) -> set[str]:
 
 
 def family(name: str) -> str:
-    """The program that a workload runs: its name up to the first `/`, or less a closing number."""
-    return name.partition("/")[0] if "/" in name else re.sub(r"[-_.]\d+$", "", name)
+    """The program that a workload runs: its name up to a `/` or `.`, or less a closing number."""
+    if "/" in name:
+        return name.partition("/")[0]
+    return re.sub(r"[-_]\d+$", "", name.partition(".")[0]) or name
 
 
 def resemblance(names: Sequence[str]) -> np.ndarray:
@@ -26,6 +29,23 @@ def resemblance(names: Sequence[str]) -> np.ndarray:
     for row, found in enumerate(words):
         has[row, [column[word] for word in found]] = len(found) ** -0.5
     return has @ has.T
+
+
+def curve_resemblance(names: Sequence[str]) -> np.ndarray:
+    """The same for points of scaling curves, such as `large*8` or `16 cores`.
+
+    Against the log of the size, the log of a run time is a line that bends smoothly, as by Amdahl's
+    law. Machine types share that curve in part.
+    """
+    parts = [match for name in names if (match := _SIZED.fullmatch(name)) and float(match[2])]
+    sizes = np.log([float(part[2]) for part in parts])
+    if len(parts) < len(names) or len(set(sizes)) < 2:
+        return resemblance(names)
+    sizes = (sizes - sizes.mean()) / sizes.std()
+    curve = np.outer(sizes, sizes) / 2 + np.exp(-(np.subtract.outer(sizes, sizes) ** 2) / 2)
+    machines = resemblance([part[1] or "" for part in parts])
+    kernel = machines + curve * (1 + machines) / 2
+    return kernel / np.diag(kernel).mean()
 
 
 class NameSimilarity:

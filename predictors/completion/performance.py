@@ -1,28 +1,25 @@
 """Fitted models of all four axes together: what `allocate` asks, and what the bundle holds."""
 
-import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from slackwater.core.errors import InputError, NotApplicable
-from slackwater.core.named_arrays import add_prefix
-from slackwater.predictors.completion.allocation import Configuration, ranked
-from slackwater.predictors.completion.completer import Completer, ProbeCalibration
+from slackwater.predictors.completion import stored
+from slackwater.predictors.completion.allocation import Configuration, parse_setting, ranked
+from slackwater.predictors.completion.completer import Completer
 from slackwater.predictors.completion.configurations import configurations, node_prices
-from slackwater.predictors.completion.interference import Interference, learnable
+from slackwater.predictors.completion.interference import Interference
 from slackwater.predictors.completion.matrix import INTERFERENCE, Matrix, unknown_workload
-from slackwater.predictors.completion.prior import Prior
+from slackwater.predictors.completion.next_probe import NextProbe, best_probe
+from slackwater.predictors.completion.parameters import PARAMS
 from slackwater.predictors.completion.row import Row
 from slackwater.predictors.completion.training_matrix import TrainingMatrix
 
 Probes = Mapping[str, float]
-# The name that the bundle's format has for each field of a prior.
-_PRIOR_ARRAYS = {field.name: field.name for field in fields(Prior)}
-_PRIOR_ARRAYS |= {"component_means": "anchors", "covariance_scales": "layers"}
 
 
 @dataclass(frozen=True)
@@ -38,11 +35,12 @@ class Allocation:
 
 @dataclass(frozen=True)
 class Options:
-    """The configurations open to one workload."""
+    """The configurations open to one workload. If they are one axis's settings, `axis` has those."""
 
     row: Row
     unit: str | None
     calibrated: bool
+    axis: TrainingMatrix | None = None
 
     def allocate(
         self,
@@ -55,6 +53,30 @@ class Options:
         choices = ranked(self.row, target, priced, confidence, timed=timed)
         unpriced = sorted(node_prices(self.row, None).keys() - priced.keys())
         return Allocation(choices, self.unit, self.row.fallback, self.calibrated, unpriced)
+
+    def next_probe(
+        self,
+        target: float,
+        prices: Mapping[str, float] | None = None,
+        confidence: float = 0.9,
+        timed: bool = True,
+    ) -> NextProbe | None:
+        """What to measure before allocating, unless nothing is expected to save much."""
+        if self.axis is None or self.row.measured.all():
+            return None
+        priced, scale = node_prices(self.row, prices), self.row.scale
+        sizes = map(parse_setting, self.row.settings)
+        rates = np.array([priced.get(machine, np.inf) * nodes for machine, nodes in sizes])
+        at, saving = best_probe(
+            replace(self.row, scale=None),
+            self.axis.moments.covariance,
+            rates,
+            scale / target if scale else target,
+            confidence,
+            timed and not scale,
+        )
+        worthwhile = saving >= PARAMS.least_saving or self.row.fallback
+        return NextProbe(self.axis.matrix.settings[at], saving) if worthwhile else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +114,7 @@ class PerformanceModel:
         rows = self._sized_rows(workload, by_axis)
         row = configurations(rows)
         leading = "scale_out" if row is rows.get("scale_out") else next(iter(rows))
+        one_axis = len(rows) == 1 or row is rows[leading]
         for name in beside:
             model = self.interference
             if name not in model.matrix.workloads:
@@ -104,7 +127,10 @@ class PerformanceModel:
         tested = all(c.tested for axis in axes for c in self.completers[axis].calibrations.values())
         matrix = self.matrices[leading]
         return Options(
-            replace(row, scale=matrix.scale_of(workload)), matrix.unit_of(workload), tested
+            replace(row, scale=matrix.scale_of(workload)),
+            matrix.unit_of(workload),
+            tested,
+            self.completers[leading].training if one_axis else None,
         )
 
     def _by_axis(self, probes: Probes) -> dict[str, dict[str, float]]:
@@ -134,38 +160,9 @@ class PerformanceModel:
         return {axis: row for axis, row in rows.items() if not row.fallback} or rows
 
     def to_arrays(self) -> dict[str, np.ndarray]:
-        arrays, index = {}, {}
-        for axis, matrix in self.matrices.items():
-            completer = self.completers[axis]
-            arrays[f"{axis}.values"] = matrix.values
-            for model, prior in completer.priors.items():
-                arrays |= add_prefix(
-                    f"{axis}.{model}", {_PRIOR_ARRAYS[name]: a for name, a in vars(prior).items()}
-                )
-            calibrations = [
-                vars(c) | {"errors": c.errors.tolist()} for c in completer.calibrations.values()
-            ]
-            names = {"workloads": matrix.workloads, "settings": matrix.settings}
-            units = {"unit": matrix.unit, "units": matrix.units, "rates": matrix.rates}
-            index[axis] = names | units | {"grades": calibrations}
-        return arrays | {"index": np.frombuffer(json.dumps(index).encode(), np.uint8)}
+        return stored.to_arrays(self.matrices, self.completers)
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Any]) -> "PerformanceModel":
         """From `to_arrays`, which is the bundle's part `matrices`."""
-        matrices, completers = {}, {}
-        for axis, about in json.loads(arrays["index"].tobytes()).items():
-            calibrations = [
-                ProbeCalibration(**c | {"errors": np.array(c["errors"])})
-                for c in about.pop("grades")
-            ]
-            matrices[axis] = Matrix(axis, values=arrays[f"{axis}.values"], **about)
-            priors = {
-                model: Prior(
-                    *(arrays[f"{axis}.{model}.{name}"][()] for name in _PRIOR_ARRAYS.values())
-                )
-                for model in {calibration.model for calibration in calibrations}
-            }
-            training = TrainingMatrix.of(learnable(matrices[axis]))
-            completers[axis] = Completer(training, priors, {c.probes: c for c in calibrations})
-        return cls(matrices, completers)
+        return cls(*stored.from_arrays(arrays))

@@ -1,9 +1,9 @@
 """What every model learns: a prior over a row of logs, which is then conditioned on its probes.
 
 The prior is a mixture of Student t distributions, with a component for each pair of a mean and a
-row of `covariance_scales`. Those scale three terms: the common covariance, the variance of
-workloads' levels, and the scatter of a mean's nearest neighbours. Conditioning is in closed form,
-so a new row needs no refit.
+row of `covariance_scales`. Those scale four terms: the common covariance, the variance of
+workloads' levels, the scatter of a mean's nearest neighbours, and a stretch of the mean itself.
+Conditioning is in closed form, so a new row needs no refit.
 """
 
 from dataclasses import dataclass
@@ -21,8 +21,9 @@ class Prior:
     component_means: np.ndarray  # means x settings, less `mean`
     neighbours: np.ndarray  # means x neighbours, as row numbers
     levels: np.ndarray  # sides x settings: one standard deviation of a workload's level
-    covariance_scales: np.ndarray  # scales x 3
-    name_weight: float = 0.0
+    covariance_scales: np.ndarray  # scales x 4, or x 3 without `stretches`
+    similarity_weight: float = 0.0
+    stretches: np.ndarray | None = None  # means x sides x settings
 
     @classmethod
     def single(cls, mean: np.ndarray, covariance: np.ndarray) -> "Prior":
@@ -35,25 +36,17 @@ class Prior:
     ) -> tuple[np.ndarray, np.ndarray]:
         """Centres and spreads, rows x settings, given `logs` at `columns`, both rows x probes.
 
-        `similarity` is rows x training rows, from `TrainingMatrix.name_similarity`.
+        `similarity` is rows x training rows, from `TrainingMatrix.similarity`.
         """
         probes = _Probes(self, columns, logs)
         log_prior = np.zeros((len(logs), 1))
         if len(self.component_means) > 1:
             log_prior = np.where(
-                np.isinf(similarity), -1e9, self.name_weight * np.maximum(similarity, 0)
+                np.isinf(similarity), -1e9, self.similarity_weight * np.maximum(similarity, 0)
             )
         scores, means, variances = self._components(probes, log_prior)
         centre, spread = _summarise(softmax(scores), means, variances)
         return self.mean + probes.explained + centre, spread
-
-    def predict_row(
-        self, logs: np.ndarray, similarity: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The same for one row of logs, NaN where unknown."""
-        columns = np.flatnonzero(~np.isnan(logs))[None]
-        centre, spread = self.predict(columns, logs[columns], similarity[None])
-        return centre[0], spread[0]
 
     def _components(
         self, probes: "_Probes", log_prior: np.ndarray
@@ -61,7 +54,7 @@ class Prior:
         """Log weights, means and variances of each row's likeliest components, given its probes.
 
         A component's covariance is a share of the common one, plus a few directions: towards
-        each neighbour, and along the levels. Woodbury's identity keeps the algebra that small.
+        each neighbour, along the levels and along itself. Woodbury's identity keeps that small.
         """
         scale, component = np.divmod(self._shortlist(probes, log_prior), len(self.component_means))
         common, level, local = (self.covariance_scales[scale, n][..., None] for n in range(3))
@@ -70,7 +63,11 @@ class Prior:
         step = np.sqrt(local / max(near.shape[-1], 1))[..., None]
         towards = step * (probes.component_means[rows[..., None], near] - own[:, :, None])
         along = np.sqrt(level)[..., None] * probes.levels[:, None]
-        directions = np.concatenate([towards, along], axis=2)
+        parts = [towards, along]
+        if self.stretches is not None:
+            stretch = np.sqrt(self.covariance_scales[scale, 3])[..., None, None]
+            parts.append(stretch * probes.split(self.stretches[component]))
+        directions = np.concatenate(parts, axis=2)
         seen, unseen = directions[..., :count], directions[..., count:]
         own = _shrinkage(common) * own
         miss = probes.target[:, None] - own[..., :count]
@@ -124,10 +121,17 @@ class _Probes:
         self.target = (whiten @ (logs - prior.mean[columns])[..., None])[..., 0]
         self.explained = (self.target[:, None] @ gain)[:, 0]
         self.variance_left = np.maximum(prior.covariance.diagonal() - (gain**2).sum(axis=1), 1e-12)
-        vectors = np.concatenate([prior.component_means, prior.levels])
-        probed = (whiten @ vectors.T[columns]).swapaxes(1, 2)
-        split = np.concatenate([probed, vectors - probed @ gain], axis=2)
-        self.component_means, self.levels = np.split(split, [len(prior.component_means)], axis=1)
+        self._columns, self._whiten, self._gain = columns, whiten, gain
+        self.component_means = self.split(prior.component_means[None])
+        self.levels = self.split(prior.levels[None])
+
+    def split(self, vectors: np.ndarray) -> np.ndarray:
+        """Vectors over the settings in that form. Their first axis is the rows, or of size 1."""
+        flat = vectors.reshape(len(vectors), -1, vectors.shape[-1])
+        probed = np.take_along_axis(flat, self._columns[:, None], axis=2)
+        probed = probed @ self._whiten.swapaxes(1, 2)
+        split = np.concatenate([probed, flat - probed @ self._gain], axis=2)
+        return split.reshape(len(split), *vectors.shape[1:-1], -1)
 
 
 def _shrinkage(common: np.ndarray) -> np.ndarray:
@@ -150,7 +154,7 @@ def _summarise(
     deviations = means - weights @ means
     spread = np.sqrt(weights @ (variances + deviations**2))
     tilts = np.exp(-np.maximum(deviations, -20))
-    medians, softness = means - np.minimum(variances, 1) / 2, variances / 8
+    medians, softness = means - np.minimum(variances, 1) / 2, variances / 3
     centre = weights @ (tilts * medians) / (weights @ tilts)
     for _ in range(3):
         pulls = tilts / np.sqrt((medians - centre) ** 2 + softness)

@@ -6,7 +6,7 @@ from itertools import islice
 
 import numpy as np
 
-from slackwater.predictors.completion.failures import failure_chances
+from slackwater.predictors.completion.failures import Failures
 from slackwater.predictors.completion.training_matrix import TrainingMatrix
 
 
@@ -34,7 +34,7 @@ def best_probes(
     covariance = training.moments.covariance.copy()
     for column in np.flatnonzero(np.isfinite(values)).tolist():
         _learn(covariance, column)
-    fails = failure_chances(training, values, training.name_similarity(name))[options].max(axis=1)
+    fails = Failures(training).chances(values, name)[options].max(axis=1)
     worth = (1 - fails) / (1 if costs is None else costs)
     left = np.flatnonzero(np.isnan(values[options]).any(axis=1))
     start = _uncertainty(np.diag(covariance))

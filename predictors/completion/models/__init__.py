@@ -1,23 +1,43 @@
-"""Completion models. Each module's `learn` turns the references into a prior."""
+"""Completion models. Each module's `MODEL` learns from the references."""
 
-from typing import TYPE_CHECKING, Protocol
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING
 
 from slackwater.core.registry import Registry
 
 if TYPE_CHECKING:
+    from slackwater.predictors.completion.blending import Estimate
     from slackwater.predictors.completion.prior import Prior
     from slackwater.predictors.completion.training_matrix import TrainingMatrix
 
 
-class CompletionModel(Protocol):
-    def __call__(self, training: "TrainingMatrix") -> "Prior": ...
+@dataclass(frozen=True)
+class CompletionModel:
+    """`learn` gives a prior over new rows.
+
+    `fill` estimates the references' own cells all at once; without it, the prior does so by row.
+    `traits` names what the prior reads of a workload besides its probes.
+    """
+
+    learn: Callable[["TrainingMatrix"], "Prior"]
+    fill: Callable[["TrainingMatrix"], "Estimate"] | None = None
+    traits: str | None = None
 
 
 MODELS: Registry[CompletionModel] = Registry(
-    "completion model", __name__, "learn", {"name_mixture": "kin"}
+    "completion model", __name__, "MODEL", {"name_mixture": "kin"}
 )
 AUTO = "auto"
 BASELINE = "average"  # what people do today, and what is used where nothing can be tested
+FACTORS = "factors"
+
+
+@cache
+def all_models() -> dict[str, CompletionModel]:
+    """The registry, read once: a backtest asks for a model thousands of times."""
+    return MODELS.all()
 
 
 def check_name(model: str) -> str:

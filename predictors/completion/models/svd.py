@@ -1,6 +1,7 @@
 """Collaborative filtering as in Quasar: surprise's SVD, on logs, tuned by cross-validation.
 
-A new row is folded in: its bias and factors are solved for, with the settings' factors fixed.
+The references' gaps are its own estimates. A new row is folded in:
+its bias and factors are solved for, with the settings' factors fixed.
 """
 
 import itertools
@@ -8,6 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from slackwater.predictors.completion.blending import Estimate
+from slackwater.predictors.completion.models import CompletionModel
 from slackwater.predictors.completion.parameters import PARAMS
 from slackwater.predictors.completion.prior import Prior
 from slackwater.predictors.completion.training_matrix import TrainingMatrix
@@ -47,6 +50,8 @@ def factorise(logs: np.ndarray, options: Options, epochs: int | None = None) -> 
         by_row[row].append((column, rating))
         by_column[column].append((row, rating))
     train = Trainset(by_row, by_column, *logs.shape, len(rows), (-np.inf, np.inf), {}, {})
+    # Its generator of ratings would take half of each epoch's time.
+    train.all_ratings = list(train.all_ratings()).__iter__
     epochs = epochs or int(np.clip(PARAMS.svd_updates / len(rows), 20, 100))
     model = SVD(n_epochs=epochs, reg_bu=0, reg_bi=0, random_state=0, **options).fit(train)
     return Factors(
@@ -77,14 +82,28 @@ def tune(logs: np.ndarray) -> tuple[Options, float]:
     return GRID[best], float(np.mean(errors[best] ** 2))
 
 
-def learn(training: TrainingMatrix) -> Prior:
+def _fit(training: TrainingMatrix) -> tuple[np.ndarray, float]:
+    """The estimates of the references' cells, and their mean squared error on held-out cells."""
+    logs = training.cells.logs
     if "svd" not in training.tuned:
-        training.tuned["svd"] = tune(training.logs)
+        training.tuned["svd"] = tune(logs)
     options, noise = training.tuned["svd"]
-    factors = factorise(training.logs, options)
+    factors = factorise(logs, options)
     if not np.isfinite(factors.fitted).all():  # what suited a sample diverged on the whole
-        factors = factorise(training.logs, options | {"lr_all": options["lr_all"] / 10})
-    fitted = factors.fitted
+        factors = factorise(logs, options | {"lr_all": options["lr_all"] / 10})
+    return factors.fitted[training.places], noise + 1e-6
+
+
+def learn(training: TrainingMatrix) -> Prior:
+    fitted, noise = _fit(training)
     deviations = fitted - fitted.mean(axis=0)
-    covariance = deviations.T @ deviations / len(fitted) + (noise + 1e-6) * np.eye(len(fitted.T))
+    covariance = deviations.T @ deviations / len(fitted) + noise * np.eye(len(fitted.T))
     return Prior.single(fitted.mean(axis=0), covariance)
+
+
+def fill(training: TrainingMatrix) -> Estimate:
+    fitted, noise = _fit(training)
+    return fitted, np.full(fitted.shape, np.sqrt(noise))
+
+
+MODEL = CompletionModel(learn, fill)

@@ -1,0 +1,23 @@
+"""Sensitivities times pressures, or a workload's needs times a setting's strengths."""
+
+import numpy as np
+
+from slackwater.predictors.completion.blending import Estimate
+from slackwater.predictors.completion.models import CompletionModel
+from slackwater.predictors.completion.prior import Prior
+from slackwater.predictors.completion.training_matrix import TrainingMatrix
+
+
+def learn(training: TrainingMatrix) -> Prior:
+    return Prior.single(training.factor_moments.mean, training.factor_moments.covariance)
+
+
+def fill(training: TrainingMatrix) -> Estimate:
+    mean, variance = training.posterior.moments()
+    variance += training.posterior.noise
+    # Below the median, as an estimate that is too high can be off by more than 100%.
+    centre = mean - np.minimum(variance, 1) / 2
+    return centre[training.places], np.sqrt(variance)[training.places]
+
+
+MODEL = CompletionModel(learn, fill)

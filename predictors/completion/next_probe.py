@@ -1,0 +1,56 @@
+"""The measurement that is expected to make an allocation cheapest: a knowledge gradient."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from slackwater.predictors.completion.row import LEVELS, Row
+
+# The middles of eight equally likely slices of a normal distribution.
+_OUTCOMES = np.array([-1.534, -0.887, -0.489, -0.157, 0.157, 0.489, 0.887, 1.534])
+_INTERVAL_DEVIATIONS = 3.29
+
+
+@dataclass(frozen=True)
+class NextProbe:
+    """`saving` is the share of the cost that it is expected to save."""
+
+    setting: str
+    saving: float
+
+
+def best_probe(
+    row: Row, covariance: np.ndarray, rates: np.ndarray, target: float, confidence: float, timed: bool
+) -> tuple[int, float]:
+    """A setting by number, and its saving.
+
+    Each setting costs its item of `rates`, inf if it has no price, times its value if that is
+    `timed`. Every outcome of a probe moves the other settings by their `covariance` with it, and
+    the cheapest that is then sure enough is taken. Lower values are better, in `row` and `target`.
+    """
+    links = _correlations(covariance, row.measured & (row.fails == 0))
+    low, high = np.log([row.quantile(0.05), row.quantile(0.95)])
+    deviations = (high - low) / _INTERVAL_DEVIATIONS
+    level = confidence / np.maximum(1 - row.fails, 1e-9)
+    room = np.log(row.quantile(level)) - row.centre
+    runs, limit = level <= LEVELS[-1], np.log(target) + 1e-9
+    # Where nothing is sure enough, one would have to take the dearest.
+    worst = np.log(rates[np.isfinite(rates)].max()) + timed * limit
+
+    def cheapest(centres: np.ndarray, rooms: np.ndarray, able: np.ndarray) -> np.ndarray:
+        costs = np.log(rates) + timed * centres
+        return np.where(able & (centres + rooms <= limit), costs, worst).min(axis=-1)
+
+    rooms, able = room * np.sqrt(1 - links**2), runs | np.eye(len(runs), dtype=bool)
+    after = [cheapest(row.centre + z * links * deviations, rooms, able) for z in _OUTCOMES]
+    gains = (cheapest(row.centre, room, runs) - np.mean(after, axis=0)) * (1 - row.fails)
+    best = int(np.argmax(np.where(row.measured, -np.inf, gains)))
+    return best, 0.0 if row.measured[best] else float(-np.expm1(-gains[best]))
+
+
+def _correlations(covariance: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Between settings, once the `known` ones are."""
+    links = covariance[known]
+    left = covariance - links.T @ np.linalg.solve(links[:, known], links)
+    deviations = np.sqrt(np.maximum(np.diag(left), 1e-12))
+    return (left / np.outer(deviations, deviations)).clip(-1, 1)

@@ -3,12 +3,16 @@
 python benchmarks/performance.py speed MATRIX.csv...
 python benchmarks/performance.py sparse MATRIX.csv...
 python benchmarks/performance.py backtest MATRIX.csv...
+python benchmarks/performance.py families MATRIX.csv...
+python benchmarks/performance.py cells MATRIX.csv...
 python benchmarks/performance.py allocate scout_scale_out.csv
 """
 
 import argparse
 import time
 from collections.abc import Callable
+from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -16,13 +20,16 @@ import polars as pl
 
 from slackwater.core.backtest.metrics.completion import relative_error
 from slackwater.core.backtest.metrics.quantiles import coverage
-from slackwater.predictors.completion.allocation import cheapest, parse_setting
+from slackwater.predictors.completion.allocation import parse_setting
 from slackwater.predictors.completion.assessment import assess
 from slackwater.predictors.completion.cells import complete
 from slackwater.predictors.completion.completer import Completer
-from slackwater.predictors.completion.interference import learnable
-from slackwater.predictors.completion.matrix import CELL, Matrix, matrices
+from slackwater.predictors.completion.interference import Interference, learnable
+from slackwater.predictors.completion.matrix import CELL, INTERFERENCE, Matrix, matrices
 from slackwater.predictors.completion.models import svd
+from slackwater.predictors.completion.names import family
+from slackwater.predictors.completion.next_runs import next_runs
+from slackwater.predictors.completion.performance import PerformanceModel
 
 Figures = list[dict[str, object]]
 EC2_CORES = {"large": 2, "xlarge": 4, "2xlarge": 8}
@@ -77,27 +84,98 @@ def sparse(measurements: pl.DataFrame) -> Figures:
 def backtest(measurements: pl.DataFrame) -> Figures:
     """The figures of the report page, for two probes."""
     scores = assess(learnable(only_matrix(measurements))).scores
-    shown = scores.filter((pl.col("metric") != "coverage") | (pl.col("model") == "kin"))
-    return shown.pivot("model", index=["slice", "metric"], values="value").to_dicts()
+    return scores.pivot("model", index=["slice", "metric"], values="value").to_dicts()
+
+
+def families(measurements: pl.DataFrame) -> Figures:
+    """Whole families are hidden, even from the backtest, and come back with two random probes."""
+    matrix, random = only_matrix(measurements), np.random.default_rng(0)
+    labels, group = np.unique([family(name) for name in matrix.workloads], return_inverse=True)
+    found: dict[str, list[np.ndarray]] = {"auto": [], "average": []}
+    for fold in range(min(len(labels), 10)):
+        hidden = group % 10 == fold
+        known = matrix.take(~hidden)
+        known = known.take_settings(~hidden) if matrix.axis == INTERFERENCE else known
+        paired = matrix.axis == INTERFERENCE
+        fits = {name: Completer.fit(learnable(known), name, [2]) for name in found}
+        settings = Interference(known, fits["auto"]).co_runners if paired else known.settings
+        for name in matrix.take(hidden).workloads:
+            truth = np.array([matrix.measured(name).get(setting, np.nan) for setting in settings])
+            ran = np.flatnonzero(np.isfinite(truth))
+            for _ in range(-(-200 // len(matrix.workloads)) if len(ran) > 2 else 0):
+                probes, rest = np.split(random.permutation(ran), [2])
+                for model, fit in fits.items():
+                    row = fit.complete({fit.settings[at]: truth[at] for at in probes}, name)
+                    estimates = np.array(
+                        [np.exp(row.centre), row.quantile(0.05), row.quantile(0.95)]
+                    )
+                    found[model].append(np.vstack([truth[rest], estimates[:, rest]]))
+    scored = {model: np.hstack(parts) for model, parts in found.items()}
+    actual, _, low, high = scored["auto"]
+    errors = {model: relative_error(*cells[:2]) for model, cells in scored.items()}
+    return [{**errors, "coverage": coverage(actual, high, low)}]
+
+
+def cells(measurements: pl.DataFrame) -> Figures:
+    """The error on unmeasured cells with a third as advised, against a random third and half.
+
+    Advice starts from a random 8%, and is asked for again after each further 4%.
+    """
+    matrix = only_matrix(measurements)
+    exists, paired = ~np.isnan(matrix.values), matrix.axis == INTERFERENCE
+
+    def error(shown: np.ndarray) -> float:
+        rows, columns = np.nonzero(shown)
+        names = np.array(matrix.workloads)[rows], np.array(matrix.settings)[columns]
+        keys = pl.DataFrame(dict(zip(("workload", "setting"), names, strict=True)))
+        known = measurements.join(keys, on=keys.columns)
+        hidden = measurements.join(known, on=CELL, how="anti").filter(pl.col("value").is_finite())
+        both = hidden.join(complete(known), on=CELL)
+        return relative_error(both["value"].to_numpy(), both["value_right"].to_numpy())
+
+    def cost(workload: str, setting: str) -> float:
+        return 1 if exists[matrix.row_of[workload], matrix.column_of[setting]] else np.inf
+
+    errors = []
+    for seed in range(3):
+        order = np.random.default_rng(seed).random(exists.shape)
+        order = np.triu(order) + np.triu(order, 1).T if paired else order
+        shown = order < 0.08
+        while (left := 1 / 3 - shown[exists].mean()) > 0:
+            runs = next_runs(
+                replace(matrix, values=np.where(shown, matrix.values, np.nan)), 0, cost
+            )
+            for run in islice(runs, int(np.ceil(min(left, 0.04) * exists.sum() / (1 + paired)))):
+                shown[matrix.row_of[run.workload], matrix.column_of[run.setting]] = True
+            shown |= shown.T if paired else False
+        errors.append([error(shown), *(error(order < np.quantile(order, q)) for q in (1 / 3, 0.5))])
+    names = "advised third", "random third", "random half"
+    return [dict(zip(names, np.mean(errors, axis=0), strict=True))]
 
 
 def allocate(measurements: pl.DataFrame) -> Figures:
-    """Each workload hidden in turn, with its median as the target and EC2 cores as the price."""
+    """Each workload hidden in turn, with its quartiles as targets and EC2 cores as the price."""
     matrix = only_matrix(measurements)
     machines = [parse_setting(setting) for setting in matrix.settings]
     prices = {machine: EC2_CORES[machine.partition(".")[2]] for machine, _ in machines}
     cores = np.array([prices[machine] * nodes for machine, nodes in machines])
     random, cases = np.random.default_rng(0), []
     for hidden, (name, values) in enumerate(zip(matrix.workloads, matrix.values, strict=True)):
-        others = matrix.take(np.arange(len(matrix.values)) != hidden)
-        completer = Completer.fit(others, probes=[2, 4])
-        plans = [("advised", completer.advise()), ("4 advised", completer.advise(count=4))]
-        plans += [("random", random.choice(matrix.settings, 2, replace=False)) for _ in range(10)]
-        for kind, probes in plans:
-            row = completer.complete({s: matrix.measured(name)[s] for s in probes}, name)
-            for level in (0.25, 0.5, 0.75):
-                target = np.quantile(values[np.isfinite(values)], level)
-                choice = cheapest(row, target, prices)
+        others, truth = matrix.take(np.arange(len(matrix.values)) != hidden), matrix.measured(name)
+        completer = Completer.fit(others, probes=[0, 1, 2, 4])
+        model = PerformanceModel({matrix.axis: others}, {matrix.axis: completer})
+        for level in (0.25, 0.5, 0.75):
+            target, asked = np.quantile(values[np.isfinite(values)], level), {}
+            while len(asked) < 4 and (
+                probe := model.options(name, asked).next_probe(target, prices)
+            ):
+                asked[probe.setting] = truth[probe.setting]
+            plans = [(f"{count} by allocate", [*asked][:count]) for count in (2, 4)]
+            plans += [("2 by probes", completer.advise())]
+            plans += [("2 random", random.choice(matrix.settings, 2, False)) for _ in range(5)]
+            for kind, probes in plans:
+                options = model.options(name, {setting: truth[setting] for setting in probes})
+                choice = options.allocate(target, prices).choices[0]
                 at, costs = matrix.settings.index(choice.setting), cores * values
                 overspend = costs[at] / costs[values <= target].min()
                 cases.append((kind, level, choice.meets, bool(values[at] <= target), overspend))
@@ -113,7 +191,7 @@ def allocate(measurements: pl.DataFrame) -> Figures:
 
 
 def main() -> None:
-    benchmarks = {run.__name__: run for run in (speed, sparse, backtest, allocate)}
+    benchmarks = {run.__name__: run for run in (speed, sparse, backtest, families, cells, allocate)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("benchmark", choices=benchmarks)
     parser.add_argument("matrices", type=Path, nargs="+")

@@ -30,6 +30,9 @@ def command(
         bool | None, typer.Option(help="Values are latencies, and do not multiply the cost.")
     ] = None,
     count: Annotated[int, typer.Option(help="Configurations to list.")] = 1,
+    new: Annotated[
+        bool, typer.Option("--new", help="It has no measurement yet; ask which to make first.")
+    ] = False,
     matrix: Annotated[Path | None, text_option("Measurements to use instead of a trace's.")] = None,
     axis: options.AxisOption = None,
     columns: options.ColumnsOption = None,
@@ -42,12 +45,13 @@ def command(
 
     Example: slackwater allocate etl --target 10m --probe 'large*2=910' --probe 'small*8=655'
     """
-    from slackwater.reports.text.completion import best_configuration
+    from slackwater.reports.text.completion import best_configuration, worth_measuring
 
     known: dict[str, Any] = {
         "matrix": matrix,
         "probes": numbers_by_name("--probe", probe),
         "beside": beside or (),
+        "new": new,
     }
     costs: dict[str, Any] = {
         "prices": numbers_by_name("--price", price),
@@ -61,4 +65,6 @@ def command(
     say(best_configuration(best))
     if best["note"]:
         say(best["note"])
+    if best["next_probe"]:
+        say(worth_measuring(best))
     emit(rows if out else rows.select(_SHOWN), out, rows=None)

@@ -15,6 +15,9 @@ def command(
     known: Annotated[
         Path | None, options.text_option("Earlier measurements, whose pairs are not run again.")
     ] = None,
+    cells: Annotated[
+        Path | None, options.text_option("Run only these, as `probes --cells` lists them.")
+    ] = None,
     home: Annotated[Path | None, typer.Option(hidden=True)] = None,
     out: options.OutOption = None,
 ) -> None:
@@ -22,13 +25,17 @@ def command(
 
     Example: slackwater measure programs.toml --out measurements.csv
     """
-    if out and known and out.resolve() == known.resolve():
+    if out and known and out.exists() and out.resolve().is_relative_to(known.resolve()):
         raise InputError.at(out, "--out would replace the --known measurements; give another file")
     # The commands have their own process groups, so only a clean stop ends them too.
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        table = slackwater.measure(spec, known=known, save=lambda rows: emit(rows, out, rows=None))
+        table = slackwater.measure(
+            spec, known=known, cells=cells, save=lambda rows: emit(rows, out, rows=None)
+        )
     finally:
         signal.signal(signal.SIGTERM, before)
     if failures := table["value"].is_infinite().sum():
         say(f"{failures} runs failed or passed the time limit, and are recorded as inf.")
+    if table.is_empty():
+        say("No listed cell is worth measuring, so nothing was run.")

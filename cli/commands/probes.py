@@ -20,6 +20,12 @@ def command(
     by_time: Annotated[
         bool, typer.Option("--by-time", help="Charge a probe its usual run time times its nodes.")
     ] = False,
+    cells: Annotated[
+        bool, typer.Option("--cells", help="List the most useful cells of the whole matrix.")
+    ] = False,
+    tolerance: Annotated[
+        str | None, text_option("With --cells, the mean error that is enough. Default: 3%.")
+    ] = None,
     axis: options.AxisOption = None,
     columns: options.ColumnsOption = None,
     decimal: options.DecimalOption = None,
@@ -27,7 +33,7 @@ def command(
     trace: options.TraceOption = None,
     out: options.OutOption = None,
 ) -> None:
-    """List what to measure next for a workload, best first.
+    """List what to measure next for a workload, or for the whole matrix, best first.
 
     Example: slackwater probes measurements.csv --count 2
     """
@@ -36,10 +42,17 @@ def command(
         "count": count,
         "costs": costs,
         "by_time": by_time,
+        "cells": cells,
+        "tolerance": tolerance,
     }
     reading: dict[str, Any] = {"axis": axis, "columns": columns, "decimal": decimal}
     advice = slackwater.probes(matrix, home=home, trace=trace, **asked, **reading)
     if advice.is_empty():
-        say(f"{workload} is measured in every setting.")
+        say("Every cell is measured." if cells else f"{workload} is measured in every setting.")
+    elif cells:
+        from slackwater.reports.text.completion import whether_more_pays
+
+        for part in advice.partition_by("axis", maintain_order=True):
+            say(whether_more_pays(part))
     if out or len(advice):
         emit(advice, out, rows=None)

@@ -6,4 +6,4 @@ from slackwater.core.settings.fields import Section
 
 
 class CompletionSettings(Section):
-    model: str = Field("auto", description="The completion model; auto chooses by backtest")
+    model: str = Field("auto", description="The completion model; auto blends them by backtest")

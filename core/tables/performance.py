@@ -22,9 +22,11 @@ COMPLETIONS = Table(
         Column("measured", "bool", "The cell was measured, not inferred"),
         _CANNOT_RUN,
         _FALLBACK,
-        Column("model", "text", "The model that inferred it"),
+        Column("model", "text", "The model that weighed most in inferring it"),
         _CALIBRATED,
         _UNIT,
+        Column("bound", "float", "What it runs and stays within, at 90% confidence"),
+        Column("alone", "float", "For interference in rates, its rate without a co-runner"),
     ),
 )
 
@@ -80,5 +82,6 @@ ALLOCATIONS = Table(
         _FALLBACK,
         _CALIBRATED,
         Column("target_given", "bool", "The target is the user's, not the workload's own median"),
+        _CANNOT_RUN,
     ),
 )

@@ -38,6 +38,7 @@ def allocate(
     confidence: float | str | None = None,
     service: bool | None = None,
     count: int = 1,
+    new: bool = False,
     home: Path | str | None = None,
     trace: str | None = None,
     **reading: str | None,
@@ -45,7 +46,8 @@ def allocate(
     """The `count` cheapest configurations that meet the target; then the nearest that do not.
 
     `probes` are fresh measurements by setting, and `beside` names co-runners. Prices come from
-    `prices`, a `hosts` file or the trace's hosts. The column `note` says what was assumed.
+    `prices`, a `hosts` file or the trace's hosts. The column `note` says what was assumed, and
+    `next_probe` what to measure for a cheaper answer. A `new` workload needs no probes yet.
     """
     if count < 1:
         raise InputError(f"the count of configurations must be at least 1, not {count}")
@@ -63,14 +65,24 @@ def allocate(
         assert matrix is not None
         model = _fit(read_measurements(matrix, **reading))
     known = {name for found in model.matrices.values() for name in found.workloads}
-    if workload not in known and not probes:
-        raise unknown_workload(workload, known, "give some with --probe SETTING=VALUE")
+    if workload not in known and not probes and not new:
+        raise unknown_workload(
+            workload, known, "give some with --probe SETTING=VALUE, or ask with --new"
+        )
     options = model.options(workload, probes, beside)
     limit, priced = _in_unit(target, options.unit), prices_for(options.row, settings, machines)
     allocation = options.allocate(limit, priced, settings.confidence, not settings.service)
     rows = pl.DataFrame(allocation_rows(workload, limit, allocation, count))
-    note = assumptions(allocation, bool(priced))
-    return ALLOCATIONS.conform(rows).drop("target_given").with_columns(note=pl.lit(note, pl.String))
+    probe = options.next_probe(limit, priced, settings.confidence, not settings.service)
+    return (
+        ALLOCATIONS.conform(rows)
+        .drop("target_given")
+        .with_columns(
+            note=pl.lit(assumptions(allocation, bool(priced)), pl.String),
+            next_probe=pl.lit(probe and probe.setting, pl.String),
+            next_saving=pl.lit(probe and probe.saving, pl.Float64),
+        )
+    )
 
 
 def _fit(measurements: pl.DataFrame) -> PerformanceModel:

@@ -10,8 +10,9 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
 from slackwater.core.errors import InputError
-from slackwater.core.settings.fields import Section
+from slackwater.core.settings.fields import Section, Share
 from slackwater.core.units import parse_duration
+from slackwater.predictors.completion.parameters import PARAMS
 
 _SHELL_WORDS = {"|", "||", "&", "&&", ";", "<", ">", ">>", "2>", "2>&1"}
 
@@ -37,8 +38,10 @@ class Spec(Section):
     repeats: int = Field(3, ge=1, le=1000)
     time_limit: Annotated[float, BeforeValidator(_seconds)] = Field(600, gt=0, le=7 * 86_400)
     platform: str = Field(default_factory=socket.gethostname, min_length=1)
-    pairs: Literal["advised", "all", "none"] = "advised"
+    pairs: Literal["advised", "adaptive", "all", "none"] = "advised"
     probes: int = Field(2, ge=1)
+    tolerance: Share = Field(PARAMS.tolerance, ge=0, lt=1)
+    max_pairs: int | None = Field(None, ge=1)
     cpus: tuple[int, ...] = ()
     cores: tuple[Annotated[int, Field(ge=1)], ...] = ()
 

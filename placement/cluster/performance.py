@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from slackwater.placement.cluster.job import Job
 from slackwater.placement.cluster.state import Cluster
 from slackwater.predictors.completion.allocation import parse_setting
-from slackwater.predictors.completion.matrix import INTERFERENCE, Matrix
+from slackwater.predictors.completion.matrix import INTERFERENCE, Matrix, with_mutual_failures
 
 SIZE_AXES = ("scale_out", "scale_up", "platform")  # a program's first is the one that counts
 ANY_MACHINE = ""
@@ -96,7 +97,10 @@ class Performance:
     @cached_property
     def _pairs(self) -> dict[str | None, dict]:
         matrix = self._matrices.get(INTERFERENCE)
-        return {name: matrix.measured(name) for name in matrix.workloads} if matrix else {}
+        if matrix is None:
+            return {}
+        matrix = replace(matrix, values=with_mutual_failures(matrix.values))
+        return {name: matrix.measured(name) for name in matrix.workloads}
 
     def slowdown(self, job: Job, neighbours: Iterable[Job]) -> float:
         """Neighbours' effects multiply."""

@@ -30,6 +30,7 @@ class Configuration:
     chance: float
     cost: float
     meets: bool
+    cannot_run: float
 
 
 def ranked(
@@ -53,15 +54,14 @@ def ranked(
     values, bounds, chances = row.value, row.bound(confidence), row.chance(target)
     sign, timed = (-1, False) if row.scale else (1, timed)  # of rates, higher is better
     choices = []
-    for setting, value, bound, chance in zip(
-        row.settings, values.tolist(), bounds.tolist(), chances.tolist(), strict=True
-    ):
+    numbers = np.column_stack([values, bounds, chances, row.fails]).tolist()
+    for setting, (value, bound, chance, fails) in zip(row.settings, numbers, strict=True):
         machine, nodes = parse_setting(setting)
         if prices is None or machine in prices:
             cost = (1 if prices is None else prices[machine]) * nodes * (value if timed else 1)
             meets = sign * (bound - target) <= target * 1e-9
             choices.append(
-                Configuration(setting, machine, nodes, value, bound, chance, cost, meets)
+                Configuration(setting, machine, nodes, value, bound, chance, cost, meets, fails)
             )
     if not choices:
         machines = sorted({parse_setting(setting)[0] for setting in row.settings})

@@ -53,7 +53,7 @@ def assess(matrix: Matrix, model: str = AUTO) -> Assessment:
         if model != AUTO:
             own[held_out] = cross_validate(training, model, wanted, by_family)
     completer = Completer.from_backtest(training, own["workloads"], own["families"], model)
-    rows = []
+    rows: list[dict] = []
     for held_out, used in (
         ("workloads", completer.calibrations),
         ("families", completer.new_families),
@@ -61,7 +61,10 @@ def assess(matrix: Matrix, model: str = AUTO) -> Assessment:
         tested = pl.concat([with_intervals(rivals[held_out]), cross_selected(own[held_out])])
         rows += _backtest_rows(used, tested, held_out)
     hidden = list(folds(training))
-    found = [*_failure_scores(hidden), *_allocation_scores(hidden, own["workloads"].filter(probes=PROBES))]
+    found = [
+        *_failure_scores(hidden),
+        *_allocation_scores(hidden, own["workloads"].filter(probes=PROBES)),
+    ]
     scores = [
         {"model": IN_USE, "slice": part, "metric": metric, "value": value, "count": count}
         for part, metric, value, count in found

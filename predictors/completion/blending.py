@@ -35,4 +35,6 @@ def blend(weights: Sequence[float], estimates: Sequence[Estimate]) -> Estimate:
     """Where the models disagree, the spread is wider."""
     centres, spreads = np.stack(estimates, axis=1)
     centre = np.average(centres, axis=0, weights=weights)
-    return centre, np.sqrt(np.average(spreads**2 + (centres - centre) ** 2, axis=0, weights=weights))
+    return centre, np.sqrt(
+        np.average(spreads**2 + (centres - centre) ** 2, axis=0, weights=weights)
+    )

@@ -17,9 +17,13 @@ from slackwater.predictors.completion.matrix import (
     matrices,
 )
 from slackwater.predictors.completion.models import AUTO, check_name
+from slackwater.predictors.completion.parameters import PARAMS
 from slackwater.predictors.completion.rates import as_times
 from slackwater.predictors.completion.row import Row
 from slackwater.predictors.completion.traits import profile_traits, with_traits
+
+# For each column of rates, the column of times that gives it.
+_RATE_OF = {"value": "value", "low": "high", "high": "low", "bound": "bound"}
 
 
 def complete(measurements: pl.DataFrame, model: str = AUTO) -> pl.DataFrame:
@@ -82,8 +86,9 @@ def cells_of(matrix: Matrix, completer: Completer, measurements: pl.DataFrame) -
         )
         .with_columns(
             (pl.col("scale") / pl.col(time)).round_sig_figs(14).fill_null(pl.col(rate)).alias(rate)
-            for rate, time in {"value": "value", "low": "high", "high": "low"}.items()
+            for rate, time in _RATE_OF.items()
         )
+        .with_columns(alone=pl.when(pl.col("axis") == INTERFERENCE).then("scale"))
         .drop("value_right", "low_right", "high_right", "scale")
     )
 
@@ -94,7 +99,9 @@ def _each(matrix: Matrix, by_workload: Sequence[object]) -> pl.Series:
 
 
 def _frame(matrix: Matrix, rows: Iterable[Row]) -> pl.DataFrame:
-    numbers = np.hstack([(row.value, *row.interval(), row.fails) for row in rows])
+    numbers = np.hstack(
+        [(row.value, *row.interval(), row.fails, row.bound(PARAMS.confidence)) for row in rows]
+    )
     columns = np.tile(np.arange(len(matrix.settings)), len(matrix.workloads))
     return pl.DataFrame(
         {
@@ -106,5 +113,6 @@ def _frame(matrix: Matrix, rows: Iterable[Row]) -> pl.DataFrame:
             "high": numbers[2],
             "measured": ~np.isnan(matrix.values).ravel(),
             "cannot_run": numbers[3],
+            "bound": numbers[4],
         }
     )

@@ -80,6 +80,8 @@ class Completer:
         for values, name in zip(matrix.values, matrix.workloads, strict=True):
             if np.isnan(values).any():
                 counts[training.is_new_family(name)].add(probe_count(training, values, name))
+        if not any(counts.values()):
+            counts[False].add(0)
         return cls._fit(training, model, counts[False], counts[True])
 
     @classmethod
@@ -104,7 +106,9 @@ class Completer:
         )
         new_families = calibrate_by_probes(by_family)
         calibrations = calibrate_by_probes(tried) or new_families or {2: untested}
-        used = {name for c in (*calibrations.values(), *new_families.values()) for name in c.weights}
+        used = {
+            name for c in (*calibrations.values(), *new_families.values()) for name in c.weights
+        }
         priors = {name: all_models()[name].learn(training) for name in sorted(used)}
         hidden = folds(training) if training.failed.any() else []
         weights = calibrated_weights(trials(fold.training, fold.hidden) for fold in hidden)

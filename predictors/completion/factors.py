@@ -186,7 +186,12 @@ class _Chain:
             self._draw(side, weights, targets, precision[own], pull)
 
     def _draw(
-        self, side: int, weights: np.ndarray, targets: np.ndarray, prior: np.ndarray, pull: np.ndarray
+        self,
+        side: int,
+        weights: np.ndarray,
+        targets: np.ndarray,
+        prior: np.ndarray,
+        pull: np.ndarray,
     ) -> None:
         """One side's vectors given the other's, under a prior of this precision and information."""
         if side:

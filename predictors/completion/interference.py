@@ -3,16 +3,17 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import NormalDist
 
 import numpy as np
 
 from slackwater.core.numerics import or_else, squared_distances
 from slackwater.predictors.completion.completer import Completer
-from slackwater.predictors.completion.matrix import INTERFERENCE, Matrix
+from slackwater.predictors.completion.matrix import INTERFERENCE, Matrix, with_mutual_failures
 from slackwater.predictors.completion.models import AUTO
 from slackwater.predictors.completion.parameters import PARAMS
 from slackwater.predictors.completion.probes import first_probes
-from slackwater.predictors.completion.row import Row, add_margins
+from slackwater.predictors.completion.row import LEVELS, Row, add_margins
 from slackwater.predictors.completion.training_matrix import (
     CAUSES,
     SUFFERS,
@@ -22,14 +23,12 @@ from slackwater.predictors.completion.training_matrix import (
 
 # Columns of a row that is packed into one array.
 _CENTRE, _FAILS, _MEASURED, _MARGINS = 0, 1, 2, slice(3, None)
+_NORMAL = np.array([NormalDist().inv_cdf(level) for level in LEVELS])
 
 
 def both_ways(matrix: Matrix, everyone: bool = False) -> Matrix:
-    """For each workload, what it suffers beside each well-measured co-runner, then what it causes.
-
-    A pair that cannot run one way round cannot run the other way either.
-    """
-    values = _with_mutual_failures(matrix.values)
+    """What each workload suffers beside each well-measured co-runner, and then what it causes."""
+    values = with_mutual_failures(matrix.values)
     co_runners = np.arange(len(values))
     if not everyone:
         co_runners = reference_rows(np.hstack([values, values.T]))
@@ -42,10 +41,6 @@ def both_ways(matrix: Matrix, everyone: bool = False) -> Matrix:
 def learnable(matrix: Matrix) -> Matrix:
     """The matrix in the form that a `Completer` is fitted on."""
     return both_ways(matrix) if matrix.axis == INTERFERENCE else matrix
-
-
-def _with_mutual_failures(values: np.ndarray) -> np.ndarray:
-    return np.where(np.isnan(values) & np.isinf(values.T), np.inf, values)
 
 
 def co_runners(training: TrainingMatrix) -> list[str]:
@@ -114,7 +109,7 @@ class Interference:
         """For each victim, its slowdown beside each of the neighbours."""
         names = [profile.name for profile in neighbours]
         caused = np.array([_pack(profile.causes) for profile in neighbours])
-        blend = _Blend(caused, self._reference_effects)
+        blend = _Blend(caused, self._reference_effects, self._noise)
         across = np.array([self._co_runner_at.get(name, -1) for name in names])
         in_matrix = np.array([self.matrix.row_of.get(name, -1) for name in names])
         for victim in victims:
@@ -143,12 +138,17 @@ class Interference:
         return np.array([self.profile(name).causes.centre for name in self.co_runners])
 
     @cached_property
+    def _noise(self) -> float:
+        """The variance of a pair's log slowdown that its two workloads' levels do not explain."""
+        return self.completer.training.additive.noise_variance
+
+    @cached_property
     def _co_runner_at(self) -> dict[str, int]:
         return {name: at for at, name in enumerate(self.co_runners)}
 
     @cached_property
     def _values(self) -> np.ndarray:
-        return _with_mutual_failures(self.matrix.values)
+        return with_mutual_failures(self.matrix.values)
 
     @cached_property
     def _both_ways(self) -> Matrix:
@@ -158,7 +158,7 @@ class Interference:
 class _Blend:
     """For a pair of newcomers: the neighbour as a blend of references with similar effects."""
 
-    def __init__(self, caused: np.ndarray, references: np.ndarray) -> None:
+    def __init__(self, caused: np.ndarray, references: np.ndarray, noise: float) -> None:
         effects = caused[:, :, _CENTRE]
         distance = np.maximum(squared_distances(effects, references), 0)
         floor = PARAMS.blend_distance_floor * distance.mean(axis=1, keepdims=True)
@@ -166,6 +166,7 @@ class _Blend:
         self.weights = weights / weights.sum(axis=1, keepdims=True)
         self.shift = effects.mean(axis=1) - self.weights @ references.mean(axis=1)
         self.margins = caused[:, :, _MARGINS].mean(axis=1)
+        self.margins = add_margins(self.margins, np.sqrt(noise) * _NORMAL)
 
     def cells(self, suffered: np.ndarray) -> np.ndarray:
         cells = self.weights @ suffered

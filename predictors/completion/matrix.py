@@ -106,6 +106,11 @@ def finite_logs(values: np.ndarray) -> np.ndarray:
     return np.log(np.where(np.isfinite(values), values, np.nan))
 
 
+def with_mutual_failures(values: np.ndarray) -> np.ndarray:
+    """A pair that cannot run one way round cannot run the other way either."""
+    return np.where(np.isnan(values) & np.isinf(values.T), np.inf, values)
+
+
 def combine_repeats(measurements: pl.DataFrame) -> pl.DataFrame:
     """A row for each cell, with its repeats' median as `value` and their range as `low`, `high`.
 

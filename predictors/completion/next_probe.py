@@ -13,14 +13,19 @@ _INTERVAL_DEVIATIONS = 3.29
 
 @dataclass(frozen=True)
 class NextProbe:
-    """`saving` is the share of the cost that it is expected to save."""
+    """`saving` is the share of the cost that it is expected to save; a first probe has none."""
 
     setting: str
-    saving: float
+    saving: float | None
 
 
 def best_probe(
-    row: Row, covariance: np.ndarray, rates: np.ndarray, target: float, confidence: float, timed: bool
+    row: Row,
+    covariance: np.ndarray,
+    rates: np.ndarray,
+    target: float,
+    confidence: float,
+    timed: bool,
 ) -> tuple[int, float]:
     """A setting by number, and its saving.
 

@@ -101,7 +101,7 @@ class _Design:
         return MEAN_DEVIATION * np.sqrt(self._variances()) * self.open
 
     def gains(self) -> tuple[np.ndarray, np.ndarray]:
-        """For the run of each cell, the error that it removes from its own cells and from others."""
+        """The error that each cell's run removes from its own cells, and from others."""
         own, variances, others = self.errors(), self._variances(), np.zeros(len(self.open))
         for line in self._lines:
             line = line[self.open[line]]

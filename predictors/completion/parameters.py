@@ -1,14 +1,15 @@
 """The constants of matrix completion."""
 
 from dataclasses import dataclass
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
 from slackwater.core.parameters import Judged, T
 
 Tuned = Annotated[T, "chosen with the Gavel, Scout, Pitot and ELiSE matrices in view"]
 
 
-class MixtureShape(NamedTuple):
+@dataclass(frozen=True)
+class MixtureShape:
     """`scales` has a row for each width of component, as `Prior.covariance_scales` does."""
 
     scales: tuple[tuple[float, float, float, float], ...]
@@ -97,7 +98,10 @@ class CompletionParameters:
     # Between two newcomers: the floor of inverse-distance weights, over the mean distance.
     blend_distance_floor: Tuned[float] = 0.01
 
+    confidence: Judged[float] = 0.9  # that a pair runs and keeps within a limit, for it to share
+
     # What to measure next
+    tolerance: Judged[float] = 0.03  # a mean error like that between runs, which is enough
     max_design_cells: Judged[int] = 20_000
     least_measured: Judged[int] = 3  # cells of every workload and setting, before any stop
     least_return: Judged[float] = 0.1  # of the error, that doubling the runs must remove

@@ -35,11 +35,15 @@ class Allocation:
 
 @dataclass(frozen=True)
 class Options:
-    """The configurations open to one workload. If they are one axis's settings, `axis` has those."""
+    """The configurations open to one workload.
+
+    `own` is its row without co-runners. If they are one axis's settings, `axis` has its references.
+    """
 
     row: Row
     unit: str | None
     calibrated: bool
+    own: Row
     axis: TrainingMatrix | None = None
 
     def allocate(
@@ -62,21 +66,23 @@ class Options:
         timed: bool = True,
     ) -> NextProbe | None:
         """What to measure before allocating, unless nothing is expected to save much."""
-        if self.axis is None or self.row.measured.all():
+        if self.axis is None or self.own.measured.all():
             return None
         priced, scale = node_prices(self.row, prices), self.row.scale
         sizes = map(parse_setting, self.row.settings)
         rates = np.array([priced.get(machine, np.inf) * nodes for machine, nodes in sizes])
         at, saving = best_probe(
-            replace(self.row, scale=None),
+            replace(self.row, scale=None, measured=self.own.measured),
             self.axis.moments.covariance,
             rates,
             scale / target if scale else target,
             confidence,
             timed and not scale,
         )
-        worthwhile = saving >= PARAMS.least_saving or self.row.fallback
-        return NextProbe(self.axis.matrix.settings[at], saving) if worthwhile else None
+        setting = self.axis.matrix.settings[at]
+        if self.own.fallback:
+            return NextProbe(setting, None)
+        return NextProbe(setting, saving) if saving >= PARAMS.least_saving else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +118,7 @@ class PerformanceModel:
         """The workload's value in every configuration, slowed by each of its co-runners."""
         by_axis = self._by_axis(probes or {})
         rows = self._sized_rows(workload, by_axis)
-        row = configurations(rows)
+        row = own = configurations(rows)
         leading = "scale_out" if row is rows.get("scale_out") else next(iter(rows))
         one_axis = len(rows) == 1 or row is rows[leading]
         for name in beside:
@@ -130,6 +136,7 @@ class PerformanceModel:
             replace(row, scale=matrix.scale_of(workload)),
             matrix.unit_of(workload),
             tested,
+            own,
             self.completers[leading].training if one_axis else None,
         )
 

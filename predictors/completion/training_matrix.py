@@ -134,7 +134,7 @@ class TrainingMatrix:
     @cached_property
     def places(self) -> tuple[np.ndarray, np.ndarray]:
         """For each of these cells, its row and its column in `cells`."""
-        rows, columns = np.indices(self.logs.shape)
+        rows, columns = np.meshgrid(*map(np.arange, self.logs.shape), indexing="ij")
         if self.matrix.axis != INTERFERENCE:
             return rows, columns
         number = {name: at for at, name in enumerate(self._everyone)}

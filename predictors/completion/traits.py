@@ -24,9 +24,13 @@ def profile_traits(profiles: pl.DataFrame, workloads: Sequence[str]) -> Traits:
     return dict(zip(wide["workload"], np.where(np.isfinite(numbers), numbers, np.nan), strict=True))
 
 
-def with_traits(matrices: Mapping[str, Matrix], profiles: Traits | None = None) -> dict[str, Matrix]:
+def with_traits(
+    matrices: Mapping[str, Matrix], profiles: Traits | None = None
+) -> dict[str, Matrix]:
     """Each matrix, knowing its workloads' rows on the other axes and their resource profiles."""
-    shapes = {axis: _shapes(matrix) for axis, matrix in matrices.items()} if len(matrices) > 1 else {}
+    shapes = (
+        {axis: _shapes(matrix) for axis, matrix in matrices.items()} if len(matrices) > 1 else {}
+    )
     informed = {}
     for axis, matrix in matrices.items():
         others = _joined([found for other, found in shapes.items() if other != axis and found])

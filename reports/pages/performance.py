@@ -1,6 +1,8 @@
 """What is measured and inferred of each workload's performance, and how far to trust it."""
 
 from collections.abc import Iterator
+from itertools import cycle
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -18,6 +20,7 @@ from slackwater.core.units import format_share
 from slackwater.predictors.completion.assessment import IN_USE
 from slackwater.predictors.completion.matrix import INTERFERENCE
 from slackwater.predictors.completion.models import BASELINE
+from slackwater.predictors.completion.sharing import sharing, slowdowns
 from slackwater.reports.data import ReportData
 from slackwater.reports.drawing import COLOURS, GREY, ORANGE, RED, TEAL, line
 from slackwater.reports.page import (
@@ -33,6 +36,8 @@ from slackwater.reports.page import (
     Summary,
     Text,
 )
+from slackwater.reports.pages._pairs import pair_blocks
+from slackwater.reports.text.interference import savings, worst_pairs
 
 MOST_SHOWN = 48
 QUESTIONS = {
@@ -53,42 +58,84 @@ def _two_probes(backtest: pl.DataFrame) -> pl.DataFrame:
 
 
 def summarise(data: ReportData) -> Summary:
+    pairs = slowdowns(data.table(COMPLETIONS))
+    findings = [*worst_pairs(pairs, 1), *savings(sharing(pairs))]
+    actions = ["To keep harmful pairs apart, run `slackwater plan --max-slowdown 1.2`."]
+    actions, trust = actions if findings else [], []
     tested = _two_probes(data.table(COMPLETION_BACKTEST))
-    if not len(chosen := tested.filter(model=IN_USE)):
+    if len(chosen := tested.filter(model=IN_USE)):
+        rule = tested.filter(pl.col("axis").is_in(chosen["axis"].to_list()), model=BASELINE)
+        ours, usual = (format_share(rows["error"].to_numpy().mean()) for rows in (chosen, rule))
+        findings.append(
+            "From two measurements of a new program, its speed in other settings is predicted "
+            f"with {ours} error, against {usual} for scaling the average program."
+        )
+        trust.append("Each measured program was hidden in turn, and predicted from the others.")
+    if not findings:
         raise NotApplicable("too few workloads are measured for a backtest")
-    rule = tested.filter(pl.col("axis").is_in(chosen["axis"].to_list()), model=BASELINE)
-    ours, usual = (format_share(rows["error"].to_numpy().mean()) for rows in (chosen, rule))
-    return Summary(
-        f"From two measurements of a new program, its speed in other settings is predicted with "
-        f"{ours} error, against {usual} for scaling the average program.",
-        actions=["To size a program for a target, run `slackwater allocate`."],
-        trust=["Each measured program was hidden in turn, and predicted from the others."],
-    )
+    if (data.table(COMPLETIONS)["axis"] != INTERFERENCE).any():
+        actions.append("To size a program for a target, run `slackwater allocate`.")
+    return Summary(" ".join(findings), actions=actions, trust=trust)
 
 
-def _spaced(names: pl.Series) -> list[str]:
-    distinct = names.unique(maintain_order=True)
-    return distinct.gather_every(-(-len(distinct) // MOST_SHOWN)).to_list()
+def _worst(cells: pl.DataFrame, *columns: str) -> set[str]:
+    """Of the names in these columns: the worst on average, those that fail most, and then those
+    of the slowest cells.
+    """
+    ratio = pl.col("ratio")
+    leaders = [
+        cells.group_by(column)
+        .agg(score=score)
+        .sort("score", column, descending=True, nulls_last=True)
+        .filter(pl.col("score") > 0)[column]
+        .head(MOST_SHOWN // 8)
+        for column in columns
+        for score in (ratio.mean(), ratio.null_count())
+    ]
+    ranked = cells.sort("ratio", descending=True, nulls_last=True, maintain_order=True)
+    by_cell = ranked.select(pl.concat_list(columns).explode()).to_series()
+    return set(pl.concat([*leaders, by_cell]).unique(maintain_order=True).head(MOST_SHOWN))
+
+
+def _hover(cell: dict[str, Any]) -> str:
+    if cell["ratio"] is None:
+        return (
+            "Cannot run" if cell["measured"] else f"{cell['cannot_run']:.0%} chance of not running"
+        )
+    if cell["measured"]:
+        return f"{cell['ratio']} times, measured"
+    ends = cell["low"] / cell["value"], cell["high"] / cell["value"]
+    low, high = sorted(cell["ratio"] * end ** cell["power"] for end in ends)
+    fails = f", {cell['cannot_run']:.0%} chance of not running" * (cell["cannot_run"] >= 0.01)
+    return f"{cell['ratio']} times (90% interval {low:.2f} to {high:.2f}){fails}"
 
 
 def _heat_map(axis: str, cells: pl.DataFrame) -> Chart:
     numbers = pl.col("setting").str.extract(r"(\d+)$").cast(pl.Float64)
     in_order = cells.sort(pl.col("setting").str.replace(r"\d+$", ""), numbers)["setting"]
-    rows = _spaced(cells["workload"])
-    columns = rows if axis == INTERFERENCE else _spaced(in_order)
     rate, impossible = is_rate(pl.col("unit")), pl.col("value").is_in([0.0, np.inf])
-    value = pl.when(~impossible).then(pl.col("value") ** pl.when(rate).then(-1).otherwise(1))
-    is_slowdown = ~rate & (axis == INTERFERENCE)
-    ratio = pl.when(is_slowdown).then(value).otherwise(value / value.min().over("workload"))
-    shown = cells.with_columns(ratio=ratio.round(2), y=pl.col("workload"), x=pl.col("setting"))
+    power = pl.when(rate).then(-1).otherwise(1)
+    value = pl.when(~impossible).then(pl.col("value") ** power)
+    best = (
+        1 / pl.col("alone").fill_null(1) if axis == INTERFERENCE else value.min().over("workload")
+    )
+    shown = cells.with_columns(
+        ratio=(value / best).round(2), power=power, y="workload", x="setting"
+    )
+    down = _worst(shown, "y", "x") if axis == INTERFERENCE else _worst(shown, "y")
+    across = down if axis == INTERFERENCE else _worst(shown.filter(pl.col("y").is_in(down)), "x")
+    rows = sorted(down)
+    columns = [name for name in in_order.unique(maintain_order=True) if name in across]
+    columns = rows if axis == INTERFERENCE else columns
     shown = shown.filter(pl.col("y").is_in(rows), pl.col("x").is_in(columns))
-    hover = "%{y}<br>%{x}<br>%{z} times<extra></extra>"
+    hover = "%{y}<br>%{x}<br>%{text}<extra></extra>"
     top = np.nanquantile(np.append(shown["ratio"].to_numpy(), 1.1), 0.97)
     heat: dict[str, object] = {
         "type": "heatmap",
         "x": shown["x"],
         "y": shown["y"],
         "z": shown["ratio"],
+        "text": list(map(_hover, shown.iter_rows(named=True))),
     }
     heat |= {"colorscale": _SHADES, "zmin": 1, "zmax": top, "xgap": 1, "ygap": 1}
     heat |= {"hovertemplate": hover, "colorbar": {"thickness": 12, "ticksuffix": "x"}}
@@ -110,9 +157,10 @@ def _heat_map(axis: str, cells: pl.DataFrame) -> Chart:
             shown.filter(impossible, inferred), "Inferred not to run", color=RED, symbol="x-open"
         ),
     ]
-    slowdowns = cells.select(is_slowdown.all()).item()
-    what = "Slowdown beside a co-runner" if slowdowns else "Slowdown from the row's best"
-    sample = f" An even sample of {len(shown):,} cells is shown." * (len(shown) < len(cells))
+    what = "Slowdown beside a co-runner" if axis == INTERFERENCE else "Slowdown from the row's best"
+    sample = f" The {len(shown):,} cells of the worst rows and columns are shown." * (
+        len(shown) < len(cells)
+    )
     return Chart(
         what,
         f"Darker is worse. Cells without a mark were measured.{sample}",
@@ -128,7 +176,7 @@ def _error_chart(backtest: pl.DataFrame) -> Chart:
     curves = backtest.filter(pl.col("probes") > 0, held_out="workloads").sort("probes")
     models = sorted(set(curves["model"]) - {IN_USE})
     lines = []
-    for model, colour in zip(models, COLOURS, strict=False):
+    for model, colour in zip(models, cycle(COLOURS)):
         rows = curves.filter(model=model, advised=False)
         lines.append(
             line(rows["probes"], 100 * rows["error"], model, GREY if model == BASELINE else colour)
@@ -159,31 +207,33 @@ def _figures(cells: pl.DataFrame, backtest: pl.DataFrame, scores: pl.DataFrame) 
         if row["coverage"] is not None:
             figures.append(Figure(format_share(row["coverage"]), "fell in their 90% interval"))
     labels = {
-        "precision": "of cells predicted not to run do not",
-        "recall": "of cells that cannot run are predicted",
-        "met": "of accepted targets were met",
+        ("may not run", "recall"): "of cells that cannot run are avoided as over 10% likely not to",
+        ("may not run", "precision"): "of the cells so avoided cannot run",
+        ("allocation", "met"): "of accepted targets were met",
     }
-    for metric, value in scores.drop_nulls("value").select("metric", "value").rows():
-        if metric in labels:
-            figures.append(Figure(format_share(value), labels[metric]))
+    for part, metric, value in scores.drop_nulls("value").select("slice", "metric", "value").rows():
+        if (part, metric) in labels:
+            figures.append(Figure(format_share(value), labels[part, metric]))
     return Figures(figures)
 
 
 def _comparison(backtest: pl.DataFrame) -> Grid:
-    rows = backtest.filter(pl.col("probes").fill_null(2) == 2, pl.col("model") != IN_USE)
-    rows = rows.sort("model")
+    rows = backtest.filter(pl.col("probes").fill_null(2) == 2).sort(
+        pl.col("model") == IN_USE, "model"
+    )
     probes = pl.when("advised").then(pl.lit("2 advised")).otherwise(pl.lit("2 random"))
     rows = rows.with_columns(Hidden="held_out", Probes=pl.when(pl.col("probes") > 0).then(probes))
     keys = ["Hidden", "Probes"]
-    in_use = rows.filter("chosen").select(*keys, "model", "coverage")
+    in_use = rows.filter(model=IN_USE).select(*keys, "coverage")
     table = rows.pivot("model", index=keys, values="error")
     table = table.join(in_use, on=keys, how="left", nulls_equal=True)
-    table = table.rename({"model": "In use", "coverage": "Its coverage"})
+    table = table.rename({"coverage": "Its coverage"})
     return Grid(
         "Error of each model",
         table.sort(keys, descending=[True, False]),
         "With whole families hidden, a workload has no near twin to learn from: expect that "
-        "error for a new kind of program. A family is a name up to its first slash.",
+        "error for a new kind of program. A family is a name up to its first slash or dot. The "
+        "blend in use is scored on folds that had no say in it.",
         dict.fromkeys([*rows["model"], "Its coverage"], format_share),
     )
 
@@ -216,7 +266,7 @@ def build(data: ReportData) -> Iterator[Block]:
         yield _figures(informed, backtest, scores.filter(target=axis))
         if not cells["calibrated"].all():
             yield Note("There are too few measurements for a backtest, so intervals are untested.")
-        elif len(_two_probes(backtest).filter("chosen", model=BASELINE)):
+        elif len(_two_probes(backtest).filter(model=BASELINE, weight=1)):
             yield Note("Scaling the average workload did best here, so that rule is used.")
         first = data.table(PROBES).filter(axis=axis)["setting"].head(2)
         where = "beside" if axis == INTERFERENCE else "in the setting"
@@ -224,6 +274,8 @@ def build(data: ReportData) -> Iterator[Block]:
         if missing := cells["workload"].n_unique() - informed["workload"].n_unique():
             advice += f" {missing:,} workloads have no measurement here, and get only a fallback."
         yield Text(advice)
+        if axis == INTERFERENCE:
+            yield from pair_blocks(cells)
         yield Fold("Every cell, and each model's error")
         yield _heat_map(axis, informed)
         if len(backtest.filter(probes=2)):

@@ -88,3 +88,31 @@ def test_the_time_limit_ends_a_command_and_its_children(spec, tmp_path):
 def test_a_bad_spec_is_refused(cli, spec, workloads, settings, message):
     done = cli("measure", spec(workloads, **settings))
     assert done.code == 2 and message in done.err
+
+
+def test_adaptive_pairs_start_with_a_ring_and_keep_to_their_budget(spec):
+    programs = dict.fromkeys("abcdefgh", "true")
+    pairs = pairs_in(slackwater.measure(spec(programs, repeats=1, pairs="adaptive", max_pairs=11)))
+    assert len(pairs) == 11 and {frozenset("ab"), frozenset("ha")} <= pairs
+    content = spec(programs, repeats=1, pairs="adaptive", tolerance="99%")
+    assert 8 < len(pairs_in(slackwater.measure(content))) < 36
+
+
+def test_advised_cells_are_measured_and_completed(cli, spec, tmp_path):
+    (runs := tmp_path / "runs").mkdir()
+    path, advice = spec(dict.fromkeys("abcdefg", "true"), repeats=1), tmp_path / "next.csv"
+    cli("measure", path, "--out", runs / "1.csv")
+    done = cli("probes", runs, "--cells", "--count", 3, "--tolerance", "0%", "--out", advice)
+    assert "More runs would pay; measure 3 cells" in done.out
+    assert (
+        cli("measure", path, "--known", runs, "--cells", advice, "--out", runs / "2.csv").code == 0
+    )
+    assert pairs_in(pl.read_csv(runs / "2.csv")) == pairs_in(pl.read_csv(advice))
+    assert (
+        slackwater.complete(runs)
+        .join(pl.read_csv(advice), on=["workload", "setting"])["measured"]
+        .to_list()
+        == [True] * 3
+    )
+    assert "would replace" in cli("measure", path, "--known", runs, "--out", runs / "2.csv").err
+    assert "no command for" in cli("measure", spec({"z": "true"}), "--cells", advice).err

@@ -30,10 +30,18 @@ class Paragon(LeastLoaded):
         beliefs = self.view.predictions.performance
         if beliefs is None or beliefs.program(job) is None:
             return super().choose(job, hosts)
+        # It waits for a neighbour to leave rather than start where either may not run.
+        hosts = hosts[[not self._clashes(beliefs, job, host) for host in hosts]]
+        if not len(hosts):
+            return None
         values = [beliefs.value(job, [machine], job.size) for machine in beliefs.machines[hosts]]
         slacks = [self._slacks(beliefs, job, *pair) for pair in zip(hosts, values, strict=True)]
         logs = np.log(np.clip(slacks, 1 / WORST, WORST))
         return hosts[select(logs[:, :1], logs[:, 1:], np.array(values))]
+
+    def _clashes(self, beliefs: Performance, job: Job, host: int) -> bool:
+        others = [other for other in self.view.cluster.residents[host] if other is not job]
+        return any(np.isinf(beliefs.pair(job, o) + beliefs.pair(o, job)) for o in others)
 
     def _slacks(
         self, beliefs: Performance, job: Job, host: int, value: float

@@ -14,7 +14,7 @@ def around_rows(training: TrainingMatrix, shape: MixtureShape) -> Prior:
     fit, sides = training.moments, training.sides
     component_means = fit.filled - fit.mean
     flatten = np.eye(len(fit.mean)) - sides.T @ (sides / sides.sum(axis=1)[:, None])
-    levels, shapes = component_means @ sides.T / sides.sum(axis=1), component_means @ flatten
+    shapes = component_means @ flatten
     distances = np.maximum(squared_distances(shapes, shapes), 0) / shapes.shape[1]
     order = np.argsort(distances, axis=1)
     neighbours = order[:, 1 : PARAMS.neighbours + 1]

@@ -9,10 +9,12 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from slackwater.core.errors import InputError
-from slackwater.predictors.completion.assessment import cross_selected, with_intervals
+from slackwater.predictors.completion import estimates
+from slackwater.predictors.completion.assessment import cross_selected
 from slackwater.predictors.completion.backtest import cross_validate, folds
+from slackwater.predictors.completion.calibration import mean_error
 from slackwater.predictors.completion.cells import complete
-from slackwater.predictors.completion.completer import Completer, mean_error
+from slackwater.predictors.completion.completer import Completer
 from slackwater.predictors.completion.interference import both_ways
 from slackwater.predictors.completion.matrix import Matrix, combine_repeats, matrices
 from slackwater.predictors.completion.models import MODELS
@@ -66,14 +68,14 @@ def test_every_model_keeps_the_contract(model):
 @pytest.mark.parametrize("model", MODELS.names())
 def test_a_change_of_unit_changes_nothing_else(model):
     seconds = kinds(9)
-    estimates = [
-        MODELS.get(model)(
-            TrainingMatrix.of(replace(seconds, values=seconds.values * unit))
-        ).predict_row(np.log(np.array([100, 250] + [np.nan] * 8) * unit), np.zeros(9))[0]
-        - np.log(unit)
-        for unit in (1, 1000)
-    ]
-    assert estimates[0] == pytest.approx(estimates[1], abs=1e-3)
+
+    def estimate(unit):
+        training = TrainingMatrix.of(replace(seconds, values=seconds.values * unit))
+        logs = np.log(np.array([100, 250] + [np.nan] * 8) * unit)
+        prior = MODELS.get(model).learn(training)
+        return estimates.of_row(training, model, prior, "new", logs)[0] - np.log(unit)
+
+    assert estimate(1) == pytest.approx(estimate(1000), abs=1e-3)
 
 
 def test_conditioning_matches_the_textbook_formula():
@@ -82,7 +84,7 @@ def test_conditioning_matches_the_textbook_formula():
     common = root @ root.T / 500
     flat = Prior.single(np.zeros(5), common)
     prior = replace(flat, levels=level, covariance_scales=np.array([[0.5, 0.3, 0]]))
-    centre, spread = prior.predict_row(np.array([0.2, 0.1, np.nan, np.nan, np.nan]), np.zeros(1))
+    [centre], [spread] = prior.predict(np.array([[0, 1]]), np.array([[0.2, 0.1]]), np.zeros((1, 1)))
     full, seen = 0.5 * common + 0.3, np.array([0.2, 0.1])
     gain = np.linalg.solve(full[:2, :2], full[:2, 2:])
     tails = (4 + seen @ np.linalg.solve(full[:2, :2], seen)) / 6
@@ -94,12 +96,13 @@ def test_conditioning_matches_the_textbook_formula():
 def test_the_backtest_picks_what_suits_the_matrix():
     rng = np.random.default_rng(0)
     noisy = matrix_of(np.exp(rng.normal(size=(12, 1)) + rng.normal(0, 0.2, (12, 30))))
-    assert Completer.fit(kinds(24), probes=[2]).calibrations[2].model in ("mixture", "kin")
+    assert Completer.fit(kinds(24), probes=[2]).calibrations[2].model in ("mixture", "shape")
     assert Completer.fit(noisy, probes=[16]).calibrations[16].model in ("average", "svd")
 
 
 def test_a_reported_fold_has_no_say_in_its_model_or_its_intervals():
-    tried = cross_validate(TrainingMatrix.of(kinds(24)), ["average", "mixture"], [2])
+    tried = cross_validate(TrainingMatrix.of(kinds(24)), "auto", [2])
+    tried = tried.filter(pl.col("model").is_in(["average", "mixture"]))
     truth = tried.filter(fold=0, model="average")["centre"]  # makes the loser perfect in fold 0
     changed = pl.concat(
         [
@@ -107,14 +110,14 @@ def test_a_reported_fold_has_no_say_in_its_model_or_its_intervals():
             tried.filter(pl.col("fold") > 0),
         ]
     )
-    one, other = (cross_selected(with_intervals(t, t)).filter(fold=0) for t in (tried, changed))
-    assert one["centre"].equals(tried.filter(fold=0, model="mixture")["centre"])
+    one, other = (cross_selected(t).filter(fold=0) for t in (tried, changed))
+    assert mean_error(one) < mean_error(tried.filter(fold=0, model="average"))
     assert one.drop("actual").equals(other.drop("actual"))
 
 
 def test_names_help_only_the_model_that_reads_them():
     matrix = replace(kinds(24), workloads=[f"kind{n % 3}/run{n}" for n in range(24)])
-    tried = cross_validate(TrainingMatrix.of(matrix), ["mixture", "kin"], [1])
+    tried = cross_validate(TrainingMatrix.of(matrix), "auto", [1])
     assert mean_error(tried.filter(model="kin")) < mean_error(tried.filter(model="mixture")) / 2
 
 
@@ -189,7 +192,7 @@ def test_any_small_matrix_is_completed(values, interference):
 
 def test_two_probes_beat_svd_on_real_training_jobs(real_data):
     table = pl.read_csv(real_data / "matrices" / "gavel_scale_out.csv", infer_schema_length=None)
-    tried = cross_validate(TrainingMatrix.of(matrices(table)["scale_out"]), ["svd", "kin"], [2])
+    tried = cross_validate(TrainingMatrix.of(matrices(table)["scale_out"]), "auto", [2])
     assert mean_error(tried.filter(model="kin")) < 0.9 * mean_error(tried.filter(model="svd"))
 
 

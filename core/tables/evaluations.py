@@ -18,6 +18,7 @@ FIGURES = (
     Column("empty_hosts", "float", "Host time without any workload", "share"),
     Column("placement_failures", "float", "Workloads forced past the policy's limit, or unplaced"),
     Column("unplaced", "float", "Workloads that never ran to their end"),
+    Column("gpu_utilization", "float", "GPUs held by workloads, over all hosts' GPUs", "share"),
     Column("resizes", "float", "Times that a running job gained or lost components"),
     Column("moves", "float", "Times that a running job moved to other hosts"),
     Column("violation_rate", "float", "Predicted host peaks below the next day's peak", "share"),

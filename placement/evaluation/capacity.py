@@ -1,6 +1,7 @@
 """Which hosts a replay runs on."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -10,14 +11,15 @@ from slackwater.core.aggregates import highest, total_use
 from slackwater.core.errors import InputError, NotApplicable
 from slackwater.core.fleet import Fleet
 from slackwater.core.hosts import HostType, assumed_host
+from slackwater.core.resources import RESOURCES
 from slackwater.core.settings.evaluate import MAX_HOSTS, Added, EvaluateSettings
 from slackwater.core.silence import Silence
-from slackwater.core.times import seconds
 from slackwater.core.trace import TraceInfo
 from slackwater.placement.cluster.hosts import Hosts
 from slackwater.placement.evaluation.notes import Note, note
 
 DEMAND_PERCENTILE = 0.99
+OVERFULL = 1.05
 HARD_LIMIT_HEADROOM = 1.25  # memory and slots cannot be packed to the brim online
 
 
@@ -65,18 +67,28 @@ def with_added(hosts: Hosts, added: Added) -> Hosts:
     return hosts.take(np.sort(np.r_[every, picked]) if count > 0 else np.delete(every, picked))
 
 
-def no_capacity(jobs: pl.DataFrame) -> NotApplicable:
-    """With the most that the jobs held at once, which is about the size of a busy cluster."""
-    cores = pl.coalesce("cpu_request", "nodes", 1.0)
+def most_held(jobs: pl.DataFrame, resource: str) -> float:
+    """The most that jobs of a scenario held at once, as the trace recorded them."""
+    amount = pl.col(resource) * (pl.col("core") + pl.col("elastic"))
     changes = pl.concat(
-        jobs.select(time_s=seconds(moment), cores=sign * cores)
-        for moment, sign in (("started", 1), ("ended", -1))
+        jobs.select(time_s=pl.col("recorded_s") + after_s, amount=sign * amount)
+        for after_s, sign in ((0, 1), (pl.col("run_s"), -1))
     )
-    held = changes.drop_nulls().sort("time_s", "cores")["cores"].cum_sum().to_numpy()
+    return changes.sort("time_s", "amount")["amount"].cum_sum().to_numpy().max(initial=0)
+
+
+def shortfalls(jobs: pl.DataFrame, hosts: Hosts) -> Iterator[Note]:
+    """Where the trace's own schedule would not fit on its hosts, so no replay can match it."""
+    for resource, capacity in zip(RESOURCES.values(), hosts.capacity.sum(axis=0), strict=False):
+        if capacity and (times := most_held(jobs, resource.name) / capacity) > OVERFULL:
+            yield note("overfull", resource=resource.label, times=times)
+
+
+def no_capacity(jobs: pl.DataFrame) -> NotApplicable:
     return NotApplicable(
         "a replay of jobs needs the cluster's capacity: ingest a hosts table or the output of "
         "`scontrol show nodes`, or give --host cpu=64,memory=512Gi --hosts N. One pool of the most "
-        f"that the jobs held at once is --host cpu={math.ceil(held.max(initial=1))} --hosts 1"
+        f"that the jobs held at once is --host cpu={max(round(most_held(jobs, 'cpu')), 1)} --hosts 1"
     )
 
 

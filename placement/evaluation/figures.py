@@ -5,6 +5,7 @@ import polars as pl
 
 from slackwater.core.backtest.metrics import scheduling
 from slackwater.core.units import DAY
+from slackwater.placement.cluster.job import GPU
 from slackwater.placement.cluster.performance import TARGET_ROUNDING
 from slackwater.placement.evaluation.timeline import Grid, Readings, stays, timeline
 from slackwater.placement.replay.outcome import Outcome
@@ -23,6 +24,7 @@ def measure(scenario: SimulationInput, outcome: Outcome) -> tuple[Figures, pl.Da
     steps = timeline(scenario, placed, grid)
     figures = (
         _of_hosts(scenario, steps, _demand_turned_away(scenario, jobs, grid))
+        | _of_gpus(scenario, outcome, grid)
         | _of_jobs(jobs)
         | _of_peaks(scenario, outcome, placed)
     )
@@ -41,6 +43,15 @@ def _of_hosts(scenario: SimulationInput, steps: pl.DataFrame, turned_away: float
         "overload": mean["overloaded"] / count,
         "unserved": (mean["excess"] + turned_away) / demand if demand else 0.0,
     }
+
+
+def _of_gpus(scenario: SimulationInput, outcome: Outcome, grid: Grid) -> Figures:
+    if not (gpus := scenario.hosts.capacity[:, GPU].sum()):
+        return {}
+    start, end = (grid.position(moment).clip(0, grid.steps) for moment in ("start_s", "end_s"))
+    held = outcome.jobs["gpu"].gather(outcome.spans["job"])
+    steps = outcome.spans.select(((end - start) * held).sum()).item()
+    return {"gpu_utilization": steps / grid.steps / gpus}
 
 
 def _demand_turned_away(scenario: SimulationInput, jobs: pl.DataFrame, grid: Grid) -> float:

@@ -17,6 +17,7 @@ from slackwater.placement.evaluation.capacity import (
     given_hosts,
     just_enough_hosts,
     no_capacity,
+    shortfalls,
     with_added,
 )
 from slackwater.placement.evaluation.jobs import as_gangs, jobs_from, that_fit
@@ -56,7 +57,9 @@ class TrainTestSplit:
             self.notes.append(note("no waits" if listed["started"].count() else "no starts"))
         if never_ran := len(listed) - len(that_ran(listed)):
             self.notes.append(note("never ran", count=never_ran))
-        self.hosts = self._hosts(hosts, readings, ran)
+        self.hosts = self._hosts(hosts, readings)
+        if self.has_recorded_waits and not settings.hosts:
+            self.notes += shortfalls(self.jobs, self.hosts)
         for added in settings.add_hosts:
             self.hosts = with_added(self.hosts, Added.parse(added))
         if settings.add_hosts:
@@ -91,7 +94,7 @@ class TrainTestSplit:
         if earlier := np.count_nonzero(submitted_s < self.start_s):
             self.notes.append(note("split jobs", count=earlier, jobs=len(ran)))
 
-    def _hosts(self, given: Hosts | None, readings: Fleet | None, ran: pl.DataFrame) -> Hosts:
+    def _hosts(self, given: Hosts | None, readings: Fleet | None) -> Hosts:
         if given:
             kind = "pooled" if len(given) == 1 else "hosts"
             self.notes.append(
@@ -101,7 +104,7 @@ class TrainTestSplit:
         if not readings or len(
             self.jobs.filter(~pl.col("workload").is_in(readings.names.tolist()))
         ):
-            raise no_capacity(ran)
+            raise no_capacity(self.jobs)
         past = readings.window(self._first, self._origin)
         hosts, why = just_enough_hosts(past, self.services, self._settings, self._inputs.info)
         self.notes.append(why)

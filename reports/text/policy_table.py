@@ -16,6 +16,7 @@ def _number(value: float) -> str:
 # Each figure's heading and format. The terminal has room for those in `BRIEF`.
 SHOWN: dict[str, tuple[str, Format]] = {
     "utilization": ("utilization", format_share),
+    "gpu_utilization": ("GPUs held", format_share),
     "overload": ("overload", format_share),
     "unserved": ("unserved", format_share),
     "wait_s": ("wait", format_duration),
@@ -33,7 +34,7 @@ SHOWN: dict[str, tuple[str, Format]] = {
     "violation_severity": ("severity", format_share),
     "savings": ("savings", format_share),
 }
-BRIEF = [*list(SHOWN)[:10], "placement_failures"]
+BRIEF = [*list(SHOWN)[:11], "placement_failures"]
 RANKED_BY = {
     "unserved": "unserved demand",
     "slowdown": "slowdown",
@@ -46,7 +47,8 @@ def figures_in(rows: pl.DataFrame) -> list[str]:
     """The figures that say something about these rows."""
     telling = [name for name in SHOWN if rows[name].is_not_null().any()]
     rare = ("overload", "unserved", "placement_failures", "resizes", "moves")
-    quiet = [name for name in rare if not rows[name].max()]
+    quiet = [name for name in (*rare, "gpu_utilization") if not rows[name].max()]
+    quiet += ["hosts_in_use", "empty_hosts"] * (rows["hosts"].max() == 1)
     return [name for name in telling if name not in quiet or name == rows["ranked_by"][0]]
 
 

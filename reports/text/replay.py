@@ -19,6 +19,10 @@ SENTENCES = {
         "end, and any wait that it had counts as run time."
     ),
     "no waits": "Every job started when it was submitted, so the trace records no waits.",
+    "overfull": (
+        "As recorded, jobs held up to {times:.2f} times these hosts' {resource} at once, so hosts "
+        "are missing or the cluster overcommits, and replayed waits will be too long."
+    ),
     "queues": "The jobs wait in {count:,} queues, one for each set of hosts that they may use.",
     "gangs": "Jobs too large for one host, which run as gangs on the fewest: {count:,}.",
     "added hosts": "The what-if takes it to {cores:,.6g} cores on {count:hosts}.",

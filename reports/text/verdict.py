@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from slackwater.core.units import counted, format_duration
+from slackwater.core.units import counted, format_duration, format_share
 from slackwater.placement.evaluation.stretches import MIN_STRETCHES
 from slackwater.placement.policies.slurm_conf import SlurmConf
 from slackwater.reports.text.policies import MOST_NAMED, Ranking, at_load, describe, runnable
@@ -15,6 +15,7 @@ from slackwater.reports.text.policy_table import SHOWN, ratio
 
 Row = dict[str, Any]
 FAR = 2  # a replay that misses the record by this factor does not describe the cluster
+LESS_WORK = 0.97  # of the baseline's utilization, under which the loss is pointed out
 # The options that bring Slurm nearest to policies that are not its own.
 NEAREST = {
     "fifo": "SchedulerType=sched/builtin,PriorityType=priority/basic",
@@ -117,7 +118,7 @@ class Verdict:
         )
         return text + (
             " That is far: the cluster has rules, quotas or outages that the replay lacks, so "
-            "trust its ratios more than its waits."
+            "do not take a replayed wait for a forecast."
         ) * (row["recorded_gap"] >= FAR)
 
     def _for_slurm(self) -> Row | None:
@@ -168,6 +169,12 @@ class Verdict:
                 f"{ratio(other, 'baseline')} of {baseline['policy']}'s."
             )
         for row in [best, *[other] * (other is not best)]:
+            if row and row["utilization"] < LESS_WORK * baseline["utilization"]:
+                ours, theirs = (format_share(each["utilization"]) for each in (row, baseline))
+                yield (
+                    f"It has a price: {row['policy']} puts work off, and utilization was {ours}, "
+                    f"against {theirs} under {baseline['policy']}."
+                )
             if row and row["wait_max_s"] > 1.1 * baseline["wait_max_s"]:
                 ours, theirs = (format_duration(each["wait_max_s"]) for each in (row, baseline))
                 yield (

@@ -85,10 +85,11 @@ def shortfalls(jobs: pl.DataFrame, hosts: Hosts) -> Iterator[Note]:
 
 
 def no_capacity(jobs: pl.DataFrame) -> NotApplicable:
+    cores = max(round(most_held(jobs, "cpu")), 1)
     return NotApplicable(
         "a replay of jobs needs the cluster's capacity: ingest a hosts table or the output of "
         "`scontrol show nodes`, or give --host cpu=64,memory=512Gi --hosts N. One pool of the most "
-        f"that the jobs held at once is --host cpu={max(round(most_held(jobs, 'cpu')), 1)} --hosts 1"
+        f"that the jobs held at once is --host cpu={cores} --hosts 1"
     )
 
 

@@ -84,7 +84,7 @@ def _replays(
 ) -> tuple[list[dict], list[pl.DataFrame], list[pl.DataFrame], list[Note]]:
     load, seed = piece
     scenario, rows, timelines, stretches = experiment.scenario(seed, load), [], [], []
-    size = {"hosts": len(scenario.hosts), "cores": scenario.hosts.cores}
+    size: dict = {"hosts": len(scenario.hosts), "cores": scenario.hosts.cores}
     for name in track(policies, "Policies"):
         policy = experiment.policy(name)
         predictions = experiment.predictions(scenario, policy.uses, policy.prediction_source)

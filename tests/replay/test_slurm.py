@@ -147,7 +147,7 @@ def test_a_sites_file_sets_what_a_policy_leaves_open_and_only_changes_are_advise
     order = Policy.parse("slurm-fair:bf_window=10080").order
     order.inherit(options)
     assert order.conf.lines(site) == [
-        "PriorityWeightAge=1000",
+        "PriorityWeightAge=10000",
         "PriorityWeightFairshare=10000",
         "# In SchedulerParameters: bf_window=10080",
     ]

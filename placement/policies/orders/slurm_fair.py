@@ -4,9 +4,9 @@ from slackwater.placement.policies.orders.slurm import Slurm
 
 
 class SlurmFair(Slurm):
-    """Fair share outweighs a week of waiting ten times."""
+    """A week of waiting weighs as much as fair share. With less, wide jobs starved on Mira."""
 
-    preset = "PriorityWeightFairshare=10000,PriorityWeightAge=1000,PriorityWeightJobSize=0"
+    preset = "PriorityWeightFairshare=10000,PriorityWeightAge=10000,PriorityWeightJobSize=0"
 
 
 POLICY = SlurmFair

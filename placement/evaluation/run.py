@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from slackwater.bundle.as_of import Bundle, TraceInputs
 from slackwater.core.errors import InputError, NotApplicable
 from slackwater.core.settings.evaluate import EvaluateSettings, Part
 from slackwater.placement.cluster.hosts import Hosts
-from slackwater.placement.cluster.job import CPU, GPU
+from slackwater.placement.cluster.job import SLOTS
 from slackwater.placement.evaluation import default_suite
 from slackwater.placement.evaluation.advice import SITE_POLICY, judged
 from slackwater.placement.evaluation.compare import Comparison, compare, with_bounds
@@ -44,9 +46,10 @@ def _unchanged(bundle: Bundle, experiment: Experiment, shrink: int = 1) -> Exper
         return None
     usual: dict[str, object] = {"add_hosts": ()} if settings.add_hosts else {}
     if not usual and has_jobs and len(bundle.inputs.hosts):
-        listed, hosts = Hosts.from_table(bundle.inputs.hosts), experiment.hosts
-        sizes = [each.capacity[:, [CPU, GPU]].sum(axis=0).tolist() for each in (listed, hosts)]
-        if (settings.host or settings.hosts) and (shrink > 1 or sizes[0] != sizes[1]):
+        listed = Hosts.from_table(bundle.inputs.hosts).capacity[:, :SLOTS].sum(axis=0)
+        given = experiment.full_size.capacity[:, :SLOTS].sum(axis=0)
+        stated = np.isfinite(listed + given)
+        if (settings.host or settings.hosts) and not np.allclose(listed[stated], given[stated]):
             usual = {"host": (), "hosts": None}
     if not usual:
         return experiment if has_jobs and set(settings.load) - {1} else None

@@ -40,6 +40,7 @@ class TraceExperiment(Experiment):
         self.notes += chosen.notes
         self.headline = "slowdown" if len(chosen.jobs) else "unserved"
         self._jobs, self.hosts, self._speeds = chosen.jobs, chosen.hosts, Speeds()
+        self.full_size = chosen.hosts  # which `hosts` is too, unless it has been shrunk
         self._predictors: dict[tuple[str, ...], Predictor | None] = {}
         self._use_measurements()
         self.policy_weights = self._bundle.inputs.policy_weights

@@ -16,8 +16,10 @@ from slackwater.placement.cluster.job import Job
 from slackwater.placement.policies.footprint import (
     LEAST_EXCESS,
     SOFTNESS,
+    CostModel,
     Footprint,
-    host_costs,
+    compiled,
+    host_cost,
     preference,
 )
 from slackwater.placement.policies.placements._predicted import SIZE_ROUNDING, Predicted
@@ -26,6 +28,38 @@ from slackwater.predictors.demand.bootstrap import joint_sample
 from slackwater.predictors.demand.scenarios import DemandScenarios
 
 STEEPNESS = 5.0
+
+
+@compiled
+def _costs(
+    model: CostModel,
+    curves: np.ndarray,
+    flat: np.ndarray,
+    cores: np.ndarray,
+    hosts: np.ndarray,
+    row: np.ndarray,
+) -> np.ndarray:
+    """Each host's cost without the row, and with it. No host's curve is copied."""
+    costs, less = np.empty((2, len(hosts))), np.empty_like(row)
+    for at, host in enumerate(hosts):
+        less[:], size = -flat[host], np.float32(cores[host])
+        costs[0, at] = host_cost(model, curves[host], model.zeros, less, size)
+        costs[1, at] = host_cost(model, curves[host], row, less, size)
+    return costs
+
+
+@compiled
+def _overload(
+    weights: np.ndarray, curves: np.ndarray, hosts: np.ndarray, row: np.ndarray, room: np.ndarray
+) -> np.ndarray:
+    """The weight of the scenarios in which the row takes each host past its room."""
+    found = np.empty(len(hosts), np.float32)
+    for at, host in enumerate(hosts):
+        total, curve, limit = np.float32(0), curves[host], room[at]
+        for s in range(len(row)):
+            total += weights[s] * np.float32(curve[s] + row[s] > limit)
+        found[at] = total
+    return found
 
 
 class Joint(Predicted):
@@ -54,11 +88,18 @@ class Joint(Predicted):
         rows = np.arange(len(curves))
         return curves[rows, order[rows, exceeded]]
 
+    def accepts(self, job: Job, hosts: np.ndarray) -> np.ndarray:
+        """Whether `load` is within 1, found without sorting each host's scenarios."""
+        room = (self.cores[hosts] * SIZE_ROUNDING - self.flat[hosts]).astype(np.float32)
+        overload = _overload(self.model.weights, self.curves, hosts, self._row(job), room)
+        return self._within_limit(job, hosts, np.where(overload <= self.risk, 0, np.inf))
+
     def score(self, job: Job, hosts: np.ndarray) -> np.ndarray:
-        loads = self.curves[hosts] + self.flat[hosts, None].astype(np.float32)
-        cores, size = self.cores[hosts].astype(np.float32), np.float32(self.size_of(job))
-        costs = (host_costs(self.model, each, cores) for each in (loads, loads + size))
+        costs = _costs(self.model, self.curves, self.flat, self.cores, hosts, self._row(job))
         return preference(self.choice, *costs)
+
+    def _row(self, job: Job) -> np.ndarray:
+        return self.model.zeros + np.float32(self.size_of(job))
 
     def choose(self, job: Job, hosts: np.ndarray) -> int | None:
         hosts = hosts[np.argsort(self.score(job, hosts), kind="stable")]

@@ -95,14 +95,15 @@ EVALUATION_BASELINES = Table(
 
 EVALUATION_STRETCHES = Table(
     "evaluation_stretches",
-    "The jobs' figures in separate stretches of the trace, as means over the seeds.",
-    ("part", "kind", "policy", "load", "stretch"),
+    "Each queue's figures in separate stretches of the trace, as means over the seeds.",
+    ("part", "kind", "policy", "load", "stretch", "queue"),
     (
         _POLICY,
         _PART,
         _KIND,
         _LOAD,
         Column("stretch", "int", "Its number, the earliest first"),
+        Column("queue", "text", "The jobs' `allowed`, such as a partition; empty for any host"),
         Column("jobs", "int", "Scored jobs that were submitted in it"),
         *(figure for figure in FIGURES if figure.name in ("wait_s", "slowdown")),
     ),

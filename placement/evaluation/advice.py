@@ -17,7 +17,7 @@ from slackwater.core.tables.evaluations import (
 from slackwater.core.units import MINUTE
 from slackwater.placement.evaluation.compare import Comparison, competes
 from slackwater.placement.evaluation.experiment import Experiment
-from slackwater.placement.evaluation.stretches import MIN_STRETCHES
+from slackwater.placement.evaluation.stretches import MIN_STRETCHES, pooled
 from slackwater.placement.policies.orders.slurm import Slurm
 from slackwater.placement.policies.placements.consolidate import Consolidate
 from slackwater.placement.policies.sizings.rigid import Rigid
@@ -36,7 +36,8 @@ class Schedules:
         self.rivals = [
             row for row, entered in zip(self.rows, competes(rows), strict=True) if entered
         ]
-        self._stretches = stretches.partition_by("kind", "policy", "load", as_dict=True)
+        key = "kind", "policy", "load"
+        self._stretches = pooled(stretches, *key, "stretch").partition_by(*key, as_dict=True)
 
     def _paired(self, row: Row, other: Row, figure: str) -> tuple[np.ndarray, np.ndarray]:
         ours, theirs = (

@@ -70,7 +70,9 @@ def compare(
         # A Dask worker has its own copy.
         experiment.notes = list(dict.fromkeys(experiment.notes + notes))
     by_seed = pl.DataFrame(rows, infer_schema_length=None)
-    means = pl.concat(stretches).group_by("part", "policy", "load", "stretch", maintain_order=True)
+    means = pl.concat(stretches).group_by(
+        "part", "policy", "load", "stretch", "queue", maintain_order=True
+    )
     return Comparison(
         _summary(by_seed, experiment),
         EVALUATION_SEEDS.conform(by_seed.drop("family", "predictions", "hosts", "cores")),

@@ -71,6 +71,7 @@ def scored(jobs: pl.DataFrame) -> pl.DataFrame:
         "run_s",
         "target",
         "stretch",
+        "allowed",
         wait_s=pl.col("started_s") - pl.col("submitted_s"),
         turnaround_s=pl.col("ended_s") - pl.col("submitted_s"),
     )

@@ -13,6 +13,7 @@ from slackwater.core.times import seconds
 from slackwater.core.units import WEEK
 from slackwater.features.stated import that_ran
 from slackwater.placement.cluster.hosts import Hosts
+from slackwater.placement.cluster.job import GPU
 from slackwater.placement.evaluation.capacity import (
     given_hosts,
     just_enough_hosts,
@@ -63,7 +64,8 @@ class TrainTestSplit:
         for added in settings.add_hosts:
             self.hosts = with_added(self.hosts, Added.parse(added))
         if settings.add_hosts:
-            self.notes.append(note("added hosts", count=len(self.hosts), cores=self.hosts.cores))
+            size = {"cores": self.hosts.cores, "gpus": self.hosts.capacity[:, GPU].sum()}
+            self.notes.append(note("added hosts", count=len(self.hosts), **size))
         self._choose_services()
         self._choose_jobs()
         if readings and "cpu" in readings:
@@ -97,9 +99,8 @@ class TrainTestSplit:
     def _hosts(self, given: Hosts | None, readings: Fleet | None) -> Hosts:
         if given:
             kind = "pooled" if len(given) == 1 else "hosts"
-            self.notes.append(
-                note(kind, count=len(given), cores=given.cores, given=bool(self._settings.host))
-            )
+            size = {"cores": given.cores, "gpus": given.capacity[:, GPU].sum()}
+            self.notes.append(note(kind, count=len(given), given=bool(self._settings.host), **size))
             return given
         if not readings or len(
             self.jobs.filter(~pl.col("workload").is_in(readings.names.tolist()))

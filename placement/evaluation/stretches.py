@@ -6,26 +6,36 @@ import polars as pl
 from slackwater.core.backtest.metrics.scheduling import SHORTEST_RUN_S
 from slackwater.core.units import DAY
 
-MIN_STRETCHES, MAX_STRETCHES, MIN_JOBS = 4, 12, 10
+MIN_STRETCHES, MAX_STRETCHES, MIN_JOBS = 4, 12, 20
 
 
 def with_stretches(jobs: pl.DataFrame, wait_s: float) -> pl.DataFrame:
-    """Number the scored jobs by equal spans of submission time; a span with few gets no number.
+    """Number the scored jobs, in order of submission, by stretches with about equal counts.
 
-    A span lasts a day at least, and as long as a job may `wait_s`, so that it owes little to the
-    backlog of the one before.
+    A stretch lasts a day at least, and as long as a job may `wait_s`, so that it owes little to
+    the backlog of the one before. What is left at the end joins the last.
     """
-    times_s = jobs.filter("scored")["submitted_s"].to_numpy()
-    first_s, span_s = (times_s.min(), np.ptp(times_s)) if len(times_s) else (0, 0)
-    count = max(min(span_s // max(DAY, wait_s), len(times_s) // (2 * MIN_JOBS), MAX_STRETCHES), 1)
-    position = (pl.col("submitted_s") - first_s) / (span_s or 1) * count
-    number = pl.when("scored").then(position.floor().clip(0, count - 1).cast(pl.Int64))
-    enough = pl.len().over("stretch") >= MIN_JOBS
-    return jobs.with_columns(stretch=number).with_columns(pl.when(enough).then("stretch"))
+    times_s = np.sort(jobs.filter("scored")["submitted_s"].to_numpy())
+    count, span_s = max(len(times_s) // MAX_STRETCHES, MIN_JOBS), max(DAY, wait_s)
+    edges_s: list[float] = []
+    first = 0
+    while first + count <= len(times_s) and times_s[first] + span_s <= times_s[-1]:
+        edges_s.append(times_s[first])
+        full = np.searchsorted(times_s, times_s[first + count - 1], "right")
+        first = int(max(full, np.searchsorted(times_s, times_s[first] + span_s)))
+    number = np.searchsorted(edges_s[1:], jobs["submitted_s"].to_numpy(), "right")
+    return jobs.with_columns(stretch=pl.when("scored").then(pl.Series(number)))
 
 
 def by_stretch(jobs: pl.DataFrame) -> pl.DataFrame:
-    """Mean wait and bounded slowdown, from each job's `wait_s`, `turnaround_s` and `run_s`."""
+    """Each queue's means in each stretch, from its jobs' `wait_s`, `turnaround_s` and `run_s`."""
     slowdown = (pl.col("turnaround_s") / pl.col("run_s").clip(SHORTEST_RUN_S)).clip(1)
-    stretches = jobs.drop_nulls(["stretch", "turnaround_s"]).group_by("stretch")
-    return stretches.agg(pl.mean("wait_s"), jobs=pl.len(), slowdown=slowdown.mean()).sort("stretch")
+    ended = jobs.drop_nulls(["stretch", "turnaround_s"])
+    groups = ended.group_by("stretch", queue=pl.col("allowed").fill_null(""), maintain_order=True)
+    return groups.agg(pl.mean("wait_s"), jobs=pl.len(), slowdown=slowdown.mean())
+
+
+def pooled(stretches: pl.DataFrame, *keys: str) -> pl.DataFrame:
+    """The means over all the jobs that share these columns."""
+    means = (pl.col("wait_s", "slowdown") * pl.col("jobs")).sum() / pl.sum("jobs")
+    return stretches.group_by(keys, maintain_order=True).agg(means, pl.sum("jobs"))

@@ -7,10 +7,12 @@ import polars as pl
 from slackwater.core.tables.evaluations import (
     EVALUATION_BASELINES,
     EVALUATION_NOTES,
+    EVALUATION_STRETCHES,
     EVALUATION_TIMELINES,
     EVALUATIONS,
 )
 from slackwater.core.units import format_duration
+from slackwater.placement.evaluation.stretches import pooled
 from slackwater.reports.data import ReportData
 from slackwater.reports.page import (
     Block,
@@ -96,6 +98,23 @@ def _table(rows: pl.DataFrame) -> Grid:
     return Grid("Every policy", frame, explain(rows), formats)
 
 
+def _queues(stretches: pl.DataFrame) -> Iterator[Grid]:
+    if stretches["queue"].n_unique() < 2:
+        return
+    rows = in_order(pooled(stretches, "queue", "kind", "policy", "load"))
+    frame = rows.select(
+        pl.col("queue").replace("", "any host").alias("Queue"),
+        pl.Series("Policy", list(map(label, rows.to_dicts()))),
+        *[pl.col("load").alias("Load")] * (rows["load"].n_unique() > 1),
+        Jobs="jobs",
+        Wait="wait_s",
+        Slowdown="slowdown",
+    )
+    caption = "Means in each partition. A change that helps the cluster may still hurt one of them."
+    formats = {"Wait": format_duration, "Slowdown": SHOWN["slowdown"][1]}
+    yield Grid("Every queue", frame.sort("Queue", maintain_order=True), caption, formats)
+
+
 def _glossary(evaluations: pl.DataFrame) -> Grid:
     names = evaluations["family"].unique().sort()
     frame = pl.DataFrame({"Policy": names, "What it does": list(map(describe, names))})
@@ -121,6 +140,7 @@ def build(data: ReportData) -> Iterator[Block]:
             yield charts.standings(ranking, verdict.recorded)
         yield Fold("Every figure, what predictions are worth, and the course of the replay")
         yield _table(verdict.rows)
+        yield from _queues(data.table(EVALUATION_STRETCHES).filter(part=part))
         yield from charts.worth(ranking.rows)
         if rows["load"].n_unique() > 1:
             yield charts.sweep(rows)

@@ -25,7 +25,7 @@ SENTENCES = {
     ),
     "queues": "The jobs wait in {count:,} queues, one for each set of hosts that they may use.",
     "gangs": "Jobs too large for one host, which run as gangs on the fewest: {count:,}.",
-    "added hosts": "The what-if takes it to {cores:,.6g} cores on {count:hosts}.",
+    "added hosts": "The what-if takes it to {cores:,.6g} cores{gpus:gpus} on {count:hosts}.",
     "unpaired": "Jobs left out because they cannot run without the change: {count:,}.",
     "scale model": (
         "To be quick, the survey runs on a model of 1/{times:,} the size: {hosts:hosts}, and "
@@ -45,8 +45,8 @@ SENTENCES = {
     "ended before": "Workloads left out because they ran only before that: {count:,}.",
     "services misfit": "Services left out because they fit on no host: {count:,}.",
     "jobs misfit": "Jobs left out because they fit nowhere: {count:,}.",
-    "pooled": "The cluster is one pooled machine with {cores:,.6g} cores, {given:source}.",
-    "hosts": "The cluster has {count:,} hosts with {cores:,.6g} cores, {given:source}.",
+    "pooled": "The cluster is one pooled machine with {cores:,.6g} cores{gpus:gpus}, {given:source}.",
+    "hosts": "The cluster has {count:,} hosts with {cores:,.6g} cores{gpus:gpus}, {given:source}.",
     "enough hosts": "{count:,} hosts of {size}{assumed:assumed}{binding:binding}.",
     "no labels": "The hosts have no labels, so `allowed` is ignored.",
     "sample": "A sample of {services:,} services runs on {hosts:,} of those hosts.",
@@ -93,6 +93,7 @@ _FORMATS: dict[str, Callable[[Any], str]] = {
     "share": format_share,
     "jobs": lambda count: counted(count, "job"),
     "hosts": counted,
+    "gpus": lambda count: f" and {count:,.6g} GPUs" if count else "",
     "types": lambda names: ", ".join(names) or "only one",
     "source": lambda given: "as given" if given else "from the trace",
     "assumed": lambda assumed: " (an assumed size; set one with --host)" * assumed,

@@ -148,9 +148,9 @@ class Verdict:
             names = dict.fromkeys(r["policy"] for r in (self._baseline, *self._rivals[:MOST_NAMED]))
             options = " ".join(f"--policy {shlex.quote(name)}" for name in names)
             yield (
-                f"Replay a longer period. Advice takes {MIN_STRETCHES} stretches of a day or more, "
-                f"and this one has {self._baseline['stretches']}. All of the log is replayed by "
-                f"`slackwater evaluate {options} --train 20%` on the same hosts."
+                f"Advice takes {MIN_STRETCHES} stretches of a day or more, and this replay has "
+                f"{self._baseline['stretches']}. Ingest a longer log, or replay more of this one "
+                f"by adding `{options} --train 20%` to `slackwater evaluate`."
             )
         elif self._advised:
             yield from self._changes()

@@ -14,13 +14,18 @@ from slackwater.core.settings.evaluate import Added, EvaluateSettings
 from slackwater.core.tables.inputs import HOSTS, WORKLOADS
 from slackwater.core.units import DAY
 from slackwater.pipelines.fitting import FittedBundle
+from slackwater.pipelines.runner import Runner
+from slackwater.pipelines.steps.evaluate import STEP
 from slackwater.placement.cluster.hosts import Hosts
 from slackwater.placement.evaluation.capacity import with_added
 from slackwater.placement.evaluation.default_suite import offered_load
 from slackwater.placement.evaluation.run import evaluate
+from slackwater.placement.evaluation.stretches import with_stretches
 from slackwater.placement.evaluation.trace_experiment import TraceExperiment
 from slackwater.placement.replay.engine import replay
 from slackwater.placement.replay.simulation_input import SimulationInput
+from slackwater.reports.data import ReportData
+from slackwater.reports.pages import policies
 from slackwater.reports.text.verdict import Verdict
 
 POOL = pl.DataFrame({"host": ["pool"], "cpu": [16]})
@@ -177,3 +182,42 @@ def test_a_survey_of_a_large_cluster_runs_on_a_model_that_is_as_busy():
 def test_without_hosts_the_error_names_the_most_that_jobs_held():
     with pytest.raises(NotApplicable, match="--host cpu=16 --hosts 1"):
         verdict(log("fifo"), "fifo", POOL.clear())
+
+
+def test_stretches_are_a_day_long_at_least_and_a_stray_job_does_not_spoil_them():
+    def counts(times_s, wait_s=0):
+        jobs = pl.DataFrame({"submitted_s": times_s, "scored": True})
+        return with_stretches(jobs, wait_s)["stretch"].unique_counts().to_list()
+
+    hourly = np.arange(24 * 6 + 1) * 3600.0
+    assert counts(hourly) == counts(np.r_[hourly[:-1], 999 * DAY]) == [24] * 5 + [25]
+    assert counts(hourly, wait_s=2.5 * DAY) == [60, 85]
+    assert counts(np.zeros(500)) == [500]
+
+
+def test_the_report_gives_each_partitions_waits_beside_the_record(home_of):
+    own = [log("fifo", 8, seed).with_columns(allowed=pl.lit(p)) for seed, p in enumerate("ab")]
+    jobs = pl.concat(own).with_columns(workload=pl.format("{}{}", "allowed", "workload"))
+    home = home_of(jobs, pl.DataFrame({"host": ["x", "y"], "cpu": 16, "labels": ["a", "b"]}))
+    runner = Runner(home).configure(EvaluateSettings, policy=["fifo", "slurm"], **QUICK)
+    result = runner.result(STEP)
+
+    def table(table, step=None):
+        if table not in STEP.writes:
+            raise NotApplicable("only the evaluation was run")
+        return result.table(table)
+
+    data = ReportData("t", runner.trace.info, table, lambda step: table(None), runner.trace.fleet)
+    grids = {block.title: block.frame for block in policies.build(data) if hasattr(block, "frame")}
+    assert grids["Every policy"]["Policy"].to_list() == ["as recorded", "fifo", "slurm"]
+    waits = grids["Every queue"].pivot("Policy", index="Queue", values="Wait")
+    assert waits["fifo"].to_list() == pytest.approx(waits["as recorded"].to_list())
+    assert waits["Queue"].to_list() == ["a", "b"] and (waits["slurm"] < waits["fifo"]).all()
+    assert "PriorityType=" in policies.summarise(data).blocks[-1].text
+
+
+def test_a_record_that_overfills_the_hosts_is_pointed_out(home_of):
+    rows = slackwater.evaluate(
+        "easy", home=home_of(log("fifo", 3), POOL.with_columns(cpu=12)), **QUICK
+    )
+    assert "held up to 1.33 times these hosts' CPU" in rows["setup"][0]

@@ -12,6 +12,7 @@ from slackwater.core.tables.inputs import HOSTS, WORKLOADS
 from slackwater.pipelines.fitting import FittedBundle
 from slackwater.placement.cluster.hosts import Hosts
 from slackwater.placement.cluster.view import Costs
+from slackwater.placement.evaluation.figures import measure
 from slackwater.placement.evaluation.trace_experiment import TraceExperiment
 from slackwater.placement.policies.base import Resize, Sizing
 from slackwater.placement.policies.policy import Policy
@@ -173,3 +174,11 @@ def test_a_move_costs_more_and_one_that_is_undone_nothing(host, ended_s, moves):
     scenario = SimulationInput.of({"run_s": [100]}, Hosts.of([1, 1]), costs=Costs(5, 60))
     done = replay(scenario, replace(Policy.parse("fifo"), sizing=Mover())).jobs
     assert done["ended_s", "moves"].row(0) == (ended_s, moves)
+
+
+def test_gpus_held_are_a_share_of_all_gpus():
+    scenario = SimulationInput.of(
+        {"run_s": [100, 50], "gpu": [2, 0.5]}, Hosts.of([8, 8], gpu=[4, 0])
+    )
+    figures, _ = measure(scenario, replay(scenario, "fifo"))
+    assert figures["gpu_utilization"] == pytest.approx(225 / 400)

@@ -45,7 +45,9 @@ SENTENCES = {
     "ended before": "Workloads left out because they ran only before that: {count:,}.",
     "services misfit": "Services left out because they fit on no host: {count:,}.",
     "jobs misfit": "Jobs left out because they fit nowhere: {count:,}.",
-    "pooled": "The cluster is one pooled machine with {cores:,.6g} cores{gpus:gpus}, {given:source}.",
+    "pooled": (
+        "The cluster is one pooled machine with {cores:,.6g} cores{gpus:gpus}, {given:source}."
+    ),
     "hosts": "The cluster has {count:,} hosts with {cores:,.6g} cores{gpus:gpus}, {given:source}.",
     "enough hosts": "{count:,} hosts of {size}{assumed:assumed}{binding:binding}.",
     "no labels": "The hosts have no labels, so `allowed` is ignored.",

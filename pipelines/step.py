@@ -108,6 +108,13 @@ class Context:
         kept = self.step.to_score(self.trace)
         return [Result(self.trace, stored) for stored in kept if stored.step == step.name]
 
+    def previous(self, table: Table) -> pl.DataFrame:
+        """A table of the result that this one replaces, for work that need not be done again."""
+        own = [r for r in self.trace.stored.results if r.step == self.step.name and not r.skipped]
+        if own and all(map(self.trace.home.is_intact, own[-1].all_files())):
+            return Result(self.trace, own[-1]).table(table)
+        return table.empty()
+
     def _must_declare(self, table: Table) -> None:
         if table not in self.step.reads:
             raise ValueError(f"the step {self.step.name} must list {table.name} in `reads`")

@@ -9,7 +9,7 @@ from slackwater.core.tables.inputs import READINGS
 from slackwater.core.tables.long_range import TRACK_RECORD
 from slackwater.core.times import moment
 from slackwater.core.units import DAY
-from slackwater.pipelines.step import Context, Output, Step
+from slackwater.pipelines.step import Context, Output, Result, Step
 from slackwater.pipelines.steps import (
     _claims,
     custom_forecasts,
@@ -34,13 +34,16 @@ FORECASTS = (
 )
 
 
-def _all_claims(context: Context) -> Iterator[Claim]:
-    for result in context.earlier(plan.STEP):
+def _open_claims(context: Context, settled: set[str]) -> Iterator[Claim]:
+    def of(step: Step) -> list[Result]:
+        return [kept for kept in context.earlier(step) if kept.stored.result_id not in settled]
+
+    for result in of(plan.STEP):
         yield from _claims.of_plan(result)
-    for result in context.earlier(runway.STEP):
+    for result in of(runway.STEP):
         yield from _claims.of_runway(result)
     for step in FORECASTS:
-        for result in context.earlier(step):
+        for result in of(step):
             yield from _claims.of_forecast(result, step.writes[0])
 
 
@@ -60,10 +63,20 @@ def _scores(claims: Sequence[Claim], end_s: int, tick_s: int, hours: pl.DataFram
 
 
 def compute(context: Context) -> Output:
+    """A score is final once its horizon has passed, so a new day costs no more than the last."""
+    final = context.previous(TRACK_RECORD).filter(pl.col("scored_s") == pl.col("horizon_s"))
     rolled = context.result(rollups.STEP)
-    end_s = rolled.metadata["end_s"]
-    if not (claims := [claim for claim in _all_claims(context) if claim.scored_s(end_s)]):
+    claims = _open_claims(context, set(final["scored_result_id"]))
+    due = [claim for claim in claims if claim.scored_s(rolled.metadata["end_s"])]
+    if not (due or len(final)):
         raise NotApplicable("no data has come since an earlier plan, forecast or runway")
+    record = pl.concat([final, *([_scored(context, rolled, due)] if due else [])])
+    record = record.sort("origin", "kind", *TRACK_RECORD.key)
+    return Output({TRACK_RECORD: record}, {"answers scored": record["scored_result_id"].n_unique()})
+
+
+def _scored(context: Context, rolled: Result, claims: Sequence[Claim]) -> pl.DataFrame:
+    end_s = rolled.metadata["end_s"]
     hours, calendar = rollups.load(rolled)
     of_workloads = [claim for claim in claims if claim.subject == _claims.WORKLOADS]
     of_totals = [claim for claim in claims if claim.subject != _claims.WORKLOADS]
@@ -78,8 +91,7 @@ def compute(context: Context) -> Output:
         above=pl.col("above") / pl.col("periods"),
         error=pl.when(pl.col("actual") > 0).then(pl.col("error") / pl.col("actual")),
     )
-    record = record.drop("actual").sort("origin", "kind", *TRACK_RECORD.key)
-    return Output({TRACK_RECORD: record}, {"answers scored": record["scored_result_id"].n_unique()})
+    return TRACK_RECORD.conform(record.drop("actual"))
 
 
 STEP = Step(

@@ -95,7 +95,7 @@ class Outlook:
         factors = (1 + away).clip(0) * self._if_retired(levels)
         middle = ((self.path + self.offset) * self.seasons)[..., None] * centre[:, None]
         amounts = middle[..., None] * factors[:, :, None] - self.offset[..., None, None]
-        return np.where(amounts > 1e-6 * self.offset[..., None, None], amounts, 0)
+        return np.where(amounts > 1e-6 * self.offset[..., None, None] + 1e-9, amounts, 0)
 
     def _if_retired(self, levels: np.ndarray) -> np.ndarray:
         """Weeks x levels: the chance of retiring draws the lowest quantiles down, and no others."""

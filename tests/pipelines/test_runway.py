@@ -10,7 +10,11 @@ import slackwater
 from slackwater.core.errors import InputError
 from slackwater.core.money import Price, parse_price
 from slackwater.core.units import GIB, HOUR, MONTH, YEAR
+from slackwater.pipelines.runner import Runner
+from slackwater.pipelines.step import STEPS
 from slackwater.predictors.runway.orders import Order, orders
+from slackwater.reports.data import ReportData
+from slackwater.reports.page import PAGES
 
 END = datetime(2025, 1, 1, tzinfo=UTC)
 HOST = {"host": "cpu=8,memory=any", "settings": {"plan": {"policy": "request", "arrivals": False}}}
@@ -196,6 +200,14 @@ def test_earlier_answers_are_scored_as_data_comes(home_of):
         ("plan", "fleet", 168, 168, pytest.approx(6 / 168), None),
         ("runway", "fleet", 168, 1, 1, pytest.approx(0.8)),
     ]
+    slackwater.ingest(readings(7, use, end=END + timedelta(days=15)), home=home, trace="t")
+    scored = {row[:2]: row[2:5] for row in slackwater.sql(query, home=home).rows()}
+    assert len(scored) == 5 and scored["forecast", "workloads"] == (24, 96, 0.25)
+    assert scored["runway", "fleet"] == (336, 2, 0.5)
+    data = ReportData("t", None, Runner(home).result(STEPS.get("track_record")).table, None, None)
+    finding, grid = PAGES.get("track_record").build(data)
+    assert "above the planned hosts' in 3.6% of hours, where 1% was allowed" in finding.text
+    assert len(grid.frame) == 5
 
 
 def test_an_order_covers_its_period_and_cannot_come_before_the_lead_time():

@@ -17,7 +17,7 @@ ARRIVALS = {"arrival_features", "arrival_models", "arrival_scores"}
 PLANS = {"history", "plan", "plan_policies", "rollups", "runway", "track_record"}
 OF_READINGS = {
     *("profiles", "periods", "labels", "groups", "scenarios", "advice"),
-    *("forecasts", "total_forecasts", *PLANS),
+    *("forecasts", "total_forecasts", "completions", "allocations", *PLANS),
 }
 
 

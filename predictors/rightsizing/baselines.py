@@ -10,6 +10,7 @@ from slackwater.predictors.rightsizing.parameters import PARAMS
 from slackwater.predictors.rightsizing.usage import FleetUsage
 
 _VPA_BUCKETS = 256
+_CELLS_AT_ONCE = 200_000
 _VPA_SCALES = {"cpu": PARAMS.vpa_cpu_scales, "memory": PARAMS.vpa_memory_scales}
 
 
@@ -33,17 +34,22 @@ def vpa(usage: FleetUsage) -> np.ndarray:
     weights = 0.5 ** (np.arange(samples.shape[1])[::-1] / per_day)
     growth = PARAMS.vpa_bucket_growth
     edges = first * ((1 + growth) ** np.arange(1, _VPA_BUCKETS + 1) - 1) / growth
-    histograms = np.stack([_histogram(row, weights, edges) for row in samples])
+    histograms = np.vstack(
+        [
+            _histograms(rows, weights, edges)
+            for rows in np.array_split(samples, 1 + samples.size // _CELLS_AT_ONCE)
+        ]
+    )
     shares = usage.summed(histograms).cumsum(axis=1)
     edge = edges[(shares >= PARAMS.vpa_quantile * shares[:, -1:]).argmax(axis=1)]
     target = np.floor(np.floor(edge / grain) * PARAMS.vpa_margin) * grain
     return np.maximum(target, least / _containers_in_pod(usage))
 
 
-def _histogram(row: np.ndarray, weights: np.ndarray, edges: np.ndarray) -> np.ndarray:
-    seen = ~np.isnan(row)
-    buckets = np.searchsorted(edges[:-1], row[seen], "right")
-    return np.bincount(buckets, weights[seen], len(edges))
+def _histograms(rows: np.ndarray, weights: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    cells = np.searchsorted(edges[:-1], rows, "right") + len(edges) * np.arange(len(rows))[:, None]
+    counts = np.bincount(cells.ravel(), (weights * ~np.isnan(rows)).ravel(), len(rows) * len(edges))
+    return counts.reshape(len(rows), len(edges))
 
 
 def _with_kills(usage: FleetUsage) -> np.ndarray:

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from slackwater.core.aggregates import total_size
 from slackwater.core.fleet import Fleet
 from slackwater.core.schema import TIME
 from slackwater.core.times import moment
@@ -79,7 +78,8 @@ def _outcome(fleet: Fleet, row: Mapping[str, Any]) -> dict[str, Any]:
     times_s = fleet.start_s + steps * fleet.step_s
     in_force = np.isclose(requests, row["request"], rtol=1e-5, atol=0) & (times_s >= row["last_s"])
     since = int(in_force.any(axis=0).argmax())
-    there = np.stack([total_size(fleet.take(slice(n, n + 1))) for n in range(len(fleet))])
+    segments = fleet.segments
+    there = segments.summed(np.ones(len(segments)), segments.row, requests.shape)
     freed = np.nan_to_num(before - requests) * there
     kills = in_force & (fleet["oom"] > 0) if "oom" in fleet and resource == "memory" else 0
     earlier = later = np.nan

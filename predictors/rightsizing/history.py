@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from slackwater.core.kubernetes import UNSCALABLE_KINDS, parse_container
 from slackwater.core.numerics import pair_slopes
@@ -126,22 +125,17 @@ def seems_autoscaled(usage: FleetUsage) -> np.ndarray:
     """Mask of the controllers that keep scaling out and in, for stores that keep no autoscalers."""
     fleet, found = usage.silence.filled, np.zeros(len(usage.known), bool)
     segments = fleet.segments.clipped(fleet.steps - usage.recent.shape[1], fleet.steps)
-    stretches = pl.DataFrame(
-        {
-            "unit": usage.unit[segments.row],
-            "row": segments.row,
-            "start": segments.start,
-            "stop": segments.stop,
-        }
-    )
-    for (unit,), own in stretches.filter(pl.col("row").n_unique().over("unit") > 1).group_by(
-        "unit"
-    ):
-        container = parse_container(fleet.names[own["row"][0]])
+    unit = usage.unit[segments.row]
+    order, stretches = np.argsort(unit), np.bincount(unit, minlength=len(found))
+    several, stops = usage.summed(usage.readings > 0) > 1, stretches.cumsum()
+    for number in np.flatnonzero(several & (stretches > PARAMS.scalings)):
+        own = segments[order[stops[number] - stretches[number] : stops[number]]]
+        container = parse_container(fleet.names[own.row[0]])
         if container and container.controller.kind not in UNSCALABLE_KINDS:
-            counts = covering(own["start"].to_numpy(), own["stop"].to_numpy(), fleet.steps)
-            held = pl.Series(counts[counts > 0]).rle().struct.unnest()
-            lasting = held.filter(pl.col("len") * fleet.step_s >= PARAMS.scaled_for_s)["value"]
-            moves = np.diff(lasting.to_numpy())
-            found[unit] = min((moves > 0).sum(), (moves < 0).sum()) >= PARAMS.scalings
+            counts = covering(own.start, own.stop, fleet.steps)
+            counts = counts[counts > 0]
+            starts = np.flatnonzero(np.diff(counts, prepend=0))
+            lasting = np.diff(starts, append=len(counts)) * fleet.step_s >= PARAMS.scaled_for_s
+            moves = np.diff(counts[starts[lasting]])
+            found[number] = min((moves > 0).sum(), (moves < 0).sum()) >= PARAMS.scalings
     return found

@@ -17,6 +17,7 @@ from slackwater.predictors.rightsizing.usage import FleetUsage
 
 AUTO = "auto"  # in each fold, the method that won the folds before it
 KRR, VPA, VPA_DAILY, CURRENT = "krr", "vpa", "vpa-daily", "current"
+KRR_FLOORED = "krr with floors"  # what following KRR comes to, once older peaks stop its cuts
 AT_VPA = " at vpa's total"
 _FOLD_SCORES = pl.Schema(
     {"model": pl.String()}
@@ -25,10 +26,14 @@ _FOLD_SCORES = pl.Schema(
 
 
 def candidates(usage: FleetUsage) -> dict[str, np.ndarray]:
-    """Each unit's size by each method. Our own reserve KRR's total, unless floors take more."""
+    """Each unit's size by each method. Our own share out what following KRR would reserve."""
     sizes = {KRR: baselines.krr(usage), VPA: baselines.vpa(usage)}
-    for name, curve in methods.size_curves(usage).items():
-        sizes[name] = methods.fit_to_budget(usage, curve, usage.total(sizes[KRR]))
+    curves, floors = methods.size_curves(usage)
+    if floors is not None:
+        sizes[KRR_FLOORED] = usage.rounded(np.fmax(sizes[KRR], floors))
+    budget = usage.total(sizes.get(KRR_FLOORED, sizes[KRR]))
+    for name, curve in curves.items():
+        sizes[name] = methods.fit_to_budget(usage, curve, budget)
         if usage.resource == "cpu":
             sizes[name + AT_VPA] = methods.fit_to_budget(usage, curve, usage.total(sizes[VPA]))
     return sizes
@@ -88,10 +93,15 @@ def with_auto(by_fold: Sequence[pl.DataFrame], resource: str) -> list[pl.DataFra
     if len(by_fold) < 2:
         return list(by_fold)
     chosen = walk_forward(by_fold, lambda earlier: winner(pooled(earlier), resource))
+    chosen = [_as_followed(resource) if method == KRR else method for method in chosen]
     return [
         pl.concat([rows, rows.filter(model=method).with_columns(model=pl.lit(AUTO))])
         for rows, method in zip(by_fold, chosen, strict=True)
     ]
+
+
+def _as_followed(resource: str) -> str:
+    return KRR_FLOORED if resource == "cpu" else KRR
 
 
 def backtest(usage: FleetUsage) -> pl.DataFrame:
@@ -116,7 +126,9 @@ def winner(scores: pl.DataFrame, resource: str) -> str:
         (pl.col("model") != VPA) | (pl.col("reserved") <= rule["reserved"] * (1 + 1e-6)),
     )
     shortage = pl.col("excess") * (pl.col("days_above") if resource == "memory" else 1)
-    return select(dict(fair.select("model", shortage).rows()), KRR)
+    losses = dict(fair.select("model", shortage).rows())
+    losses[KRR] = losses.pop(_as_followed(resource))
+    return select(losses, KRR)
 
 
 def as_scores(results: pl.DataFrame, resource: str) -> pl.DataFrame:

@@ -31,13 +31,13 @@ def cpu_floors(usage: FleetUsage) -> CpuFloors:
     lately, ever = (usage.largest_typical(percentile(v)) for v in (usage.recent, usage.values))
     hour, hours, half_day = (usage.largest(level) for level in _held_levels(usage))
     again = [np.minimum(hours[:, lag:], hours[:, :-lag]) for lag in PARAMS.recurring_days]
-    older = peak(half_day[:, : -PARAMS.recent_days])
+    older, ends = peak(half_day[:, : -PARAMS.recent_days]), _at_month_ends(usage)
 
     def if_far_above(level: np.ndarray, usual: np.ndarray) -> np.ndarray:
         return np.where(level > PARAMS.stands_out * usual, level, 0)
 
     levels = {
-        "month end": if_far_above(peak(hour[:, _at_month_ends(usage)]), percentile(hour, 0.5)),
+        "month end": if_far_above(peak(hour[:, ends]), percentile(hour[:, ~ends], 0.9)),
         "recurs": if_far_above(peak(np.hstack(again)), percentile(hours, 0.5)),
         "busier before": if_far_above(np.fmax(ever, older), lately),
         "often busy": PARAMS.share_of_p95 * np.nan_to_num(ever),

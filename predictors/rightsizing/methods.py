@@ -19,8 +19,9 @@ SizeCurve = Callable[[float], np.ndarray]
 _LEVELS = 1 - np.geomspace(1 - PARAMS.min_cpu_quantile, 2e-4, 200)
 
 
-def size_curves(usage: FleetUsage) -> dict[str, SizeCurve]:
-    return _cpu_curves(usage) if usage.resource == "cpu" else _memory_curves(usage)
+def size_curves(usage: FleetUsage) -> tuple[dict[str, SizeCurve], np.ndarray | None]:
+    """Each method's curve, and any floors that come on top of the budget."""
+    return _cpu_curves(usage) if usage.resource == "cpu" else (_memory_curves(usage), None)
 
 
 def fit_to_budget(usage: FleetUsage, curve: SizeCurve, budget: float) -> np.ndarray:
@@ -67,7 +68,7 @@ def _memory_curves(usage: FleetUsage) -> dict[str, SizeCurve]:
     return {name: curve(share) for name, share in shares.items()}
 
 
-def _cpu_curves(usage: FleetUsage) -> dict[str, SizeCurve]:
+def _cpu_curves(usage: FleetUsage) -> tuple[dict[str, SizeCurve], np.ndarray]:
     """One quantile for all, of a history in which recent readings weigh more.
 
     Unserved demand is least when every unit is equally likely to exceed its request. A cushion
@@ -92,7 +93,7 @@ def _cpu_curves(usage: FleetUsage) -> dict[str, SizeCurve]:
 
         return at
 
-    return {"recent": curve(0), "cushioned": curve(cushion)}
+    return {"recent": curve(0), "cushioned": curve(cushion)}, least
 
 
 def _decay(age_days: np.ndarray, half_life: float) -> np.ndarray:

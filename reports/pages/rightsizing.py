@@ -8,7 +8,15 @@ import polars as pl
 from slackwater.core.tables.advice import ADVICE, IDLE_GPUS
 from slackwater.core.tables.scores import SCORES
 from slackwater.core.units import format_share
-from slackwater.predictors.rightsizing.backtest import AT_VPA, AUTO, CURRENT, KRR, VPA, VPA_DAILY
+from slackwater.predictors.rightsizing.backtest import (
+    AT_VPA,
+    AUTO,
+    CURRENT,
+    KRR,
+    KRR_FLOORED,
+    VPA,
+    VPA_DAILY,
+)
 from slackwater.predictors.rightsizing.patches import by_owner
 from slackwater.reports.data import RESOURCE_NAMES, ReportData
 from slackwater.reports.drawing import BLUE, GREY, ORANGE, points
@@ -29,7 +37,13 @@ from slackwater.reports.text.advice import show
 from slackwater.reports.text.follow_up import on_idle_gpus, on_unsafe
 from slackwater.reports.text.rightsizing import BASELINES, by_model, savings, verdict
 
-_RULES = {KRR: "KRR", VPA: "VPA, set once", VPA_DAILY: "VPA, refreshed daily", CURRENT: "As it was"}
+_RULES = {
+    KRR: "KRR",
+    KRR_FLOORED: "KRR, kept to older peaks",
+    VPA: "VPA, set once",
+    VPA_DAILY: "VPA, refreshed daily",
+    CURRENT: "As it was",
+}
 _LOGARITHMIC = {"type": "log", "dtick": "D2", "tickformat": ",.3~r"}
 _ACTIONS = {"lower": ("Lowered", BLUE), "raise": ("Raised", ORANGE), "keep": ("Kept", GREY)}
 

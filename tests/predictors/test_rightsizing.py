@@ -217,8 +217,10 @@ def jumpy(resource, seed=0, days=15):
 def test_our_methods_reserve_no_more_than_the_baseline(resource):
     used = jumpy(resource)
     totals = {name: used.total(sizes) for name, sizes in candidates(used).items()}
-    for name in totals.keys() - {"krr", "vpa"}:
-        budget = totals["vpa" if name.endswith(AT_VPA) else "krr"]
+    for name in totals.keys() - {"krr", "krr with floors", "vpa"}:
+        budget = (
+            totals["vpa"] if name.endswith(AT_VPA) else totals.get("krr with floors", totals["krr"])
+        )
         assert 0.98 * budget < totals[name] <= budget
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from slackwater.core.fleet import Fleet
 from slackwater.core.settings import Settings
+from slackwater.core.settings.forecast import ForecastSettings
 from slackwater.core.settings.plan import PlanSettings
 from slackwater.core.settings.rightsize import RightsizeSettings
 from slackwater.core.tables.advice import ADVICE
@@ -33,7 +34,8 @@ def _under(policy: str) -> Callable[[Settings], bool]:
 CONDITIONAL_DEPS: dict[Step, Callable[[Settings], bool]] = {
     advice.STEP: lambda settings: settings[PlanSettings].requests == "advice",
     periods.STEP: _under("period-aware"),
-    forecasts.STEP: _under("forecast"),
+    # A long range leaves the day ahead to the bundle, which then fits its own.
+    forecasts.STEP: lambda s: _under("forecast")(s) and not s[ForecastSettings].is_long_range,
 }
 
 

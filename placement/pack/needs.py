@@ -19,7 +19,7 @@ def needs(plan: Plan) -> pl.DataFrame:
     problem, kinds = plan.problem, plan.packing.used_kinds
     by_request = sizes_by_request(plan.policy) or problem.spec.by_request
     room = problem.room[kinds].mean(axis=0)
-    taken = problem.total_need(sizes_by_request(plan.policy)) / np.maximum(room, 1e-9)
+    taken = len(kinds) * _fullest_pool(plan)
     hosts, offered = (dict(zip(HARD_RESOURCES, v.tolist(), strict=True)) for v in (taken, room))
     offered["cpu"] = float(np.mean([problem.spec.types[kind].cpu for kind in kinds]))
     by_use = plan.level * len(kinds)
@@ -48,6 +48,18 @@ def needs(plan: Plan) -> pl.DataFrame:
         for name in RESOURCES
     ]
     return PLAN_NEEDS.conform(pl.DataFrame(rows))
+
+
+def _fullest_pool(plan: Plan) -> np.ndarray:
+    """The highest share of each hard resource that is taken in a pool. No other can help it out."""
+    problem, packing, shares = plan.problem, plan.packing, []
+    pools = np.array([kind.pool or "" for kind in problem.spec.types])
+    for pool in np.unique(pools[packing.used_kinds]):
+        kinds = packing.used_kinds[pools[packing.used_kinds] == pool]
+        own = pools[packing.kinds[packing.host]] == pool
+        need = problem.total_need(sizes_by_request(plan.policy), own)
+        shares.append(need / np.maximum(problem.room[kinds].sum(axis=0), 1e-9))
+    return np.max(shares, axis=0)
 
 
 def growth(plan: Plan, rates: Sequence[float], quarters: int) -> pl.DataFrame:

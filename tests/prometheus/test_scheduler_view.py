@@ -183,3 +183,9 @@ def test_a_daemon_set_on_a_few_nodes_takes_nothing_from_the_others(tmp_path):
     plan = planned(tmp_path, found, host="cpu=8,memory=64Gi")
     assert plan.summary["hosts"] == 3  # 16 cores of web and 6 of probe
     assert "keep 1 node" in str(plan)
+
+
+def test_an_empty_pool_is_no_room_for_a_full_one_to_grow_into(tmp_path):
+    found = [*node("a", HOURS, pool="a"), *node("b", HOURS, pool="b")]
+    found += [*pod("full", "a", cores=8), *pod("small", "b", cores=1)]
+    assert planned(tmp_path, found, growth="20%").growth["hosts"].to_list() == [2, 3, 3, 3, 3]

@@ -26,16 +26,17 @@ def _standardised_residuals(usage: np.ndarray, step_s: int) -> np.ndarray:
     usage, step_s = hourly(usage, step_s)
     window = max(GROUPING.trend_days * DAY // step_s, 7)
     residuals = np.zeros(usage.shape, np.float32)
-    for row, series in enumerate(usage):
-        hours = series.astype(float)
-        known = ~np.isnan(hours)
-        if known.sum() < min(GROUPING.min_hours, 4 * window):
-            continue
-        rest = detrend(hours, window)[known]
-        if rest.std() > 1e-6 * abs(hours[known].mean()):
-            rest = np.clip(rest / rest.std(), -GROUPING.cap, GROUPING.cap)
-            rest -= rest.mean()
-            residuals[row, known] = rest / np.linalg.norm(rest)
+    known = np.count_nonzero(~np.isnan(usage), axis=1)
+    long_enough = np.flatnonzero(known >= min(GROUPING.min_hours, 4 * window))
+    for first in range(0, len(long_enough), BLOCK):
+        rows = long_enough[first : first + BLOCK]
+        hours = usage[rows].astype(float)
+        rest = np.array([detrend(series, window) for series in hours])
+        deviation = np.nanstd(rest, axis=1, keepdims=True)
+        varies = deviation[:, 0] > 1e-6 * np.abs(np.nanmean(hours, axis=1))
+        rest = np.clip(rest[varies] / deviation[varies], -GROUPING.cap, GROUPING.cap)
+        rest = np.nan_to_num(rest - np.nanmean(rest, axis=1, keepdims=True), copy=False)
+        residuals[rows[varies]] = rest / np.linalg.norm(rest, axis=1, keepdims=True)
     return residuals
 
 

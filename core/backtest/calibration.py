@@ -2,20 +2,29 @@
 
 import numpy as np
 
+from slackwater.core.quantiles import weighted_quantile
+
 
 def conformal_quantiles(errors: np.ndarray, levels: np.ndarray) -> np.ndarray:
     """Quantiles at the ranks (n + 1) x level, so that few errors give wide intervals."""
     return np.quantile(errors, levels, method="weibull")
 
 
-def conformal_offsets(errors: np.ndarray, levels: np.ndarray, run_length: float) -> np.ndarray:
+def conformal_offsets(
+    errors: np.ndarray, levels: np.ndarray, run_length: float, weights: np.ndarray
+) -> np.ndarray:
     """What to add to each quantile for its nominal coverage. `errors` is cases x levels.
 
     Errors are serially correlated, so the finite-sample correction counts `run_length` cases as
     one.
     """
-    corrected = np.clip(levels + (2 * levels - 1) * run_length / len(errors), 0, 1)
-    return np.array([np.quantile(errors[:, i], level) for i, level in enumerate(corrected)])
+    corrected = np.clip(levels + (2 * levels - 1) * run_length / effective_count(weights), 0, 1)
+    return np.array([weighted_quantile(errors[:, i], weights, p) for i, p in enumerate(corrected)])
+
+
+def effective_count(weights: np.ndarray) -> float:
+    """How many cases of equal weight would say as much."""
+    return float(weights.sum() ** 2 / (weights @ weights))
 
 
 def tail_exponent(survival: np.ndarray, tails: np.ndarray) -> float:

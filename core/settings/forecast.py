@@ -36,11 +36,16 @@ class ForecastSettings(Section):
         ("mixture",), min_length=1, description="Models that auto may blend with the baselines"
     )
     total_candidates: tuple[str, ...] = Field(
-        ("periodic", "statsmodels", "prophet"),
+        ("periodic", "statsmodels"),
         description="Further models that auto may use for the fleet and the largest tenants",
     )
     large_tenants: int = Field(2, ge=0, description="How many tenants count as the largest")
-    folds: int = Field(7, ge=1, le=60, description="Past origins in the backtest, at most")
+    folds: int = Field(
+        7,
+        ge=1,
+        le=60,
+        description="Past origins in the backtest, at most; twice that for large totals",
+    )
 
     @property
     def period_hours(self) -> int:
@@ -61,7 +66,7 @@ class ForecastSettings(Section):
         return (self.quantiles, self.per, self.of) == (DEFAULT_QUANTILES, "hour", "peak")
 
     def zone(self, info: TraceInfo) -> str:
-        return self.timezone or getattr(info, "timezone", None) or "UTC"
+        return self.timezone or info.timezone or "UTC"
 
     @field_validator("resource")
     @classmethod

@@ -13,9 +13,7 @@ _ORIGIN = Column("origin", "time", "First hour of the forecast; it saw only what
 _MODEL = Column("model", "text", "The model; for auto, `scores` has the weights of its blend")
 _BASIS = Column("basis", "text", "history, or the fallback: too new, sparse or no readings")
 _QUANTILES = tuple(
-    Column(
-        f"q{level}", "float", f"The hour's peak stays at or below this with chance {level}%", AMOUNT
-    )
+    Column(f"q{level}", "float", f"The peak stays at or below this with chance {level}%", AMOUNT)
     for level in (50, 90, 95, 99)
 )
 _TENANT = Column("tenant", "text", "The tenant; empty for the whole fleet")
@@ -39,6 +37,13 @@ TOTAL_FORECASTS = Table(
     "Quantiles of each coming hour's highest total use, for the fleet and for each tenant.",
     ("tenant", "time", "resource"),
     (_TENANT, _TIME, RESOURCE, *_QUANTILES, _BASIS, _ORIGIN, _MODEL),
+)
+
+DAY_PEAK_FORECASTS = Table(
+    "day_peak_forecasts",
+    "Quantiles of the highest total use in the next 24 hours, for the fleet and for each tenant.",
+    ("tenant", "time", "resource"),
+    (_TENANT, _PERIOD, RESOURCE, *_QUANTILES, _BASIS, _ORIGIN, _MODEL),
 )
 
 CUSTOM_FORECASTS = Table(

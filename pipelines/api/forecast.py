@@ -55,7 +55,7 @@ def forecast(
     return forecast_with_notes(runner, by)[0]
 
 
-def _source(settings: ForecastSettings, by: str) -> tuple[Step, Table]:
+def _source(settings: ForecastSettings, by: str, has_readings: bool) -> tuple[Step, Table]:
     """The step that answers, and its table."""
     if settings.is_long_range:
         if by == "workload":
@@ -65,7 +65,7 @@ def _source(settings: ForecastSettings, by: str) -> tuple[Step, Table]:
         if settings.is_standard:
             return forecasts.STEP, FORECASTS
         return custom_forecasts.STEP, CUSTOM_FORECASTS
-    if settings.is_standard:
+    if settings.is_standard and has_readings:
         return total_forecasts.STEP, TOTAL_FORECASTS
     return custom_total_forecasts.STEP, CUSTOM_TOTAL_FORECASTS
 
@@ -75,7 +75,7 @@ def forecast_with_notes(runner: Runner, by: str) -> tuple[pl.DataFrame, list[str
     if by not in ("workload", "tenant", FLEET):
         raise InputError(f"cannot forecast by {by!r}; choose from workload, tenant, fleet")
     settings = runner.settings[ForecastSettings]
-    step, stored = _source(settings, by)
+    step, stored = _source(settings, by, runner.trace.info.readings > 0)
     result = runner.result(step)
     table = with_quantile_columns(result.table(stored), settings.quantiles)
     if by == FLEET:

@@ -15,11 +15,10 @@ from slackwater.predictors.forecast.base import FORECASTERS
 from slackwater.predictors.forecast.quantiles import QUANTILES
 from slackwater.predictors.forecast.run import check_model
 
-HISTORY_S = 8 * WEEK
+HISTORY_S = 10 * WEEK  # takes in two month ends
 
 
-def load(context: Context, suffixes: Iterable[str]) -> tuple[Fleet, list[str]]:
-    """The recent readings and the resources to forecast, once the settings are known to be good."""
+def checked_settings(context: Context) -> ForecastSettings:
     settings = context.settings[ForecastSettings]
     check_model(settings.model)
     for name in settings.candidates + settings.total_candidates:
@@ -27,13 +26,19 @@ def load(context: Context, suffixes: Iterable[str]) -> tuple[Fleet, list[str]]:
     if settings.is_long_range:
         horizon = format_duration(settings.horizon)
         raise NotApplicable(f"these forecasts reach four weeks, and the horizon is {horizon}")
+    return settings
+
+
+def load(context: Context, suffixes: Iterable[str]) -> tuple[Fleet, list[str]]:
+    """The recent readings and the resources to forecast, once the settings are known to be good."""
+    settings = checked_settings(context)
     wanted = [r for r in context.info.resources if settings.resource in ("all", r)]
     columns = [resource + suffix for resource in wanted for suffix in suffixes]
     fleet = context.fleet(columns, history_s=HISTORY_S)
     resources = [resource for resource in wanted if resource in fleet]
     if not resources:
         kind = "usage" if settings.resource == "all" else settings.resource
-        raise NotApplicable(f"no workload has {kind} readings in the last eight weeks")
+        raise NotApplicable(f"no workload has {kind} readings in the last ten weeks")
     return fleet, resources
 
 

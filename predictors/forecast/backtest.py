@@ -13,6 +13,7 @@ from slackwater.core.units import HOUR
 from slackwater.predictors.forecast.base import Forecaster
 from slackwater.predictors.forecast.fallback import fitted, forecast_with
 from slackwater.predictors.forecast.history import History
+from slackwater.predictors.forecast.parameters import PARAMS
 from slackwater.predictors.forecast.target import Target
 
 
@@ -25,9 +26,15 @@ class ForecastFold:
     actual: np.ndarray
     forecasts: Mapping[str, np.ndarray]
 
+    @property
+    def unit(self) -> np.ndarray:
+        """What each series' errors are a share of: in part its own scale, in part the mean one."""
+        scale, share = self.past.scale, PARAMS.absolute_share
+        return 1 / ((1 - share) / scale + share / scale.mean())
+
     def loss(self, forecast: np.ndarray) -> np.ndarray:
-        """Series x periods: pinball loss as a share of each series' scale; NaN in the gaps."""
-        return pinball(self.actual, forecast, self.past.levels) / self.past.scale[:, None]
+        """Series x periods: pinball loss as a share of `unit`; NaN in the gaps."""
+        return pinball(self.actual, forecast, self.past.levels) / self.unit[:, None]
 
     def take(self, rows: np.ndarray) -> "ForecastFold":
         forecasts = {model: values[rows] for model, values in self.forecasts.items()}

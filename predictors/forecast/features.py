@@ -15,6 +15,7 @@ from slackwater.core.units import HOUR
 from slackwater.predictors.forecast.analogues import analogues
 from slackwater.predictors.forecast.history import History
 from slackwater.predictors.forecast.parameters import PARAMS
+from slackwater.predictors.forecast.peers import Peers
 from slackwater.predictors.forecast.quantiles import (
     DAY_H,
     LEVELS,
@@ -26,48 +27,66 @@ from slackwater.predictors.forecast.quantiles import (
 from slackwater.predictors.forecast.windows import Batch, Windows
 
 Columns = list[np.ndarray]
+# The first columns of `X` tell the lead; with the next, they are too coarse to tell series apart.
+LEAD_FEATURES, COARSE_FEATURES = 2, 10
+_LAGS = np.array([1, 2, 3, 6, 12, 24, 48])
 
 
 @dataclass(frozen=True)
 class ForecastFeatures:
-    """A row for each lead of each window. All but `X` are in the series' units.
+    """A row for each lead of each window. Base forecasts, spread and scale have the series' units.
 
-    The first base forecasts are the last week's quantiles, one for each level. `spread` is
-    the last week's mean absolute deviation. `scale` is the whole history's, and only weighs losses.
+    `spread` is the last week's mean absolute deviation. `scale` is the whole history's, and only
+    weighs losses.
     """
 
     base_forecasts: np.ndarray
     X: np.ndarray
     spread: np.ndarray
     scale: np.ndarray
+    group_size: np.ndarray
 
 
 def build_features(batch: Batch) -> ForecastFeatures:
-    history, windows = batch
-    peaks = windows.past_peaks(history, PARAMS.lookback_hours)
+    history, windows, peers = batch
+    past = windows.past(history.trailing, PARAMS.lookback_hours)
     scale = windows.scale(history)[:, None]
-    week = quantiles(peaks[:, -WEEK_H:], history.levels)
-    median = or_else(quantiles(peaks[:, -WEEK_H:], [0.5]), 0)
-    spread = or_else(mean_size(peaks[:, -WEEK_H:] - median), 0)
+    week = quantiles(past[:, -WEEK_H:], LEVELS)
+    median = or_else(week[:, :1], 0)
+    spread = or_else(mean_size(past[:, -WEEK_H:] - median), 0)
     spread = spread + PARAMS.spread_floor_of_median * median + PARAMS.spread_floor_of_scale * scale
-    today = or_else(quantiles(peaks[:, -DAY_H:], [0.5]), median)
-    ever = quantiles(peaks, [0, 0.1, 0.5, 0.75, 0.9, 0.95, 0.99, 1])
+    today = or_else(quantiles(past[:, -DAY_H:], [0.5]), median)
+    ever = quantiles(past, [0, 0.1, 0.5, 0.75, 0.9, 0.95, 0.99, 1])
 
-    daily, daily_errors = _daily(peaks, windows, ever)
-    matched, match_errors = _matched(history, windows)
-    base = [*_columns(week), *_columns(ever), PARAMS.record_factor * ever[:, -1:], scale]
-    base += [*_recent(history, windows, peaks), *daily, *_weekly(peaks, windows), *matched]
-    base += [*_day_kind(history, windows, peaks), *_trends(peaks, windows)]
+    parts = [
+        _daily(past, windows, ever),
+        _calendar(history, windows, past),
+        _matched(history, windows),
+        _group(peers, windows, past),
+    ]
+    base = [*_columns(week), *_columns(ever), *_recent(history, windows, past)]
+    base += [*_trends(past, windows), *(column for forecasts, _ in parts for column in forecasts)]
     base = [or_else(forecast, median) for forecast in base]
-    errors = [*daily_errors, *match_errors, *_changes(peaks, today, ever)]
-    X = [np.arcsinh((forecast - today) / spread) for forecast in base]
-    X += [np.log(or_else(error, spread) / spread + PARAMS.error_floor) for error in errors]
+    errors = [*(column for _, errors in parts for column in errors), *_changes(past, today, ever)]
+
+    def relative(error: np.ndarray) -> np.ndarray:
+        return np.log(or_else(error, spread) / spread + PARAMS.error_floor)
+
+    X = [np.log1p(windows.leads), 1 / (1 + windows.leads)]
+    X += [relative(_persistence_error(past, windows)), *_duty(past, windows)]
+    X += [np.arcsinh((forecast - today) / spread) for forecast in base]
+    X += [*map(relative, errors), *_bursts(past, ever)]
     X += [np.log(spread / scale), np.log(median / scale + 1e-3), ever[:, -1:] / scale]
-    X += [*_bursts(peaks, ever), *_clock(history, windows)]
+    # These fill in the distribution, and tell the network nothing new.
+    others = [*_columns(quantiles(past[:, -2 * WEEK_H :], np.arange(0.05, 1, 0.1))), scale]
+    others += [ever[:, -1:] * factor for factor in PARAMS.record_factors]
+    others += [ever[:, :1] / PARAMS.record_factors[-1]]
+    base += [or_else(forecast, median) for forecast in others]
+    of_series = [history.scale[windows.rows, None], peers.size[windows.rows, None]]
     return ForecastFeatures(
         _table(base, windows),
         np.nan_to_num(_table(X, windows), copy=False),
-        *_table([spread, history.scale[windows.rows, None]], windows).T,
+        *_table([spread, *of_series], windows).T,
     )
 
 
@@ -89,10 +108,15 @@ def training_set(
 
 
 def training_weights(features: ForecastFeatures) -> np.ndarray:
-    """Sample weights that normalise losses, so that a few volatile series do not dominate."""
+    """What each row's loss is multiplied by.
+
+    One part counts errors in cores or bytes, so that the large workloads matter. The other counts
+    them against each series' own spread, so that the small ones are learnt too.
+    """
     share = features.spread / features.scale
-    weights = 1 / (features.scale * (share + PARAMS.weight_smoothing * share.mean()))
-    return weights / np.mean(weights * features.spread)
+    own = 1 / (features.scale * (share + PARAMS.weight_smoothing * share.mean()))
+    own /= np.mean(own * features.spread)
+    return (1 - PARAMS.absolute_share) * own + PARAMS.absolute_share / features.spread.mean()
 
 
 def _columns(values: np.ndarray) -> Columns:
@@ -107,25 +131,26 @@ def _table(columns: Columns, windows: Windows) -> np.ndarray:
     return np.ascontiguousarray(table.reshape(len(columns), -1).T)
 
 
-def _recent(history: History, windows: Windows, peaks: np.ndarray) -> Columns:
+def _recent(history: History, windows: Windows, past: np.ndarray) -> Columns:
     """Persistence forecasts: the latest readings, and quantiles of the latest hours."""
     last_hour = windows.past_readings(history, 1)
     return [
-        or_else(last_hour[:, -1:], peaks[:, -1:]),
+        or_else(last_hour[:, -1:], past[:, -1:]),
         np.fmin.reduce(last_hour, axis=1, keepdims=True),
-        peaks[:, -1:],
-        *_columns(quantiles(peaks[:, -6:], [0, 0.5, 1])),
-        *_columns(quantiles(peaks[:, -DAY_H:], [0.1, 0.5, 0.9, 1])),
-        *_columns(quantiles(peaks[:, -3 * DAY_H :], [*LEVELS[:3], 1])),
+        past[:, -1:],
+        *_columns(quantiles(past[:, -6:], [0, 0.5, 1])),
+        *_columns(quantiles(past[:, -DAY_H:], [0.1, 0.5, 0.9, 1])),
+        *_columns(quantiles(past[:, -3 * DAY_H :], [*LEVELS[:3], 1])),
     ]
 
 
-def _daily(peaks: np.ndarray, windows: Windows, ever: np.ndarray) -> tuple[Columns, Columns]:
+def _daily(past: np.ndarray, windows: Windows, ever: np.ndarray) -> tuple[Columns, Columns]:
     """Seasonal quantiles by hour of day, and the recent errors of their median."""
-    days = by_phase(peaks[:, -14 * DAY_H :], DAY_H)
+    days = by_phase(past[:, -14 * DAY_H :], DAY_H)
     usual = or_else(quantiles(days, [0.25, 0.5, 0.75, 0.9, 1]), ever[:, None, [1, 2, 3, 4, 7]])
-    neighbours = (np.roll(usual, 1, axis=1) + np.roll(usual, -1, axis=1))[..., [1, 3, 4]] / 2
-    misses = peaks[:, -WEEK_H:] - np.tile(usual[..., 1], 7)
+    around = np.concatenate([np.roll(days, hours, axis=1) for hours in (-1, 0, 1)], axis=-1)
+    neighbours = quantiles(around, [0.05, 0.2, 0.35, 0.5, 0.65, 0.8, 0.95])
+    misses = past[:, -WEEK_H:] - np.tile(usual[..., 1], 7)
     shifts = [(6, [0.5]), (DAY_H, [0.5, 0.9]), (WEEK_H, [0.9, 0.97])]
     shift = np.hstack([quantiles(misses[:, -hours:], levels) for hours, levels in shifts])
     shifted = np.maximum(usual[..., 1:2] + shift[:, None], 0)
@@ -134,38 +159,65 @@ def _daily(peaks: np.ndarray, windows: Windows, ever: np.ndarray) -> tuple[Colum
     return _columns(windows.at_leads(np.concatenate(base, axis=-1))), errors
 
 
-def _weekly(peaks: np.ndarray, windows: Windows) -> Columns:
-    weeks = windows.at_leads(by_phase(peaks, WEEK_H))
-    return [weeks[..., -1], *_columns(quantiles(weeks, [0, 0.5, 1]))]
-
-
-def _day_kind(history: History, windows: Windows, peaks: np.ndarray) -> Columns:
-    """The same hour of recent working days for a working day, and of weekends for a weekend."""
+def _calendar(history: History, windows: Windows, past: np.ndarray) -> tuple[Columns, Columns]:
+    """The same hour of earlier weeks and of days of the same kind, also moved to today's level."""
     first = history.start_s // HOUR + windows.origins[:, None]
-    recent, was_weekend = peaks[:, -2 * WEEK_H :], _weekend(first + np.arange(-2 * WEEK_H, 0))
+    recent, was_weekend = past[:, -3 * WEEK_H :], _weekend(first + np.arange(-3 * WEEK_H, 0))
     weekend, working = (
-        windows.at_leads(quantiles(by_phase(np.where(kind, recent, np.nan), DAY_H), [0.5, 0.9]))
+        quantiles(by_phase(np.where(kind, recent, np.nan), DAY_H), [0.5, 0.9])
         for kind in (was_weekend, ~was_weekend)
     )
-    return _columns(np.where(_weekend(first + windows.leads)[..., None], weekend, working))
+    is_weekend = _weekend(first + windows.leads)[..., None]
+    of_kind = np.where(is_weekend, windows.at_leads(weekend), windows.at_leads(working))
+    weeks = windows.at_leads(by_phase(past, WEEK_H))
+    ranked = quantiles(weeks, [0, 0.5, 1])
+    base, errors = [*_columns(of_kind), weeks[..., -1], *_columns(ranked)], []
+    # Each profile as it would have been for the last week, and as it is for the leads.
+    typical = (np.tile(kind[..., 0], 7) for kind in (weekend, working))
+    profiles = [
+        (np.where(was_weekend[:, -WEEK_H:], *typical), of_kind[..., 0]),
+        (quantiles(by_phase(past[:, :-WEEK_H], WEEK_H), [0.5])[..., 0], ranked[..., 1]),
+        (past[:, -2 * WEEK_H : -WEEK_H], weeks[..., -1]),
+    ]
+    for before, ahead in profiles:
+        misses = past[:, -WEEK_H:] - before
+        shift = quantiles(misses[:, -DAY_H:], [0.5])
+        drift = quantiles(np.abs(misses[:, DAY_H:] - misses[:, :-DAY_H]), [0.8])
+        shifts = (misses[:, -1:], shift, shift + drift, shift - drift)
+        base += [np.maximum(ahead + each, 0) for each in shifts]
+        errors += [drift, mean_size(misses[:, -DAY_H:] - shift)]
+    return base, errors
+
+
+def _group(peers: Peers, windows: Windows, past: np.ndarray) -> tuple[Columns, Columns]:
+    """Forecasts from the group's mean at this series' size, and how far the two lie apart."""
+    own, group = past[:, -2 * WEEK_H :], windows.past(peers.mean, 2 * WEEK_H)
+    size = mean_size(group)
+    group = or_else(group * mean_size(own) / np.where(size > 0, size, np.nan), own)
+    base = [
+        group[:, -1:],
+        *_columns(quantiles(group[:, -DAY_H:], [0.5, 1])),
+        *_columns(windows.at_leads(quantiles(by_phase(group, DAY_H), [0.25, 0.5, 0.9]))),
+    ]
+    return base, [mean_size((group - own)[:, -WEEK_H:])]
 
 
 def _weekend(epoch_hour: np.ndarray) -> np.ndarray:
     return (epoch_hour + 3 * DAY_H) % WEEK_H >= 5 * DAY_H  # 1970 began on a Thursday
 
 
-def _trends(peaks: np.ndarray, windows: Windows) -> Columns:
+def _trends(past: np.ndarray, windows: Windows) -> Columns:
     """Seasonal naive forecasts with drift, by day and by week."""
     base = []
     for period in (DAY_H, WEEK_H):
-        growth = quantiles(peaks[:, -WEEK_H:] - peaks[:, -WEEK_H - period : -period], [0.5])
-        cycle = windows.at_leads(peaks[:, -period:])
+        growth = quantiles(past[:, -WEEK_H:] - past[:, -WEEK_H - period : -period], [0.5])
+        cycle = windows.at_leads(past[:, -period:])
         base.append(np.maximum(cycle + growth * (windows.leads // period + 1), 0))
     return base
 
 
 def _matched(history: History, windows: Windows) -> tuple[Columns, Columns]:
-    """Analogue forecasts from matches of the last 3 and 24 hours, and the matches' distances."""
+    """Analogue forecasts from matches of the last few hours, and the matches' distances."""
     base, errors = [], []
     for window, reach, count in PARAMS.analogues:
         followed, distance = analogues(
@@ -177,24 +229,24 @@ def _matched(history: History, windows: Windows) -> tuple[Columns, Columns]:
     return base, errors
 
 
-def _changes(peaks: np.ndarray, today: np.ndarray, ever: np.ndarray) -> Columns:
+def _changes(past: np.ndarray, today: np.ndarray, ever: np.ndarray) -> Columns:
     """Mean absolute errors of the median, and of naive forecasts at several lags."""
-    week = peaks[:, -WEEK_H:]
+    week = past[:, -WEEK_H:]
     return [
-        mean_size(peaks - ever[:, 2:3]),
-        mean_size(peaks[:, -DAY_H:] - today),
-        mean_size(np.diff(peaks[:, -DAY_H - 1 :])),
-        *(mean_size(week - peaks[:, -WEEK_H - lag : -lag]) for lag in (1, 6, DAY_H, WEEK_H)),
+        mean_size(past - ever[:, 2:3]),
+        mean_size(past[:, -DAY_H:] - today),
+        mean_size(np.diff(past[:, -DAY_H - 1 :])),
+        *(mean_size(week - past[:, -WEEK_H - lag : -lag]) for lag in (1, 6, DAY_H, WEEK_H)),
     ]
 
 
-def _bursts(peaks: np.ndarray, ever: np.ndarray) -> Columns:
+def _bursts(past: np.ndarray, ever: np.ndarray) -> Columns:
     """How fully the series is known, how long it has kept its level, and how it bursts."""
-    back = peaks[:, ::-1]
+    back = past[:, ::-1]
     moved = np.abs(back - back[:, :1]) > PARAMS.level_shift * (ever[:, 6:7] - ever[:, :1])
     burst = back >= (ever[:, 2:3] + ever[:, -1:]) / 2
     counts = [
-        np.count_nonzero(~np.isnan(peaks[:, -3 * DAY_H :]), axis=1),
+        np.count_nonzero(~np.isnan(past[:, -3 * DAY_H :]), axis=1),
         np.where(moved.any(axis=1), moved.argmax(axis=1), PARAMS.lookback_hours),
         burst.argmax(axis=1),
         burst.sum(axis=1),
@@ -203,7 +255,18 @@ def _bursts(peaks: np.ndarray, ever: np.ndarray) -> Columns:
     return [np.log1p(count)[:, None] for count in counts]
 
 
-def _clock(history: History, windows: Windows) -> Columns:
-    hour = history.start_s // HOUR + windows.origins[:, None] + windows.leads
-    angle = hour % DAY_H * (2 * np.pi / DAY_H)
-    return [np.log1p(windows.leads), 1 / (1 + windows.leads), np.sin(angle), np.cos(angle)]
+def _persistence_error(past: np.ndarray, windows: Windows) -> np.ndarray:
+    """How far the series has lately moved in about as many hours as the lead."""
+    recent = past[:, -2 * WEEK_H :]
+    errors = np.hstack([mean_size(recent - past[:, -2 * WEEK_H - lag : -lag]) for lag in _LAGS])
+    nearest = np.searchsorted(_LAGS, windows.leads + 1).clip(max=len(_LAGS) - 1)
+    return np.take_along_axis(errors, nearest, axis=1)
+
+
+def _duty(past: np.ndarray, windows: Windows) -> Columns:
+    """How much of the time the series was on, and how often it was neither on nor off."""
+    low, high = _columns(quantiles(past, [0.02, 0.98]))
+    on = ((past - low) / np.where(high > low, high - low, np.inf)).clip(0, 1)
+    by_hour = mean_size(by_phase(on, DAY_H))[..., 0]
+    lately = [mean_size(on[:, -hours:]) for hours in (1, 6, DAY_H, WEEK_H, PARAMS.lookback_hours)]
+    return [*lately, mean_size(np.minimum(on, 1 - on)), windows.at_leads(by_hour)]

@@ -54,13 +54,17 @@ def forecast_frame(forecast: Forecast, table: Table) -> pl.DataFrame:
     return table.conform(frame)
 
 
-def score_frame(forecast: Forecast, task: str) -> pl.DataFrame:
-    """Each model's loss and coverage, overall and by lead, and its weight in the forecast."""
+def score_frame(forecast: Forecast, task: str, *, each: bool = False) -> pl.DataFrame:
+    """Each model's loss and coverage, overall and by lead, and its weight in the forecast.
+
+    With `each`, every total's own coverage too, in the slice that `total_slice` names.
+    """
     rows = [
         (name, "all", "weight", share, None) for name, share in forecast.ensemble.weights.items()
     ]
     if forecast.folds:
         rows += _scores(forecast.folds)
+        rows += _own_coverage(forecast) if each else []
     frame = pl.DataFrame(rows, ["model", "slice", "metric", "value", "count"], orient="row")
     return SCORES.conform(frame.with_columns(task=pl.lit(task), target=pl.lit(forecast.resource)))
 
@@ -72,7 +76,7 @@ def error_frame(forecast: Forecast) -> pl.DataFrame:
                 "workload": fold.names.tolist(),
                 "model": model,
                 "hours": np.count_nonzero(~np.isnan(fold.actual), axis=1),
-                "loss": np.nansum(fold.loss(values), axis=1),
+                "loss": np.nansum(fold.loss(values), axis=1) * fold.unit / fold.past.scale,
                 "above_q95": (fold.actual > _lenient(fold, values)[..., 2]).sum(axis=1),
             }
         )
@@ -135,6 +139,23 @@ def _scores(folds: Sequence[ForecastFold]) -> Iterator[tuple]:
                     covered = coverage(actual[:, leads], values[:, leads, level])
                     yield model, band, f"coverage_{name}", covered, count
         yield model, "all", "horizon_s", float(hours * HOUR), len(folds)
+
+
+def total_slice(tenant: str | None) -> str:
+    return f"tenant {tenant}" if tenant else "fleet"
+
+
+def _own_coverage(forecast: Forecast) -> Iterator[tuple]:
+    folds, model = forecast.folds, forecast.model
+    names, rows = np.unique(np.concatenate([fold.names for fold in folds]), return_inverse=True)
+    actual = np.concatenate([fold.actual for fold in folds])
+    values = np.concatenate([_lenient(fold, fold.forecasts[model]) for fold in folds])
+    counts = np.bincount(rows, np.count_nonzero(~np.isnan(actual), axis=1)).astype(int)
+    for level, quantile in enumerate(forecast.target.names):
+        covered = np.bincount(rows, np.count_nonzero(actual <= values[..., level], axis=1))
+        for name, within, count in zip(names, covered, counts.tolist(), strict=True):
+            if count:
+                yield model, total_slice(name), f"coverage_{quantile}", within / count, count
 
 
 def _lead_up(fold: ForecastFold, row: int) -> np.ndarray:

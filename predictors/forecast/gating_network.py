@@ -1,8 +1,7 @@
-"""The gating network of a mixture of experts, trained on the pinball loss.
+"""The gating network of a mixture of experts, which gives each base forecast a probability.
 
-The experts are the base forecasts, and each quantile is a softmax-weighted mean of them. It
-therefore has the series' own scale, and stays within their range on features that training never
-saw.
+The forecast is the distribution that they make up. It has the series' own scale, can put a
+workload either on or off without putting it halfway, and answers for any quantile.
 """
 
 from dataclasses import dataclass
@@ -10,93 +9,99 @@ from dataclasses import dataclass
 import numpy as np
 
 from slackwater.core.adam import Adam
-from slackwater.core.backtest.metrics.quantiles import pinball
-from slackwater.predictors.forecast.features import ForecastFeatures, training_weights
+from slackwater.core.numerics import softmax
+from slackwater.predictors.forecast.distribution import Support
+from slackwater.predictors.forecast.features import (
+    COARSE_FEATURES,
+    LEAD_FEATURES,
+    ForecastFeatures,
+    training_weights,
+)
 from slackwater.predictors.forecast.parameters import PARAMS
+
+Layers = list[np.ndarray]
 
 
 @dataclass(frozen=True)
 class GatingNetwork:
-    levels: np.ndarray
+    """The mean of several small networks, which share the scaling of their inputs."""
+
     centre: np.ndarray
     width: np.ndarray
-    layers: list[np.ndarray]
+    networks: list[Layers]
 
     @classmethod
     def train(
-        cls, features: ForecastFeatures, actual: np.ndarray, levels: np.ndarray, seed: int = 0
+        cls, features: ForecastFeatures, actual: np.ndarray, series: float
     ) -> "GatingNetwork":
-        rng = np.random.default_rng(seed)
-        base_forecasts, weights = features.base_forecasts, training_weights(features)
-        centre, width = features.X.mean(axis=0), features.X.std(axis=0) + 1e-2
-        gate = cls(levels, centre, width, _initial_layers(features, actual, weights, levels, rng))
-        X = gate._standardise(features.X)
-        steps = min(
-            PARAMS.max_steps, PARAMS.min_steps + PARAMS.epochs * len(actual) // PARAMS.batch
-        )
-        optimiser = Adam(
-            gate.layers,
-            steps,
-            PARAMS.learning_rate,
-            PARAMS.warm_up_steps,
-            PARAMS.weight_decay,
-            epsilon=1e-8,
-        )
-        for _ in range(steps):
-            rows, others = rng.integers(len(actual), size=(2, PARAMS.batch))
-            # Correlated workloads give near-duplicate rows; input noise limits overfitting to them.
-            signs = rng.choice(np.array([-1, 1], np.float32) * PARAMS.input_noise, len(centre))
-            noisy = X[rows] + signs * X[others]
-            optimiser.step(
-                gate._gradients(noisy, base_forecasts[rows], actual[rows], weights[rows])
-            )
+        gate = cls(features.X.mean(axis=0), features.X.std(axis=0) + 1e-2, [])
+        X, support = gate._inputs(features), Support.of(features.base_forecasts)
+        weights = training_weights(features)
+        # Rows that carry much of the loss are drawn more often, and weighted less for it.
+        chance = np.sqrt(weights * features.spread, dtype=float)
+        weights = (weights * chance.mean() / chance / PARAMS.batch).astype(np.float32)
+        rng = np.random.default_rng(0)
+        steps = PARAMS.min_steps + PARAMS.epochs * len(actual) // PARAMS.batch
+        shape = (PARAMS.networks, min(steps, PARAMS.max_steps), PARAMS.batch)
+        # The fewer the series, the sooner a network would know them by heart.
+        caution = 1 + PARAMS.lone_series_caution / (1 + series / PARAMS.few_series)
+        for batches in rng.choice(len(actual), shape, p=chance / chance.sum()):
+            gate.networks.append(_train(X, support, actual, weights, batches, caution, rng))
         return gate
 
-    def __call__(self, features: ForecastFeatures) -> np.ndarray:
-        return self._forward(self._standardise(features.X), features.base_forecasts)[2]
+    def __call__(self, features: ForecastFeatures, levels: np.ndarray) -> np.ndarray:
+        X = self._inputs(features)
+        shares = np.mean([_forward(layers, X)[1] for layers in self.networks], axis=0)
+        return Support.of(features.base_forecasts).quantiles(shares, levels)
 
-    def _standardise(self, X: np.ndarray) -> np.ndarray:
-        return ((X - self.centre) / self.width).clip(-5, 5)
-
-    def _forward(self, X: np.ndarray, base_forecasts: np.ndarray) -> tuple[np.ndarray, ...]:
-        inner, inner_bias, outer, outer_bias = self.layers
-        hidden = np.maximum(X @ inner + inner_bias, 0)
-        shares = np.exp((hidden @ outer + outer_bias).clip(-30, 30))
-        shares = shares.reshape(len(X), len(self.levels), -1)
-        shares /= np.einsum("rlg->rl", shares)[..., None]
-        return hidden, shares, np.einsum("rlg,rg->rl", shares, base_forecasts)
-
-    def _gradients(
-        self, X: np.ndarray, base_forecasts: np.ndarray, actual: np.ndarray, weights: np.ndarray
-    ) -> list[np.ndarray]:
-        """The gradient of the weighted pinball loss, for each of `layers`."""
-        hidden, shares, forecast = self._forward(X, base_forecasts)
-        by_forecast = ((forecast > actual[:, None]) - self.levels) * weights[:, None] / len(actual)
-        by_score = shares * (base_forecasts[:, None] - forecast[..., None]) * by_forecast[..., None]
-        by_score = by_score.reshape(len(actual), -1)
-        by_hidden = (by_score @ self.layers[2].T) * (hidden > 0)
-        return [X.T @ by_hidden, by_hidden.sum(0), hidden.T @ by_score, by_score.sum(0)]
+    def _inputs(self, features: ForecastFeatures) -> np.ndarray:
+        X = ((features.X - self.centre) / self.width).clip(-5, 5)
+        # A hundred workloads that switch together are one example a hundred times over, whose
+        # details a network would learn by heart. So the larger a group, the fainter these are.
+        X[:, COARSE_FEATURES:] /= 1 + features.group_size[:, None] / PARAMS.fading_group_size
+        return X
 
 
-def _initial_layers(
-    features: ForecastFeatures,
+def _train(
+    X: np.ndarray,
+    support: Support,
     actual: np.ndarray,
     weights: np.ndarray,
-    levels: np.ndarray,
+    batches: np.ndarray,
+    caution: float,
     rng: np.random.Generator,
-) -> list[np.ndarray]:
-    """Initial weights that ignore `X` and favour the base forecasts with the least loss."""
-    rows = rng.integers(len(actual), size=4096)
-    base_forecasts = features.base_forecasts[rows, :, None]
-    losses = [
-        weights[rows] @ pinball(actual[rows, None], base_forecasts, level) for level in levels
-    ]
-    scores = -PARAMS.initial_sharpness * np.log(np.array(losses) + 1e-6)
-    inputs = features.X.shape[1]
+) -> Layers:
+    inputs, outputs = X.shape[1], support.values.shape[1]
     layers = [
-        rng.normal(0, inputs**-0.5, (inputs, PARAMS.hidden)),
-        np.zeros(PARAMS.hidden),
-        np.zeros((PARAMS.hidden, scores.size)),
-        (scores - scores.max(axis=1, keepdims=True)).ravel(),
+        rng.normal(0, inputs**-0.5, (inputs, PARAMS.hidden)).astype(np.float32),
+        np.zeros(PARAMS.hidden, np.float32),
+        np.zeros((PARAMS.hidden, outputs), np.float32),
+        np.zeros(outputs, np.float32),
     ]
-    return [layer.astype(np.float32) for layer in layers]
+    rates = PARAMS.learning_rate, PARAMS.warm_up_steps, caution * PARAMS.weight_decay
+    optimiser = Adam(layers, len(batches), *rates, epsilon=1e-8)
+    noise = np.full(inputs, caution * PARAMS.input_noise, np.float32)
+    noise[:LEAD_FEATURES] = PARAMS.lead_noise
+    for rows in batches:
+        # Other rows, with random signs, are cheaper noise than a generator's.
+        others = X[rng.integers(len(X), size=len(rows))]
+        noisy = X[rows] + np.where(rng.random(inputs) < 0.5, noise, -noise) * others
+        optimiser.step(_gradients(layers, noisy, support.take(rows), actual[rows], weights[rows]))
+    return layers
+
+
+def _forward(layers: Layers, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    inner, inner_bias, outer, outer_bias = layers
+    hidden = np.maximum(X @ inner + inner_bias, 0)
+    # Shares that are too small would be subnormal numbers, which are slow.
+    return hidden, softmax((hidden @ outer + PARAMS.bias_gain * outer_bias).clip(-20, 20))
+
+
+def _gradients(
+    layers: Layers, X: np.ndarray, support: Support, actual: np.ndarray, weights: np.ndarray
+) -> Layers:
+    hidden, shares = _forward(layers, X)
+    by_score = support.gradient(shares, actual) * weights[:, None]
+    by_hidden = (by_score @ layers[2].T) * (hidden > 0)
+    by_bias = PARAMS.bias_gain * by_score.sum(0)
+    return [X.T @ by_hidden, by_hidden.sum(0), hidden.T @ by_score, by_bias]

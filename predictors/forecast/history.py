@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d
 
 from slackwater.core.fleet import Fleet
 from slackwater.core.units import HOUR, MINUTE
@@ -117,9 +116,12 @@ def trailing(hourly: np.ndarray, target: Target) -> np.ndarray:
     if period == 1:
         return hourly
     if target.of == "peak":
-        filled, back = np.where(known, hourly, -np.inf), (period - 1) // 2
-        peaks = maximum_filter1d(filled, period, mode="nearest", origin=back)
-        return np.where(np.isinf(peaks), np.nan, peaks)
+        peaks, span = hourly.copy(), 1
+        while span < period:
+            shift = min(span, period - span)
+            peaks[:, shift:] = np.fmax(peaks[:, shift:], peaks[:, :-shift])
+            span += shift
+        return peaks
     sums, counts = np.nancumsum(hourly, axis=1, dtype=float), known.cumsum(axis=1)
     for running in (sums, counts):
         running[:, period:] -= running[:, :-period].copy()

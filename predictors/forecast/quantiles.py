@@ -24,9 +24,9 @@ def by_phase(peaks: np.ndarray, period: int) -> np.ndarray:
 
 
 def mean_size(values: np.ndarray) -> np.ndarray:
-    """Each row's mean absolute value, as a column; NaN for a row that is all gaps."""
-    known = np.count_nonzero(~np.isnan(values), axis=1, keepdims=True).astype(np.float32)
-    return np.nansum(np.abs(values), axis=1, keepdims=True) / np.where(known, known, np.nan)
+    """The mean absolute value along the last axis, which is kept; NaN where all are gaps."""
+    known = np.count_nonzero(~np.isnan(values), axis=-1, keepdims=True).astype(np.float32)
+    return np.nansum(np.abs(values), axis=-1, keepdims=True) / np.where(known, known, np.nan)
 
 
 def tidy(forecast: np.ndarray) -> np.ndarray:

@@ -89,7 +89,7 @@ def forecast_fleet(
             name: forecast_with(fitted(name, everything, hours), history, hours)
             for name in ensemble.weights
         }
-        values = ensemble.apply(answers, history)
+        values = ensemble.apply(answers, history) if model == AUTO else answers[model]
     names = fleet.names[wanted]
     return Forecast(
         resource, target, model, names, history.end_s, values, basis(history), ensemble, scored

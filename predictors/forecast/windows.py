@@ -7,6 +7,7 @@ import numpy as np
 from slackwater.core.units import HOUR
 from slackwater.predictors.forecast.history import History
 from slackwater.predictors.forecast.parameters import PARAMS
+from slackwater.predictors.forecast.peers import Peers
 from slackwater.predictors.forecast.quantiles import DAY_H
 
 _WINDOWS_AT_ONCE, _HOURS_AT_ONCE = 512, 8192
@@ -44,7 +45,8 @@ class Windows:
         draws = np.sort(rng.integers(chance[-1], size=min(count, chance.size)))
         rows, columns = np.divmod(np.searchsorted(chance, draws, side="right"), len(origins))
         # However long the horizon, the first day gets half of the leads: it is the most learnable.
-        reach = np.resize([hours, min(hours, max(DAY_H, period))], PARAMS.leads_per_window)
+        each = min(PARAMS.leads_per_window, hours // period)
+        reach = np.resize([hours, min(hours, max(DAY_H, period))], each)
         leads = rng.integers(np.minimum(reach, history.hours - origins[columns, None]) // period)
         return cls(rows, origins[columns], (leads + 1) * period - 1)
 
@@ -54,16 +56,17 @@ class Windows:
     def batches(self, history: History) -> list["Batch"]:
         """Parts that fit the processor's cache, each with the series that it needs."""
         size = int(np.clip(_HOURS_AT_ONCE // self.leads.shape[1], 1, _WINDOWS_AT_ONCE))
-        batches = []
+        batches, peers = [], Peers.of(history)
         for part in (slice(first, first + size) for first in range(0, len(self), size)):
             rows = self.rows[part]
             windows = Windows(rows - rows[0], self.origins[part], self.leads[part])
-            batches.append((history.take(slice(rows[0], rows[-1] + 1)), windows))
+            series = slice(rows[0], rows[-1] + 1)
+            batches.append((history.take(series), windows, peers.take(series)))
         return batches
 
-    def past_peaks(self, history: History, hours: int) -> np.ndarray:
-        """Windows x hours, ending at each origin; NaN before the history starts."""
-        return self._before(history.trailing, self.origins, hours)
+    def past(self, values: np.ndarray, hours: int) -> np.ndarray:
+        """Windows x hours of series x hours, ending at each origin; NaN before they start."""
+        return self._before(values, self.origins, hours)
 
     def past_readings(self, history: History, hours: int) -> np.ndarray:
         """Windows x steps, ending as far before each origin as the history's last reading does."""
@@ -83,11 +86,15 @@ class Windows:
         return past
 
     def outcomes(self, history: History) -> np.ndarray:
-        return history.trailing[self.rows[:, None], self.origins[:, None] + self.leads]
+        """NaN for a period that a series' end cut short, whose peak or mean would mislead."""
+        hours = self.origins[:, None] + self.leads
+        stop = history.hours - np.isnan(history.hourly[:, ::-1]).argmin(axis=1)
+        rows = self.rows[:, None]
+        return np.where(hours < stop[rows], history.trailing[rows, hours], np.nan)
 
     def at_leads(self, by_phase: np.ndarray) -> np.ndarray:
         """Windows x leads x ..., from windows x phases x ... of a cycle starting at the origin."""
         return by_phase[np.arange(len(self))[:, None], self.leads % by_phase.shape[1]]
 
 
-Batch = tuple[History, Windows]
+Batch = tuple[History, Windows, Peers]

@@ -6,6 +6,7 @@ from datetime import timedelta
 import polars as pl
 
 from slackwater.core.tables.forecasts import (
+    DAY_PEAK_FORECASTS,
     FORECAST_ERRORS,
     FORECAST_MISSES,
     FORECASTS,
@@ -14,14 +15,14 @@ from slackwater.core.tables.forecasts import (
 from slackwater.core.tables.periods import LABELS
 from slackwater.core.tables.profiles import FLEET_LOAD
 from slackwater.core.tables.scores import SCORES
-from slackwater.core.units import HOUR, format_duration, format_share
+from slackwater.core.units import counted, format_share
 from slackwater.predictors.forecast.ensemble import BASELINE
+from slackwater.predictors.forecast.frames import total_slice
 from slackwater.predictors.forecast.quantiles import QUANTILES
-from slackwater.predictors.forecast.totals import FLEET
+from slackwater.predictors.forecast.totals import DAY_PEAK_TASK, FLEET
 from slackwater.reports.data import RESOURCE_NAMES, ReportData, format_amount
 from slackwater.reports.page import (
     Block,
-    Chart,
     Figure,
     Figures,
     Fold,
@@ -33,14 +34,15 @@ from slackwater.reports.page import (
     Text,
 )
 from slackwater.reports.pages import _forecast_charts as charts
-from slackwater.reports.text.forecast import fallbacks_in_words, figure, loss_ratio
+from slackwater.reports.text.forecast import fallbacks_in_words, figure, loss_ratio, too_often
 
 METHOD = (
     "q50, q90, q95 and q99 are the levels that an hour's highest reading should stay under 50%, "
     "90%, 95% and 99% of the time; the ceiling is q95. The test makes the same forecast from "
     "earlier days, without what came after. Loss is how far the four levels were off (the pinball "
-    "loss), as a share of the request, or of the highest reading if that is more. The usual rule, "
-    "by-hour, takes the same levels from the same hour of the last two weeks."
+    "loss), as a share of the request, or of the highest reading if that is more; large workloads "
+    "count more. The usual rule, by-hour, takes the same levels from the same hour of the last "
+    "two weeks."
 )
 
 
@@ -48,14 +50,33 @@ def _fleet_forecast(data: ReportData, resource: str) -> pl.DataFrame:
     return data.table(TOTAL_FORECASTS).filter(pl.col("tenant").is_null(), resource=resource)
 
 
+def _day_peaks(data: ReportData, resource: str) -> pl.DataFrame:
+    """Each total's coming peak, with the days that were tested and those above q95."""
+    peaks = data.table(DAY_PEAK_FORECASTS).filter(resource=resource)
+    scores = data.table(SCORES, "total_forecasts").filter(target=resource, metric="coverage_q95")
+    daily = pl.col("task").str.starts_with(DAY_PEAK_TASK)
+    missed = 1 - pl.col("value")
+    days = scores.filter(daily).select(
+        "slice", days="count", above=(missed * pl.col("count")).round()
+    )
+    hours = scores.filter(~daily).select("slice", hours_above=missed).unique("slice")
+    peaks = peaks.with_columns(slice=pl.Series(map(total_slice, peaks["tenant"]), dtype=pl.String))
+    return peaks.join(days, "slice", "left").join(hours, "slice", "left")
+
+
 def _outlook(data: ReportData, resource: str) -> str:
-    if not len(whole := _fleet_forecast(data, resource)):
+    if not len(whole := _day_peaks(data, resource).filter(pl.col("tenant").is_null())):
         return ""
-    unit, size = data.unit(resource)
-    likely, ceiling = (format_amount(whole[q].to_numpy().max() / size) for q in ("q50", "q95"))
+    (unit, size), peak = data.unit(resource), whole.row(0, named=True)
+    likely, ceiling = (format_amount(peak[name] / size) for name in ("q50", "q95"))
+    record = "That ceiling is untested."
+    if peak["days"]:
+        record = (
+            f"In tests, {peak['above']:.0f} of {counted(peak['days'], 'day')} passed that ceiling."
+        )
     return (
-        f"In the next {format_duration(len(whole) * HOUR)}, expect the fleet to use {likely} "
-        f"{unit} in its busiest hour, and allow for {ceiling}."
+        f"In the next 24 h, expect the fleet to peak at {likely} {unit}, and allow for "
+        f"{ceiling}. {record}"
     )
 
 
@@ -82,20 +103,28 @@ def build(data: ReportData) -> Iterator[Block]:
     for (resource,), rows in scores.group_by("target", maintain_order=True):
         yield Heading(RESOURCE_NAMES[resource])
         if len(whole := _fleet_forecast(data, resource)):
-            yield _fleet_chart(data, whole)
+            yield from _fleet(data, whole)
         yield from _workloads(data, resource, rows)
         if len(whole):
             yield from _totals(data, resource)
 
 
-def _fleet_chart(data: ReportData, whole: pl.DataFrame) -> Chart:
+def _fleet(data: ReportData, whole: pl.DataFrame) -> Iterator[Block]:
     since = whole["origin"][0] - timedelta(hours=max(7 * 24, len(whole)))
     past = data.table(FLEET_LOAD).filter(pl.col("time") >= since, resource=whole["resource"][0])
+    scores = data.table(SCORES, "total_forecasts").filter(target=whole["resource"][0])
+    covered = figure(scores.filter(task=f"forecast of {FLEET}"), whole["model"][0], "coverage_q95")
+    record = "" if covered is None else f", and did in {format_share(1 - covered)} of those tested"
     caption = (
-        "The last days and the forecast. Use should pass the ceiling in one hour of twenty. The "
+        f"The last days and the forecast. Use should pass the ceiling in 5% of hours{record}. The "
         "Workloads page has the same for each workload."
     )
-    return charts.fan(data, "The whole fleet", caption, past.select("time", actual="peak"), whole)
+    yield charts.fan(data, "The whole fleet", caption, past.select("time", actual="peak"), whole)
+    if covered is not None and too_often(covered, QUANTILES["q95"]):
+        yield Note(
+            f"The fleet's use passed its ceiling in {format_share(1 - covered)} of the hours that "
+            "were tested, so allow for more than the chart shows."
+        )
 
 
 def _workloads(data: ReportData, resource: str, scores: pl.DataFrame) -> Iterator[Block]:
@@ -156,21 +185,25 @@ def _record(scores: pl.DataFrame, model: str) -> dict[str, object]:
 
 
 def _totals(data: ReportData, resource: str) -> Iterator[Block]:
-    totals = data.table(TOTAL_FORECASTS).filter(resource=resource)
     yield Fold("The totals of the fleet and of each tenant")
     said = data.metadata("total_forecasts")[f"{resource} of {FLEET} verdict"]
     yield Text(f"A total is forecast as one series, because workloads seldom peak together. {said}")
     scores = data.table(SCORES, "total_forecasts").filter(target=resource)
+    scores = scores.remove(pl.col("task").str.starts_with(DAY_PEAK_TASK))
     if len(scores.filter(metric="loss")):
         yield _comparison("Models of the totals", scores)
-    if len(tenants := totals.drop_nulls("tenant")):
+    if len(tenants := _day_peaks(data, resource).drop_nulls("tenant")):
         unit, size = data.unit(resource)
-        busiest = tenants.group_by(Tenant="tenant").agg(pl.col(*QUANTILES).max() / size)
+        shares = {
+            "Days above q95": pl.col("above") / pl.col("days"),
+            "Hours above q95": pl.col("hours_above"),
+        }
+        rows = tenants.select(pl.col("tenant").alias("Tenant"), pl.col(*QUANTILES) / size, **shares)
         yield Grid(
-            "Each tenant's busiest coming hour",
-            busiest.sort("q95", "Tenant", descending=True),
-            f"The highest value of each quantile over the horizon, in {unit}.",
-            dict.fromkeys(QUANTILES, ",.2f"),
+            "Each tenant's peak in the next 24 hours",
+            rows.sort("q95", "Tenant", descending=True),
+            f"In {unit}. In tests, 5% of days' peaks and of hours' peaks should pass their q95.",
+            dict.fromkeys(QUANTILES, ",.2f") | dict.fromkeys(shares, format_share),
         )
 
 

@@ -4,7 +4,7 @@ import polars as pl
 
 from slackwater.core.settings.forecast import ForecastSettings
 from slackwater.core.tables.forecasts import quantile_name
-from slackwater.core.units import counted, format_duration, format_share
+from slackwater.core.units import counted, format_duration, format_share, listed
 from slackwater.predictors.forecast.ensemble import AUTO, BASELINE
 from slackwater.predictors.forecast.fallback import NO_READINGS, SPARSE, TOO_NEW
 
@@ -49,7 +49,8 @@ def blend_in_words(scores: pl.DataFrame) -> str:
 def verdict(scores: pl.DataFrame, settings: ForecastSettings) -> str:
     """From the scores of one task and resource. It reports the quantile that is nearest to q95."""
     model, per = settings.model, settings.per
-    name = quantile_name(min(settings.quantiles, key=lambda level: abs(level - 0.95)))
+    level = min(settings.quantiles, key=lambda level: abs(level - 0.95))
+    name = quantile_name(level)
     covered = figure(scores, model, f"coverage_{name}")
     if covered is None:
         return f"Untested ({blend_in_words(scores)}): the history is too short for a backtest."
@@ -58,11 +59,42 @@ def verdict(scores: pl.DataFrame, settings: ForecastSettings) -> str:
     sentences = [
         f"In {counted(folds, 'backtest')} of {tested}, {format_share(1 - covered)} of {per}s "
         f"were above {name}.",
+        f"That is far more than {format_share(1 - level)}, so do not take it for a ceiling."
+        * too_often(covered, level),
+        _worst_tenant(scores, settings, level),
         _against_rule(scores, model),
         f"{per.capitalize()}s beyond the first {tested} are untested."
         * (tested_s < settings.horizon),
     ]
     return " ".join(filter(None, sentences))
+
+
+def too_often(covered: float, level: float) -> bool:
+    """Whether a quantile was passed over twice as often as it should be."""
+    return 1 - covered > 2 * (1 - level)
+
+
+def stated_in_words(never_ran: int, unsized: int) -> str:
+    left_out = [
+        f"{counted(count, 'job')} {cause}"
+        for count, cause in ((never_ran, "that never ran"), (unsized, "of no known size"))
+        if count
+    ]
+    return "With no readings, use is what the running jobs asked for, or their cpu_mean." + (
+        f" That leaves out {listed(left_out)}." if left_out else ""
+    )
+
+
+def _worst_tenant(scores: pl.DataFrame, settings: ForecastSettings, level: float) -> str:
+    own = scores.filter(
+        pl.col("slice").str.starts_with("tenant "),
+        model=settings.model,
+        metric=f"coverage_{quantile_name(level)}",
+    )
+    if len(own) < 2:
+        return ""
+    name, covered = own.sort("value", "slice").select("slice", "value").row(0)
+    return f"The most was {format_share(1 - covered)}, for the {name}."
 
 
 def _against_rule(scores: pl.DataFrame, model: str) -> str:
@@ -74,4 +106,5 @@ def _against_rule(scores: pl.DataFrame, model: str) -> str:
         return f"{loss}, so the rule did better." if ratio > 1 else f"{loss}."
     if figure(scores, BASELINE, "weight") == 1:
         return f"{loss}; the rule did best, so the forecast is the rule, calibrated."
+    loss += ", which is within the spread between backtests" * (ratio > 1)
     return f"{loss}; the forecast uses {blend_in_words(scores)}."

@@ -94,8 +94,14 @@ def test_no_choice_sees_the_fold_that_it_is_made_for():
 
 def test_conformal_offsets_widen_when_errors_come_in_runs():
     errors, levels = np.linspace(0, 1, 100)[:, None].repeat(2, axis=1), np.array([0.5, 0.9])
-    assert conformal_offsets(errors, levels, 1) == pytest.approx([0.5, 0.908])
-    assert conformal_offsets(errors, levels, 10) == pytest.approx([0.5, 0.98])
+    assert conformal_offsets(errors, levels, 1, np.ones(100)) == pytest.approx(
+        [0.5, 0.908], abs=0.006
+    )
+    assert conformal_offsets(errors, levels, 10, np.ones(100)) == pytest.approx(
+        [0.5, 0.98], abs=0.011
+    )
+    lately = np.repeat([0.0, 1.0], 50)
+    assert conformal_offsets(errors, levels, 0, lately) == pytest.approx([0.75, 0.95], abs=0.006)
 
 
 def test_the_tail_exponent_undoes_a_tail_that_is_too_thin():

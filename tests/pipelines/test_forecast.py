@@ -75,6 +75,36 @@ def test_other_questions_leave_the_hourly_peaks_that_plans_and_bundles_read(home
     assert custom.rows() == [("day", "mean", [0.1])]
 
 
+def test_the_zone_given_at_ingest_is_the_clock_that_forecasts_follow(tmp_path):
+    local = [datetime(2025, 3, 16) + timedelta(hours=hour) for hour in range(14 * 24)]
+    use = pl.DataFrame({"workload": "job", "time": local, "cpu": [t.hour == 9 for t in local]})
+    use.cast({"cpu": float}).write_parquet(tmp_path / "use.parquet")
+    slackwater.ingest(tmp_path / "use.parquet", home=tmp_path / "home", timezone="Europe/Berlin")
+    for zone, hour in ((None, 7), ("UTC", 8)):
+        day = slackwater.forecast(model="by-hour", timezone=zone, home=tmp_path / "home")
+        assert day.filter(q50=1)["time"].to_list() == [datetime(2025, 3, 30, hour, tzinfo=UTC)]
+
+
+def test_totals_of_a_job_log_are_what_its_jobs_ask_for(cli, home_of):
+    starts = [START + timedelta(hours=hour) for hour in range(8 * 24)]
+    jobs = pl.DataFrame({"workload": [f"j{n}" for n in range(len(starts))], "submitted": starts})
+    sizes = {"cpu_request": 4, "gpu_request": 1, "tenant": pl.lit("lab")}
+    home = home_of(jobs.with_columns(ended=pl.col("submitted") + timedelta(hours=3), **sizes))
+    day = slackwater.forecast(per="day", by="tenant", home=home, settings=QUICK)
+    assert day.select("resource", "q50").rows() == [("cpu", 12), ("gpu", 3)]
+    done = cli("forecast", "--by", "fleet", "--model", "by-hour", "--home", home)
+    assert "what the running jobs asked for" in done.out
+    assert cli("forecast", "--by", "fleet", "--resource", "memory", "--home", home).code == 2
+
+
+def test_the_report_and_the_command_give_one_peak_for_the_day(home):
+    asked = slackwater.forecast(per="day", by="fleet", home=home, settings=QUICK)
+    grids = {block.title: block.frame for block in page_of(home) if isinstance(block, Grid)}
+    [shop] = grids["Each tenant's peak in the next 24 hours"].to_dicts()
+    assert shop["q95"] == asked["q95"].item()
+    assert 0 <= shop["Days above q95"] <= 1 and 0 <= shop["Hours above q95"] <= 1
+
+
 def test_hourly_forecasts_are_skipped_beyond_four_weeks(home):
     runner = Runner(home, settings={"forecast": {"horizon": "29d"}})
     assert "reach four weeks" in runner.result(STEPS.get("forecasts")).skipped

@@ -15,6 +15,7 @@ from slackwater.predictors.forecast.ensemble import choose
 from slackwater.predictors.forecast.history import History
 from slackwater.predictors.forecast.quantiles import LEVELS
 from slackwater.predictors.forecast.run import forecast_fleet
+from slackwater.predictors.forecast.target import Target
 from slackwater.predictors.forecast.totals import forecast_totals, totals
 from slackwater.reports.text.forecast import figure, loss_ratio, verdict
 
@@ -54,7 +55,7 @@ def test_a_single_series_is_shrunk_to_the_mean_of_models_that_are_close():
 
 
 def test_calibration_restores_coverage_on_later_folds():
-    _, folds = choose(uniform_folds(low=LEVELS - 0.05, by_hour=LEVELS + 2), ["low", "by-hour"])
+    _, folds = choose(uniform_folds(by_hour=LEVELS - 0.05), ["by-hour"])
     first, last = (
         (fold.actual[..., None] <= fold.forecasts["auto"]).mean(axis=(0, 1))
         for fold in (folds[0], folds[-1])
@@ -118,18 +119,47 @@ def test_misses_show_one_of_the_workloads_that_jumped_together():
     assert misses.filter(rank=1)["q50"].count() == 24
 
 
-def test_totals_keep_gaps_only_where_no_member_has_a_reading():
-    values = [[1, np.nan, np.nan], [2, 2, np.nan], [4, 4, 4]]
-    summed = totals(Fleet.of({"cpu": values}, tenant=["a", "a", None]), "cpu")
-    assert summed.names.tolist() == ["", "a"]
-    np.testing.assert_equal(summed["cpu"], [[7, 6, 4], [3, 2, np.nan]])
+def test_a_tenant_with_nothing_running_uses_nothing_unless_the_whole_fleet_is_unread():
+    gap = np.nan
+    values = [[1, gap, gap, gap], [2, 2, gap, gap], [4, 4, gap, 4], [gap, 1, gap, 1]]
+    summed = totals(Fleet.of({"cpu": values}, tenant=["a", "a", None, "b"]), "cpu")
+    assert summed.names.tolist() == ["", "a", "b"]
+    np.testing.assert_equal(summed["cpu"], [[7, 7, gap, 5], [3, 2, gap, 0], [gap, 1, gap, 1]])
+
+
+def test_a_tenant_is_forecast_the_jobs_that_it_has_yet_to_start():
+    values = np.full((11, 10 * 24), np.nan)
+    values[10] = 1
+    for day in range(10):
+        values[day, 24 * day + 9 : 24 * day + 12] = 6
+    series = totals(Fleet.of({"cpu": values}, step_s=3600, tenant=["batch"] * 10 + ["web"]), "cpu")
+    tenants = forecast_totals(series, "cpu", ForecastSettings(total_candidates=()))["large tenants"]
+    assert tenants.names[0] == "batch"
+    assert tenants.values[0, :, 0] == pytest.approx([0] * 9 + [6] * 3 + [0] * 12, abs=0.3)
+
+
+def test_a_days_peak_is_not_the_highest_of_its_hours_quantiles():
+    values = np.random.default_rng(0).exponential(size=(60, 25 * 24))
+    fleet = Fleet.of({"cpu": values}, step_s=3600)
+    q50, q90 = forecast_fleet(fleet, "cpu", 24, target=Target(period=24)).values[:, 0, :2].T
+    assert np.mean((1 - np.exp(-q50)) ** 24) == pytest.approx(0.5, abs=0.06)
+    assert np.mean((1 - np.exp(-q90)) ** 24) == pytest.approx(0.9, abs=0.04)
+
+
+def test_a_rule_that_is_ahead_by_chance_does_not_take_over():
+    folds = uniform_folds(model=LEVELS, by_hour=LEVELS + 0.1)
+    folds = [
+        replace(f, actual=f.actual + lift)
+        for f, lift in zip(folds, [0, 0.3, -0.2, 0.2], strict=True)
+    ]
+    assert choose(folds, ["model", "by-hour"])[0].weights == {"model": 0.8, "by-hour": 0.2}
 
 
 def test_a_total_is_below_the_sum_of_its_members_quantiles():
     bursts = np.random.default_rng(0).random((60, 8 * 24)) < 0.2
     fleet = Fleet.of({"cpu": bursts}, step_s=3600, tenant=["fleet"] * 40 + ["b"] * 20)
     settings = ForecastSettings(candidates=("by-hour",), total_candidates=(), large_tenants=1)
-    groups = forecast_totals(fleet, "cpu", settings)
+    groups = forecast_totals(totals(fleet, "cpu"), "cpu", settings)
     assert {group: f.names.tolist() for group, f in groups.items()} == {
         "fleet": [""],
         "large tenants": ["fleet"],

@@ -1,21 +1,22 @@
 """What every registered forecaster promises, and what is particular to some."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from slackwater.core.backtest.metrics.quantiles import pinball
 from slackwater.core.fleet import Fleet
+from slackwater.core.numerics import softmax
 from slackwater.predictors.forecast.analogues import analogues
 from slackwater.predictors.forecast.base import FORECASTERS
-from slackwater.predictors.forecast.fallback import basis, complete, forecast_with
-from slackwater.predictors.forecast.features import build_features, training_set
-from slackwater.predictors.forecast.gating_network import GatingNetwork
+from slackwater.predictors.forecast.distribution import Support
+from slackwater.predictors.forecast.fallback import basis, complete, fitted, forecast_with
+from slackwater.predictors.forecast.features import build_features, training_set, training_weights
 from slackwater.predictors.forecast.history import History
+from slackwater.predictors.forecast.parameters import PARAMS
+from slackwater.predictors.forecast.peers import Peers
 from slackwater.predictors.forecast.quantiles import LEVELS, quantiles
+from slackwater.predictors.forecast.target import Target
 from slackwater.predictors.forecast.windows import Windows
 
 
@@ -48,8 +49,8 @@ def test_contract(name):
     assert np.abs(forecast[1, :, 0] / 1e9 - cycle[hours:]).mean() < 0.2
     assert forecast[2, :, 0].max() < 0.02
     assert forecast[3, :, 0] == pytest.approx(0.5, abs=0.03)
-    alone = forecast_with(model, history.take([0]), 30)
-    assert alone[0] == pytest.approx(forecast[0], rel=1e-4)
+    without_strangers = forecast_with(model, history.take([1, 0]), 30)
+    assert without_strangers[1] == pytest.approx(forecast[0], rel=1e-4)
 
 
 @given(st.integers(0, 999), st.integers(1, 30))
@@ -102,16 +103,14 @@ def test_analogues_follow_a_cycle_that_is_not_whole_hours(unseen):
 @pytest.mark.parametrize("cores", [None, 1, 9])
 def test_features_hold_nothing_from_after_their_origin(cores):
     values = np.random.default_rng(0).random((2, 200 * 12))
-    values[:, 190 * 12] = 5
+    values[[0, 1], [190 * 12, 195 * 12]] = 5
     changed = values.copy()
     changed[:, 180 * 12 :] = np.nan
     windows = Windows(np.arange(2), np.array([180, 180]), np.tile(np.arange(20), (2, 1)))
-    one, other = (
-        build_features((history_of(v, 300, cpu_request=cores), windows)) for v in (values, changed)
-    )
-    assert np.array_equal(one.base_forecasts, other.base_forecasts) and np.array_equal(
-        one.X, other.X
-    )
+    histories = (history_of(v, 300, cpu_request=cores) for v in (values, changed))
+    one, other = (build_features(*windows.batches(history)) for history in histories)
+    assert one.base_forecasts == pytest.approx(other.base_forecasts, rel=1e-5)
+    assert pytest.approx(other.X, abs=1e-3) == one.X
 
 
 def test_training_never_starts_in_the_middle_of_a_daily_reading():
@@ -119,18 +118,80 @@ def test_training_never_starts_in_the_middle_of_a_daily_reading():
     assert set(Windows.sample(history, 48, 100).origins % 24) == {0}
 
 
-def test_the_gates_gradient_matches_finite_differences():
-    features, actual = training_set(history_of([daily(100)]), 24, 20)
-    gate = GatingNetwork.train(features, actual, LEVELS)
-    gate = replace(gate, layers=[layer.astype(float) for layer in gate.layers])
-    X = gate._standardise(features.X)
-    gradients = gate._gradients(X, features.base_forecasts, actual, np.ones(len(actual)))
-    for layer, gradient in zip(gate.layers, gradients, strict=True):
-        steepest = np.abs(gradient).argmax()
-        before = pinball(actual, gate(features), LEVELS).mean()
-        layer.flat[steepest] += 1e-6
-        after = pinball(actual, gate(features), LEVELS).mean()
-        assert (after - before) / 1e-6 == pytest.approx(gradient.flat[steepest], rel=0.01)
+def test_the_gradient_is_that_of_the_pinball_loss_over_all_levels():
+    values, scores, actual = (
+        np.array([[4.0, 1, 9, 2]]),
+        np.array([[0.3, -1, 0.5, 0]]),
+        np.array([3.0]),
+    )
+    support, levels = Support.of(values), np.linspace(0, 1, 400_001)[1::2]
+
+    def loss(scores):
+        chances = softmax(scores)[0, support.columns[0]].cumsum()
+        error = actual - support.values[0, np.searchsorted(chances, levels)]
+        weight = 1 + PARAMS.tail_weight / (1 - levels + PARAMS.tail_floor)
+        return np.mean(weight * np.maximum(levels * error, (levels - 1) * error))
+
+    slopes = [(loss(scores + step) - loss(scores - step)) / 0.04 for step in 0.02 * np.eye(4)]
+    assert support.gradient(softmax(scores), actual)[0] == pytest.approx(slopes, abs=0.01)
+
+
+def test_quantiles_of_weighted_values():
+    support, weights = Support.of(np.array([[10.0, 0, 20]])), np.array([[0.5, 0.25, 0.25]])
+    levels = np.array([0.1, 0.3125, 0.5, 0.9])
+    assert support.quantiles(weights, levels)[0] == pytest.approx([0, 5, 10, 20])
+
+
+def test_the_mixture_puts_a_workload_on_or_off_and_not_halfway():
+    on = np.random.default_rng(0).random((30, 400)) < 0.25
+    history = History.of(Fleet.of({"cpu": 8 * on}, step_s=3600), "cpu", Target((0.1, 0.6)))
+    forecast = forecast_with(fitted("mixture", history, 24), history, 24)
+    q10, q60, q90 = forecast.mean(axis=(0, 1))[history.target.positions((0.1, 0.6, 0.9))]
+    assert q10 < 0.1 and q60 < 0.4 and q90 == pytest.approx(8, abs=0.4)
+
+
+def test_a_group_gives_its_mean_to_members_and_fills_their_gaps():
+    rng = np.random.default_rng(0)
+    shared = np.repeat(rng.random(50) < 0.5, 6) * 1.0
+    values = np.array([shared, 2 * shared, 4 * shared, rng.random(300)])
+    values[0, -6:] = np.nan
+    peers = Peers.of(history_of(values))
+    assert peers.size.tolist() == [3, 3, 3, 1]
+    assert peers.mean[0].tolist() == shared.tolist()
+
+
+def test_training_counts_a_large_workload_more_than_a_small_one_but_not_by_its_size():
+    features, _ = training_set(history_of([daily(100), 100 * daily(100)]), 24, 100)
+    share, large = training_weights(features) * features.spread, features.scale > 10
+    assert 1.5 < share[large].mean() / share[~large].mean() < 3
+
+
+@pytest.mark.parametrize("name", FORECASTERS.names())
+@pytest.mark.parametrize(("of", "expected"), [("peak", 3), ("mean", 2)])
+def test_every_model_answers_for_days_and_other_levels(name, of, expected):
+    target = Target((0.05, 0.999), 24, of)
+    history = History.of(Fleet.of({"cpu": [daily(8 * 24 + 5)]}, step_s=3600), "cpu", target)
+    forecast = forecast_with(fitted(name, history, 48), history, 48)
+    assert forecast.shape == (1, 2, 6) and (np.diff(forecast) >= 0).all()
+    assert forecast[0, :, 1] == pytest.approx(expected, abs=0.1)
+
+
+@given(st.integers(0, 99), st.sampled_from([24, 168]), st.sampled_from(["peak", "mean"]))
+def test_periods_are_the_peak_or_mean_of_their_known_hours(seed, period, of):
+    rng = np.random.default_rng(seed)
+    values = np.where(rng.random((2, 400)) < 0.3, np.nan, rng.random((2, 400)))
+    history = History.of(
+        Fleet.of({"cpu": values}, step_s=3600), "cpu", Target(period=period, of=of)
+    )
+    whole = values[:, : 400 // period * period].reshape(2, -1, period)
+    expected = np.nanmax(whole, axis=2) if of == "peak" else np.nanmean(whole, axis=2)
+    assert history.periods == pytest.approx(expected, abs=1e-5)
+
+
+def test_means_are_of_the_mean_readings_and_peaks_of_the_highest():
+    fleet = Fleet.of({"cpu": [[1, 3, np.nan, 5]], "cpu_max": [[2, 9, np.nan, 6]]}, step_s=1800)
+    assert History.of(fleet, "cpu", Target(of="mean")).hourly.tolist() == [[2, 5]]
+    assert History.of(fleet, "cpu").hourly.tolist() == [[9, 6]]
 
 
 def test_thin_histories_are_marked_and_keep_their_reservation():

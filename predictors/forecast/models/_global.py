@@ -29,7 +29,8 @@ class GlobalForecaster(Forecaster):
 
     def fit(self, history: History, hours: int) -> Self:
         examples = training_set(history, hours, self.max_windows)
-        self.levels = history.levels
+        # A series has fewer days or weeks than hours to learn from, and counts for that much less.
+        self.levels, self.series = history.levels, len(history) / history.target.period
         self.trained = examples is not None
         if examples:
             # Threads only contend over matrices this small.

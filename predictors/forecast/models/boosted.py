@@ -5,10 +5,11 @@ import numpy as np
 from slackwater.predictors.forecast.features import ForecastFeatures, training_weights
 from slackwater.predictors.forecast.models._global import GlobalForecaster
 from slackwater.predictors.forecast.parameters import PARAMS
+from slackwater.predictors.forecast.quantiles import quantiles
 
 
 class Boosted(GlobalForecaster):
-    """Predicts how many of its usual deviations a peak lies from last week's quantile."""
+    """Predicts how many of its usual deviations a value lies from the base forecasts' quantile."""
 
     max_windows = PARAMS.tree_windows
 
@@ -40,7 +41,7 @@ class Boosted(GlobalForecaster):
         return self._start(features) + residuals * features.spread[:, None]
 
     def _start(self, features: ForecastFeatures) -> np.ndarray:
-        return features.base_forecasts[:, : len(self.levels)]
+        return quantiles(features.base_forecasts, self.levels)
 
 
 FORECASTER = Boosted

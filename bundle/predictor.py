@@ -5,7 +5,7 @@ import os
 import threading
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import polars as pl
@@ -39,6 +39,15 @@ from slackwater.predictors.arrivals.model import ArrivalModel
 MODELS_FILE, HISTORY_FILE = "arrival_models.npz", "arrival_history.npz"
 
 
+class _Question(NamedTuple):
+    """Kept so that `submitted` need not repeat the work of the `predict` before it."""
+
+    columns: Mapping[str, Any]
+    job: np.ndarray
+    features: dict[str, np.ndarray]
+    answer: Answer
+
+
 class Predictor:
     """Safe to share between threads. Times are datetimes (UTC if naive) or epoch seconds."""
 
@@ -52,6 +61,8 @@ class Predictor:
         self.about = dict(about or {})
         self._models, self._tracker, self._parts = dict(models), tracker, dict(parts or {})
         self._lock = threading.Lock()
+        self._lifetimes = tracker.histories.get(LIFETIME.name)
+        self._asked: _Question | None = None  # the latest, until an event outdates it
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str]) -> "Predictor":
@@ -72,9 +83,10 @@ class Predictor:
         for name, model in models.items():
             if not model.answers_as_trained():
                 raise InputError.at(source, f"the {name} model does not answer as it was trained")
-            model.estimate(model.check_inputs[0], -1.0)
             tracker.sources[name].warm_up()
-        return cls(models, tracker, parts, about)
+        predictor = cls(models, tracker, parts, about)
+        repr(predictor.predict(submitted=0.0))  # loads the rest of the compiled code
+        return predictor
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write a bundle that includes what has been learned since loading."""
@@ -117,14 +129,16 @@ class Predictor:
         """Ask about a workload before calling `submitted`. Takes any columns of `workloads`."""
         encoded = encode(job)
         with self._lock:
-            return self._answer(encoded)
+            features = self._tracker.describe(encoded)
+            self._asked = _Question(job, encoded, features, self._answer(encoded, features))
+            return self._asked.answer
 
     def predict_batch(self, jobs: pl.DataFrame | Iterable[Mapping[str, Any]]) -> list[Answer]:
         """Ask about many workloads, all against the same state."""
         rows = jobs.iter_rows(named=True) if isinstance(jobs, pl.DataFrame) else jobs
         encoded = [encode(job) for job in rows]
         with self._lock:
-            return [self._answer(job) for job in encoded]
+            return [self._answer(job, self._tracker.describe(job)) for job in encoded]
 
     def remaining(self, workload: str, now: Moment) -> Lifetime | None:
         """The run time left to a workload in flight; None for one that is not."""
@@ -154,17 +168,29 @@ class Predictor:
         """Take note of a new workload. A repeat for one in flight is ignored."""
         if job.get("workload") is None:
             raise InputError("a submitted workload needs `workload`, its name")
-        encoded = encode(job)
         with self._lock:
-            self._tracker.submit(str(job["workload"]), encoded, bool(job.get("censored_start")))
+            asked, self._asked = self._asked, None
+            if asked and asked.columns == job:
+                _, encoded, features, answer = asked
+            else:
+                encoded, store = encode(job), self._lifetimes
+                features = {LIFETIME.name: store.describe(encoded)} if store else {}
+                answer = self._answer(encoded, features)
+            answer.get(LIFETIME.name)  # which notes in the job what was said, to be judged later
+            censored = bool(job.get("censored_start"))
+            self._tracker.submit(
+                str(job["workload"]), encoded, censored, features.get(LIFETIME.name)
+            )
 
     def eligible(self, workload: str, since: Moment | None) -> None:
         """Say from when a job that has not started may run. None holds it out of the queue."""
         with self._lock:
+            self._asked = None
             self._tracker.set_eligible(str(workload), math.inf if since is None else seconds(since))
 
     def started(self, workload: str, now: Moment) -> None:
         with self._lock:
+            self._asked = None
             self._tracker.start(str(workload), seconds(now))
 
     def ended(
@@ -179,17 +205,22 @@ class Predictor:
         """Learn from a workload's end, and from its CPU use in cores and its class if given."""
         labels = {"cpu_mean": cpu_mean, "cpu_p95": cpu_p95, "workload_class": workload_class}
         with self._lock:
+            self._asked = None
             self._tracker.end(str(workload), seconds(now), labels)
 
     def forget(self, workload: str, now: Moment) -> None:
         """Drop a workload in flight whose end was lost, and learn nothing from it."""
         with self._lock:
+            self._asked = None
             self._tracker.forget(str(workload), seconds(now))
 
-    def _answer(self, job: np.ndarray) -> Answer:
-        features = self._tracker.describe(job)
+    def _answer(self, job: np.ndarray, features: Mapping[str, np.ndarray]) -> Answer:
+        store = self._lifetimes
+        recent = (store.latest_jobs(job), job) if store and len(store.tenants) else None
         exceeds = self._tracker.deployments.exceeded(job) if job[DEPLOYMENT] != ABSENT else {}
-        return Answer(self._models, self._tracker.sources, features, float(job[LIMIT]), exceeds)
+        return Answer(
+            self._models, self._tracker.sources, features, float(job[LIMIT]), exceeds, recent
+        )
 
 
 def model_arrays(models: Mapping[str, ArrivalModel]) -> dict[str, np.ndarray]:

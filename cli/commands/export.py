@@ -23,7 +23,11 @@ def command(
 
     Example: slackwater export --out bundle
     """
-    from slackwater.reports.text.arrivals import baseline_in_use
+    from slackwater.core.settings.arrivals import ArrivalSettings
+    from slackwater.core.tables.scores import SCORES
+    from slackwater.pipelines.runner import Runner
+    from slackwater.pipelines.steps.arrival_scores import STEP
+    from slackwater.reports.text.arrivals import backtest_lines, baseline_in_use
 
     settings = options.settings_from(assignments)
     slackwater.export(
@@ -31,5 +35,9 @@ def command(
     )
     predictor = slackwater.Predictor.load(out)
     say(f"Wrote {out}, which holds {', '.join([*predictor.targets, *predictor.parts])}.")
+    if predictor.targets:
+        runner = Runner(home, trace, settings).configure(ArrivalSettings, threshold=threshold)
+        if not (scored := runner.result(STEP)).skipped:
+            say("\n".join(backtest_lines(scored.table(SCORES))))
     if predictor.rules:
         say(baseline_in_use(predictor.rules))

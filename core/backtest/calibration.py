@@ -27,8 +27,8 @@ def effective_count(weights: np.ndarray) -> float:
     return float(weights.sum() ** 2 / (weights @ weights))
 
 
-def tail_exponent(survival: np.ndarray, tails: np.ndarray) -> float:
-    """The e in [0, 1] at which a tail probability p, read as p (2p)^e, is exceeded p of the time.
+def tail_exponent(survival: np.ndarray, tails: np.ndarray, lowest: float = 0.0) -> float:
+    """The e, from `lowest` to 1, at which a tail probability p read as p (2p)^e holds.
 
     `survival` is each held-out case's predicted chance of exceeding its real value, which is
     uniform for a calibrated model. The result is the mean over the probabilities `tails`.
@@ -36,4 +36,4 @@ def tail_exponent(survival: np.ndarray, tails: np.ndarray) -> float:
     if not len(survival):
         return 0.0
     needed = np.log(np.quantile(survival, tails) / tails) / np.log(2 * tails)
-    return float(np.clip(needed.mean(), 0, 1))
+    return float(np.clip(needed.mean(), lowest, 1))

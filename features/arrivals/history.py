@@ -3,10 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from slackwater.features.arrivals.jobs import CONTEXT, FIELDS
+from slackwater.features.arrivals.store import neighbours
 from slackwater.features.arrivals.store.features import (
     BRIEF_FEATURES,
     FULL_FEATURES,
@@ -23,10 +25,13 @@ from slackwater.features.arrivals.store.table import (
     WAITING,
     WAYS,
     WIDTH,
+    restore_rows,
+    used_rows,
 )
 from slackwater.features.arrivals.store.update import SUBMIT, record, replay
 
 CAPACITY = 2**18  # groups remembered, which bounds memory
+GROUPS_PER_TENANT = 16  # so the latest jobs of 16,384 tenants are kept
 _SIZE = ("nodes", "cpu_request", "memory_request", "gpu_request")
 # The ways in which two workloads can be alike. The first two are those of the usual rule.
 GROUPINGS = {
@@ -67,7 +72,8 @@ def event_order(times: np.ndarray) -> np.ndarray:
 class FeatureStore:
     """One label's recent values in every group of similar workloads, and their siblings in flight.
 
-    `timed` says that the label is the run time, so that a running sibling's age bounds it.
+    `timed` says that the label is the run time, so that a running sibling's age bounds it. Such a
+    store also keeps `tenants`' latest jobs, unless it is from a bundle of version 1.
     """
 
     groupings: tuple[str, ...]
@@ -76,6 +82,8 @@ class FeatureStore:
     timed: bool
     index: np.ndarray
     groups: np.ndarray
+    tenant_index: np.ndarray
+    tenants: np.ndarray
 
     @classmethod
     def empty(
@@ -91,7 +99,9 @@ class FeatureStore:
         groups[0, [LAST_KIND, ENDED_KIND]] = 0
         three_edges = np.array([*edges, np.inf, np.inf][:3], np.float64)
         keys, index = np.array([*groupings.values()]), np.zeros((capacity + 1, 2), np.int64)
-        return cls(tuple(groupings), keys, three_edges, timed, index, groups)
+        rows = max(capacity // GROUPS_PER_TENANT, WAYS) + 1 if timed else 0
+        latest = np.zeros((rows, 2), np.int64), np.zeros((rows, neighbours.WIDTH))
+        return cls(tuple(groupings), keys, three_edges, timed, index, groups, *latest)
 
     @cached_property
     def feature_names(self) -> list[str]:
@@ -99,17 +109,22 @@ class FeatureStore:
         for grouping, fields in zip(self.groupings, self.keys, strict=True):
             own = FULL_FEATURES if is_full(fields) else BRIEF_FEATURES
             names += [f"{grouping}.{name}" for name in own]
-        return names
+        return names + list(neighbours.FEATURES) if len(self.tenants) else names
 
     @cached_property
-    def _state(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, bool]:
-        return self.index, self.groups, self.keys, self.edges, self.timed
+    def _state(self) -> tuple[Any, ...]:
+        grouped = self.index, self.groups, self.keys, self.edges, self.timed
+        return *grouped, self.tenant_index, self.tenants
 
     def describe(self, job: np.ndarray) -> np.ndarray:
         """The features of a workload that is being submitted."""
         out = np.empty(len(self.feature_names), np.float32)
         describe(*self._state, job, out)
         return out
+
+    def latest_jobs(self, job: np.ndarray) -> np.ndarray:
+        """A copy of its tenant's row, from a store that keeps `tenants`."""
+        return neighbours.copy_of_row(self.tenant_index, self.tenants, job)
 
     def record(self, job: np.ndarray, event: int, now: float, value: float = np.nan) -> None:
         record(*self._state, job, event, now, value)
@@ -143,14 +158,18 @@ class FeatureStore:
             "edges": self.edges,
             "timed": np.array(self.timed),
             "index": self.index,
-            "groups": self.groups[: self.index[-1, 1] + 1],
+            "groups": used_rows(self.index, self.groups),
+            "tenant_index": self.tenant_index,
+            "tenants": used_rows(self.tenant_index, self.tenants),
         }
 
     @classmethod
     def restore(cls, arrays: Mapping[str, np.ndarray]) -> "FeatureStore":
         """A history that shares no changing state with `arrays`."""
-        index, used = arrays["index"].copy(), arrays["groups"]
-        groups = np.zeros((len(index), WIDTH))
-        groups[: len(used)] = used
+        grouped = restore_rows(arrays["index"], arrays["groups"])
+        latest = restore_rows(
+            arrays.get("tenant_index", np.zeros((0, 2), np.int64)),
+            arrays.get("tenants", np.zeros((0, neighbours.WIDTH))),
+        )
         names, timed = tuple(arrays["groupings"].tolist()), bool(arrays["timed"])
-        return cls(names, arrays["keys"], arrays["edges"], timed, index, groups)
+        return cls(names, arrays["keys"], arrays["edges"], timed, *grouped, *latest)

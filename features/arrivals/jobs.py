@@ -20,14 +20,18 @@ AMOUNTS = ("nodes", "cpu_request", "memory_request", "gpu_request", "time_limit_
 CONTEXT = ("previous", "finished", "hour")
 # For the queue. The partition is `allowed`, or else `category`; the queue gives the ticket.
 QUEUEING = ("partition", "qos", "eligible", "ticket")
-FIELDS = (*TEXTS, *AMOUNTS, *CONTEXT, "submitted", "started", "expected", *QUEUEING)
+# The model's chance of its run passing each mark from the one before, kept to judge the model by.
+MARKS_S = (30.0, 120.0, 420.0, 900.0, 3600.0, 16_200.0, 86_400.0)
+ANSWERED = tuple(f"said_{mark:.0f}" for mark in MARKS_S)
+FIELDS = (*TEXTS, *AMOUNTS, *CONTEXT, "submitted", "started", "expected", *QUEUEING, *ANSWERED)
 TENANT, NAME, STEM, CATEGORY, DEPLOYMENT, NODES, CPU, MEMORY, GPU, LIMIT = range(10)
 PREVIOUS, FINISHED, HOUR_OF_DAY, SUBMITTED, STARTED, EXPECTED = range(10, 16)
-PARTITION, QOS, ELIGIBLE, TICKET = range(16, 20)
+PARTITION, QOS, ELIGIBLE, TICKET, SAID = range(16, 21)
 ABSENT = -1.0
 
 Moment = datetime | float
 _COLUMNS = frozenset(WORKLOADS.schema)
+_UNSET = (ABSENT,) * (len(FIELDS) - TICKET)
 _DIGITS = re.compile("[0-9]+")
 
 
@@ -75,7 +79,7 @@ def encode(job: Mapping[str, Any]) -> np.ndarray:
     now = seconds(job["submitted"])
     eligible = now if get("eligible") is None else max(seconds(job["eligible"]), now)
     row += ABSENT, ABSENT, ABSENT, now, math.nan, math.nan
-    row += code(get("allowed") or get("category")), code(get("qos")), eligible, ABSENT
+    row += code(get("allowed") or get("category")), code(get("qos")), eligible, *_UNSET
     return np.array(row, np.float64)
 
 

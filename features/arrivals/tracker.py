@@ -59,15 +59,23 @@ class Tracker:
         ]
 
     def describe(self, job: np.ndarray) -> dict[str, np.ndarray]:
-        """Each target's features for a workload that is being submitted."""
+        """Each target's features for a workload that is being submitted. The queue is read last."""
         return {name: source.describe(job) for name, source in self.sources.items()}
 
-    def submit(self, workload: str, job: np.ndarray, censored: bool = False) -> None:
+    def submit(
+        self,
+        workload: str,
+        job: np.ndarray,
+        censored: bool = False,
+        features: np.ndarray | None = None,
+    ) -> None:
+        """`features` are those of its lifetime, if they have just been read."""
         if workload in self.active_jobs:
             return
         now = job[SUBMITTED]
-        lifetimes = self.histories.get(LIFETIME.name)
-        features = lifetimes.describe(job) if lifetimes else np.empty(0, np.float32)
+        if features is None:
+            lifetimes = self.histories.get(LIFETIME.name)
+            features = lifetimes.describe(job) if lifetimes else np.empty(0, np.float32)
         self.active_jobs[workload] = ActiveJob(job, features, censored)
         for history in self._of_workloads.values():
             history.record(job, SUBMIT, now)

@@ -26,7 +26,7 @@ def compute(context: Context) -> Output:
 
 STEP = Step(
     "arrival_models",
-    "Models of a new workload's lifetime, CPU use, deployment size and class.",
+    "Models of a new workload's lifetime, wait, CPU use, deployment size and class.",
     "predictors",
     compute,
     settings=(ArrivalSettings,),

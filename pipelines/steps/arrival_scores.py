@@ -21,7 +21,7 @@ def compute(context: Context) -> Output:
             "too few workloads arrive and end for a backtest, which needs about 150, so the "
             "bundle repeats the last similar workload; ingest a longer job log or VM table"
         )
-    workloads = context.table(WORKLOADS).select("workload", "tenant")
+    workloads = context.table(WORKLOADS)
     targets = arrival_features.stored_examples(context.result(arrival_features.STEP))
     results = [
         backtest(models[examples.target.name], examples, workloads)

@@ -12,6 +12,7 @@ from slackwater.features.arrivals.queue.state import Queue
 from slackwater.predictors.arrivals.drivers import Driver, drivers
 from slackwater.predictors.arrivals.estimate import Duration, Estimate, Lifetime
 from slackwater.predictors.arrivals.model import ArrivalModel
+from slackwater.predictors.arrivals.recent_errors import Recent
 
 
 @dataclass(slots=True, repr=False, eq=False)
@@ -26,12 +27,14 @@ class Answer:
     _features: Mapping[str, np.ndarray]
     _limit: float
     _exceeds: Mapping[str, float]
+    _recent: Recent | None
     _estimates: dict[str, Estimate] = field(default_factory=dict)
 
     def get(self, target: str) -> Estimate | None:
         if target in self._models and target not in self._estimates:
             known = self._features[target], self._limit, self._exceeds.get(target, 0.0)
-            self._estimates[target] = self._models[target].estimate(*known)
+            recent = self._recent if target == "lifetime" else None
+            self._estimates[target] = self._models[target].estimate(*known, recent)
         return self._estimates.get(target)
 
     @property

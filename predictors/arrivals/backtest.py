@@ -1,15 +1,18 @@
 """Score a model on the latest workloads, of which it knows nothing, beside the baselines."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple, cast
 
 import numpy as np
 import polars as pl
 
 from slackwater.core.backtest.metrics import buckets as metrics
-from slackwater.core.numerics import or_else
+from slackwater.core.tables.inputs import WORKLOADS
 from slackwater.core.units import HOUR, MINUTE, format_duration, format_share
 from slackwater.features.arrivals.examples import Examples
+from slackwater.features.arrivals.history import FeatureStore, event_order
+from slackwater.features.arrivals.jobs import encode_all
+from slackwater.features.arrivals.store.update import SUBMIT
 from slackwater.features.arrivals.targets import LIFETIME, WAIT, Target
 from slackwater.predictors.arrivals import baselines
 from slackwater.predictors.arrivals.estimate import Estimate, Lifetime
@@ -41,7 +44,10 @@ def backtest(
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Rows of `arrival_predictions` and of `scores`, for a model that was held out."""
     target, (past, _, test) = examples.target, split(examples)
-    estimates = [model.estimate(*case) for case in zip(test.features, test.limit, strict=True)]
+    if target == LIFETIME:
+        estimates = _following_errors(model, test, workloads)
+    else:
+        estimates = [model.estimate(*case) for case in zip(test.features, test.limit, strict=True)]
     predictions = pl.concat(
         [workloads.select("workload", "tenant")[test.rows], _answers(model, estimates, past, test)],
         how="horizontal",
@@ -55,6 +61,25 @@ def backtest(
     frame = pl.DataFrame(scores, ["model", "slice", "metric", "value", "count"], orient="row")
     named = pl.lit(target.name).alias("target")
     return predictions.with_columns(named), frame.with_columns(named, task=pl.lit("arrivals"))
+
+
+def _following_errors(
+    model: ArrivalModel, test: Examples, workloads: pl.DataFrame
+) -> list[Estimate]:
+    """The answers of a client that hears of these jobs' starts and ends as they happen."""
+    known = workloads.select(name for name in WORKLOADS.schema if name in workloads)
+    jobs = encode_all(WORKLOADS.conform(known[test.rows]))
+    ended = np.where(np.isinf(test.value), np.nan, test.known)
+    times = np.array([test.submitted, test.started, ended])
+    store, estimates = FeatureStore.empty({"tenant": 1, "similar": 1}, (), timed=True), []
+    for cell in event_order(times).tolist():
+        event, case = divmod(cell, len(test))
+        if event == SUBMIT:
+            recent = store.latest_jobs(jobs[case]), jobs[case]
+            estimates.append(model.estimate(test.features[case], test.limit[case], 0.0, recent))
+        else:
+            store.record(jobs[case], event, times[event, case], test.value[case])
+    return estimates
 
 
 def _answers(
@@ -117,10 +142,13 @@ def _outlived(model: str, part: str, metric: str, bound: np.ndarray, cases: Exam
     return Score(model, part, metric, metrics.share(over), len(over))
 
 
-def _off_by(model: str, part: str, actual: np.ndarray, predicted: np.ndarray) -> Score:
-    known = np.isfinite(actual) & np.isfinite(predicted)
-    factor = metrics.typical_factor(actual[known], predicted[known])
-    return Score(model, part, "typical_factor", factor, known.sum())
+def _off_by(part: str, actual: np.ndarray, said: Mapping[str, np.ndarray]) -> Iterator[Score]:
+    """How far off each model's durations are, on the cases that all of them answer."""
+    known = np.isfinite([actual, *said.values()]).all(axis=0)
+    for model, predicted in said.items():
+        for metric in (metrics.mean_factor, metrics.typical_factor):
+            factor = metric(actual[known], predicted[known])
+            yield Score(model, part, metric.__name__, factor, known.sum())
 
 
 def _limits(cases: Examples) -> np.ndarray:
@@ -130,11 +158,11 @@ def _limits(cases: Examples) -> np.ndarray:
 def _quantile_scores(predictions: pl.DataFrame, test: Examples) -> Iterator[Score]:
     for name in ("q50", "q90"):
         yield _outlived(LEARNED, "all", f"over_{name}", predictions[name].to_numpy(), test)
-    if test.target == LIFETIME:
-        last = np.expm1(or_else(test.column("similar.last"), test.column("tenant.last")))
-        yield _off_by(LEARNED, "all", test.value, predictions["q50"].to_numpy())
-        yield _off_by(BASELINE, "all", test.value, last)
-        yield _off_by("user-estimate", "all", test.value, _limits(test))
+    if test.target.kind == "seconds":
+        said = {LEARNED: predictions["q50"].to_numpy(), BASELINE: baselines.last_value(test)}
+        if (test.limit > 0).all():
+            said["user-estimate"] = test.limit
+        yield from _off_by("all", test.value, said)
 
 
 def _limit_scores(lifetimes: list[Lifetime], test: Examples) -> Iterator[Score]:
@@ -157,6 +185,7 @@ def _remaining_scores(lifetimes: list[Lifetime], test: Examples) -> Iterator[Sco
         left = [lifetimes[case].remaining(age) for case in alive]
         q50, q90 = np.array([(each.q50, each.q90) for each in left]).T
         yield _outlived(LEARNED, part, "over_q90", age + q90, cases)
-        yield _off_by(LEARNED, part, cases.value - age, q50)
-        yield _off_by("as-long-again", part, cases.value - age, np.full(len(cases), age))
-        yield _off_by("user-estimate", part, cases.value - age, _limits(cases) - age)
+        said = {LEARNED: q50, "as-long-again": np.full(len(cases), age)}
+        yield from _off_by(part, cases.value - age, said)
+        said = {LEARNED: q50, "user-estimate": np.maximum(_limits(cases) - age, 0)}
+        yield from _off_by(f"{part} with a limit", cases.value - age, said)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from slackwater.core.numerics import or_else
 from slackwater.features.arrivals.examples import Examples
 from slackwater.predictors.arrivals.trees import fit_learner
 
@@ -16,6 +17,15 @@ MAX_ROWS = 30_000
 
 def majority(past: Examples) -> int:
     return int(np.bincount(past.settled().buckets, minlength=1).argmax())
+
+
+def last_value(cases: Examples) -> np.ndarray:
+    """That of the last similar workload, else the tenant's last, else anyone's, else 0."""
+    logs = np.zeros(len(cases))
+    for name in ("cluster.last", "everyone.last", "tenant.last", "similar.last"):
+        if name in cases.names:
+            logs = or_else(cases.column(name), logs)
+    return np.expm1(logs)
 
 
 def paper_model(past: Examples, cases: Examples) -> tuple[np.ndarray, np.ndarray]:

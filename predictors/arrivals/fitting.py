@@ -19,9 +19,8 @@ EVEN_BLEND = np.array([0.5, 0.5])
 
 
 def fit_model(examples: Examples) -> ArrivalModel:
-    passed, tried = examples.outcomes(examples.target.cuts)
     with threadpool_limits(1):  # its matrices are too small to share out
-        network = fit_network(examples.features, passed, tried)
+        network = fit_network(examples)
     check_inputs = examples.sample(CHECK_ROWS).features.copy()
     chunks = np.array_split(examples.features, len(examples) // 10_000 + 1)
     network_chances = np.exp(
@@ -60,28 +59,31 @@ def calibrated(model: ArrivalModel, unseen: Examples) -> ArrivalModel:
 
 
 def _tail_exponent(model: ArrivalModel, unseen: Examples) -> float:
-    """The exponent that makes upper quantiles be exceeded no more often than they say."""
+    """The exponent that makes upper quantiles be exceeded as often as they say."""
     unseen = unseen.take(unseen.censoring_time > 0)
     seen = np.minimum(unseen.value, unseen.censoring_time)
     cases = zip(unseen.features, seen.tolist(), strict=True)
     chances = np.array([model.estimate(row, -1).distribution.chance_over(at) for row, at in cases])
     chances[np.isinf(unseen.value)] /= 2  # still running, so it will go further into the tail
-    return tail_exponent(chances, np.array(PARAMS.tails))
+    narrow = len(chances) >= PARAMS.min_cases_to_narrow
+    return tail_exponent(
+        chances, np.array(PARAMS.tails), PARAMS.min_tail_exponent if narrow else 0.0
+    )
 
 
 def _best_blend(model: ArrivalModel, unseen: Examples) -> np.ndarray:
     """Stacking weights of the two learners, by log loss with a penalty towards even."""
     from scipy.optimize import minimize
-    from scipy.special import log_expit
+    from scipy.special import log_expit, logit
 
     edges = model.target.edges
-    odds = np.array([model.log_odds(row) for row in unseen.features])
-    odds = odds.reshape(len(unseen), len(edges) + len(model.target.cuts))
-    stayed = _log_passing(odds[:, len(edges) :], model.target)
-    network = (stayed - np.log(-np.expm1(stayed))).clip(-15, 15)
+    odds = np.array([model.log_odds(row)[: len(edges)] for row in unseen.features])
+    odds = odds.reshape(len(unseen), len(edges))
+    stayed = np.array([model.network_passing(row) for row in unseen.features]).reshape(odds.shape)
+    network = logit(stayed.clip(0, 1)).clip(-15, 15)
     passed, tried = unseen.outcomes(edges)
     tried &= ~np.isnan(model.trees.base)
-    signed = np.column_stack([odds[:, : len(edges)][tried], network[tried]])
+    signed = np.column_stack([odds[tried], network[tried]])
     signed *= np.where(passed[tried], 1, -1)[:, None]
 
     def loss(blend: np.ndarray) -> float:

@@ -16,6 +16,7 @@ from slackwater.predictors.arrivals.distribution import Distribution
 from slackwater.predictors.arrivals.estimate import Duration, Estimate, Lifetime
 from slackwater.predictors.arrivals.network import Network
 from slackwater.predictors.arrivals.parameters import PARAMS
+from slackwater.predictors.arrivals.recent_errors import Recent, correct
 from slackwater.predictors.arrivals.trees import Trees
 
 THRESHOLD = PARAMS.threshold
@@ -49,26 +50,41 @@ class ArrivalModel:
 
     @cached_property
     def _weights(self) -> tuple[np.ndarray, ...]:
-        return (*self.trees, *self.network)
+        return (*self.trees, *self.network[:-1])
 
     @cached_property
-    def _edge_cuts(self) -> np.ndarray:
-        return np.array(self.target.edge_cuts)
+    def _constants(self) -> tuple[np.ndarray, ...]:
+        cuts, edges = np.array(self.target.cuts, float), np.array(self.target.edges, float)
+        return self.blend, np.array([cuts, np.log1p(cuts)]), edges, *self.trees, *self.network
 
     def log_odds(self, features: np.ndarray) -> np.ndarray:
         return scoring.log_odds(features, *self._weights)
 
-    def estimate(self, features: np.ndarray, limit: float, exceeds: float = 0.0) -> Estimate:
-        """The answer for one workload. `limit` is its time limit, or negative."""
+    def network_passing(self, features: np.ndarray) -> np.ndarray:
+        """The network's own chance of passing each edge, having passed the one before."""
+        cuts, edges = self._constants[1:3]
+        outputs = self.log_odds(features)[len(edges) :]
+        values, over = scoring.network_survival(outputs, features, self.network.anchors, cuts)
+        reached = over[np.searchsorted(values, edges)]
+        return reached / np.append(1, reached[:-1])
+
+    def estimate(
+        self, features: np.ndarray, limit: float, exceeds: float = 0.0, recent: Recent | None = None
+    ) -> Estimate:
+        """The answer for one workload. `limit` is its time limit, or negative.
+
+        Given `recent`, a run time is corrected by the model's latest errors for that tenant.
+        """
         fixed, chosen = _UNFIXED, None
         if self.use_rule:
             last = int(rule_buckets(features[None, self.rule_columns])[0])
             fixed, chosen = self.rule[last], None if last < 0 or exceeds else last
-        over = scoring.survival(self.log_odds(features), self._edge_cuts, self.blend, fixed)
+        survival = scoring.survival(features, fixed, *self._constants)
+        if recent:
+            correct(survival, *recent)
+        cuts, over = survival.tolist()
         cap = limit + self.grace if limit > 0 else math.inf
-        distribution = Distribution(
-            self.target.cuts, over.tolist(), cap, self.whole, self.tail_exponent
-        )
+        distribution = Distribution(cuts, over, cap, self.whole, self.tail_exponent)
         kind = _KINDS.get(self.target.name, Estimate)
         return kind(self.target, distribution, self.threshold, chosen, exceeds)
 

@@ -1,14 +1,17 @@
 """A small neural network that gives the chance of passing each cut of a quantity's range.
 
 It is a discrete hazard model, so a workload that is still running teaches it about the cuts
-that it has had time to reach, and about no others.
+that it has had time to reach, and about no others. For a duration it also gives a mixture.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from slackwater.core.adam import Adam
+from slackwater.features.arrivals.examples import Examples
+from slackwater.predictors.arrivals import mixture
 from slackwater.predictors.arrivals.parameters import PARAMS
 
 CLIP = 5.0  # standard deviations
@@ -22,22 +25,31 @@ class Network(NamedTuple):
     first: np.ndarray
     second: np.ndarray
     third: np.ndarray
+    anchors: np.ndarray = np.empty(0, np.int64)  # of the mixture's components
 
     def logits(self, features: np.ndarray) -> np.ndarray:
-        """Rows x cuts: the log-odds of passing a cut, having passed the one before."""
+        """For each row, the log-odds of passing each cut from the one before; then the mixture."""
         values = _standardise(features, self.centre, self.scale)
         for layer in (self.first, self.second):
             values = np.maximum(values @ layer[:-1] + layer[-1], 0)
         return values @ self.third[:-1] + self.third[-1]
 
 
-def fit_network(features: np.ndarray, passed: np.ndarray, tried: np.ndarray) -> Network:
-    """Fit by AdamW. `tried` marks, for each row, the cuts whose outcome `passed` holds."""
+def fit_network(examples: Examples) -> Network:
+    """Fit by AdamW."""
+    features, (passed, tried) = examples.features, examples.outcomes(examples.target.cuts)
     random = np.random.default_rng(0)
     centre, scale = _standardisation(features, random)
     used = np.flatnonzero(scale)
     inputs = _standardise(features.take(used, axis=1), centre[used], scale[used], in_place=True)
-    layers = _initial_layers(len(used), passed, tried, random)
+    anchors, labels = mixture.anchors_for(examples), [passed, tried]
+    # Every row starts from the overall rates, and from even odds at cuts that nobody reached.
+    bias = np.log(((passed & tried).sum(axis=0) + 0.1) / ((~passed & tried).sum(axis=0) + 0.1))
+    if len(anchors):
+        seen, censored = mixture.observed(examples)
+        labels += mixture.anchor_values(features, anchors), seen, censored
+        bias = np.append(bias, mixture.initial_outputs(anchors, seen))
+    layers = _initial_layers(len(used), bias, random)
     steps = PARAMS.epochs * len(features) // PARAMS.batch + min(len(features) // 5, 50)
     steps = min(steps, PARAMS.max_steps)
     weights = [part for layer in layers for part in (layer[:-1], layer[-1])]
@@ -51,10 +63,14 @@ def fit_network(features: np.ndarray, passed: np.ndarray, tried: np.ndarray) -> 
     )
     for _ in range(steps):
         rows = random.integers(len(features), size=PARAMS.batch)
-        optimiser.step(_gradients(layers, inputs[rows], passed[rows], tried[rows], random))
+        batch = inputs[rows]
+        if len(anchors):  # so that it leans on no one of many features that say the same
+            batch *= _dropout(batch.shape, PARAMS.input_dropout, random)
+        kept = _dropout((PARAMS.batch, PARAMS.hidden[0]), PARAMS.dropout, random)
+        optimiser.step(_gradients(layers, batch, kept, anchors, [part[rows] for part in labels]))
     first = np.zeros((len(scale) + 1, PARAMS.hidden[0]), np.float32)
     first[[*used, -1]] = layers[0]
-    return Network(centre, scale, first, *layers[1:])
+    return Network(centre, scale, first, layers[1], layers[2], anchors)
 
 
 def _standardise(
@@ -83,31 +99,41 @@ def _standardisation(
 
 
 def _initial_layers(
-    inputs: int, passed: np.ndarray, tried: np.ndarray, random: np.random.Generator
+    inputs: int, bias: np.ndarray, random: np.random.Generator
 ) -> tuple[np.ndarray, ...]:
-    """Layers that give every row the overall rates, and even odds at cuts that nobody reached."""
+    """Layers that give `bias` for every row."""
     first = random.normal(0, max(inputs, 1) ** -0.5, (inputs + 1, PARAMS.hidden[0]))
     second = random.normal(0, PARAMS.hidden[0] ** -0.5, (PARAMS.hidden[0] + 1, PARAMS.hidden[1]))
-    third = np.zeros((PARAMS.hidden[1] + 1, passed.shape[1]))
-    third[-1] = np.log(((passed & tried).sum(axis=0) + 0.1) / ((~passed & tried).sum(axis=0) + 0.1))
+    third = np.zeros((PARAMS.hidden[1] + 1, len(bias)))
+    third[-1] = bias
     return tuple(layer.astype(np.float32) for layer in (first, second, third))
+
+
+def _dropout(shape: tuple[int, ...], share: float, random: np.random.Generator) -> np.ndarray:
+    """Factors that are 0 for about this share of the values, and have a mean of 1."""
+    dropped = round(256 * share)
+    draws = np.frombuffer(random.bytes(math.prod(shape)), np.uint8).reshape(shape)
+    return (draws >= dropped) * np.float32(256 / (256 - dropped))
 
 
 def _gradients(
     layers: tuple[np.ndarray, ...],
     inputs: np.ndarray,
-    passed: np.ndarray,
-    tried: np.ndarray,
-    random: np.random.Generator,
+    kept: np.ndarray,
+    anchors: np.ndarray,
+    labels: list[np.ndarray],
 ) -> list[np.ndarray]:
-    """For each layer, that of its matrix and then that of its bias."""
+    """For each layer, that of its matrix and then that of its bias. `kept` is the dropout."""
     first, second, third = layers
-    draws = random.random((PARAMS.batch, PARAMS.hidden[0]), np.float32)
-    kept = (draws > PARAMS.dropout) / np.float32(1 - PARAMS.dropout)
+    passed, tried, *for_mixture = labels
     hidden = np.maximum(inputs @ first[:-1] + first[-1], 0) * kept
     deeper = np.maximum(hidden @ second[:-1] + second[-1], 0)
-    chances = 0.5 + 0.5 * np.tanh(0.5 * (deeper @ third[:-1] + third[-1]))
-    at_third = (chances - passed) * tried / PARAMS.batch
+    logits, outputs = np.hsplit(deeper @ third[:-1] + third[-1], [passed.shape[1]])
+    at_third = (0.5 + 0.5 * np.tanh(0.5 * logits) - passed) * tried
+    if len(anchors):
+        further = PARAMS.mixture_loss_weight * mixture.gradient(outputs, anchors, *for_mixture)
+        at_third = np.hstack([at_third, further])
+    at_third /= len(inputs)
     at_second = at_third @ third[:-1].T * (deeper > 0)
     at_first = at_second @ second[:-1].T * (hidden > 0) * kept
     pairs = (inputs, at_first), (hidden, at_second), (deeper, at_third)

@@ -5,9 +5,12 @@ stand beside the compiled code that uses them.
 """
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from slackwater.core.parameters import Judged
+
+T = TypeVar("T")
+Tuned = Annotated[T, "tuned on the KTH, CTC, Mira, Helios and Google job logs"]
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,10 @@ class ArrivalParameters:
     learning_rate: Judged[float] = 4e-3
     weight_decay: Judged[float] = 0.7
     dropout: Judged[float] = 0.15
+    # For durations alone
+    input_dropout: Tuned[float] = 0.15
+    free_components: Judged[int] = 5
+    mixture_loss_weight: Tuned[float] = 1 / 3  # against that of the cuts
 
     # The trees. Their size grows with the rows, within each range.
     max_tree_rows: Judged[int] = 70_000
@@ -52,6 +59,8 @@ class ArrivalParameters:
     blend_penalty_per_case: Judged[float] = 0.02
     max_blend_weight: Judged[int] = 2
     tails: Judged[tuple[float, ...]] = (0.1, 0.05, 0.02)
+    min_tail_exponent: Judged[float] = -0.25
+    min_cases_to_narrow: Judged[int] = 1000  # with fewer, upper quantiles are only ever widened
     rule_prior_cases: Judged[int] = 2
     grace_quantile: Judged[float] = 0.997  # of the time by which jobs outran their limits
     max_grace_s: Judged[int] = 1800

@@ -11,7 +11,7 @@ from slackwater.core.tables.arrivals import ARRIVAL_PREDICTIONS
 from slackwater.core.tables.evaluations import EVALUATIONS
 from slackwater.core.tables.scores import SCORES
 from slackwater.core.units import format_share
-from slackwater.features.arrivals.targets import LIFETIME, TARGETS, Target
+from slackwater.features.arrivals.targets import LIFETIME, TARGETS, WAIT, Target
 from slackwater.predictors.arrivals.backtest import PREFIXES
 from slackwater.predictors.arrivals.training import BASELINE, LEARNED
 from slackwater.reports.data import ReportData
@@ -29,13 +29,14 @@ from slackwater.reports.page import (
     Summary,
     Text,
 )
+from slackwater.reports.text import arrivals as text
 
 MODELS = {
     LEARNED: "Learned model",
     BASELINE: "Last similar workload",
     "paper": "Resource Central's features alone",
     "user-estimate": "User's own estimate",
-    "majority": "Majority class",
+    "majority": "Commonest bucket",
     "as-long-again": "As long again",
 }
 OVERALL = {
@@ -44,6 +45,7 @@ OVERALL = {
     "tenant_accuracy": "Accuracy by tenant",
     "calibration_error": "Calibration error",
 }
+FACTORS = {"mean_factor": "Off on average (x)", "typical_factor": "Typically off (x)"}
 FEWEST_IN_A_POINT = 10
 
 
@@ -68,22 +70,18 @@ def summarise(data: ReportData) -> Summary:
     scores = data.table(SCORES, "arrival_scores")
     target = TARGETS[scores["target"][0]]
     own = scores.filter(target=target.name)
-    ours, rule = (_percent(_value(own, "accuracy", model)) for model in (LEARNED, BASELINE))
-    used = (
-        ", so that rule is used" if data.metadata("arrival_models")[target.name] == BASELINE else ""
-    )
-    finding = (
-        f"{target.title} of a new workload is predicted in the right one of "
-        f"{len(target.buckets)} ranges {ours} of the time, against {rule} for repeating the last "
-        f"similar one{used}."
-    )
+    sentences = [text.accuracy(own, target), *text.durations(own, target)]
+    if data.metadata("arrival_models")[target.name] == BASELINE:
+        sentences.insert(1, "The bundle takes the range from the last similar workload.")
+    if target != WAIT and len(waits := scores.filter(target=WAIT.name)):
+        sentences += text.durations(waits, WAIT)
     actions = ["To give a scheduler these predictions, run `slackwater export --out bundle`."]
     try:
         data.table(EVALUATIONS)
     except NotApplicable as reason:
         actions.insert(0, f"Compare policies with `slackwater evaluate --report`; {reason}.")
-    trust = f"Tested on the newest {own['count'][0]:,} workloads, which the model had not seen."
-    return Summary(finding, actions=actions, trust=[trust])
+    trust = "The model had seen none of the workloads that it was tested on."
+    return Summary(sentences[0], actions=actions, trust=[*sentences[1:], trust])
 
 
 def build(data: ReportData) -> Iterator[Block]:
@@ -98,7 +96,7 @@ def build(data: ReportData) -> Iterator[Block]:
     if absent := [target.title for name, target in TARGETS.items() if name not in trained]:
         yield Text(
             f"Not predicted: {'; '.join(absent)}. These need workloads' readings, or their "
-            "columns cpu_mean, cpu_p95 and deployment."
+            "columns started, cpu_mean, cpu_p95 and deployment."
         )
     for name in scored:
         own, target = scores.filter(target=name), TARGETS[name]
@@ -107,6 +105,7 @@ def build(data: ReportData) -> Iterator[Block]:
             yield Note(
                 "The last similar workload beat the model here, so the bundle uses that rule."
             )
+        yield Text(" ".join([text.accuracy(own, target), *text.durations(own, target)]))
         yield _headline(own, trained["threshold"])
         yield Fold("Against each rule, by range, and by confidence")
         yield _comparison(own, target)
@@ -143,15 +142,16 @@ def _headline(scores: pl.DataFrame, threshold: float) -> Figures:
 
 
 def _comparison(scores: pl.DataFrame, target: Target) -> Grid:
+    factors = FACTORS if target.kind == "seconds" else {}
     rows = [
         {"Answer from": MODELS[model]}
         | {heading: _value(scores, metric, model) for metric, heading in OVERALL.items()}
-        | {"Run time off by (x)": _value(scores, "typical_factor", model)}
+        | {heading: _value(scores, metric, model) for metric, heading in factors.items()}
         for model in PREFIXES
         if _value(scores, "accuracy", model) is not None
     ]
     caption = "Macro-F1 weighs every bucket alike, and accuracy by tenant every tenant."
-    formats = {"Macro-F1": ".3f"} | ({"Run time off by (x)": ".2f"} if target == LIFETIME else {})
+    formats = {"Macro-F1": ".3f"} | dict.fromkeys(factors.values(), ".2f")
     return _grid(f"{target.title}: against the rules", caption, rows, formats)
 
 
@@ -223,15 +223,19 @@ def _durations(scores: pl.DataFrame) -> Iterator[Grid]:
     if limits:
         caption = "Jobs that already die at their own limit are not counted as killed."
         yield _grid("Suggested time limits", caption, limits)
-    factors = {f"{MODELS[m]} (x)": m for m in (LEARNED, "as-long-again", "user-estimate")}
     remaining = [
-        {"Age": part.removeprefix("age "), "Exceed q90": _value(scores, "over_q90", part=part)}
-        | {title: _value(scores, "typical_factor", m, part) for title, m in factors.items()}
+        {"Age": part.removeprefix("age "), "Answer from": MODELS[model]}
+        | {heading: _value(scores, metric, model, part) for metric, heading in FACTORS.items()}
+        | {"Exceed q90": _value(scores, "over_q90", model, part)}
         for part in parts("age ")
+        for model in (LEARNED, "as-long-again", "user-estimate")
+        if _value(scores, "mean_factor", model, part) is not None
     ]
     if remaining:
-        caption = "The median factor by which the time left is misjudged, for jobs of each age."
-        yield _grid("Remaining lifetime", caption, remaining, dict.fromkeys(factors, ".2f"))
+        caption = "The factor by which the time left is misjudged, for jobs of each age."
+        yield _grid(
+            "Remaining lifetime", caption, remaining, dict.fromkeys(FACTORS.values(), ".2f")
+        )
 
 
 PAGE = Page("Arrivals", 50, build, summarise)

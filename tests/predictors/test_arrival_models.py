@@ -8,13 +8,14 @@ from arrival_cases import synthetic, table, trained
 from bundles import train
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import logistic
 
 from slackwater.core.backtest.metrics import buckets
 from slackwater.core.errors import InputError, NotApplicable
 from slackwater.core.units import DAY, HOUR
 from slackwater.features.arrivals.targets import LIFETIME, TARGETS
 from slackwater.features.arrivals.training_set import TrainingSetBuilder
-from slackwater.predictors.arrivals import network, training
+from slackwater.predictors.arrivals import mixture, network, training
 from slackwater.predictors.arrivals.backtest import backtest
 from slackwater.predictors.arrivals.distribution import Distribution
 from slackwater.predictors.arrivals.estimate import Lifetime
@@ -143,22 +144,32 @@ def test_nothing_to_learn_from_is_said(jobs):
 
 
 def test_the_networks_gradients_match_finite_differences():
-    rng, shape = np.random.default_rng(0), (PARAMS.batch, 4)
-    inputs = rng.normal(size=(PARAMS.batch, 6))
-    passed, tried = rng.random(shape) < 0.5, rng.random(shape) < 0.7
-    start = network._initial_layers(6, passed, tried, rng)
+    rng, rows, anchors = np.random.default_rng(0), 50, np.array([0, 1, mixture.FREE])
+    inputs = rng.normal(size=(rows, 6))
+    passed, tried = rng.random((rows, 4)) < 0.5, rng.random((rows, 4)) < 0.7
+    seen, censored = rng.uniform(3, 6, rows), rng.random(rows) < 0.3
+    at = np.column_stack([rng.uniform(3, 6, (rows, 2)), np.zeros(rows)])
+    at[::3, 0] = np.nan
+    start = network._initial_layers(6, np.zeros(4 + 9), rng)
     layers = [layer + rng.normal(0, 0.1, layer.shape) for layer in start]
-    gradients = network._gradients(layers, inputs, passed, tried, np.random.default_rng(1))
-    draws = np.random.default_rng(1).random((PARAMS.batch, PARAMS.hidden[0]), np.float32)
-    kept = (draws > PARAMS.dropout) / (1 - PARAMS.dropout)
+    kept = network._dropout((rows, PARAMS.hidden[0]), PARAMS.dropout, rng)
+    labels = [passed, tried, at, seen, censored]
+    gradients = network._gradients(layers, inputs, kept, anchors, labels)
 
     def loss():
-        """Cross-entropy at the cuts that were tried, under the same dropout."""
+        """Cross-entropy at the cuts that were tried, and the mixture's censored likelihood."""
         values = inputs
         for layer, mask in zip(layers[:2], (kept, 1), strict=True):
             values = np.maximum(values @ layer[:-1] + layer[-1], 0) * mask
-        logits = values @ layers[2][:-1] + layers[2][-1]
-        return np.logaddexp(0, np.where(passed, -logits, logits))[tried].sum() / len(inputs)
+        logits, gates, shifts, scales = np.hsplit(
+            values @ layers[2][:-1] + layers[2][-1], [4, 7, 10]
+        )
+        weights = np.exp(gates) * ~np.isnan(at)
+        curves = logistic(np.nan_to_num(at) + [0.1, 0.1, 1] * shifts, 0.02 + np.exp(scales))
+        each = np.where(censored[:, None], curves.sf(seen[:, None]), curves.pdf(seen[:, None]))
+        mixed = -np.log((weights * each).sum(axis=1) / weights.sum(axis=1)).sum()
+        cuts = np.logaddexp(0, np.where(passed, -logits, logits))[tried].sum()
+        return (cuts + PARAMS.mixture_loss_weight * mixed) / rows
 
     parts = [part for layer in layers for part in (layer[:-1], layer[-1])]
     for part, gradient in zip(parts, gradients, strict=True):

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from slackwater.core.units import MINUTE
+
 
 def share(true: np.ndarray) -> float:
     return float(true.mean()) if len(true) else np.nan
@@ -53,6 +55,12 @@ def accuracy_by_coverage(
     ranked = right[np.argsort(-confidence, kind="stable")]
     kept = np.ceil(coverages * len(right)).astype(int).clip(1, len(right))
     return ranked.cumsum()[kept - 1] / kept
+
+
+def mean_factor(actual: np.ndarray, predicted: np.ndarray) -> float:
+    """The geometric mean factor by which a duration is off, once a minute is added to both."""
+    ratio = np.log((predicted + MINUTE) / (actual + MINUTE))
+    return float(np.exp(abs(ratio).mean())) if len(ratio) else np.nan
 
 
 def typical_factor(actual: np.ndarray, predicted: np.ndarray) -> float:

@@ -19,7 +19,7 @@ from slackwater.features.arrivals.queue.table import (
     WIDTH,
 )
 from slackwater.features.arrivals.queue.update import record, replay
-from slackwater.features.arrivals.store.table import WAYS
+from slackwater.features.arrivals.store.table import WAYS, restore_rows, used_rows
 from slackwater.features.arrivals.store.update import END, SUBMIT
 from slackwater.features.arrivals.targets import WAIT
 
@@ -97,11 +97,10 @@ class Queue:
     def arrays(self) -> dict[str, np.ndarray]:
         """Everything needed to restore it, without the unused groups."""
         arrays = {field.name: getattr(self, field.name) for field in fields(self)}
-        return arrays | {"groups": self.groups[: self.lookup[-1, 1] + 1]}
+        return arrays | {"groups": used_rows(self.lookup, self.groups)}
 
     @classmethod
     def restore(cls, arrays: Mapping[str, np.ndarray]) -> "Queue":
         """A queue that shares no state with `arrays`."""
-        groups = np.zeros((len(arrays["lookup"]), WIDTH))
-        groups[: len(arrays["groups"])] = arrays["groups"]
-        return cls(**{name: array.copy() for name, array in arrays.items()} | {"groups": groups})
+        rest = (arrays[field.name].copy() for field in fields(cls)[2:])
+        return cls(*restore_rows(arrays["lookup"], arrays["groups"]), *rest)

@@ -12,6 +12,7 @@ from slackwater.features.arrivals.jobs import (
     SUBMITTED,
     TENANT,
 )
+from slackwater.features.arrivals.store.neighbours import describe_neighbours
 from slackwater.features.arrivals.store.table import (
     BEFORE_LAST,
     COUNT,
@@ -118,12 +119,14 @@ def describe(
     keys: np.ndarray,
     edges: np.ndarray,
     timed: bool,
+    tenant_index: np.ndarray,
+    tenants: np.ndarray,
     job: np.ndarray,
     out: np.ndarray,
 ) -> None:
     """Write the features of a workload that is being submitted."""
     add_context(index, groups, keys[0], job)
-    if timed:
+    if timed:  # for the queue, which is read next
         job[EXPECTED] = groups[find(index, key_of(job, keys[1])), MEAN]
     for amount in range(5):
         out[amount] = np.log(job[NODES + amount]) if job[NODES + amount] > 0 else np.nan
@@ -141,3 +144,5 @@ def describe(
         if is_full(fields):
             _describe_further(group, edges, timed, job, out[column + BRIEF :])
         column += FULL if is_full(fields) else BRIEF
+    if len(tenants):
+        describe_neighbours(tenant_index, tenants, job, out[column:])

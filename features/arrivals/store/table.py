@@ -12,6 +12,7 @@ from slackwater.features.arrivals.jobs import (
     HOUR_OF_DAY,
     PREVIOUS,
     SUBMITTED,
+    TICKET,
 )
 
 WAYS = 8  # places in the index where one key may lie
@@ -33,7 +34,9 @@ def key_of(job: np.ndarray, fields: int) -> int:
     """A positive hash of the fields whose bits are set."""
     bits = job.view(np.uint64)
     key = np.uint64(fields)
-    for field in range(len(job)):
+    for field in range(TICKET):
+        if not fields >> field:
+            break
         if fields >> field & 1:
             key = (key ^ bits[field]) * np.uint64(0x9E3779B97F4A7C15)
             key ^= key >> np.uint64(32)
@@ -67,6 +70,18 @@ def claim(index: np.ndarray, groups: np.ndarray, key: int) -> int:
     for column in range(groups.shape[1]):
         groups[index[oldest, 1], column] = groups[0, column]
     return index[oldest, 1]
+
+
+def used_rows(index: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The part of a table that is worth saving."""
+    return rows[: index[-1:, 1].sum() + 1]
+
+
+def restore_rows(index: np.ndarray, used: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A copy of a saved index, and its table at full size."""
+    rows = np.zeros((len(index), used.shape[1]))
+    rows[: len(used)] = used
+    return index.copy(), rows
 
 
 @compiled

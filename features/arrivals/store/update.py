@@ -11,6 +11,7 @@ from slackwater.features.arrivals.jobs import (
     STARTED,
 )
 from slackwater.features.arrivals.store.features import describe
+from slackwater.features.arrivals.store.neighbours import remember_end, remember_start
 from slackwater.features.arrivals.store.table import (
     BEFORE_LAST,
     COUNT,
@@ -99,6 +100,8 @@ def record(
     keys: np.ndarray,
     edges: np.ndarray,
     timed: bool,
+    tenant_index: np.ndarray,
+    tenants: np.ndarray,
     job: np.ndarray,
     event: int,
     now: float,
@@ -111,6 +114,10 @@ def record(
             job[EXPECTED] = groups[find(index, key_of(job, keys[1])), MEAN]
     elif event == START:
         job[STARTED] = now
+        if len(tenants):
+            remember_start(tenant_index, tenants, job)
+    elif event == END and len(tenants):
+        remember_end(tenant_index, tenants, job, now, value)
     kind = key_of(job, np.int64(KIND))
     for fields in keys:
         key = key_of(job, fields)
@@ -146,6 +153,8 @@ def replay(
     keys: np.ndarray,
     edges: np.ndarray,
     timed: bool,
+    tenant_index: np.ndarray,
+    tenants: np.ndarray,
     jobs: np.ndarray,
     order: np.ndarray,
     times: np.ndarray,
@@ -157,8 +166,9 @@ def replay(
 
     A job whose place is not negative has its features written to that row of `out`.
     """
+    state = index, groups, keys, edges, timed, tenant_index, tenants
     for cell in order:
         event, row = cell // len(jobs), cell % len(jobs)
         if event == SUBMIT and places[row] >= 0:
-            describe(index, groups, keys, edges, timed, jobs[row], out[places[row]])
-        record(index, groups, keys, edges, timed, jobs[row], event, times[event, row], values[row])
+            describe(*state, jobs[row], out[places[row]])
+        record(*state, jobs[row], event, times[event, row], values[row])

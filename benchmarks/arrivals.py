@@ -9,6 +9,8 @@ the jobs, and then hears of the rest one event at a time. Its errors are printed
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
@@ -21,15 +23,18 @@ from slackwater.bundle.predictor import Predictor
 from slackwater.core.backtest.splits import workloads_before
 from slackwater.core.tables.inputs import WORKLOADS
 from slackwater.features.arrivals.training_set import TrainingSetBuilder
-from slackwater.predictors.arrivals.training import rule_answers, train_all
+from slackwater.predictors.arrivals.training import train_all
+from slackwater.predictors.arrivals.baselines import last_value
+from slackwater.features.arrivals.examples import Examples
+from slackwater.core.backtest.metrics.buckets import mean_factor
 from slackwater.warehouse.home import Home
 from slackwater.warehouse.trace import Trace
 
 EVENTS = ("submitted", "started", "ended")
 
 
-def hear(predictor: Predictor, jobs: pl.DataFrame, since: object) -> tuple[dict, float]:
-    """Each new job's bucket, confidence and q90, by row, and the CPU seconds that a job took."""
+def hear(predictor: Predictor, jobs: pl.DataFrame, since: datetime, target: str = "lifetime") -> tuple[dict, float]:
+    """Each new job's bucket, confidence, q50 and q90, by row, and the CPU seconds of a job."""
     times = jobs.select(*EVENTS).with_row_index("row").unpivot(index="row")
     events = times.filter(pl.col("value") >= since).sort("value", maintain_order=True).rows()
     known = [
@@ -41,8 +46,8 @@ def hear(predictor: Predictor, jobs: pl.DataFrame, since: object) -> tuple[dict,
     began = time.thread_time()
     for row, event, now in events:
         if event == "submitted":
-            lifetime = predictor.predict(**rows[row]).lifetime
-            answers[row] = lifetime.bucket, lifetime.confidence, lifetime.q90
+            said = predictor.predict(**rows[row]).get(target)
+            answers[row] = said.bucket, said.confidence, said.q50, said.q90
             predictor.submitted(**rows[row])
         else:
             getattr(predictor, event)(rows[row]["workload"], now)
@@ -60,29 +65,46 @@ def scikit_learn_s() -> float:
         return (time.thread_time() - began) / 200
 
 
-def measure(path: Path) -> str:
+def read(path: Path) -> pl.DataFrame:
     with tempfile.TemporaryDirectory() as home:
         slackwater.ingest(path, home=home)
-        jobs = Trace.open(Home(home)).table(WORKLOADS)
-    since = jobs["submitted"][int(0.7 * len(jobs))]
-    replay = TrainingSetBuilder(workloads_before(jobs, since), ["lifetime"])
-    model = train_all(replay)["lifetime"].model
-    predictor = Predictor({"lifetime": model}, replay.tracker())
-    hear(predictor.copy(), jobs.tail(10), since)  # loads the compiled code
-    answers, job_s = hear(predictor, jobs, since)
+        return Trace.open(Home(home)).table(WORKLOADS).sort("submitted", maintain_order=True)
 
-    cases = next(iter(TrainingSetBuilder(jobs, ["lifetime"]))).since(since.timestamp()).settled()
-    bucket, confidence, q90 = np.array([answers[row] for row in cases.rows]).T
+
+def train(jobs: pl.DataFrame, targets: list[str]) -> tuple[Predictor, datetime]:
+    """A predictor that knows the first 70% of the jobs, and the time from which it knows nothing."""
+    since = jobs["submitted"][int(0.7 * len(jobs))]
+    builder = TrainingSetBuilder(workloads_before(jobs, since), targets)
+    models = {name: trained.model for name, trained in train_all(builder).items()}
+    return Predictor(models, builder.tracker()), since
+
+
+def errors(cases: Examples, answers: dict) -> str:
+    bucket, confidence, q50, q90 = np.array([answers[row] for row in cases.rows]).T
+    last, ended = last_value(cases), np.isfinite(cases.value)
     wrong = np.mean(bucket != cases.buckets)
-    rule_wrong = np.mean(rule_answers(model, cases) != cases.buckets)
+    rule_wrong = np.mean(np.searchsorted(cases.target.edges, last.round()) != cases.buckets)
+    ours, rule = (mean_factor(cases.value[ended], said[ended]) for said in (q50, last))
     return (
-        f"{path.name}: wrong {wrong:.1%}, rule {rule_wrong:.1%} ({wrong / rule_wrong:.3f}); "
+        f"wrong {wrong:.1%}, rule {rule_wrong:.1%} ({wrong / rule_wrong:.3f}); "
+        f"median off {ours:.2f}x, rule {rule:.2f}x ({np.log(ours) / np.log(rule):.3f} in logs); "
         f"confidence - accuracy {confidence.mean() + wrong - 1:+.1%}; "
-        f"over q90 {np.mean(cases.value > q90):.1%}; {job_s * 1e6:.0f} us a job, "
-        f"{job_s / scikit_learn_s():.3f} of scikit-learn's"
+        f"over q90 {np.mean(cases.value > q90):.1%}"
     )
+
+
+def measure(path: Path) -> Iterator[str]:
+    jobs, targets = read(path), ["lifetime", "wait"]
+    predictor, since = train(jobs, targets)
+    hear(predictor.copy(), jobs.tail(10), since)  # loads the compiled code
+    for examples in TrainingSetBuilder(jobs, predictor.targets):
+        name, cases = examples.target.name, examples.since(since.timestamp()).settled()
+        answers, job_s = hear(predictor.copy(), jobs, since, name)
+        cases = cases.take(np.isin(cases.rows, list(answers)))
+        speed = f"{job_s * 1e6:.0f} us a job, {job_s / scikit_learn_s():.3f} of scikit-learn's"
+        yield f"{path.name} {name}: {errors(cases, answers)}; {speed}"
 
 
 if __name__ == "__main__":
     for argument in sys.argv[1:]:
-        print(measure(Path(argument)), flush=True)
+        print(*measure(Path(argument)), sep="\n", flush=True)

@@ -59,16 +59,18 @@ def calibrated(model: ArrivalModel, unseen: Examples) -> ArrivalModel:
 
 
 def _tail_exponent(model: ArrivalModel, unseen: Examples) -> float:
-    """The exponent that makes upper quantiles be exceeded as often as they say."""
+    """The exponent that makes upper quantiles be exceeded no more often than they say."""
     unseen = unseen.take(unseen.censoring_time > 0)
     seen = np.minimum(unseen.value, unseen.censoring_time)
     cases = zip(unseen.features, seen.tolist(), strict=True)
     chances = np.array([model.estimate(row, -1).distribution.chance_over(at) for row, at in cases])
     chances[np.isinf(unseen.value)] /= 2  # still running, so it will go further into the tail
-    narrow = len(chances) >= PARAMS.min_cases_to_narrow
-    return tail_exponent(
-        chances, np.array(PARAMS.tails), PARAMS.min_tail_exponent if narrow else 0.0
-    )
+    tails = np.array(PARAMS.tails)
+    wider = tail_exponent(chances, tails)
+    if wider or model.target != LIFETIME or len(chances) < PARAMS.min_cases_to_narrow:
+        return wider
+    # The mixture's tail reaches past a limit that no job does, so run times may need narrowing.
+    return min(tail_exponent(PARAMS.narrow_to * chances, tails, PARAMS.min_tail_exponent), 0.0)
 
 
 def _best_blend(model: ArrivalModel, unseen: Examples) -> np.ndarray:

@@ -60,6 +60,8 @@ class ArrivalParameters:
     max_blend_weight: Judged[int] = 2
     tails: Judged[tuple[float, ...]] = (0.1, 0.05, 0.02)
     min_tail_exponent: Judged[float] = -0.25
+    # A quantile that is too low kills jobs, so narrowing stops at this share of the stated risk.
+    narrow_to: Judged[float] = 0.7
     min_cases_to_narrow: Judged[int] = 1000  # with fewer, upper quantiles are only ever widened
     rule_prior_cases: Judged[int] = 2
     grace_quantile: Judged[float] = 0.997  # of the time by which jobs outran their limits

@@ -1,4 +1,4 @@
-"""Reads from the queue: what bears on a new job's wait. docs/bundle.md defines each feature."""
+"""Reads from the queue: what bears on a new job's wait. Most features are logarithms."""
 
 import numpy as np
 
@@ -39,7 +39,7 @@ from slackwater.features.arrivals.queue.table import (
 )
 from slackwater.features.arrivals.store.table import compiled, find, key_of, log1p
 
-MAX_SCANNED = 1024  # of a longer queue an even sample is read, so that an answer's cost is bounded
+MAX_SCANNED = 512  # of a longer queue an even sample is read, so that an answer's cost is bounded
 # The jobs in flight are summed over each of these sets. The first four are groupings too.
 SCOPES = (*list(GROUPINGS)[:4], "smaller", "larger")
 SMALLER, LARGER = 4, 5

@@ -20,20 +20,22 @@ from threadpoolctl import threadpool_limits
 
 import slackwater
 from slackwater.bundle.predictor import Predictor
+from slackwater.core.backtest.metrics.buckets import mean_factor
 from slackwater.core.backtest.splits import workloads_before
 from slackwater.core.tables.inputs import WORKLOADS
-from slackwater.features.arrivals.training_set import TrainingSetBuilder
-from slackwater.predictors.arrivals.training import train_all
-from slackwater.predictors.arrivals.baselines import last_value
 from slackwater.features.arrivals.examples import Examples
-from slackwater.core.backtest.metrics.buckets import mean_factor
+from slackwater.features.arrivals.training_set import TrainingSetBuilder
+from slackwater.predictors.arrivals.baselines import last_value
+from slackwater.predictors.arrivals.training import train_all
 from slackwater.warehouse.home import Home
 from slackwater.warehouse.trace import Trace
 
 EVENTS = ("submitted", "started", "ended")
 
 
-def hear(predictor: Predictor, jobs: pl.DataFrame, since: datetime, target: str = "lifetime") -> tuple[dict, float]:
+def hear(
+    predictor: Predictor, jobs: pl.DataFrame, since: datetime, target: str = "lifetime"
+) -> tuple[dict, float]:
     """Each new job's bucket, confidence, q50 and q90, by row, and the CPU seconds of a job."""
     times = jobs.select(*EVENTS).with_row_index("row").unpivot(index="row")
     events = times.filter(pl.col("value") >= since).sort("value", maintain_order=True).rows()
@@ -72,7 +74,7 @@ def read(path: Path) -> pl.DataFrame:
 
 
 def train(jobs: pl.DataFrame, targets: list[str]) -> tuple[Predictor, datetime]:
-    """A predictor that knows the first 70% of the jobs, and the time from which it knows nothing."""
+    """A predictor that knows the first 70% of the jobs, and the time of the next one."""
     since = jobs["submitted"][int(0.7 * len(jobs))]
     builder = TrainingSetBuilder(workloads_before(jobs, since), targets)
     models = {name: trained.model for name, trained in train_all(builder).items()}

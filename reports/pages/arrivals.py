@@ -70,18 +70,20 @@ def summarise(data: ReportData) -> Summary:
     scores = data.table(SCORES, "arrival_scores")
     target = TARGETS[scores["target"][0]]
     own = scores.filter(target=target.name)
-    sentences = [text.accuracy(own, target), *text.durations(own, target)]
+    finding, trust = [text.accuracy(own, target)], list(text.durations(own, target))
     if data.metadata("arrival_models")[target.name] == BASELINE:
-        sentences.insert(1, "The bundle takes the range from the last similar workload.")
+        finding.append("The bundle takes the range from the last similar workload.")
+    if not text.wins(own.filter(slice="all")):  # a win on ranges must not hide this
+        finding.append(trust.pop(0))
     if target != WAIT and len(waits := scores.filter(target=WAIT.name)):
-        sentences += text.durations(waits, WAIT)
+        trust += text.durations(waits, WAIT)
     actions = ["To give a scheduler these predictions, run `slackwater export --out bundle`."]
     try:
         data.table(EVALUATIONS)
     except NotApplicable as reason:
         actions.insert(0, f"Compare policies with `slackwater evaluate --report`; {reason}.")
-    trust = "The model had seen none of the workloads that it was tested on."
-    return Summary(sentences[0], actions=actions, trust=[*sentences[1:], trust])
+    trust.append("The model had seen none of the workloads that it was tested on.")
+    return Summary(" ".join(finding), actions=actions, trust=trust)
 
 
 def build(data: ReportData) -> Iterator[Block]:

@@ -61,7 +61,7 @@ def durations(scores: pl.DataFrame, target: Target) -> Iterator[str]:
         yield f"The predicted {NOUNS[target.name]} is off by {compared}."
     limited = scores.filter(pl.col("slice").str.ends_with("with a limit"))
     ages = [part for part in limited["slice"].unique(maintain_order=True) if part.startswith("age")]
-    lost = [part for part in ages if not _wins(limited.filter(slice=part))]
+    lost = [part for part in ages if not wins(limited.filter(slice=part))]
     if ages and not lost:
         yield "The time left to a running job is predicted better than by the user's own limit."
     for part in lost:
@@ -78,7 +78,8 @@ def _contests(scores: pl.DataFrame) -> Iterator[tuple[str, float, str, float]]:
             yield words, round(ours, 2), best, round(found[best], 2)
 
 
-def _wins(scores: pl.DataFrame) -> bool:
+def wins(scores: pl.DataFrame) -> bool:
+    """Whether, on one slice, the model's durations beat every rule's by both measures."""
     return all(ours < theirs for _, ours, _, theirs in _contests(scores))
 
 

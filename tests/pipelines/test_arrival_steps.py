@@ -18,6 +18,7 @@ def test_from_a_job_table_to_a_bundle_views_and_a_page(cli, home_of, tmp_path):
     done = cli("export", "--home", home, "--out", tmp_path / "b", "--threshold", "100%")
     assert done.code == 0 and "lifetime, wait, workload_class" in done.out
     predictor = slackwater.Predictor.load(tmp_path / "b")
+    assert "The predicted wait is off by" in done.out
     assert predictor.about["trace"] == "t"
     assert not predictor.predict(submitted=synthetic()["submitted"].max()).lifetime.reliable
     assert slackwater.Predictor.load(home / "bundles" / "t").targets == predictor.targets
@@ -35,6 +36,7 @@ def test_from_a_job_table_to_a_bundle_views_and_a_page(cli, home_of, tmp_path):
         "t", runner.trace.info, lambda t, *_: scored.table(t), lambda _: models.metadata, None
     )
     assert f"{accuracy:.1%}" in PAGE.summarise(data).finding
+    assert PAGE.summarise(data).finding.startswith(done.out.splitlines()[1])
     shown = {block.title: block for block in PAGE.build(data) if isinstance(block, Grid | Chart)}
     assert len(shown["Lifetime: against the rules"].frame) == 5
     assert {"Workload class: calibration", "Suggested time limits", "Remaining lifetime"} <= set(

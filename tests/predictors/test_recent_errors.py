@@ -25,7 +25,7 @@ def _steady():
 
 
 def burst(predictor, failing, count=600, gap_s=20, ask=True):
-    """Tenant 3's new jobs, some of which fail at once. Gives each one's confidence, and if right."""
+    """Tenant 3's new jobs, some of which fail at once. Gives confidences, and if right."""
     run_s = np.where(np.random.default_rng(1).random(count) < failing, 5, RUN_S[3])
     jobs, answers = table(NOW + gap_s * np.arange(count), run_s, tenant="3"), []
     for now, event, row, job in events_of(jobs):
@@ -71,6 +71,8 @@ def test_what_is_learned_does_not_depend_on_what_was_asked():
     burst(silent, 0.5, count=100, ask=False)
     job = {"submitted": NOW + 2000, "tenant": "3"}
     early, same = asked.predict(**job), silent.predict(**job).lifetime.probabilities
-    for workload in asked.workloads_in_flight:  # an answer that is read late is not changed by these
+    for (
+        workload
+    ) in asked.workloads_in_flight:  # an answer that is read late is not changed by these
         asked.ended(workload, NOW + 2001)
     assert early.lifetime.probabilities == same

@@ -138,7 +138,9 @@ DURATION = st.sampled_from([0, 1, 40, 300, np.nan])
 @given(st.lists(st.tuples(st.integers(1, 200), DURATION, DURATION), min_size=2, max_size=25))
 def test_a_client_sees_the_queue_that_training_saw_and_neither_sees_the_future(drawn):
     gaps, wait_s, run_s = np.array([(1, 5, 5), (10, 0, 1), *drawn], float).T
-    jobs = table(np.cumsum(gaps), run_s, wait_s, cpu_request=gaps % 3, tenant=(gaps % 2).astype(str))
+    jobs = table(
+        np.cumsum(gaps), run_s, wait_s, cpu_request=gaps % 3, tenant=(gaps % 2).astype(str)
+    )
     moment = jobs["submitted"][2 + len(drawn) // 2]
     whole, past = waits_of(jobs), TrainingSetBuilder(workloads_before(jobs, moment), ["wait"])
     (early,) = past

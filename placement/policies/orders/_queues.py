@@ -86,6 +86,16 @@ class Queued(Order):
 
     def serve(self, queues: list[Queue]) -> Iterator[Job]:
         """The candidates of one group."""
+        return self._serve_alone(queues[0]) if len(queues) == 1 else self._serve_shared(queues)
+
+    def _serve_alone(self, queue: Queue) -> Iterator[Job]:
+        """The usual case, and the engine's hottest loop."""
+        while queue.jobs:
+            yield (job := self.first(queue))
+            if job.waiting:
+                return
+
+    def _serve_shared(self, queues: list[Queue]) -> Iterator[Job]:
         cluster, closed = self.view.cluster, None
         while queues := [queue for queue in queues if queue.jobs]:
             queue, job = self.next_of(queues)
@@ -95,8 +105,6 @@ class Queued(Order):
             finally:
                 cluster.reserved = None
             if job.waiting:
-                if len(queues) == 1:
-                    return
                 closed = np.zeros_like(cluster.used) if closed is None else closed
                 closed[queue.allowed, SLOTS] = math.inf
                 still_open = closed[:, SLOTS] == 0

@@ -1,18 +1,17 @@
 """EASY backfilling."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from itertools import islice
 
 import numpy as np
 from pydantic import PositiveInt
 
+from slackwater.core.units import DAY
 from slackwater.placement.cluster.job import CPU, SLOTS, Job
-from slackwater.placement.cluster.predictions import Predictions
 from slackwater.placement.cluster.state import free_on
 from slackwater.placement.policies.orders._queues import Queue, Queued
 from slackwater.placement.policies.orders._reservation import Endings, Reservation, reserve
 
-DECLARED = Predictions()
 # The first jobs that must wait, each with its reservation once that has been needed.
 Blocked = dict[Job, Reservation | None]
 
@@ -34,6 +33,10 @@ class Easy(Queued):
         self._endings = Endings()
         self._resized: dict[Job, None] = {}
         self._kept: dict[Job, Reservation] = {}  # they hold until a host's load changes
+        # The kinds of job that were found to have no room in this pass, beside these reservations.
+        self._shut_out: set[Hashable] = set()
+        self._kinds: dict[Job, Hashable] = {}
+        self._stretchy = False  # whether a sizing may make room
 
     def first(self, queue: Queue) -> Job:
         return next(iter(queue.jobs))
@@ -42,7 +45,7 @@ class Easy(Queued):
         return queue.jobs
 
     def limit_s(self, job: Job) -> float:
-        return DECLARED.run_time(job).q90
+        return job.time_limit_s or DAY
 
     def in_time(self, job: Job, stretch: float, first: Job, start_s: float) -> bool:
         """Whether a job, slowed `stretch` times, may use room that `first` needs at `start_s`."""
@@ -51,10 +54,13 @@ class Easy(Queued):
     def submitted(self, job: Job) -> None:
         super().submitted(job)
         self.needs[job] = (job.core * job.demand[:SLOTS]).tolist()
+        self._kinds[job] = job.demand.tobytes(), id(job.allowed), job.core, job.spread
+        self._stretchy |= job.elastic > 0
 
     def started(self, job: Job) -> None:
         super().started(job)
         self.needs.pop(job, None)
+        self._kinds.pop(job, None)
 
     def placed(self, job: Job, host: int) -> None:
         self._resized[job] = None
@@ -71,6 +77,7 @@ class Easy(Queued):
 
     def serve(self, queues: list[Queue]) -> Iterator[Job]:
         blocked: Blocked = {}
+        self._shut_out.clear()
         while queues := [queue for queue in queues if queue.jobs]:
             queue, first = self.next_of(queues)
             if not blocked:
@@ -89,7 +96,8 @@ class Easy(Queued):
 
     def may_fit(self, job: Job, free: tuple[float, float, float]) -> bool:
         needs = self.needs[job]
-        return needs[0] <= free[0] and needs[1] <= free[1] and needs[2] <= free[2]
+        enough = needs[0] <= free[0] and needs[1] <= free[1] and needs[2] <= free[2]
+        return enough and self._kinds[job] not in self._shut_out
 
     def backfill(self, first: Job, blocked: Blocked) -> Iterator[Job]:
         queue, needs = self.queue_of(first), self.needs
@@ -116,14 +124,25 @@ class Easy(Queued):
                 return
             else:
                 held = reservation.held if held is None else held + reservation.held
-        cluster = self.view.cluster
+        cluster, kind = self.view.cluster, self._kinds[job]
+        attempt = kind, *(first in counted_on for first in blocked)
+        if attempt in self._shut_out:
+            return
         try:
             cluster.reserved = held
             yield job
+            if job.waiting and self._lacks_room(job):
+                cluster.reserved = None
+                self._shut_out.add(kind if self._lacks_room(job) else attempt)
         finally:
             cluster.reserved = None
         if not job.waiting:
+            self._shut_out.clear()
             blocked |= {first: kept.counting_on(job) for first, kept in counted_on.items()}
+
+    def _lacks_room(self, job: Job) -> bool:
+        """As opposed to being refused by the placement, which may take another of its kind."""
+        return not self._stretchy and self.view.cluster.room(job, self.view.cpu_ratio) < job.core
 
     def endings(self) -> Endings:
         now_s = self.view.now_s

@@ -1,6 +1,7 @@
 """Backfilling for the least mean wait, on predicted run times alone."""
 
 import math
+from bisect import bisect_right
 from collections import OrderedDict, defaultdict
 from collections.abc import Hashable, Iterator
 from statistics import fmean
@@ -97,9 +98,11 @@ class LeastWait(Easy):
 
     def in_time(self, job: Job, stretch: float, first: Job, start_s: float) -> bool:
         gap_s = max(start_s - self.view.now_s, 0)
-        overrun_s = fmean([max(stretch * run_s - gap_s, 0) for run_s in self._run_times[job]])
+        run_times = self._run_times[job]
+        longer = run_times[bisect_right(run_times, gap_s / stretch) :]
+        overrun_s = (stretch * sum(longer) - gap_s * len(longer)) / len(run_times)
         if self._overdue(first):
-            return overrun_s == 0
+            return not longer
         return overrun_s * len(self._batch_of[first]) <= gap_s * len(self._batch_of[job])
 
 

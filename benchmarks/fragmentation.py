@@ -22,7 +22,7 @@ from slackwater.placement.replay.simulation_input import SimulationInput
 from slackwater.warehouse.readers import read_source
 
 ASKED = 1.3
-POLICIES = ["random", "requests:fit=best", "fgd", "fgd-fill"]
+POLICIES = ["random", "fgd", "fgd-fill"]
 
 
 class OneChance(Order):

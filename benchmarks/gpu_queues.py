@@ -19,7 +19,7 @@ from slackwater.placement.evaluation.compare import compare
 from slackwater.placement.evaluation.trace_experiment import TraceExperiment
 from slackwater.warehouse.readers import read_source
 
-POLICIES = ["fifo", "sjf@perfect", "qssf", "backfill", "least-wait", "least-wait@perfect"]
+POLICIES = ["fifo", "qssf", "least-wait", "least-wait@perfect"]
 
 
 def main() -> None:

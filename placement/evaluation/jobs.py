@@ -59,7 +59,7 @@ def jobs_from(workloads: pl.DataFrame, start_s: float, end_s: float, pooled: boo
 def as_gangs(jobs: pl.DataFrame, hosts: Hosts) -> pl.DataFrame:
     """Split over the fewest hosts each job that no host can hold, if it does not state its nodes.
 
-    Only GPU jobs and those with a time limit are taken to span hosts; a VM or a pod cannot.
+    A VM or a pod cannot span hosts, so it takes too many GPUs or a time limit to mark such a job.
     """
     texts, needs = jobs["allowed"].fill_null(""), []
     for name, resource in (("cpu", CPU), ("gpu", GPU)):
@@ -67,7 +67,7 @@ def as_gangs(jobs: pl.DataFrame, hosts: Hosts) -> pl.DataFrame:
         largest = pl.lit(texts.replace_strict(most, return_dtype=pl.Float64).cast(pl.Float64))
         needs.append(pl.when(largest > 0).then((pl.col(name) / largest / ROUNDING).ceil()))
     whole = pl.col("nodes").is_null() & (pl.col("core") + pl.col("elastic") == 1)
-    batch = (pl.col("gpu") > 0) | pl.col("time_limit_s").is_not_null()
+    batch = (needs[-1] > 1) | pl.col("time_limit_s").is_not_null()
     pieces = pl.when(whole, batch, len(hosts) > 1).then(pl.max_horizontal(1, *needs)).otherwise(1)
     jobs = jobs.with_columns(pieces=pieces.cast(pl.Int64))
     jobs = jobs.with_columns(

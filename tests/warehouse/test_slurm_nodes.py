@@ -68,6 +68,7 @@ def test_the_json_of_later_releases(read):
         ("PARTITION CPUS NODELIST\na 8 n1\nb 16 n1\n", "'n1' is listed with different sizes"),
         ("NODELIST CPUS GRES\nn1 8 gpu:a100:4,gpu:v100:\n", "GRES is cut short"),
         ("NODELIST CPUS\nn[1-999999999] 8\n", "list of nodes cannot be read"),
+        ("NODELIST CPUS MEMORY\nn1 8 256.000\n", "'256.000', not a whole number"),
         ("NODELIST CPUS\nn1 many\n", "cpus is 'many'"),
     ],
 )

@@ -15,7 +15,6 @@ from slackwater.core.tables.inputs import HOSTS
 from slackwater.core.units import MIB, counted
 from slackwater.warehouse.parsing.files import SourceFile
 from slackwater.warehouse.parsing.lines import numbered_lines
-from slackwater.warehouse.parsing.numbers import parse_plain_numbers
 from slackwater.warehouse.parsing.rows import Batch, Rows
 from slackwater.warehouse.readers import Reader
 
@@ -137,7 +136,9 @@ def _nodes(rows: Rows) -> pl.DataFrame:
         pl.col("state").str.to_lowercase(),
     )
     rows.reject(pl.col("cpus").is_null(), "it has no count of CPUs")
-    parse_plain_numbers(rows, "cpus", "megabytes", "withheld")
+    for name in ("cpus", "megabytes", "withheld"):
+        whole = rows.frame[name].cast(pl.UInt32, strict=False).cast(pl.Float64)
+        rows.convert(name, whole, "a whole number")
     rows.reject(pl.col("state").str.contains("futu?r"), "it is a future node", malformed=False)
     rows.reject(pl.col("partitions") == "", "it is in no partition", malformed=False)
     rows.reject(~(pl.col("cpus") > 0).fill_null(False), "it has no CPUs", malformed=False)

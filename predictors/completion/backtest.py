@@ -57,11 +57,16 @@ def candidates(training: TrainingMatrix, model: str, gaps: bool) -> list[str]:
 
 
 def cross_validate(
-    training: TrainingMatrix, model: str, counts: Sequence[int], by_family: bool = False
+    training: TrainingMatrix,
+    model: str,
+    counts: Sequence[int],
+    by_family: bool = False,
+    quick: bool = False,
 ) -> pl.DataFrame:
     """A row for each prediction of a hidden cell, in logs; no rows if nothing can be hidden.
 
-    Columns: model, fold, probes (how many), advised, actual, centre and spread.
+    Columns: model, fold, probes (how many), advised, actual, centre and spread. With `quick`, the
+    advised probes are not first tried on the references.
     """
     parts = list(_gap_predictions(training, model)) if GAPS in counts else []
     models = candidates(training, model, gaps=False)
@@ -70,7 +75,9 @@ def cross_validate(
     draws = -(-PARAMS.random_cases // len(training.matrix.workloads))
     splits = list(folds(training, by_family)) if counts else []
     for number, fold in enumerate(track(splits, f"Backtesting {training.matrix.axis}")):
-        parts += _row_predictions(fold, number, models, counts, draws, random)
+        most = min(2 * max(counts), 2 * PARAMS.max_advised)
+        order = first_probes(fold.training, single_options(fold.training), most, quick)
+        parts += _row_predictions(fold, number, models, counts, order, draws, random)
     numbers = np.hstack([np.empty((len(_PREDICTION), 0)), *parts])
     frame = pl.DataFrame(dict(zip(_PREDICTION, numbers, strict=True)))
     names = pl.Series(list(all_models())).gather(numbers[0].astype(int))
@@ -82,11 +89,11 @@ def _row_predictions(
     number: int,
     models: Sequence[str],
     counts: Sequence[int],
+    order: list[int],
     draws: int,
     random: np.random.Generator,
 ) -> Iterator[np.ndarray]:
     priors = {name: all_models()[name].learn(fold.training) for name in models}
-    order = first_probes(fold.training, single_options(fold.training), 2 * PARAMS.max_advised)
     for count in counts:
         rows, columns, advised = _cases(fold.hidden.logs, count, order, draws, random)
         logs = fold.hidden.logs[rows]

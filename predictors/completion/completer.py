@@ -92,7 +92,7 @@ class Completer:
 
         def backtest(counts: set[int], by_family: bool) -> pl.DataFrame:
             nearest = sorted({_nearest(possible, count) for count in counts})
-            return cross_validate(training, model, nearest, by_family)
+            return cross_validate(training, model, nearest, by_family, quick=True)
 
         by_family = backtest(new_family - {GAPS} if training.has_families else set(), True)
         return cls.from_backtest(training, backtest(usual, False), by_family, model)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from statistics import NormalDist
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from slackwater.predictors.completion.matrix import INTERFERENCE, Matrix, with_m
 from slackwater.predictors.completion.models import AUTO
 from slackwater.predictors.completion.parameters import PARAMS
 from slackwater.predictors.completion.probes import first_probes
-from slackwater.predictors.completion.row import LEVELS, Row, add_margins
+from slackwater.predictors.completion.row import NORMAL, Row, add_margins
 from slackwater.predictors.completion.training_matrix import (
     CAUSES,
     SUFFERS,
@@ -23,7 +22,6 @@ from slackwater.predictors.completion.training_matrix import (
 
 # Columns of a row that is packed into one array.
 _CENTRE, _FAILS, _MEASURED, _MARGINS = 0, 1, 2, slice(3, None)
-_NORMAL = np.array([NormalDist().inv_cdf(level) for level in LEVELS])
 
 
 def both_ways(matrix: Matrix, everyone: bool = False) -> Matrix:
@@ -166,7 +164,7 @@ class _Blend:
         self.weights = weights / weights.sum(axis=1, keepdims=True)
         self.shift = effects.mean(axis=1) - self.weights @ references.mean(axis=1)
         self.margins = caused[:, :, _MARGINS].mean(axis=1)
-        self.margins = add_margins(self.margins, np.sqrt(noise) * _NORMAL)
+        self.margins = add_margins(self.margins, np.sqrt(noise) * NORMAL)
 
     def cells(self, suffered: np.ndarray) -> np.ndarray:
         cells = self.weights @ suffered

@@ -1,10 +1,11 @@
 """The measurement that is expected to make an allocation cheapest: a knowledge gradient."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from slackwater.predictors.completion.row import LEVELS, Row
+from slackwater.predictors.completion.parameters import PARAMS
+from slackwater.predictors.completion.row import LEVELS, NORMAL, Row
 
 # The middles of eight equally likely slices of a normal distribution.
 _OUTCOMES = np.array([-1.534, -0.887, -0.489, -0.157, 0.157, 0.489, 0.887, 1.534])
@@ -51,6 +52,19 @@ def best_probe(
     gains = (cheapest(row.centre, room, runs) - np.mean(after, axis=0)) * (1 - row.fails)
     best = int(np.argmax(np.where(row.measured, -np.inf, gains)))
     return best, 0.0 if row.measured[best] else float(-np.expm1(-gains[best]))
+
+
+def near_target(row: Row, covariance: np.ndarray, target: float) -> tuple[Row, np.ndarray]:
+    """For a first probe: the row and its covariance, if a middling setting about meets the target.
+
+    Otherwise the doubt about the workload's level, which any probe settles, drowns all else.
+    """
+    means = covariance.mean(axis=0)
+    covariance = covariance - means - means[:, None] + means.mean() + PARAMS.target_deviation**2
+    covariance += 1e-9 * np.eye(len(means))
+    centre = row.centre - np.median(row.centre) + np.log(target)
+    margins = np.outer(np.sqrt(np.diag(covariance)), NORMAL)
+    return replace(row, centre=centre, margins=margins), covariance
 
 
 def _correlations(covariance: np.ndarray, known: np.ndarray) -> np.ndarray:

@@ -102,9 +102,12 @@ class CompletionParameters:
 
     # What to measure next
     tolerance: Judged[float] = 0.03  # a mean error like that between runs, which is enough
+    tried_pairs: Tuned[int] = 12  # of first probes, on the references
+    pair_sample: Judged[int] = 80  # the most rows or columns by which those are chosen
     max_design_cells: Judged[int] = 20_000
     least_measured: Judged[int] = 3  # cells of every workload and setting, before any stop
     least_return: Judged[float] = 0.1  # of the error, that doubling the runs must remove
+    target_deviation: Judged[float] = 0.15  # in logs, of a target from the middling setting
     least_saving: Judged[float] = 0.05  # of an allocation's cost, for a probe to be advised
 
     # Cross-validation

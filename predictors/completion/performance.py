@@ -14,7 +14,7 @@ from slackwater.predictors.completion.completer import Completer
 from slackwater.predictors.completion.configurations import configurations, node_prices
 from slackwater.predictors.completion.interference import Interference
 from slackwater.predictors.completion.matrix import INTERFERENCE, Matrix, unknown_workload
-from slackwater.predictors.completion.next_probe import NextProbe, best_probe
+from slackwater.predictors.completion.next_probe import NextProbe, best_probe, near_target
 from slackwater.predictors.completion.parameters import PARAMS
 from slackwater.predictors.completion.row import Row
 from slackwater.predictors.completion.training_matrix import TrainingMatrix
@@ -71,14 +71,11 @@ class Options:
         priced, scale = node_prices(self.row, prices), self.row.scale
         sizes = map(parse_setting, self.row.settings)
         rates = np.array([priced.get(machine, np.inf) * nodes for machine, nodes in sizes])
-        at, saving = best_probe(
-            replace(self.row, scale=None, measured=self.own.measured),
-            self.axis.moments.covariance,
-            rates,
-            scale / target if scale else target,
-            confidence,
-            timed and not scale,
-        )
+        row = replace(self.row, scale=None, measured=self.own.measured)
+        covariance, limit = self.axis.moments.covariance, scale / target if scale else target
+        if self.own.fallback:
+            row, covariance = near_target(row, covariance, limit)
+        at, saving = best_probe(row, covariance, rates, limit, confidence, timed and not scale)
         setting = self.axis.matrix.settings[at]
         if self.own.fallback:
             return NextProbe(setting, None)

@@ -7,6 +7,7 @@ from itertools import islice
 import numpy as np
 
 from slackwater.predictors.completion.failures import Failures
+from slackwater.predictors.completion.first_pair import first_pair
 from slackwater.predictors.completion.training_matrix import TrainingMatrix
 
 
@@ -25,11 +26,13 @@ def best_probes(
     options: np.ndarray,
     costs: np.ndarray | None = None,
     name: str = "",
+    quick: bool = False,
 ) -> Iterator[Probe]:
     """Every option that is not yet measured, greedily by expected gain for its cost.
 
     `values` is the row so far, and `options` is options x the columns that each one measures.
-    Uncertainty is the sum of the standard deviations of the row's logs.
+    Uncertainty is the sum of the standard deviations of the row's logs. Where nothing is known
+    and costs are equal, the first two are chosen together; see `first_pair` for `quick`.
     """
     covariance = training.moments.covariance.copy()
     for column in np.flatnonzero(np.isfinite(values)).tolist():
@@ -38,10 +41,15 @@ def best_probes(
     worth = (1 - fails) / (1 if costs is None else costs)
     left = np.flatnonzero(np.isnan(values[options]).any(axis=1))
     start = _uncertainty(np.diag(covariance))
+    together = []
+    if np.isnan(values).all() and len(options) > 2 and (costs is None or not np.ptp(costs)):
+        # For interference these are what it suffers: a co-runner often goes untimed.
+        together = first_pair(training, options[:, 0], fails, quick)
     while len(left):
         now = _uncertainty(np.diag(covariance))
         gains = now - _uncertainty(_variances_after(covariance, options[left]))
-        best = int(np.argmax(gains * worth[left]))
+        first = np.isin(left, together)
+        best = int(np.argmax(np.where(first | ~first.any(), gains * worth[left], -np.inf)))
         option = int(left[best])
         yield Probe(option, float(gains[best] / start), float(fails[option]))
         for column in options[option]:
@@ -49,10 +57,15 @@ def best_probes(
         left = np.delete(left, best)
 
 
-def first_probes(training: TrainingMatrix, options: np.ndarray, count: int) -> list[int]:
+def first_probes(
+    training: TrainingMatrix, options: np.ndarray, count: int, quick: bool = False
+) -> list[int]:
     """The options advised first for a workload of which nothing is known."""
     unknown = np.full(len(training.matrix.settings), np.nan)
-    return [probe.option for probe in islice(best_probes(training, unknown, options), count)]
+    return [
+        probe.option
+        for probe in islice(best_probes(training, unknown, options, quick=quick), count)
+    ]
 
 
 def single_options(training: TrainingMatrix) -> np.ndarray:

@@ -1,6 +1,7 @@
 """What is known and believed about one workload on one axis."""
 
 from dataclasses import dataclass, replace
+from statistics import NormalDist
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from slackwater.predictors.completion.parameters import PARAMS
 
 # The levels at which a backtest's standardised errors are kept.
 LEVELS = np.array([0.005, 0.025, 0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.95, 0.975, 0.995])
+NORMAL = np.array([NormalDist().inv_cdf(level) for level in LEVELS])
 _PLACES = np.arange(len(LEVELS))
 
 

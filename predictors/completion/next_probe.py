@@ -14,7 +14,7 @@ _INTERVAL_DEVIATIONS = 3.29
 
 @dataclass(frozen=True)
 class NextProbe:
-    """`saving` is the share of the cost that it is expected to save; a first probe has none."""
+    """`saving` is the share of the cost that it is expected to save; None if there is no sure cost yet."""
 
     setting: str
     saving: float | None

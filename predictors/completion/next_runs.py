@@ -16,6 +16,7 @@ from slackwater.predictors.completion.parameters import PARAMS
 from slackwater.predictors.completion.training_matrix import TrainingMatrix, reference_rows
 
 MEAN_DEVIATION = np.sqrt(2 / np.pi)  # of a standard normal variable
+MEDIAN_SQUARE = 0.455  # of the same
 
 
 @dataclass(frozen=True)
@@ -103,10 +104,14 @@ class _Design:
     def gains(self) -> tuple[np.ndarray, np.ndarray]:
         """The error that each cell's run removes from its own cells, and from others."""
         own, variances, others = self.errors(), self._variances(), np.zeros(len(self.open))
+        # A finite sample of draws links even unrelated cells, such as those far apart in the list.
+        scaled = self._draws / np.sqrt(variances)
+        links = (scaled * np.roll(scaled, len(own) // 2 + 1, axis=1)).sum(axis=0)
+        chance = np.median(links**2) / MEDIAN_SQUARE
         for line in self._lines:
             line = line[self.open[line]]
-            draws = self._draws[:, line] / np.sqrt(variances[line])
-            explained = np.minimum((draws.T @ draws) ** 2, 1)
+            draws = scaled[:, line]
+            explained = ((draws.T @ draws) ** 2 - chance).clip(0, 1)
             np.fill_diagonal(explained, 0)
             others[line] += (1 - np.sqrt(1 - explained)) @ own[line]
         both = self._reverse >= 0

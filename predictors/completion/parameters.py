@@ -54,7 +54,7 @@ class CompletionParameters:
     factor_counts: Judged[tuple[int, int]] = (4, 12)
     factor_variance: Tuned[float] = 1.0  # of the first, against what the biases leave unexplained
     factor_decay: Tuned[float] = 0.65  # over a quarter of the factors
-    factor_prior_rows: Tuned[int] = 2
+    factor_prior_rows: Tuned[int] = 1
     noise_share: Tuned[float] = 0.1  # one pseudo-error, in the same unit
     line_freedom: Tuned[int] = 6  # the lower, the more rows and columns differ in noise
     feature_floor: Judged[float] = 0.03  # the least eigenvalue of a kernel that gives a feature
@@ -67,7 +67,7 @@ class CompletionParameters:
 
     # Blending
     blend_steps: Judged[int] = 8
-    trusted_cells: Judged[int] = 200  # a backtest of gaps with so many chooses half of the blend
+    trusted_cells: Tuned[int] = 600  # a backtest of gaps with so many chooses half of the blend
     max_blend_cells: Judged[int] = 20_000
 
     # The SVD's grid search

@@ -77,9 +77,10 @@ class Options:
             row, covariance = near_target(row, covariance, limit)
         at, saving = best_probe(row, covariance, rates, limit, confidence, timed and not scale)
         setting = self.axis.matrix.settings[at]
-        if self.own.fallback:
-            return NextProbe(setting, None)
-        return NextProbe(setting, saving) if saving >= PARAMS.least_saving else None
+        if saving < PARAMS.least_saving and not self.own.fallback:
+            return None
+        sure = not self.own.fallback and (row.bound(confidence)[np.isfinite(rates)] <= limit).any()
+        return NextProbe(setting, saving if sure else None)
 
 
 @dataclass(frozen=True, eq=False)

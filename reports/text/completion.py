@@ -41,7 +41,7 @@ def worth_measuring(best: dict[str, Any]) -> str:
     """From the first row that `allocate` gives, if it has a `next_probe`."""
     setting, saving = best["next_probe"], best["next_saving"]
     if saving is None:
-        return f"Measure it in the setting {setting} first."
+        return f"Measure it in the setting {setting} next."
     return f"A probe in the setting {setting} is expected to save {saving:.0%} of the cost."
 
 

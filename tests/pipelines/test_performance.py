@@ -182,11 +182,11 @@ def test_allocate_says_what_to_probe_until_nothing_would_save_more(cli, folder):
         return slackwater.allocate("fresh", target, **asked).row(0, named=True)
 
     while setting := (best := ask())["next_probe"]:
-        assert setting not in probed and (best["next_saving"] is None) == (not probed)
+        assert setting not in probed and (probed or best["next_saving"] is None)
         probed[setting] = truth[setting]
     assert 1 <= len(probed) <= 4 and best["setting"] == "large*4" and best["meets"]
     done = cli("allocate", "fresh", "--new", "--target", target, "--home", folder / "home")
-    assert f"Measure it in the setting {next(iter(probed))} first" in done.out
+    assert f"Measure it in the setting {next(iter(probed))} next" in done.out
 
 
 def test_readings_speak_for_a_workload_before_any_probe(tmp_path):

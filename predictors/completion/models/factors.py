@@ -15,8 +15,8 @@ def learn(training: TrainingMatrix) -> Prior:
 def fill(training: TrainingMatrix) -> Estimate:
     mean, variance = training.posterior.moments()
     variance += training.posterior.noise
-    # Below the median, as an estimate that is too high can be off by more than 100%.
-    centre = mean - np.minimum(variance, 1) / 2
+    # For a log-normal value, this has the least expected relative error.
+    centre = mean - np.minimum(variance, 1)
     return centre[training.places], np.sqrt(variance)[training.places]
 
 

@@ -1,6 +1,7 @@
 """Every cell of a table of measurements, measured or inferred."""
 
 from collections.abc import Iterable, Sequence
+from itertools import chain
 
 import numpy as np
 import polars as pl
@@ -22,6 +23,7 @@ from slackwater.predictors.completion.rates import as_times
 from slackwater.predictors.completion.row import Row
 from slackwater.predictors.completion.traits import profile_traits, with_traits
 
+_BATCH_ROWS = 256
 # For each column of rates, the column of times that gives it.
 _RATE_OF = {"value": "value", "low": "high", "high": "low", "bound": "bound"}
 
@@ -53,15 +55,19 @@ def with_every_workload(
 
 def cells_of(matrix: Matrix, completer: Completer, measurements: pl.DataFrame) -> pl.DataFrame:
     """One axis's cells. A measured cell's interval is the range of its repeats."""
-    names = track(matrix.workloads, f"Completing {matrix.axis}")
+    names, label = matrix.workloads, f"Completing {matrix.axis}"
     if matrix.axis == INTERFERENCE:
         model = Interference(matrix, completer)
-        profiles = [model.profile(name) for name in names]
+        profiles = [model.profile(name) for name in track(names, label)]
         rows: Iterable[Row] = model.pairs(profiles, profiles)
         unknown = np.array([profile.suffers.fallback for profile in profiles])
         fallback = unknown[:, None] | unknown
     else:
-        rows = map(completer.complete_values, matrix.values, names)
+        parts = [slice(start, start + _BATCH_ROWS) for start in range(0, len(names), _BATCH_ROWS)]
+        rows = chain.from_iterable(
+            completer.complete_rows(matrix.values[part], names[part])
+            for part in track(parts, label)
+        )
         fallback = np.broadcast_to(
             np.isnan(matrix.values).all(axis=1)[:, None], matrix.values.shape
         )

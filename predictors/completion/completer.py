@@ -1,7 +1,7 @@
 """Fit on the known workloads once, then complete any number of rows from a few probes each."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -130,25 +130,40 @@ class Completer:
 
     def complete_values(self, values: np.ndarray, name: str = "") -> Row:
         """The same from a value for each setting, NaN where it is unknown."""
-        measured, ran, logs = ~np.isnan(values), np.isfinite(values), finite_logs(values)
-        calibration = self.calibration(values, name)
-        centre, spread, fails = np.zeros((3, len(values)))
-        if not ran.all():
-            centre, spread = self._estimate(values, name, calibration)
-            fails = np.where(measured, ~ran, self.failures.chances(values, name))
-        centre[ran], spread[ran] = logs[ran], 0
-        margins = np.outer(spread, calibration.errors)
-        return Row(self.settings, centre, margins, fails, measured, not measured.any())
+        return next(self.complete_rows(values[None], [name]))
 
-    def _estimate(self, values: np.ndarray, name: str, calibration: ProbeCalibration) -> Estimate:
-        if self.gaps is not None and probe_count(self.training, values, name) == GAPS:
-            row = self.training.matrix.row_of[name]
-            return self.gaps[0][row].copy(), self.gaps[1][row].copy()
-        each = [
-            estimates.of_row(self.training, model, self.priors[model], name, finite_logs(values))
-            for model in calibration.weights
-        ]
-        return blend(list(calibration.weights.values()), each)
+    def complete_rows(self, table: np.ndarray, names: Sequence[str]) -> Iterator[Row]:
+        """The same for many workloads, which is far quicker than one by one."""
+        calibrations = list(map(self.calibration, table, names))
+        for values, name, calibration, centre, spread in zip(
+            table, names, calibrations, *self._estimates(table, names, calibrations), strict=True
+        ):
+            measured, ran, fails = ~np.isnan(values), np.isfinite(values), 1.0 * np.isinf(values)
+            if not measured.all():
+                fails = np.where(measured, fails, self.failures.chances(values, name))
+            centre[ran], spread[ran] = np.log(values[ran]), 0
+            margins = np.outer(spread, calibration.errors)
+            yield Row(self.settings, centre, margins, fails, measured, not measured.any())
+
+    def _estimates(
+        self, table: np.ndarray, names: Sequence[str], calibrations: list[ProbeCalibration]
+    ) -> Estimate:
+        centre, spread = np.zeros((2, *table.shape))
+        cases: dict[ProbeCalibration, list[int]] = {}
+        for row in np.flatnonzero(~np.isfinite(table).all(axis=1)).tolist():
+            if self.gaps is not None and probe_count(self.training, table[row], names[row]) == GAPS:
+                own = self.training.matrix.row_of[names[row]]
+                centre[row], spread[row] = self.gaps[0][own], self.gaps[1][own]
+            else:
+                cases.setdefault(calibrations[row], []).append(row)
+        for calibration, rows in cases.items():
+            known = [names[row] for row in rows], finite_logs(table[rows])
+            each = [
+                estimates.of_any_rows(self.training, model, self.priors[model], *known)
+                for model in calibration.weights
+            ]
+            centre[rows], spread[rows] = blend(list(calibration.weights.values()), each)
+        return centre, spread
 
     def advise(self, count: int = 2) -> list[str]:
         """The settings in which to measure a new workload, best first."""

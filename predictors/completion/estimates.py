@@ -11,7 +11,7 @@ from slackwater.predictors.completion.parameters import PARAMS
 from slackwater.predictors.completion.prior import Prior
 from slackwater.predictors.completion.training_matrix import TrainingMatrix
 
-_BATCH_CELLS = 500_000  # rows x settings x settings that are conditioned at once
+_BATCH_CELLS = 1_000_000  # about the size of the arrays with which a batch is conditioned
 
 
 def of_rows(
@@ -29,13 +29,20 @@ def of_rows(
     return _within_reach(training, centre, columns, logs), spread
 
 
-def of_row(
-    training: TrainingMatrix, model: str, prior: Prior, name: str, logs: np.ndarray
+def of_any_rows(
+    training: TrainingMatrix, model: str, prior: Prior, names: Sequence[str], logs: np.ndarray
 ) -> Estimate:
-    """The same for one row of logs, NaN where unknown."""
-    columns = np.flatnonzero(~np.isnan(logs))[None]
-    centre, spread = of_rows(training, model, prior, [name], columns, logs[columns])
-    return centre[0], spread[0]
+    """The same from rows x settings, NaN where unknown. Rows with as many probes go together."""
+    centre, spread = np.empty((2, *logs.shape))
+    counts = (~np.isnan(logs)).sum(axis=1)
+    for count in set(counts.tolist()):
+        alike = np.flatnonzero(counts == count)
+        size = max(_BATCH_CELLS // (logs.shape[1] * (count + len(training.logs) + 200)), 1)
+        for batch in np.split(alike, range(size, len(alike), size)):
+            columns = np.nonzero(~np.isnan(logs[batch]))[1].reshape(len(batch), count)
+            known, own = logs[batch[:, None], columns], [names[row] for row in batch]
+            centre[batch], spread[batch] = of_rows(training, model, prior, own, columns, known)
+    return centre, spread
 
 
 def of_gaps(training: TrainingMatrix, model: str, rows: np.ndarray) -> Estimate:
@@ -44,17 +51,8 @@ def of_gaps(training: TrainingMatrix, model: str, rows: np.ndarray) -> Estimate:
     if found.fill:
         centre, spread = found.fill(training)
         return centre[rows].clip(*_extremes(training)), spread[rows]
-    prior, logs = found.learn(training), training.logs[rows]
-    centre, spread = np.empty((2, *logs.shape))
-    counts = (~np.isnan(logs)).sum(axis=1)
-    for count in np.unique(counts):
-        alike = np.flatnonzero(counts == count)
-        batches = -(-len(alike) * logs.shape[1] ** 2 // _BATCH_CELLS)
-        for batch in np.array_split(alike, min(batches, len(alike))):
-            columns = np.nonzero(~np.isnan(logs[batch]))[1].reshape(len(batch), count)
-            known, own = logs[batch[:, None], columns], [names[row] for row in rows[batch]]
-            centre[batch], spread[batch] = of_rows(training, model, prior, own, columns, known)
-    return centre, spread
+    own = [names[row] for row in rows]
+    return of_any_rows(training, model, found.learn(training), own, training.logs[rows])
 
 
 def _extremes(training: TrainingMatrix) -> tuple[float, float]:

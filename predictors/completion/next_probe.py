@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from slackwater.predictors.completion.moments import Moments
 from slackwater.predictors.completion.parameters import PARAMS
 from slackwater.predictors.completion.row import LEVELS, NORMAL, Row
 
@@ -14,7 +15,7 @@ _INTERVAL_DEVIATIONS = 3.29
 
 @dataclass(frozen=True)
 class NextProbe:
-    """`saving` is the share of the cost that it is expected to save; None if there is no sure cost yet."""
+    """`saving` is the share of the cost that it should save; None while nothing is sure enough."""
 
     setting: str
     saving: float | None
@@ -49,20 +50,22 @@ def best_probe(
 
     rooms, able = room * np.sqrt(1 - links**2), runs | np.eye(len(runs), dtype=bool)
     after = [cheapest(row.centre + z * links * deviations, rooms, able) for z in _OUTCOMES]
-    gains = (cheapest(row.centre, room, runs) - np.mean(after, axis=0)) * (1 - row.fails)
+    # Ranking by the mean ratio of costs favours a probe that may reveal a far cheaper setting.
+    ratios = np.exp(cheapest(row.centre, room, runs) - np.array(after))
+    gains = np.log(ratios.mean(axis=0)) * (1 - row.fails)
     best = int(np.argmax(np.where(row.measured, -np.inf, gains)))
     return best, 0.0 if row.measured[best] else float(-np.expm1(-gains[best]))
 
 
-def near_target(row: Row, covariance: np.ndarray, target: float) -> tuple[Row, np.ndarray]:
+def near_target(row: Row, moments: Moments, target: float) -> tuple[Row, np.ndarray]:
     """For a first probe: the row and its covariance, if a middling setting about meets the target.
 
     Otherwise the doubt about the workload's level, which any probe settles, drowns all else.
     """
-    means = covariance.mean(axis=0)
+    covariance, means = moments.covariance, moments.covariance.mean(axis=0)
     covariance = covariance - means - means[:, None] + means.mean() + PARAMS.target_deviation**2
     covariance += 1e-9 * np.eye(len(means))
-    centre = row.centre - np.median(row.centre) + np.log(target)
+    centre = moments.mean - np.median(moments.mean) + np.log(target)
     margins = np.outer(np.sqrt(np.diag(covariance)), NORMAL)
     return replace(row, centre=centre, margins=margins), covariance
 

@@ -107,7 +107,7 @@ class CompletionParameters:
     max_design_cells: Judged[int] = 20_000
     least_measured: Judged[int] = 3  # cells of every workload and setting, before any stop
     least_return: Judged[float] = 0.1  # of the error, that doubling the runs must remove
-    target_deviation: Judged[float] = 0.15  # in logs, of a target from the middling setting
+    target_deviation: Tuned[float] = 0.15  # in logs, of a target from the middling setting
     least_saving: Judged[float] = 0.05  # of an allocation's cost, for a probe to be advised
 
     # Cross-validation

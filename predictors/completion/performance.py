@@ -74,7 +74,7 @@ class Options:
         row = replace(self.row, scale=None, measured=self.own.measured)
         covariance, limit = self.axis.moments.covariance, scale / target if scale else target
         if self.own.fallback:
-            row, covariance = near_target(row, covariance, limit)
+            row, covariance = near_target(row, self.axis.moments, limit)
         at, saving = best_probe(row, covariance, rates, limit, confidence, timed and not scale)
         setting = self.axis.matrix.settings[at]
         if saving < PARAMS.least_saving and not self.own.fallback:

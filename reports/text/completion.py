@@ -42,7 +42,7 @@ def worth_measuring(best: dict[str, Any]) -> str:
     setting, saving = best["next_probe"], best["next_saving"]
     if saving is None:
         return f"Measure it in the setting {setting} next."
-    return f"A probe in the setting {setting} is expected to save {saving:.0%} of the cost."
+    return f"A probe in the setting {setting} could save about {saving:.0%} of the cost."
 
 
 def best_configuration(best: dict[str, Any]) -> str:

@@ -73,7 +73,7 @@ def test_a_change_of_unit_changes_nothing_else(model):
         training = TrainingMatrix.of(replace(seconds, values=seconds.values * unit))
         logs = np.log(np.array([100, 250] + [np.nan] * 8) * unit)
         prior = MODELS.get(model).learn(training)
-        return estimates.of_row(training, model, prior, "new", logs)[0] - np.log(unit)
+        return estimates.of_any_rows(training, model, prior, ["new"], logs[None])[0] - np.log(unit)
 
     assert estimate(1) == pytest.approx(estimate(1000), abs=1e-3)
 
@@ -200,3 +200,20 @@ def test_reading_every_row_of_a_tall_matrix_takes_little_time():
     matrix, began = matrix_of(np.ones((50_000, 2))), time.process_time()
     assert all(len(matrix.measured(name)) == 2 for name in matrix.workloads)
     assert time.process_time() - began < 5
+
+
+def test_rows_completed_together_are_as_when_completed_alone():
+    completer, new = Completer.fit(kinds(24), probes=[0, 2, 4]), kinds(30, seed=1)
+    table = np.where(np.random.default_rng(0).random(new.values.shape) < 0.2, new.values, np.nan)
+    names = [f"new{number}" for number in range(30)]
+    for values, row in zip(table, completer.complete_rows(table, names), strict=True):
+        assert row.bound(0.9) == pytest.approx(completer.complete_values(values).bound(0.9))
+
+
+def test_the_first_two_probes_are_chosen_together():
+    # The middle is the best single probe, but only the two ends fix both level and slope.
+    rng, places = np.random.default_rng(0), np.linspace(-1, 1, 7)
+    logs = rng.normal(size=(40, 1)) + rng.normal(0, 0.4, (40, 1)) * places
+    completer = Completer.fit(matrix_of(np.exp(logs + rng.normal(0, 0.05, logs.shape))), probes=[2])
+    low, high = sorted(completer.advise())
+    assert low in ("s00", "s01") and high in ("s05", "s06")

@@ -2,7 +2,8 @@
 
 The VMs that are there after the training weeks become pods with the advised requests. They are
 scheduled on nodes that their requests fill to `--fill`, and the next week's readings are then
-summed on each node. Pods come largest first, so that all of them fit, or else in a random order.
+summed on each node. Pods come in a random order, or largest first. Those that fit nowhere are
+counted apart.
 
 Usage: python benchmarks/extender_placement.py FLEET.parquet
 """
@@ -53,10 +54,6 @@ def add_pods(kube, requests: list[tuple[str, float]]) -> None:
         kube.add_pod(f"p{number:05}", {"cpu": f"{math.ceil(cores * 1000)}m"}, metadata=about)
 
 
-def count_pending(kube) -> int:
-    return len(kube.get("/api/v1/namespaces/default/pods", fieldSelector="spec.nodeName=")["items"])
-
-
 def settle(kube) -> None:
     """Until every pod is bound, or has been found to fit nowhere."""
 
@@ -69,11 +66,9 @@ def settle(kube) -> None:
 
 
 def unserved(future: pl.DataFrame, nodes: dict[str, str | None], cores: float) -> float:
-    """All the demand of a pod that stayed pending is unserved."""
     placed = future.with_columns(node=pl.col("workload").replace_strict(nodes))
-    loads = placed.group_by("node", "time").agg(pl.sum("cpu"))
-    room = pl.when(pl.col("node").is_null()).then(0).otherwise(cores)
-    return loads.select((pl.col("cpu") - room).clip(0).sum() / pl.sum("cpu")).item()
+    loads = placed.drop_nulls("node").group_by("node", "time").agg(pl.sum("cpu"))
+    return loads.select((pl.col("cpu") - cores).clip(0).sum() / pl.sum("cpu")).item()
 
 
 def main() -> None:
@@ -82,8 +77,8 @@ def main() -> None:
     parser.add_argument("--weeks", type=int, default=2, help="of training")
     parser.add_argument("--cores", type=int, default=64)
     parser.add_argument("--fill", type=float, default=0.95)
-    parser.add_argument("--order", choices=["largest", "random"], default="largest")
-    parser.add_argument("--seeds", type=int, default=1)
+    parser.add_argument("--order", choices=["largest", "random"], default="random")
+    parser.add_argument("--seeds", type=int, default=2)
     parser.add_argument("--policy", nargs="+", default=["joint"])
     parser.add_argument("--work", type=Path, help="keeps the bundle for the next run")
     args = parser.parse_args()
@@ -122,8 +117,8 @@ def main() -> None:
                         settle(kube)
                 nodes = {order[int(pod[1:])][0]: node for pod, node in kube.placement().items()}
                 shares.setdefault(policy, []).append(unserved(future, nodes, args.cores))
-                pending = count_pending(kube)
-                print(f"order {seed}, {policy}: {shares[policy][-1]:.3%}, {pending} pods pending")
+                pending = [*nodes.values()].count(None)
+                print(f"order {seed}, {policy}: {shares[policy][-1]:.4%}, {pending} pods pending")
                 kube.delete_pods()
     for policy in args.policy:
         ratio = np.sum(shares[policy]) / max(np.sum(shares["default"]), 1e-12)

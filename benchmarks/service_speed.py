@@ -102,10 +102,12 @@ def main() -> None:
         print(f"median: a prediction {predicted:.0f} us, the wrapper's {wrapped:.0f} us")
         for name, each in zip(("GET /healthz", "an empty batch"), empties, strict=True):
             print(f"{name}: {each:.0f} us; a prediction takes {predicted / each:.2f} times that")
-        sides = [(ours, client.port), (psutil.Process(peer.pid), port)]
-        rates = np.median([[throughput(*s, requests) for s in sides] for _ in range(3)], axis=0)
-        for (served, wrapped), unit in zip(rates.T, ("second", "CPU second"), strict=True):
+        sides = [(ours, client.port, requests), (psutil.Process(peer.pid), port, requests)]
+        sides.append((ours, client.port, [empty]))
+        rates = np.median([[throughput(*side) for side in sides] for _ in range(3)], axis=0)
+        for (served, wrapped, _), unit in zip(rates.T, ("second", "CPU second"), strict=True):
             print(f"a {unit}: {served:,.0f} against {wrapped:,.0f} ({served / wrapped:.1f} times)")
+        print(f"a prediction takes {rates[2, 1] / rates[0, 1]:.2f} times the CPU of GET /healthz")
 
 
 if __name__ == "__main__":

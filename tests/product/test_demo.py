@@ -8,7 +8,7 @@ from slackwater.pipelines.step import STEPS
 def test_the_demo_runs_every_step_and_says_that_it_is_synthetic(demo):
     results = slackwater.sql("SELECT step, skipped FROM results", home=demo.home)
     assert {s.name for s in STEPS.all().values() if not s.on_demand} <= set(results["step"])
-    assert results["skipped"].drop_nulls().to_list() == []
+    assert results.drop_nulls()["step"].to_list() == ["track_record"]  # nothing came before
     assert "synthetic" in demo.printed and len(demo.printed.splitlines()) == 2
 
 

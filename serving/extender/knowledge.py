@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from slackwater.bundle.as_of import Bundle
+from slackwater.bundle.as_of import Bundle, TraceInputs
 from slackwater.bundle.predictor import Predictor
 from slackwater.core.errors import InputError
 from slackwater.core.fleet import Fleet
@@ -31,10 +31,9 @@ class Knowledge:
         predictor = loaded.predictor
         self.demand: DemandScenarios | None = None
         self.end_s: float | None = None  # of the readings, which events do not move
-        if {"history", "scenarios"} <= set(predictor.parts):
-            bundle = kind.from_files(loaded.files, predictor.about, loaded.folder)
-            known = bundle.fleet.take(bundle.fleet.among(predictor.part("scenarios")["workloads"]))
-            self.demand = bundle.on(fleet=_by_pod(known, cluster)).scenarios() or None
+        if "scenarios" in predictor.parts:
+            bundle = _of_known_workloads(loaded, kind)
+            self.demand = bundle.on(fleet=_by_pod(bundle.fleet, cluster)).scenarios() or None
             self.end_s = bundle.fleet.end_s
         self.replicas = _replicas(self.demand.names if self.demand else ())
         self.weights: Mapping[str, np.ndarray] | None = None
@@ -46,6 +45,22 @@ class Knowledge:
             profiles = [model.profile(name) for name in model.matrix.workloads]
             bounds = np.array([row.bound(CONFIDENCE) for row in model.pairs(profiles, profiles)])
             self.programs, self.slowdowns = model.matrix.row_of, np.maximum(bounds, bounds.T)
+
+
+def _of_known_workloads(loaded: LoadedBundle, kind: type[Bundle]) -> Bundle:
+    """From the history, as in a replay. The first bundles have only its filled-in scenarios."""
+    known = loaded.predictor.part("scenarios")
+    if "history" in loaded.predictor.parts:
+        bundle = kind.from_files(loaded.files, loaded.predictor.about, loaded.folder)
+        return bundle.on(fleet=bundle.fleet.take(bundle.fleet.among(known["workloads"])))
+    fleet = Fleet.of(
+        {"cpu": known["cpu"]},
+        start_s=int(known["start_s"]),
+        step_s=int(known["step_s"]),
+        names=known["workloads"].tolist(),
+        cpu_request=known["cpu_request"],
+    )
+    return kind(TraceInputs(fleet=fleet.take(~known["too_new"])))
 
 
 def _by_pod(fleet: Fleet, cluster: str | None) -> Fleet:

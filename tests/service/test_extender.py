@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from slackwater.bundle.format import MANIFEST, manifest_of, write_bundle
 from slackwater.core.errors import InputError
 from slackwater.core.fleet import Fleet
 from slackwater.core.settings.serve import ServeSettings
@@ -57,6 +58,14 @@ def test_pods_that_peak_together_are_kept_apart(bundle):
     assert extender.ledger.pods_with_history == 4
     # No node is left for another. It is not refused, and goes where the night is free.
     assert choose(extender, "day-4") in [(name, (), []) for name in "ac"]
+
+
+def test_a_bundle_from_before_plans_had_a_history_places_by_its_scenarios(bundle, tmp_path):
+    files = {name: content for name, content in bundle.files.items() if name != "history.npz"}
+    write_bundle(tmp_path / "old", files | {MANIFEST: manifest_of(files, bundle.predictor.about)})
+    old = LoadedBundle.load(tmp_path / "old")
+    extender = cluster(old, pod("day-1", "a"), pod("night-1", "b"), pod("day-2", "c"))
+    assert choose(extender, "day-3") == ("b", ["a", "c"], [])
 
 
 def test_a_pod_without_history_counts_at_its_request(bundle):

@@ -67,7 +67,7 @@ def choose(
     if not folds:
         return CalibratedEnsemble({BASELINE: 1.0}), []
     samples = [_Sample.of(fold, models) for fold in folds]
-    start = CalibratedEnsemble(_shrink_to_uniform(_prior(models[0]), models, len(folds[0].names)))
+    start = untested(models, len(folds[0].names))
     chosen = walk_forward(samples, lambda earlier: _fit(earlier, models) if earlier else start)
     scored = [
         fold.adding(AUTO, ensemble.apply(fold.forecasts, fold.past))
@@ -75,6 +75,11 @@ def choose(
     ]
     excess = [np.nansum(f.loss(f.forecasts[AUTO]) - f.loss(f.forecasts[BASELINE])) for f in scored]
     return _fit(samples, [BASELINE] if _evidence(excess) or not any(excess) else models), scored
+
+
+def untested(models: Sequence[str], series: int) -> CalibratedEnsemble:
+    """The blend for so many series before any fold has been scored."""
+    return CalibratedEnsemble(_shrink_to_uniform(_prior(models[0]), models, series))
 
 
 def _fit(samples: Sequence[_Sample], models: Sequence[str]) -> CalibratedEnsemble:
@@ -103,11 +108,11 @@ def _prior(first: str) -> dict[str, float]:
 def _evidence(gains: Sequence[float]) -> float:
     """From 0, if the folds' mean gain is none or could be chance, to 1 if it is certain.
 
-    This is the positive-part James-Stein factor. One fold is taken at its word.
+    This is the positive-part James-Stein factor. One fold says nothing of chance.
     """
-    if (mean := float(np.mean(gains))) <= 0:
+    if len(gains) < 2 or (mean := float(np.mean(gains))) <= 0:
         return 0
-    variance = float(np.var(gains, ddof=1)) / len(gains) if len(gains) > 1 else 0
+    variance = float(np.var(gains, ddof=1)) / len(gains)
     return max(1 - PARAMS.chance_errors**2 * variance / mean**2, 0)
 
 

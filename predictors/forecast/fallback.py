@@ -18,10 +18,9 @@ def basis(history: History) -> np.ndarray:
     """What each series' forecast rests on."""
     known = ~np.isnan(history.hourly)
     age_s = (history.hours - known.argmax(axis=1)) * HOUR
+    too_new = age_s < max(TOO_NEW_S, 2 * history.target.period * HOUR)
     sparse = known[:, -PARAMS.recent_hours :].sum(axis=1) < PARAMS.min_recent_hours
-    return np.select(
-        [~known.any(axis=1), age_s < TOO_NEW_S, sparse], [NO_READINGS, TOO_NEW, SPARSE], HISTORY
-    )
+    return np.select([~known.any(axis=1), too_new, sparse], [NO_READINGS, TOO_NEW, SPARSE], HISTORY)
 
 
 def fitted(name: str, history: History, hours: int) -> Forecaster:

@@ -78,7 +78,8 @@ def build_features(batch: Batch) -> ForecastFeatures:
     X += [*map(relative, errors), *_bursts(past, ever)]
     X += [np.log(spread / scale), np.log(median / scale + 1e-3), ever[:, -1:] / scale]
     # These fill in the distribution, and tell the network nothing new.
-    others = [*_columns(quantiles(past[:, -2 * WEEK_H :], np.arange(0.05, 1, 0.1))), scale]
+    others = [*_columns(quantiles(past[:, -2 * WEEK_H :], np.arange(0.05, 1, 0.1)))]
+    others += [np.fmax(history.request[windows.rows, None], ever[:, -1:])]
     others += [ever[:, -1:] * factor for factor in PARAMS.record_factors]
     others += [ever[:, :1] / PARAMS.record_factors[-1]]
     base += [or_else(forecast, median) for forecast in others]

@@ -15,6 +15,7 @@ class ForecastParameters:
     ensemble_parts: Judged[int] = 5
     prior_baseline_weight: Tuned[float] = 0.2  # beside the first candidate, until folds say more
     chance_errors: Judged[float] = 2  # a gain within so many standard errors could be chance
+    min_blend_hours: Judged[int] = 3 * 24  # with less history and no backtest, the rule is used
     # A backtest of this many forecasts counts as much as equal weights do.
     uniform_prior_forecasts: Judged[int] = 20
     close_loss: Judged[float] = 1.5  # beyond this multiple of the best, a model is not just unlucky

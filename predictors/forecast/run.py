@@ -8,10 +8,16 @@ import numpy as np
 from slackwater.core.errors import InputError
 from slackwater.core.fleet import Fleet
 from slackwater.core.silence import Silence
-from slackwater.core.units import DAY
+from slackwater.core.units import DAY, HOUR
 from slackwater.predictors.forecast.backtest import ForecastFold, run_backtest
 from slackwater.predictors.forecast.base import FORECASTERS
-from slackwater.predictors.forecast.ensemble import AUTO, BASELINE, CalibratedEnsemble, choose
+from slackwater.predictors.forecast.ensemble import (
+    AUTO,
+    BASELINE,
+    CalibratedEnsemble,
+    choose,
+    untested,
+)
 from slackwater.predictors.forecast.fallback import basis, fitted, forecast_with
 from slackwater.predictors.forecast.history import History
 from slackwater.predictors.forecast.parameters import PARAMS
@@ -78,6 +84,9 @@ def forecast_fleet(
     ensemble, scored = (
         choose(scored, models) if model == AUTO else (CalibratedEnsemble({model: 1.0}), scored)
     )
+    if model == AUTO and not scored and fleet.steps * fleet.step_s >= PARAMS.min_blend_hours * HOUR:
+        # The rule alone is too narrow: the highest of three days is passed one time in four.
+        ensemble = untested(models, int(known.sum()))
 
     fleet = fleet.take(kept)
     everything = History.of(fleet, resource, target)

@@ -10,7 +10,7 @@ from slackwater.predictors.forecast.fallback import NO_READINGS, SPARSE, TOO_NEW
 
 _CAUTION = "q99 is at least the request, or twice the highest reading where there is none"
 _FALLBACKS = {
-    TOO_NEW: f"under three days of history; {_CAUTION}",
+    TOO_NEW: f"under three days or two periods of history; {_CAUTION}",
     SPARSE: f"readings in under 24 hours of the last two weeks; {_CAUTION}",
     NO_READINGS: "a request but no reading of a resource; every quantile is the request",
 }
@@ -106,5 +106,5 @@ def _against_rule(scores: pl.DataFrame, model: str) -> str:
         return f"{loss}, so the rule did better." if ratio > 1 else f"{loss}."
     if figure(scores, BASELINE, "weight") == 1:
         return f"{loss}; the rule did best, so the forecast is the rule, calibrated."
-    loss += ", which is within the spread between backtests" * (ratio > 1)
+    loss += ", which could be chance" * (ratio > 1)
     return f"{loss}; the forecast uses {blend_in_words(scores)}."

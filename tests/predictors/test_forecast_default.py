@@ -146,6 +146,23 @@ def test_a_days_peak_is_not_the_highest_of_its_hours_quantiles():
     assert np.mean((1 - np.exp(-q90)) ** 24) == pytest.approx(0.9, abs=0.04)
 
 
+def test_three_days_are_untested_but_not_too_narrow():
+    values = np.random.default_rng(0).random((20, 3 * 24))
+    forecast = forecast_fleet(Fleet.of({"cpu": values}, step_s=3600), "cpu", 24)
+    assert not forecast.folds
+    assert np.minimum(forecast.values[..., 2], 1).mean() > 0.88  # by-hour's q95 covers 73%
+
+
+def test_a_workload_younger_than_a_week_keeps_its_level_and_an_idle_one_stays_idle():
+    values = 1 + np.random.default_rng(0).random((3, 25 * 24))
+    values[1, : -4 * 24], values[2] = np.nan, 0
+    fleet = Fleet.of({"cpu": values}, step_s=3600)
+    week = forecast_fleet(fleet, "cpu", 168, "mixture", target=Target(period=168, of="mean"))
+    assert week.basis.tolist() == ["history", "too new", "history"]
+    assert week.values[:2, 0, 0] == pytest.approx(1.5, abs=0.05)
+    assert week.values[2].max() == 0
+
+
 def test_a_rule_that_is_ahead_by_chance_does_not_take_over():
     folds = uniform_folds(model=LEVELS, by_hour=LEVELS + 0.1)
     folds = [

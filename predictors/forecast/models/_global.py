@@ -47,7 +47,9 @@ class GlobalForecaster(Forecaster):
             forecasts = list(
                 parallel_map(self._predict_batch, batches, "Forecasting", threads=True)
             )
-        return np.concatenate(forecasts).reshape(shape)
+        forecast = np.concatenate(forecasts).reshape(shape)
+        forecast[np.isnan(history.latest(PARAMS.lookback_hours)).all(axis=1)] = np.nan
+        return forecast
 
     def _predict_batch(self, batch: Batch) -> np.ndarray:
         return self._predict(build_features(batch)).astype(np.float32)

@@ -66,7 +66,7 @@ class Home:
     def prometheus_path(self, trace: str) -> Path:
         return self.path / "prometheus" / trace
 
-    def journal_path(self, trace: str) -> Path:
+    def advice_path(self, trace: str) -> Path:
         return self.path / "advice" / trace
 
     def checkpoint_path(self, trace: str) -> Path:

@@ -18,7 +18,7 @@ def earlier_advice(trace: Trace) -> dict[int, pl.DataFrame]:
     """From before the latest readings, so that asking twice gives the same answer."""
     found = {}
     for time_s in (time_s for time_s in _entries(trace) if time_s < trace.end_s):
-        path = trace.home.journal_path(trace.name) / f"{time_s}.parquet"
+        path = trace.home.advice_path(trace.name) / f"{time_s}.parquet"
         try:
             found[time_s] = ADVICE.conform(pl.read_parquet(path.read_bytes()))
         except (OSError, ValueError, pl.exceptions.PolarsError):
@@ -27,7 +27,7 @@ def earlier_advice(trace: Trace) -> dict[int, pl.DataFrame]:
 
 
 def record_advice(trace: Trace, advice: pl.DataFrame) -> None:
-    folder = trace.home.journal_path(trace.name)
+    folder = trace.home.advice_path(trace.name)
     with suppress(OSError):  # a home that is read-only still answers
         folder.mkdir(parents=True, exist_ok=True)
         with replacing(folder / f"{trace.end_s}.parquet") as draft, draft.open("wb") as file:
@@ -38,5 +38,5 @@ def record_advice(trace: Trace, advice: pl.DataFrame) -> None:
 
 
 def _entries(trace: Trace) -> list[int]:
-    paths = trace.home.journal_path(trace.name).glob("*.parquet")
+    paths = trace.home.advice_path(trace.name).glob("*.parquet")
     return sorted(int(path.stem) for path in paths if path.stem.isdecimal())

@@ -1,13 +1,16 @@
 import shutil
 from pathlib import Path
 
+from slackwater.serving.journal import journal_path
 from slackwater.warehouse.catalog import refresh_catalog
 from slackwater.warehouse.home import Home
 from slackwater.warehouse.trace import Trace
 
+_SQLITE_FILES = ("", "-wal", "-shm")
+
 
 def remove_trace(trace: str, *, home: Path | str | None = None) -> None:
-    """Remove a trace at once: its data, results, report, bundle and Dagster's runs of it."""
+    """Remove a trace at once: its data, results, report, bundle, events and Dagster's runs."""
     folder = Home(home)
     Trace.open(folder, trace)
     with (
@@ -21,10 +24,12 @@ def remove_trace(trace: str, *, home: Path | str | None = None) -> None:
         report,
         folder.bundle_path(trace),
         folder.prometheus_path(trace),
-        folder.journal_path(trace),
+        folder.advice_path(trace),
     ):
         shutil.rmtree(own, ignore_errors=True)
-    folder.checkpoint_path(trace).unlink(missing_ok=True)
+    events = journal_path(folder.bundle_path(trace))
+    for file in (folder.checkpoint_path(trace), *(f"{events}{end}" for end in _SQLITE_FILES)):
+        Path(file).unlink(missing_ok=True)
     folder.catalog_path.unlink(missing_ok=True)  # an updated one would keep the old views' text
     refresh_catalog(folder)
     if folder.dagster_path.exists():

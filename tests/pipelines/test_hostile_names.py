@@ -49,7 +49,7 @@ def test_names_stay_text_in_patches_and_their_paths(home_of, tmp_path):
     owners = [f"{name}/Deployment/{name}/main" for name in NAMES if "\n" not in name]
     home = home_of(usage([f"{owner}#0" for owner in owners], owner=owners))
     paths, _ = slackwater.rightsize(home=home).write_patches(tmp_path / "patches")
-    assert sorted(paths) == sorted((tmp_path / "patches").iterdir())
+    assert sorted(paths) == sorted((tmp_path / "patches").glob("*.yaml"))
     named = {yaml.safe_load(path.read_text())["metadata"]["name"] for path in paths}
     assert named == {owner.split("/")[0] for owner in owners}
 

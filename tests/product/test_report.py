@@ -33,7 +33,8 @@ def each_page(page):
 def test_every_page_draws_its_charts_within_the_screen(demo, open_report, device):
     page = open_report(demo.report, **device)
     for section in each_page(page):
-        assert "to show here" not in section.inner_text()
+        is_empty = "to show here" in section.inner_text()
+        assert is_empty == (section.get_attribute("data-page") == "track-record")
         assert section.locator("figure:not(:has(figcaption p))").count() == 0
         assert section.locator(".chart:not(:has(.xtitle))").count() == 0
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")

@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import duckdb
 import polars as pl
@@ -13,6 +14,7 @@ import slackwater
 from slackwater.core.errors import HomeError, InputError
 from slackwater.core.tables import all_tables
 from slackwater.core.tables.inputs import READINGS
+from slackwater.serving.journal import Event, Journal, journal_path
 from slackwater.warehouse.home import Home
 from slackwater.warehouse.trace import Trace
 
@@ -173,6 +175,9 @@ def test_removing_a_trace_deletes_its_data_at_once(home):
     before = set((home / "data").rglob("*.parquet"))
     add(home, "first", trace="doomed")
     add(home, "second", trace="doomed")  # the files that this replaces hold its data too
+    (home / "bundles").mkdir()
+    with closing(Journal(journal_path(home / "bundles/doomed"))) as journal:
+        journal.append("doomed", Event("job", "submitted", 1.0, 1.0, {}))
     slackwater.remove_trace("doomed", home=home)
     assert set((home / "data").rglob("*.parquet")) == before
     assert not any(b"doomed" in path.read_bytes() for path in home.rglob("*.*") if path.is_file())

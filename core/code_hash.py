@@ -52,8 +52,9 @@ def _used_by(path: Path) -> frozenset[Path]:
     source = path.read_text("utf-8")
     used = {file for name in _imports(source, path) for file in _locate(name)}
     if _READS_DATA.search(source):
-        data = path.parent.rglob("[!.]*.*")
-        used |= {file for file in data if file.is_file() and file.suffix not in (".py", ".pyc")}
+        # Compiled code comes and goes in __pycache__, numba's too.
+        data = (file for file in path.parent.rglob("[!.]*.*") if file.parent.name != "__pycache__")
+        used |= {file for file in data if file.is_file() and file.suffix != ".py"}
     return frozenset(used)
 
 

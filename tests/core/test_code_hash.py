@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import slackwater
+from slackwater.core import code_hash
 from slackwater.core.code_hash import source_files
 from slackwater.pipelines.runner import Runner
 from slackwater.pipelines.step import STEPS
@@ -67,3 +68,12 @@ def test_a_changed_model_makes_only_its_results_stale_wherever_it_is_installed(r
     stale = {name for name, result_id in ids().items() if result_id != before[name]}
     assert {"forecasts", "total-forecasts", "report"} <= stale
     assert not stale & {"profiles", "periods", "completions", "arrival-models"}
+
+
+def test_compiling_changes_no_hash(tmp_path, monkeypatch):
+    monkeypatch.setattr(code_hash, "_ROOT", tmp_path)
+    (tmp_path / "__pycache__").mkdir()
+    (tmp_path / "__pycache__/model.score-3.py311.nbi").write_text("compiled")
+    (tmp_path / "weights.json").write_text("{}")
+    (tmp_path / "model.py").write_text("from importlib import resources\n")
+    assert {file.name for file in source_files("slackwater.model")} == {"model.py", "weights.json"}

@@ -90,7 +90,8 @@ def build(data: ReportData) -> Iterator[Block]:
         prices = {f"Price ({currency})": "purchase", f"Cost {monthly}": "cost"}
         dates = {"Order by": _day("order_by"), "Needed from": _day("needed_by")}
         rows = orders.select(**dates, Hosts="hosts", **prices)
-        yield Grid("Orders", rows, formats=dict.fromkeys(prices, ",.0f"))
+        caption = "Each order is placed as late as it can be, and lasts until the next arrives."
+        yield Grid("Orders", rows, caption, dict.fromkeys(prices, ",.0f"))
     yield Heading("Demand")
     for resource in data.table(tables.RUNWAY_DEMAND)["resource"].unique(maintain_order=True):
         yield demand_chart(data, resource)
@@ -125,7 +126,8 @@ def build(data: ReportData) -> Iterator[Block]:
     yield Grid(
         "Hosts by month",
         months.select(From=_day("time"), **counts, Tested=tested),
-        formats={f"Cost {monthly}": ",.0f"},
+        "Low and High are the ends of the 80% range. Yours leaves out the orders.",
+        {f"Cost {monthly}": ",.0f"},
     )
 
 

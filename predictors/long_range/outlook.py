@@ -114,7 +114,10 @@ def _smoothed(means: np.ndarray) -> np.ndarray:
 def _deviation(trend: Trend, path: np.ndarray, ahead: np.ndarray, share: np.ndarray) -> np.ndarray:
     """The level's random walk, the error of the growth, and the growth that damping left out."""
     small = np.maximum(share, LONG_RANGE.smallest_share) ** -LONG_RANGE.size_exponent
-    walk = (small * LONG_RANGE.drift) ** 2 + LONG_RANGE.own_drift * trend.drift**2
+    usual = (small * LONG_RANGE.drift) ** 2
+    # A fleet whose weeks differ by more than this swings to and fro, which the scatter counts.
+    most = LONG_RANGE.max_own_drift * small**2 * usual
+    walk = usual + np.minimum(LONG_RANGE.own_drift * trend.drift**2, most)
     young = LONG_RANGE.young_growth_error**2 / np.maximum(trend.weeks, 1)
     growth = small**2 * (LONG_RANGE.growth_error**2 + young)
     undamped = trend.level + trend.credible * trend.slope * ahead

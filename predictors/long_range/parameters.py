@@ -36,6 +36,7 @@ class LongRangeParameters:
     # Ranges, as relative deviations of the whole fleet.
     drift: Tuned[float] = 0.008
     own_drift: Tuned[float] = 0.15  # the weight of the variance that the series itself shows
+    max_own_drift: Tuned[float] = 9  # for the whole fleet, as a multiple of the usual variance
     growth_error: Tuned[float] = 0.002
     young_growth_error: Tuned[float] = 0.018  # added, over the root of the weeks seen
     size_exponent: Tuned[float] = 0.4  # smaller parts of the fleet vary more

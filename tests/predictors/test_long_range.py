@@ -51,6 +51,10 @@ def test_a_month_gives_a_wide_range_and_no_straight_line():
     assert 109 < middle[-1] < 140 and low[-1] < 0.6 * middle[-1] and high[-1] > 1.5 * middle[-1]
 
 
+def test_a_month_of_swings_is_no_reason_to_triple_the_range():
+    assert 150 < ahead([100, 150, 80, 130, 100])[-1, 2] < 250
+
+
 @pytest.mark.parametrize("weeks", [90, 130])
 def test_a_yearly_season_comes_again(weeks):
     week = np.arange(weeks + 52)

@@ -10,7 +10,7 @@ import polars as pl
 
 from slackwater.bundle.as_of import TraceInputs
 from slackwater.bundle.format import pack_arrays, unpack
-from slackwater.core.fleet import Fleet
+from slackwater.core.fleet import CHANGES_SCHEMA, Fleet
 from slackwater.core.named_arrays import add_prefix, strip_prefix
 from slackwater.core.segments import Segments
 from slackwater.core.tables.inputs import HOSTS, MEASUREMENTS, WORKLOADS
@@ -50,7 +50,7 @@ def unpack_history(content: bytes, about: Mapping[str, Any]) -> TraceInputs:
         steps,
         segments=Segments(**strip_prefix(arrays, "segments")),
         values=strip_prefix(arrays, "values"),
-        changes=frames["changes"],
+        changes=pl.concat([CHANGES_SCHEMA.to_frame(), frames["changes"]], how="diagonal_relaxed"),
         stated=frames["names"]["stated"].to_numpy(),
         cover=arrays.get("cover"),
     )

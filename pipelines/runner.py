@@ -21,7 +21,7 @@ from slackwater.core.settings import Settings, section_name
 from slackwater.core.settings.fields import Section
 from slackwater.core.tables.results import RESULTS
 from slackwater.pipelines.saved_settings import overridden, saved_settings
-from slackwater.pipelines.step import Context, InputFilter, Output, Result, Step, data_end_s
+from slackwater.pipelines.step import Context, InputFilter, Output, Result, Step
 from slackwater.reports.text.settings import what_if
 from slackwater.warehouse.catalog import refresh_catalog
 from slackwater.warehouse.draft import Draft
@@ -138,7 +138,7 @@ class Runner:
             for s in step.optional_deps
         }
         declared = self._declared(step)
-        end_s, output = data_end_s(self.trace), Output()
+        end_s, output = self.trace.data_end_s, Output()
         stored = StoredResult(step=step.name, result_id=result_id, data_end_s=end_s)
         began = time.perf_counter()
         try:

@@ -170,7 +170,7 @@ class Step:
         return code_hash(self.compute.__module__)
 
     def to_score(self, trace: Trace) -> list[StoredResult]:
-        names, end_s = {step.name for step in self.scores}, data_end_s(trace)
+        names, end_s = {step.name for step in self.scores}, trace.data_end_s
         kept = (r for r in trace.stored.results if r.step in names and not r.skipped)
         return [r for r in kept if r.data_end_s is None or r.data_end_s < (end_s or 0)]
 
@@ -181,10 +181,6 @@ class Step:
         if READINGS in self.reads:
             return replace(trace.info, start_time=None, end_time=None, workloads=0)
         return None
-
-
-def data_end_s(trace: Trace) -> int | None:
-    return int(end.timestamp()) if (end := trace.info.end_time) else None
 
 
 STEPS: Registry[Step] = Registry("step", "slackwater.pipelines.steps", "STEP")

@@ -99,6 +99,13 @@ class Trace:
         return seen.start_s + end_of_trace(seen) * step_s
 
     @property
+    def data_end_s(self) -> int | None:
+        """The end of the last reading or, without readings, the last event."""
+        if self.info.readings:
+            return int(self._spans["last_s"].to_numpy().max()) + (self.info.step_s or 0)
+        return int(self.info.end_time.timestamp()) if self.info.end_time else None
+
+    @property
     def stragglers(self) -> int:
         """How many workloads have readings after the end, which no answer uses."""
         return int((self._spans["last_s"] >= self.end_s).sum())

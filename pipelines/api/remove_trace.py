@@ -27,9 +27,9 @@ def remove_trace(trace: str, *, home: Path | str | None = None) -> None:
         folder.advice_path(trace),
     ):
         shutil.rmtree(own, ignore_errors=True)
-    events = journal_path(folder.bundle_path(trace))
-    for file in (folder.checkpoint_path(trace), *(f"{events}{end}" for end in _SQLITE_FILES)):
-        Path(file).unlink(missing_ok=True)
+    folder.checkpoint_path(trace).unlink(missing_ok=True)
+    for ending in _SQLITE_FILES:
+        Path(f"{journal_path(folder.bundle_path(trace))}{ending}").unlink(missing_ok=True)
     folder.catalog_path.unlink(missing_ok=True)  # an updated one would keep the old views' text
     refresh_catalog(folder)
     if folder.dagster_path.exists():

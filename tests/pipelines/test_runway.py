@@ -183,7 +183,9 @@ def test_a_gap_in_the_data_is_no_fall_in_demand(home_of):
 
 def test_earlier_answers_are_scored_as_data_comes(home_of):
     use = {f"a-{n}": lambda _: 1 for n in range(4)}
-    home, quick = home_of(readings(14, use)), {"model": "by-hour"}
+    # A later event in the table of workloads does not hide that readings have come since.
+    waiting = pl.DataFrame({"workload": "job", "submitted": END + timedelta(days=30)})
+    home, quick = home_of(readings(14, use), waiting), {"model": "by-hour"}
     hosts = slackwater.plan(home=home, host="cpu=8").summary["hosts"]
     slackwater.runway(home=home, host="cpu=8")
     slackwater.forecast(home=home, **quick)

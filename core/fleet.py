@@ -132,6 +132,11 @@ class Fleet:
             stated=self.stated[rows],
         )
 
+    def with_tenants(self, workloads: pl.DataFrame) -> "Fleet":
+        """Where readings name no tenant, the one in these rows of the workloads table holds."""
+        given = workloads.select("workload", "tenant", time_s=pl.lit(self.start_s, pl.Int64))
+        return replace(self, changes=pl.concat([given, self.changes], how="diagonal"))
+
     def only(self, *columns: str) -> "Fleet":
         return replace(self, values={name: self.values[name] for name in columns})
 

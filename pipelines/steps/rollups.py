@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import polars as pl
 
 from slackwater.core.errors import NotApplicable
@@ -21,10 +19,7 @@ def compute(context: Context) -> Output:
     stated = Stated.of(workloads)
     if context.info.readings:
         read = context.fleet((), history_s=HISTORY_S)
-        # Where readings name no tenant, the one in the workloads table holds.
-        given = workloads.filter(pl.col("workload").is_in(read.names.tolist()))
-        given = given.select("workload", "tenant", time_s=pl.lit(read.start_s, pl.Int64))
-        read = replace(read, changes=pl.concat([given, read.changes], how="diagonal"))
+        read = read.with_tenants(workloads.filter(pl.col("workload").is_in(read.names.tolist())))
         others = stated.added_to(fleet_from_readings([], [], read.start_s, read.end_s, read.step_s))
     elif stated.rows.is_empty() or not len(others := stated.fleet(HISTORY_S)):
         raise NotApplicable("there are no readings, and no workloads that ran with a stated size")

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import polars as pl
 
 from slackwater.core.errors import NotApplicable
@@ -24,15 +22,9 @@ def _tenants(workloads: pl.DataFrame) -> pl.DataFrame:
     return workloads.drop_nulls("last_reading").select("workload", "tenant")
 
 
-def _with_tenants(fleet: Fleet, workloads: pl.DataFrame) -> Fleet:
-    """Where readings name no tenant, the one in the workloads table holds."""
-    given = workloads.select("workload", "tenant", time_s=pl.lit(fleet.start_s, pl.Int64))
-    return replace(fleet, changes=pl.concat([given, fleet.changes], how="diagonal"))
-
-
 def load_readings(context: Context) -> tuple[Fleet, list[str]]:
     fleet, resources = load(context, ("",))
-    return Silence.of(_with_tenants(fleet, context.table(WORKLOADS))).filled, resources
+    return Silence.of(fleet.with_tenants(context.table(WORKLOADS))).filled, resources
 
 
 def sum_up(fleet: Fleet, resources: list[str]) -> dict[str, Fleet]:
